@@ -1,0 +1,36 @@
+"""Paint a few strokes on an image in a Jupyter notebook, and every pixel gets a class."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .io.read import read_image
+    from .model import Model, load_model
+    from .result import Result
+    from .segmenter import Segmenter, segment
+    from .widget import annotate
+
+__all__ = ["Model", "Result", "Segmenter", "annotate", "load_model", "read_image", "segment"]
+
+# Names load on first use, so that a script never pays for the widget, nor a widget for Numba before it shows.
+_HOMES = {
+    "Model": "model",
+    "Result": "result",
+    "Segmenter": "segmenter",
+    "annotate": "widget",
+    "load_model": "model",
+    "read_image": "io.read",
+    "segment": "segmenter",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
