@@ -1,0 +1,236 @@
+"""From the containers that users hold pixels in to an `Image`."""
+
+import sys
+from dataclasses import replace
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from .axes import Shape, checked_axis, layout
+from .core import Image, in_memory
+
+_COLORS = ("rgb", "gray", "channels")
+_RGB_NAMES = (("r", "g", "b"), ("red", "green", "blue"))
+_DIMENSIONS = {
+    "y": ("y", "row", "rows", "lat", "latitude", "height", "northing"),
+    "x": ("x", "col", "cols", "column", "columns", "lon", "longitude", "width", "easting"),
+    "z": ("z", "t", "time", "slice", "slices", "frame", "frames", "depth", "plane", "pln"),
+    "c": ("c", "ch", "channel", "channels", "s", "rgb", "rgba", "color", "colour"),
+    "bands": ("band", "bands", "wavelength", "variable"),
+}
+
+
+def as_image(
+    source: Any,
+    *,
+    channel_axis: int | None = None,
+    color: str | None = None,
+    spacing: Any = None,
+    seeds_shape: Shape | None = None,
+    channels: int | None = None,
+) -> Image:
+    """An array of any library, a PIL image, an xarray `DataArray` or an `Image`, as an `Image`.
+
+    Keywords beat metadata. Where neither says which axis holds channels, `seeds_shape` does, or `channels`,
+    the count that a model expects. Applying the same keywords again changes nothing.
+    """
+    color = _checked_color(color)
+    hints: dict[str, Any] = {
+        "channel_axis": channel_axis,
+        "seeds_shape": seeds_shape,
+        "channels": channels,
+        "stack": color == "gray" or np.size(spacing) == 3,
+    }
+    if isinstance(source, Image):
+        image = source
+    elif _is_instance(source, "PIL.Image", "Image"):
+        image = from_pil(source)
+    elif _is_instance(source, "xarray", "DataArray"):
+        image = _from_xarray(source, hints)
+    else:
+        data = _checked_array(source)
+        image = describe(data, layout(data.shape, **hints))
+    image = _with_axes(image, channel_axis, seeds_shape, channels)
+    return _with_spacing(_with_color(image, color), spacing)
+
+
+def describe(data: Any, axes: str, color: str | None = None, **known: Any) -> Image:
+    """An `Image` of `data`, whose layout is known. With no `color`, three or four channels are RGB."""
+    data = _checked_array(data)
+    if isinstance(data, np.ma.MaskedArray):
+        if data.mask is not np.ma.nomask:
+            known["mask"] = Image(data.mask, axes)
+        data = data.data
+    if 0 in data.shape:
+        raise ValueError(f"The image is empty: its shape is {data.shape}.")
+    image = Image(data, axes, **known)
+    used = tuple(c for c in range(image.stored_channels) if c != image.alpha)
+    if len(used) == 1:
+        color = "gray"
+    elif color is None:
+        color = "rgb" if len(used) in (3, 4) else "channels"
+    return replace(image, color=color, used=used).simplified()
+
+
+def from_pil(picture: Any) -> Image:
+    """A Pillow image the way it is seen: upright, with palettes and inks turned into RGB."""
+    from PIL import ExifTags, ImageOps
+
+    if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        picture = ImageOps.exif_transpose(picture)
+    plain = picture.mode in ("1", "L", "I", "F") or picture.mode.startswith("I;16")
+    if picture.has_transparency_data and not (plain and picture.mode != "L"):
+        mode = "LA" if picture.mode in ("L", "LA", "La") else "RGBA"
+    else:
+        mode = picture.mode if plain else "RGB"
+    data = np.asarray(picture if mode == picture.mode else picture.convert(mode))
+    if data.ndim == 2:
+        return describe(data, "yx")
+    return describe(data, "yxc", alpha=data.shape[2] - 1 if mode.endswith("A") else None)
+
+
+def names_are_rgb(names: tuple[str, ...]) -> bool:
+    return tuple(name.lower() for name in names[:3]) in _RGB_NAMES
+
+
+def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
+    roles = [
+        next((role for role, names in _DIMENSIONS.items() if str(dimension).lower() in names), "?")
+        for dimension in array.dims
+    ]
+    letters = ["c" if role == "bands" else role for role in roles]
+    if letters.count("?") == 1 and "c" in letters and "z" not in letters and len(letters) == 4:
+        letters[letters.index("?")] = "z"
+    axes = "".join(
+        "-" if length == 1 and letter not in "yx" else letter
+        for letter, length in zip(letters, array.shape, strict=True)
+    )
+    named = axes.replace("-", "")
+    if "?" in named or len(set(named)) < len(named) or not {"y", "x"} <= set(named):
+        if letters.count("c") == 1 and hints["channel_axis"] is None:
+            hints = {**hints, "channel_axis": letters.index("c")}
+        axes = layout(array.shape, **hints)
+    coordinates = {
+        axis: array.coords[d] for axis, d in zip(axes, array.dims, strict=True) if d in array.coords
+    }
+
+    names: tuple[str, ...] = ()
+    if "c" in coordinates and coordinates["c"].dtype.kind in "OUT":
+        names = tuple(map(str, coordinates["c"].values))
+    color = None
+    if (names or "bands" in roles) and not names_are_rgb(names):
+        color = "channels"
+
+    steps = {axis: _step(coordinates[axis]) for axis in "zyx" if axis in coordinates}
+    known: dict[str, Any] = {}
+    if (y := steps.get("y")) and (x := steps.get("x")):
+        unit = coordinates["x"].attrs.get("units")
+        if str(coordinates["x"].name).lower().startswith("lon") or str(unit).startswith("degree"):
+            unit = "degree"
+        depth = (
+            steps.get("z") if "z" in steps and str(coordinates["z"].name).lower() in ("z", "depth") else None
+        )
+        if unit or (y, x) != (1, 1) or depth not in (None, 1):
+            known = {"spacing": (depth or min(y, x), y, x), "unit": unit, "has_depth": bool(depth)}
+    nodata = array.attrs.get("_FillValue", array.attrs.get("nodata"))
+    name = None if array.name is None else str(array.name)
+    return describe(array.data, axes, color, names=names, nodata=nodata, name=name, **known)
+
+
+def _step(coordinate: Any) -> float | None:
+    """The distance between a coordinate's values, if they are evenly spaced numbers."""
+    if coordinate.dtype.kind not in "iuf" or coordinate.size < 2:
+        return None
+    steps = np.diff(coordinate.values.astype(float))
+    return abs(float(steps.mean())) if np.allclose(steps, steps.mean(), rtol=1e-2, atol=0) else None
+
+
+def _is_instance(source: Any, module: str, name: str) -> bool:
+    # An object of a library's class exists only once the library is imported, so nothing is imported here.
+    return isinstance(source, getattr(sys.modules.get(module), name, ()))
+
+
+def _checked_array(source: Any) -> Any:
+    if _is_instance(source, "xarray", "Dataset"):
+        raise TypeError("Pick one variable of the xarray Dataset, or stack them with dataset.to_dataarray().")
+    if not hasattr(source, "shape") and not hasattr(source, "__array__"):
+        raise TypeError(f"An image is an array, a PIL image or a path, not {type(source).__name__}.")
+    sliceable = hasattr(source, "chunks") and isinstance(getattr(source, "dtype", None), np.dtype)
+    if isinstance(source, np.matrix) or not (sliceable or (in_memory(source) and hasattr(source, "astype"))):
+        source = np.asarray(source)
+    if source.dtype.kind not in "biuf":
+        advice = " Take np.abs() of it, or stack its parts as channels." if source.dtype.kind == "c" else ""
+        raise TypeError(f"An image holds real numbers, not {source.dtype}.{advice}")
+    return source
+
+
+def _checked_color(color: Any) -> str | None:
+    if color is None:
+        return None
+    name = str(color).lower().replace("grey", "gray")
+    if name not in _COLORS:
+        raise ValueError(f'color is "rgb", "gray" or "channels", not {color!r}.')
+    return name
+
+
+def _with_axes(image: Image, channel_axis: Any, seeds_shape: Shape | None, channels: int | None) -> Image:
+    """`image` with its slices as channels, if that is what the caller's evidence says."""
+    slices = image.extent[0]
+    if channel_axis is not None:
+        # The number may count the axes of the source, or those of np.asarray(image).
+        stored = image.axes.replace("-", "")
+        shown = "zyx"[-len(image.pixel_shape) :] + "c" * ("c" in stored)
+        axis = checked_axis(channel_axis, image.pixel_shape + (image.stored_channels,) * ("c" in stored))
+        if "c" in (stored[axis], shown[axis]):
+            return image
+        if shown != "zyx" or axis != 0:
+            raise ValueError(f"channel_axis={channel_axis} contradicts what is known of {image!r}.")
+    elif not image.guessed or "c" in image.axes:
+        return image
+    elif tuple(seeds_shape or ()) != image.extent[1:] and (seeds_shape or channels != slices):
+        return image
+    axes = image.axes.replace("z", "c")
+    mask = image.mask and replace(image.mask, axes=image.mask.axes.replace("z", "c"))
+    used = tuple(range(slices))
+    return replace(image, axes=axes, color="channels", used=used, mask=mask, names=(), has_depth=False)
+
+
+def _with_color(image: Image, color: str | None) -> Image:
+    if color is None or color == image.color:
+        return image
+    stored = tuple(c for c in range(image.stored_channels) if c != image.alpha)
+    if color == "channels":
+        return replace(image, color=color, used=stored) if len(stored) > 1 else image
+    if color == "rgb" and len(stored) >= 3:
+        return replace(image, color=color, used=stored).simplified()
+    if color == "rgb" and len(stored) == 1:
+        return image
+    if color == "gray" and len(stored) in (3, 4):
+        as_rgb = replace(image, color="rgb", used=stored).simplified()
+        if as_rgb.color == "gray" or as_rgb.lazy:
+            return as_rgb.like(1, "gray")
+    raise ValueError(
+        f'color="{color}" does not fit an image with {len(stored)} different channels. '
+        'Leave color out, or pass color="channels".'
+    )
+
+
+def _with_spacing(image: Image, spacing: Any) -> Image:
+    if spacing is None:
+        return image
+    try:
+        sizes = [float(size) for size in np.ravel(spacing)]
+    except (TypeError, ValueError):
+        sizes = []
+    if not 1 <= len(sizes) <= 3 or not all(isfinite(size) and size > 0 for size in sizes):
+        raise ValueError(
+            f"spacing is a pixel's size: a positive number, (rows, cols) or (slices, rows, cols), not {spacing!r}."
+        )
+    z, y, x = sizes * 3 if len(sizes) == 1 else [min(sizes), *sizes][-3:]
+    if len(sizes) == 2 and image.spacing and image.has_depth:
+        z = image.spacing[0]
+    # The file's unit goes with the file's numbers; the user's may be in any other.
+    same = image.spacing is not None and np.allclose(image.spacing[1:], (y, x), rtol=1e-3, atol=0)
+    has_depth = image.is_stack and (len(sizes) != 2 or image.has_depth)
+    return replace(image, spacing=(z, y, x), unit=image.unit if same else None, has_depth=has_depth)

@@ -1,0 +1,108 @@
+"""Which axis of an array is which.
+
+A layout has one letter an axis: z (slices), y, x, c (channels), or "-" for an axis of length 1 to drop.
+"""
+
+from numbers import Integral
+
+Shape = tuple[int, ...]
+
+_FEW = 4  # grey + alpha, RGB, RGBA: no image worth painting on is this narrow
+
+
+def layout(
+    shape: Shape,
+    *,
+    channel_axis: int | None = None,
+    seeds_shape: Shape | None = None,
+    channels: int | None = None,
+    stack: bool = False,
+) -> str:
+    """The layout of a bare array, from the strongest evidence at hand.
+
+    `channels` is the count that a model expects; `stack` says that the user spoke of slices.
+    """
+    if not 2 <= len(shape) <= 4:
+        raise ValueError(
+            f"An image is (rows, cols[, channels]) or (slices, rows, cols[, channels]), but this array's "
+            f"shape is {shape}." + (" Index it to pick one time point or scene." if len(shape) > 4 else "")
+        )
+    if 0 in shape:
+        raise ValueError(f"The image is empty: its shape is {shape}.")
+    if channel_axis is not None:
+        return _with_channels(shape, checked_axis(channel_axis, shape))
+    if len(shape) == 2:
+        return "yx"
+    if seeds_shape is not None and (found := _from_seeds(shape, tuple(seeds_shape))):
+        return found
+    if channels is not None and (found := _from_count(shape, channels)):
+        return found
+    return _from_shape(shape, stack)
+
+
+def checked_axis(channel_axis: object, shape: Shape) -> int:
+    """`channel_axis` counted from the front."""
+    if not isinstance(channel_axis, Integral) or isinstance(channel_axis, bool):
+        raise TypeError(f"channel_axis is the number of an axis, like 0 or -1, not {channel_axis!r}.")
+    if len(shape) == 2:
+        raise ValueError(f"An image of shape {shape} has no channel axis; leave channel_axis out.")
+    if not -len(shape) <= int(channel_axis) < len(shape):
+        raise ValueError(f"channel_axis={channel_axis} is not an axis of an image of shape {shape}.")
+    return int(channel_axis) % len(shape)
+
+
+def _with_channels(shape: Shape, axis: int) -> str:
+    pixels = "zyx"[4 - len(shape) :]
+    return pixels[:axis] + "c" + pixels[axis:]
+
+
+def _from_seeds(shape: Shape, seeds_shape: Shape) -> str | None:
+    if len(shape) == 3 and seeds_shape == shape:
+        return "zyx"
+    last = len(shape) - 1
+    fits = [axis for axis in range(len(shape)) if shape[:axis] + shape[axis + 1 :] == seeds_shape]
+    # Channels between rows and columns are rare enough to lose any tie.
+    fits = [axis for axis in fits if axis != last - 1] or fits
+    if len(fits) == 1 or (last in fits and shape[last] <= _FEW) or (fits and shape[fits[0]] == 1):
+        return _with_channels(shape, fits[-1])
+    if fits:
+        raise _ambiguous(shape, f" and seeds of shape {seeds_shape}")
+    return None
+
+
+def _from_count(shape: Shape, channels: int) -> str | None:
+    last = len(shape) - 1
+    if channels == 1:
+        return "zyx" if len(shape) == 3 and shape[0] > 1 and shape[last] > _FEW else None
+    fits = [axis for axis, length in enumerate(shape) if length == channels and axis != last - 1]
+    if len(fits) == 1 or (last in fits and channels <= _FEW):
+        return _with_channels(shape, fits[-1])
+    if fits:
+        raise _ambiguous(shape)
+    # The count is wrong either way; the shortest axis gives the error that makes most sense.
+    return _with_channels(shape, min(reversed(range(len(shape))), key=shape.__getitem__))
+
+
+def _from_shape(shape: Shape, stack: bool) -> str:
+    *_, rows, cols, last = shape
+    if len(shape) == 3 and stack and last > _FEW:
+        return "zyx"
+    if last <= _FEW or 4 * last <= min(rows, cols):
+        return _with_channels(shape, len(shape) - 1)
+    if len(shape) == 4:
+        if 1 in shape[:2] and (shape[1] == 1 or shape[1] > _FEW):
+            return "zcyx" if shape[1] == 1 else "czyx"
+        raise _ambiguous(shape)
+    if shape[0] == 1:
+        return "cyx"
+    if shape[0] <= _FEW or 2 * last <= min(rows, cols):
+        raise _ambiguous(shape)
+    return "zyx"
+
+
+def _ambiguous(shape: Shape, evidence: str = "") -> ValueError:
+    axes = "channel_axis=0 or channel_axis=-1" if len(shape) == 3 else "channel_axis=0, 1 or -1"
+    stack = ', or color="gray" if it is a stack of grey slices' if len(shape) == 3 and not evidence else ""
+    return ValueError(
+        f"Cannot tell which axis holds channels from an image of shape {shape}{evidence}: pass {axes}{stack}."
+    )

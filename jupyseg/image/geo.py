@@ -1,0 +1,33 @@
+"""Where an image lies on a map."""
+
+from math import hypot
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Geo(NamedTuple):
+    """Georeferencing, as a GeoTIFF states it."""
+
+    transform: tuple[float, ...] | None
+    """(a, b, c, d, e, f), with x = a·col + b·row + c and y = d·col + e·row + f at pixel corners.
+    None when the image is tied to the map by control points alone."""
+    epsg: int | None
+    unit: str | None
+    tags: tuple[tuple[Any, ...], ...]
+    """The file's own tags, so that a saved map keeps a coordinate system that has no EPSG code."""
+
+    @property
+    def pixel_size(self) -> tuple[float, float] | None:
+        """The length on the map of one step down the rows, and of one along the columns."""
+        if self.transform is None:
+            return None
+        a, b, _, d, e, _ = self.transform
+        return hypot(b, e), hypot(a, d)
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The transform as a (2, 3) array."""
+        if self.transform is None:
+            raise ValueError("The image has control points but no map transform; warp it first (gdalwarp).")
+        return np.reshape(self.transform, (2, 3))

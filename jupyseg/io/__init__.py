@@ -1,0 +1,1 @@
+"""Reading images and seeds from files, and writing results to them."""
