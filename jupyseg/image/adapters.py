@@ -9,6 +9,7 @@ import numpy as np
 
 from .axes import Shape, checked_axis, layout
 from .core import Image, in_memory
+from .units import unit_name
 
 _COLORS = ("rgb", "gray", "channels")
 _RGB_NAMES = (("r", "g", "b"), ("red", "green", "blue"))
@@ -36,23 +37,34 @@ def as_image(
     the count that a model expects. Applying the same keywords again changes nothing.
     """
     color = _checked_color(color)
-    hints: dict[str, Any] = {
-        "channel_axis": channel_axis,
-        "seeds_shape": seeds_shape,
-        "channels": channels,
-        "stack": color == "gray" or np.size(spacing) == 3,
-    }
+    hints = layout_hints(channel_axis, color, spacing, seeds_shape, channels)
     if isinstance(source, Image):
         image = source
-    elif _is_instance(source, "PIL.Image", "Image"):
+    elif is_instance(source, "PIL.Image", "Image"):
         image = from_pil(source)
-    elif _is_instance(source, "xarray", "DataArray"):
+    elif is_instance(source, "xarray", "DataArray"):
         image = _from_xarray(source, hints)
     else:
         data = _checked_array(source)
         image = describe(data, layout(data.shape, **hints))
     image = _with_axes(image, channel_axis, seeds_shape, channels)
     return _with_spacing(_with_color(image, color), spacing)
+
+
+def layout_hints(
+    channel_axis: int | None = None,
+    color: str | None = None,
+    spacing: Any = None,
+    seeds_shape: Shape | None = None,
+    channels: int | None = None,
+) -> dict[str, Any]:
+    """What the keywords of `as_image` say about a bare array's axes, as keywords of `layout`."""
+    return {
+        "channel_axis": channel_axis,
+        "seeds_shape": None if seeds_shape is None else tuple(seeds_shape),
+        "channels": channels,
+        "stack": _checked_color(color) == "gray" or np.size(spacing) == 3,
+    }
 
 
 def describe(data: Any, axes: str, color: str | None = None, **known: Any) -> Image:
@@ -73,21 +85,33 @@ def describe(data: Any, axes: str, color: str | None = None, **known: Any) -> Im
     return replace(image, color=color, used=used).simplified()
 
 
-def from_pil(picture: Any) -> Image:
-    """A Pillow image the way it is seen: upright, with palettes and inks turned into RGB."""
+def from_pil(picture: Any, *, by_index: bool = False) -> Image:
+    """A Pillow image the way it is seen: upright, with inks and (unless `by_index`) palettes as RGB."""
     from PIL import ExifTags, ImageOps
 
     if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         picture = ImageOps.exif_transpose(picture)
-    plain = picture.mode in ("1", "L", "I", "F") or picture.mode.startswith("I;16")
-    if picture.has_transparency_data and not (plain and picture.mode != "L"):
-        mode = "LA" if picture.mode in ("L", "LA", "La") else "RGBA"
+    if (
+        picture.mode in ("1", "I", "F")
+        or picture.mode.startswith("I;16")
+        or (by_index and picture.mode == "P")
+    ):
+        mode = picture.mode
     else:
-        mode = picture.mode if plain else "RGB"
+        mode = ("L" if picture.mode in ("L", "LA", "La") else "RGB") + "A" * picture.has_transparency_data
     data = np.asarray(picture if mode == picture.mode else picture.convert(mode))
+    if mode == "1":
+        data = data.view(np.uint8) != 0  # Pillow stores true as 255, which compiled code would see
     if data.ndim == 2:
         return describe(data, "yx")
     return describe(data, "yxc", alpha=data.shape[2] - 1 if mode.endswith("A") else None)
+
+
+def upright(data: np.ndarray, axes: str, orientation: int) -> tuple[np.ndarray, str]:
+    """A view and its layout, with a TIFF or EXIF orientation applied."""
+    flipped = {2: "x", 3: "yx", 4: "y", 6: "y", 7: "yx", 8: "x"}.get(orientation, "")
+    data = np.flip(data, [axes.index(axis) for axis in flipped])
+    return data, axes.translate(str.maketrans("yx", "xy")) if orientation in (5, 6, 7, 8) else axes
 
 
 def names_are_rgb(names: tuple[str, ...]) -> bool:
@@ -125,7 +149,7 @@ def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
     steps = {axis: _step(coordinates[axis]) for axis in "zyx" if axis in coordinates}
     known: dict[str, Any] = {}
     if (y := steps.get("y")) and (x := steps.get("x")):
-        unit = coordinates["x"].attrs.get("units")
+        unit = unit_name(coordinates["x"].attrs.get("units"))
         if str(coordinates["x"].name).lower().startswith("lon") or str(unit).startswith("degree"):
             unit = "degree"
         depth = (
@@ -146,13 +170,13 @@ def _step(coordinate: Any) -> float | None:
     return abs(float(steps.mean())) if np.allclose(steps, steps.mean(), rtol=1e-2, atol=0) else None
 
 
-def _is_instance(source: Any, module: str, name: str) -> bool:
+def is_instance(source: Any, module: str, name: str) -> bool:
     # An object of a library's class exists only once the library is imported, so nothing is imported here.
     return isinstance(source, getattr(sys.modules.get(module), name, ()))
 
 
 def _checked_array(source: Any) -> Any:
-    if _is_instance(source, "xarray", "Dataset"):
+    if is_instance(source, "xarray", "Dataset"):
         raise TypeError("Pick one variable of the xarray Dataset, or stack them with dataset.to_dataarray().")
     if not hasattr(source, "shape") and not hasattr(source, "__array__"):
         raise TypeError(f"An image is an array, a PIL image or a path, not {type(source).__name__}.")
@@ -179,17 +203,17 @@ def _with_axes(image: Image, channel_axis: Any, seeds_shape: Shape | None, chann
     slices = image.extent[0]
     if channel_axis is not None:
         # The number may count the axes of the source, or those of np.asarray(image).
-        stored = image.axes.replace("-", "")
+        stored = image.read_axes
         shown = "zyx"[-len(image.pixel_shape) :] + "c" * ("c" in stored)
         axis = checked_axis(channel_axis, image.pixel_shape + (image.stored_channels,) * ("c" in stored))
         if "c" in (stored[axis], shown[axis]):
             return image
         if shown != "zyx" or axis != 0:
             raise ValueError(f"channel_axis={channel_axis} contradicts what is known of {image!r}.")
-    elif not image.guessed or "c" in image.axes:
-        return image
-    elif tuple(seeds_shape or ()) != image.extent[1:] and (seeds_shape or channels != slices):
-        return image
+    else:
+        flat = tuple(seeds_shape) == image.extent[1:] if seeds_shape else channels == slices
+        if not (flat and image.guessed and image.read_axes == "zyx"):
+            return image
     axes = image.axes.replace("z", "c")
     mask = image.mask and replace(image.mask, axes=image.mask.axes.replace("z", "c"))
     used = tuple(range(slices))
@@ -225,7 +249,7 @@ def _with_spacing(image: Image, spacing: Any) -> Image:
         sizes = []
     if not 1 <= len(sizes) <= 3 or not all(isfinite(size) and size > 0 for size in sizes):
         raise ValueError(
-            f"spacing is a pixel's size: a positive number, (rows, cols) or (slices, rows, cols), not {spacing!r}."
+            f"spacing is a positive number, (rows, cols) or (slices, rows, cols), not {spacing!r}."
         )
     z, y, x = sizes * 3 if len(sizes) == 1 else [min(sizes), *sizes][-3:]
     if len(sizes) == 2 and image.spacing and image.has_depth:

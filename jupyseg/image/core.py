@@ -26,7 +26,7 @@ class Image:
     data: Any
     """The array as it came: NumPy, CuPy, Zarr, Dask, or anything else that takes slices."""
     axes: str
-    """A letter for each axis of `data`: z, y, x, c, or "-" for one of which only the first entry is read."""
+    """A letter for each axis of `data`: z, y, x, c, t (read at `time` alone), or "-" (of length 1)."""
     color: str = "gray"
     """"gray"; "rgb" (the first three channels are sRGB, any more are data); or "channels"."""
     used: tuple[int, ...] = (0,)
@@ -44,12 +44,17 @@ class Image:
     """Whether the spacing of slices is a known length. Otherwise it only repeats the pixel size."""
     geo: Geo | None = None
     name: str | None = None
+    time: int = 0
     guessed: bool = False
     """Whether nothing said that the slices are slices: they may be channels."""
 
     @property
     def extent(self) -> Extent:
         return triple(self._length(axis) for axis in "zyx")
+
+    @property
+    def read_axes(self) -> str:
+        return self.axes.replace("-", "").replace("t", "")
 
     @property
     def is_stack(self) -> bool:
@@ -105,7 +110,10 @@ class Image:
         checks = []
         if values.dtype.kind == "f":
             checks.append(np.isfinite(values).all(axis=0))
-        if self.nodata is not None:
+        if self.nodata is not None and abs(self.nodata) > 1e30 and values.dtype.kind == "f":
+            # The largest float is written out with too few digits to be matched exactly.
+            checks.append((abs(values) < np.float64(1e30)).all(axis=0))
+        elif self.nodata is not None:
             # In 8 bits the nodata value (0 or 255) is also an ordinary level of one band in a real pixel.
             differs = values != self.nodata
             checks.append(differs.any(axis=0) if self.dtype.itemsize == 1 else differs.all(axis=0))
@@ -125,6 +133,7 @@ class Image:
             "y": slice(rows.start, rows.stop, step),
             "x": slice(cols.start, cols.stop, step),
             "c": slice(None),
+            "t": self.time,
             "-": 0,
         }
         block = self.data[tuple(index[axis] for axis in self.axes)]
@@ -133,7 +142,7 @@ class Image:
         if not hasattr(block, "__cuda_array_interface__"):
             block = np.asarray(block)
         absent = "".join(axis for axis in "cz" if axis not in self.axes)
-        order = absent + self.axes.replace("-", "")
+        order = absent + self.read_axes
         block = block[(None,) * len(absent)].transpose([order.index(axis) for axis in "czyx"])
         return block.astype(self.dtype, copy=False)
 
@@ -146,7 +155,7 @@ class Image:
     def like(self, channels: int, color: str) -> Image:
         """This image as a model, or the rest of a list, expects it.
 
-        That undoes what was concluded from the pixels of this image alone: that it is grey, or that its fourth
+        That undoes what was concluded from this image's own pixels: that it is grey, or that its fourth
         channel is padding.
         """
         stored = tuple(c for c in range(self.stored_channels) if c != self.alpha)
@@ -156,7 +165,7 @@ class Image:
             return replace(self, color=color, used=stored[:channels])
         if (channels, color) == (3, "rgb") and self.color == "gray":
             return replace(self, color=color, used=self.used * 3)
-        if self.lazy and self.color == "rgb" and channels in (1, 3):
+        if not in_memory(self.data) and self.color == "rgb" and channels in (1, 3):
             # A lazy image was not scanned when it was opened, so its middle has to speak for it.
             middle = triple(n // 2 for n in self.extent)
             window = Window(middle, triple(n + 1 for n in middle)).grown((0, 256, 256), self.extent)
@@ -170,7 +179,7 @@ class Image:
 
     def simplified(self) -> Image:
         """This image without a constant fourth channel, and as one channel if its colour is all grey."""
-        if self.color != "rgb" or self.lazy:
+        if self.color != "rgb" or not in_memory(self.data):
             return self
         image = self
         if self.channels == 4:

@@ -1,0 +1,101 @@
+"""Reading and writing Zarr arrays and OME-Zarr images."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..classes import LabelClass
+from ..extras import require
+from ..image import Image
+from ..image.adapters import describe, names_are_rgb
+from ..image.axes import layout
+from ..image.units import LONG_NAMES, pixel_size
+from .request import Request
+
+
+def read_zarr(source: Any, request: Request) -> Image:
+    """The full-resolution level of a store or an open group, left on disk."""
+    zarr = require("zarr", "dask", "Reading Zarr")
+    node = zarr.open(source.resolve(), mode="r") if isinstance(source, Path) else source
+    while isinstance(node, zarr.Group) and "multiscales" not in _attributes(node):
+        # bioformats2raw keeps each image in a numbered group, beside one named OME.
+        names = sorted((name for name in node if name != "OME"), key=lambda name: (len(name), name))
+        if not names:
+            raise ValueError("It holds no array.")
+        node = node[names[request.pick(len(names), ", ".join(names[:8]))]]
+    if isinstance(node, zarr.Array):
+        return describe(node, layout(node.shape, **request.hints))
+
+    attributes = _attributes(node)
+    pyramid = attributes["multiscales"][0]
+    level = pyramid["datasets"][0]
+    data = node[level["path"]]
+    # Before version 0.4, axes were bare names, or left out when they were these five.
+    axes = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", "tczyx")]
+    letters = "".join(_letter(axis) for axis in axes)
+    scale = np.ones(len(axes))
+    for step in level.get("coordinateTransformations", []) + pyramid.get("coordinateTransformations", []):
+        scale *= step.get("scale", 1)
+    sizes = {
+        letter: (size, axis.get("unit"))
+        for letter, size, axis, length in zip(letters, scale, axes, data.shape, strict=True)
+        if letter in "yx" or (letter == "z" and length > 1)
+    }
+    names = [channel.get("label") or "" for channel in attributes.get("omero", {}).get("channels", [])]
+    order, time = request.layout(letters, data.shape)
+    color = "rgb" if names_are_rgb(tuple(names)) else "channels"
+    return describe(data, order, color, time=time, names=tuple(names), **pixel_size(**sizes))
+
+
+def _attributes(group: Any) -> dict[str, Any]:
+    return group.attrs.get("ome", group.attrs)  # version 0.5 moved everything under "ome"
+
+
+def _letter(axis: dict[str, str]) -> str:
+    name = axis["name"].lower()
+    return {"time": "t", "channel": "c"}.get(axis.get("type", ""), name if name in tuple("tczyx") else "?")
+
+
+def create_zarr(
+    path: Path, image: Image, classes: tuple[LabelClass, ...], chunks: tuple[int, ...], probabilities: bool
+) -> Any:
+    """An empty OME-Zarr for the labels or probabilities of `image`; gives the array to fill.
+
+    It is version 0.4 on Zarr 2, which Fiji, QuPath and napari all open.
+    """
+    zarr = require("zarr", "dask", "Writing Zarr")
+    letters = "zyx"[-len(image.pixel_shape) :]
+    axes = [{"name": letter, "type": "space"} for letter in letters]
+    for axis in axes:
+        if image.unit in LONG_NAMES and (axis["name"] != "z" or image.has_depth):
+            axis["unit"] = LONG_NAMES[image.unit]
+    scale, shape = list(image.spacing or (1.0, 1.0, 1.0))[-len(letters) :], image.pixel_shape
+    attributes: dict[str, Any] = {}
+    if probabilities:
+        axes, scale = [{"name": "c", "type": "channel"}, *axes], [1.0, *scale]
+        shape, chunks = (len(classes), *shape), (1, *chunks)
+        window = {"min": 0, "max": 1, "start": 0, "end": 1}
+        channels = [{"label": c.name, "color": c.color[1:].upper(), "window": window} for c in classes]
+        attributes["omero"] = {"channels": channels}
+    else:
+        attributes["image-label"] = {
+            "version": "0.4",
+            "colors": [{"label-value": c.value, "rgba": [*bytes.fromhex(c.color[1:]), 255]} for c in classes],
+            "properties": [{"label-value": c.value, "name": c.name} for c in classes],
+        }
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
+    attributes["multiscales"] = [
+        {"version": "0.4", "name": image.name or "", "axes": axes, "datasets": [level]}
+    ]
+    if image.geo:
+        attributes["geo"] = {"transform": image.geo.transform, "epsg": image.geo.epsg}
+    group = zarr.create_group(path, zarr_format=2, attributes=attributes)
+    return group.create_array(
+        "0",
+        shape=shape,
+        chunks=chunks,
+        dtype=np.float32 if probabilities else np.uint8,
+        fill_value=0,
+        chunk_key_encoding={"name": "v2", "separator": "/"},
+    )
