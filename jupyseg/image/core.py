@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,8 @@ class Image:
     """Whether the spacing of slices is a known length. Otherwise it only repeats the pixel size."""
     geo: Geo | None = None
     name: str | None = None
+    path: Path | None = None
+    """The file that it was read from, which no export may overwrite."""
     time: int = 0
     guessed: bool = False
     """Whether nothing said that the slices are slices: they may be channels."""

@@ -99,7 +99,7 @@ def _read(path: Path, request: Request, keywords: dict[str, Any]) -> Image:
     if is_folder(path):
         raise IsADirectoryError(f"{path} is a folder, not an image.")
     try:
-        return as_image(replace(_decode(path, request), name=path.name), **keywords)
+        return as_image(replace(_decode(path, request), name=path.name, path=path.resolve()), **keywords)
     except (ImportError, MemoryError, PermissionError):
         raise
     except Exception as error:  # each decoder has exceptions of its own, and a damaged file can reach any

@@ -25,7 +25,8 @@ from .request import Request
 _LETTERS = {"Y": "y", "X": "x", "Z": "z", "T": "t", "C": "c", "S": "c", "E": "c"}
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY)
 # tifffile goes on after these, with fewer pages or with zeros in place of the lost ones.
-_LOSSES = ("page offset", "corrupted", "missing", "failed to read", "invalid offset to first page")
+# Tag 270 is the description, which names the axes.
+_LOSSES = ("page offset", "corrupted", "missing", "failed to read", "offset to first page", "TiffTag 270 ")
 
 
 def read_tiff(path: Path, request: Request) -> Image:
