@@ -1,0 +1,35 @@
+"""What a classifier is, before and after training."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..kernels import Array
+
+
+class Samples(NamedTuple):
+    """A training set, on the CPU."""
+
+    features: np.ndarray
+    """(features, n) uint8."""
+    labels: np.ndarray
+    """(n,) uint8; each of 0..K-1 occurs."""
+    keys: np.ndarray
+    """(n,) uint32 hashes of position, for any random choice."""
+
+
+class Trained(Protocol):
+    @property
+    def total(self) -> int:
+        """The number of votes, 255 at most, that stands for certainty."""
+
+    def votes(self, features: Array) -> Array:
+        """(classes, ...) uint8 for (features, ...) uint8."""
+
+
+class Classifier(Protocol):
+    @property
+    def samples(self) -> int:
+        """About how many marked pixels of each class and image to train on."""
+
+    def train(self, samples: Samples) -> Trained: ...

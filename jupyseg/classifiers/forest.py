@@ -1,0 +1,63 @@
+"""A random forest (Breiman, 2001) on byte features."""
+
+from dataclasses import dataclass
+from math import isqrt
+
+import numpy as np
+
+from ..kernels import Array, loops
+from ..kernels.cpu.growth import grow_trees
+from ..parts import storable
+from .base import Samples
+
+
+@storable("forest")
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A trained forest, laid out for `forest_votes`."""
+
+    splits: np.ndarray
+    starts: np.ndarray
+    leaves: np.ndarray
+
+    def __post_init__(self) -> None:
+        # The kernel checks no bounds, and these arrays may come from a file.
+        splits, starts, leaves = self.splits, self.starts, self.leaves
+        if not (
+            (splits.dtype, starts.dtype, leaves.dtype) == (np.int32, np.int64, np.int32)
+            and (splits.shape[1:], leaves.ndim, starts.shape) == ((4,), 2, (len(leaves) + 1,))
+            and splits.min(initial=0) >= 0 <= starts.min() <= starts.max() <= len(splits)
+            and leaves.shape[1] > 1 <= len(leaves) <= 255
+        ):
+            raise ValueError("the forest's arrays do not fit together")
+
+    @property
+    def total(self) -> int:
+        return len(self.leaves)
+
+    def votes(self, features: Array) -> Array:
+        if self.splits[:, 0].max(initial=0) >= len(features):
+            raise ValueError(f"The forest was trained on more than these {len(features)} features.")
+        return loops(features).forest_votes(features, self.splits, self.starts, self.leaves)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """`trees` trees of at most `leaves` leaves, each grown on about `bag` of the `samples` of every class."""
+
+    trees: int = 32
+    leaves: int = 48
+    bag: int = 160
+    samples: int = 1500
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.trees <= 255 and 2 <= self.leaves <= 255 and min(self.bag, self.samples) >= 32):
+            raise ValueError(
+                f"A forest has 1 to 255 trees of 2 to 255 leaves, and 32 samples or more: {self}"
+            )
+
+    def train(self, samples: Samples) -> Trees:
+        # Many classes need a few leaves each.
+        leaves = min(255, max(self.leaves, 4 * (int(samples.labels.max()) + 1)))
+        tries = max(1, isqrt(len(samples.features)))
+        return Trees(*grow_trees(*samples, trees=self.trees, leaves=leaves, bag=self.bag, tries=tries))

@@ -1,0 +1,83 @@
+"""The price of each class at each pixel: the classifier's votes, weighed by a guide, with marks held fixed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from ..grid import blur, enlarge, positions
+from ..kernels import Array, array_module, loops
+from ..marks import Marks, class_numbers
+from ..parts import storable
+from ..window import Extent, Window
+
+_LEAN = 2.0
+
+
+class DataTerm(Protocol):
+    def cost(self, probability: np.ndarray) -> np.ndarray: ...
+
+    def probabilities(self, costs: Array) -> Array:
+        """The inverse of `cost`, up to a factor at each pixel."""
+
+
+@storable("log")
+@dataclass(frozen=True)
+class LogLikelihood:
+    """-log(p + floor): the floor keeps a unanimous forest from being infinitely sure."""
+
+    floor: float = 0.03
+
+    def cost(self, probability: np.ndarray) -> np.ndarray:
+        return -np.log(probability + self.floor)
+
+    def probabilities(self, costs: Array) -> Array:
+        return array_module(costs).exp(costs.min(axis=0) - costs)
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """What the strokes say about a whole image, beyond appearance, on a coarse grid."""
+
+    planes: Array
+    """(classes + 1, cells...) float32: a cost to add to each class, then the weight of the classifier."""
+    cell: Extent
+    smoothness: float
+    """The method's own price of a boundary."""
+    nearness: float
+    """From 0, where appearance alone decides, to 1, where classes stay near their strokes."""
+
+    @classmethod
+    def neutral(cls, classes: int, smoothness: float, gain: float = 1) -> Guide:
+        """Appearance alone, for an image of any size."""
+        planes = np.array([0] * classes + [gain], np.float32).reshape(-1, 1, 1, 1)
+        return cls(planes, (1, 1, 1), smoothness, 0.0)
+
+    def leaning_to(self, labels: Array, marked: np.ndarray, factor: Extent) -> Guide:
+        """From an overview's guide and labels, the guide of the image that is `factor` times as large.
+
+        A tile cannot see what smoothing did at the overview's scale, so its labels count as evidence.
+        """
+        planes = enlarge(self.planes, self.cell, Window.whole(labels.shape)).copy()
+        for plane, value in zip(planes, marked, strict=False):
+            plane -= _LEAN * self.nearness * blur((labels == value).astype(np.float32), 1)
+        return replace(self, planes=planes, cell=factor)
+
+
+def data_costs(votes: Array, total: int, term: DataTerm, guide: Guide, window: Window) -> Array:
+    """(classes, slices, rows, cols) float32 for the votes on a window."""
+    table = term.cost(np.minimum(np.arange(256) / total, 1)).astype(np.float32)
+    before, share = positions(window.start[1], window.stop[1], guide.cell[1], guide.planes.shape[2])
+    near = array_module(votes).asarray(guide.planes[:, :, before[0] : before[-1] + 2])
+    rows = enlarge(near, guide.cell, window, axes=(-3, -1))
+    return loops(votes).weigh(votes, table, rows, before - before[0], share)
+
+
+def hold_marks(costs: Array, marks: Marks, marked: np.ndarray, price: float) -> None:
+    """Make every class but its own cost `price` at each marked pixel, in place."""
+    xp = array_module(costs)
+    at, own = xp.asarray(marks.positions), xp.asarray(class_numbers(marks.values, marked))
+    for number, plane in enumerate(costs.reshape(len(costs), -1)):
+        plane[at] = (own != number) * np.float32(price)

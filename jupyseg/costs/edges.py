@@ -1,0 +1,76 @@
+"""The price of a boundary between neighbouring pixels."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..grid import blur
+from ..image import Image
+from ..kernels import Array, array_module
+from ..normalisation import Patch
+from ..parts import storable
+
+
+class Edges(Protocol):
+    def prices(self, patch: Patch) -> Array:
+        """(axes, slices, rows, cols) float32, about 1 on flat ground: see `boundary_weights`."""
+
+
+@storable("contrast edges")
+@dataclass(frozen=True)
+class ContrastEdges:
+    """A boundary is cheap where colour changes by more than `scale`, once noise is blurred away."""
+
+    sigma: float = 0.7
+    scale: float = 0.03
+    floor: float = 0.03
+
+    def prices(self, patch: Patch) -> Array:
+        xp = array_module(patch.values)
+        prices = steps(blur(patch.tones, self.sigma))
+        prices *= -1 / self.scale
+        xp.exp(prices, out=prices)
+        prices += self.floor
+        return prices
+
+
+def steps(planes: Array) -> Array:
+    """The distance from each pixel's values to the next's, along cols, rows and, in a stack, slices."""
+    xp = array_module(planes)
+    out = xp.zeros((3 if planes.shape[1] > 1 else 2, *planes.shape[1:]), np.float32)
+    for index, total in enumerate(out):
+        here, after = _neighbours(-1 - index)
+        for plane in planes:
+            change = plane[after] - plane[here]
+            change *= change
+            total[here] += change
+    return xp.sqrt(out, out=out)
+
+
+def pixel_size(image: Image) -> tuple[float, float, float]:
+    """A pixel's (depth, height, width), with the shorter side within a slice as 1."""
+    depth, height, width = image.spacing or (1.0, 1.0, 1.0)
+    unit = min(height, width)
+    return depth / unit, height / unit, width / unit
+
+
+def boundary_weights(edges: Edges, patch: Patch) -> Array:
+    """The price of a boundary after each pixel along cols, rows and, in a stack, slices.
+
+    It is 0 at the window's end and beside missing data, and falls as the two pixels lie further apart.
+    """
+    weights = edges.prices(patch)
+    for index, plane in enumerate(weights):
+        here, after = _neighbours(-1 - index)
+        plane[(..., -1, *here[2:])] = 0
+        if (length := pixel_size(patch.image)[-1 - index]) != 1:
+            plane /= length
+        if patch.valid is not None:
+            plane[here] *= patch.valid[here] & patch.valid[after]
+    return weights
+
+
+def _neighbours(axis: int) -> tuple[tuple[object, ...], tuple[object, ...]]:
+    rest = (slice(None),) * (-1 - axis)
+    return (..., slice(None, -1), *rest), (..., slice(1, None), *rest)

@@ -1,0 +1,41 @@
+"""The fast Potts solver: the simplex relaxation of Zach et al. (2008), from coarse to fine."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..grid import PIXEL
+from ..kernels import Array, array_module, loops
+from ..parts import storable
+from .schedule import Level, cost_pyramid
+
+
+@storable("potts")
+@dataclass(frozen=True)
+class Potts:
+    """`steps` are the iterations at each level, finest first. Each level starts from the coarser one's duals."""
+
+    steps: tuple[int, ...] = (4, 8, 20, 40)
+
+    def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
+        levels = levels[: len(self.steps)]
+        pyramid = cost_pyramid(costs, levels)
+        state, cell = first_state(pyramid[-1], len(levels[0].weights)), PIXEL
+        for index, level in reversed(list(enumerate(levels))):
+            problem = pyramid[index], 1 / smoothness, level.weights
+            state = loops(costs).potts_steps(
+                *problem, state, cell, self.steps[index], None if index else values
+            )
+            cell = level.cell
+        return state
+
+
+def first_state(costs: Array, axes: int) -> Array:
+    """Each pixel's cheapest class, and no flow: a `start` for `potts_steps`."""
+    xp = array_module(costs)
+    cheapest = costs.argmin(axis=0)
+    numbers = range(len(costs)) if len(costs) > 2 else [1]
+    state = xp.zeros((len(numbers), 1 + axes, *costs.shape[1:]), np.float32)
+    for share, number in zip(state, numbers, strict=True):
+        share[0] = cheapest == number
+    return state

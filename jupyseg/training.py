@@ -1,0 +1,116 @@
+"""One set of strokes, on one image or several: the classifier that they train, and each image's solution."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .classifiers import Forest, Samples
+from .costs.data import Guide
+from .costs.prior import Strokes
+from .kernels import Array
+from .marks import Marks, class_numbers
+from .memo import once
+from .methods import Stages
+from .scene import Prepared
+from .solution import Problem, Rule, Solution, TiledSolution, WholeSolution
+from .timing import stage
+
+_DETAIL = 0.25  # the share of a class's contrast that an overview may lose
+
+
+class Training:
+    """`strokes` holds every image that has marks. Each step is taken when first needed."""
+
+    def __init__(self, strokes: dict[Prepared, Marks], stages: Stages, smoothness: float, reach: str) -> None:
+        self._strokes, self._stages, self._smoothness, self._reach = strokes, stages, smoothness, reach
+        self._counts = np.array([marks.counts() for marks in strokes.values()])
+        self.marked = np.flatnonzero(self._counts.any(axis=0)).astype(np.uint8)
+
+    @once
+    def rule(self) -> Rule:
+        classifier = self._stages.classifier if len(self.marked) > 1 else Forest(trees=1)
+        with stage("sample"):
+            samples = self._samples(classifier.samples)
+        with stage("train"):
+            return Rule(self.marked, classifier.train(samples), self._stages.term, self._stages.solver)
+
+    def _samples(self, most: int) -> Samples:
+        # Many images share a few images' worth of samples, so that a stroke costs the same all day.
+        most = max(32, most * 4 // max(4, len(self._strokes)))
+        parts = []
+        for number, (prepared, marks) in enumerate(self._strokes.items()):
+            chosen = marks.sample(most)
+            keys = chosen.keys() ^ np.uint32(number * 0x9E3779B9 % 2**32)
+            parts.append((prepared.features_at(chosen), class_numbers(chosen.values, self.marked), keys))
+        return Samples(
+            *(np.ascontiguousarray(np.concatenate(part, axis=-1)) for part in zip(*parts, strict=True))
+        )
+
+    def solution(self, prepared: Prepared) -> Solution:
+        if not prepared.tiled:
+            return self._whole(prepared)
+        marks, reach = self._marks(prepared), self._reach
+        if reach == "auto" and len(marks) and _overview_loses_detail(prepared, marks.sample(300)):
+            reach = "everywhere"
+        small = {image.overview: own.shrunk(image.factor) for image, own in self._strokes.items()}
+        coarse = Training(small, self._stages, self._smoothness, reach)._whole(prepared.overview)
+
+        def problem() -> Problem:
+            guide = coarse.problem.guide
+            if guide.nearness and len(coarse.marked) == len(self.marked):
+                guide = guide.leaning_to(prepared.xp.asarray(coarse.labels), self.marked, prepared.factor)
+            else:
+                guide = Guide.neutral(len(self.marked), guide.smoothness)
+            return Problem(self.rule, guide, marks, self._smoothness)
+
+        return TiledSolution(prepared, self.marked, problem, coarse)
+
+    @once
+    def smoothness(self) -> float:
+        """The price of a boundary on an image without strokes: as on the first image with some."""
+        first = next(iter(self._strokes))
+        if first.tiled:
+            everywhere = Training(self._strokes, self._stages, self._smoothness, "everywhere")
+            return everywhere.solution(first).problem.guide.smoothness
+        return self._guide(first, self.rule.votes(first.scene(first.whole)), "everywhere").smoothness
+
+    def _whole(self, prepared: Prepared) -> WholeSolution:
+        marks = self._marks(prepared)
+        if len(marks):
+            prepared.survey(self._stages.prior)
+        scene = prepared.scene(prepared.whole)
+        votes = self.rule.votes(scene)
+        if len(marks):
+            guide = self._guide(prepared, votes, self._reach)
+        else:
+            guide = Guide.neutral(len(self.marked), self.smoothness)
+        return WholeSolution(prepared.image, scene, votes, Problem(self.rule, guide, marks, self._smoothness))
+
+    def _guide(self, prepared: Prepared, votes: Array, reach: str) -> Guide:
+        if len(self.marked) == 1:
+            return Guide.neutral(1, 1.0)
+        marks, counts = self._strokes[prepared], self._counts[:, self.marked]
+        # A class counts as fully marked here with half of what it has on the image where it has most.
+        shares = np.minimum(1, 2 * counts[list(self._strokes).index(prepared)] / counts.max(axis=0))
+        strokes = Strokes(marks, self.marked, shares, votes, self.rule.trained.total)
+        survey = prepared.survey(self._stages.prior)
+        with stage("prior"):
+            return self._stages.prior.guide(survey, strokes, reach)
+
+    def _marks(self, prepared: Prepared) -> Marks:
+        return self._strokes.get(prepared) or Marks.none(prepared.whole.stop)
+
+
+def _overview_loses_detail(prepared: Prepared, marks: Marks) -> bool:
+    """Whether some class was marked on structures too fine for the overview, which then cannot guide."""
+    full = prepared.values_at(marks)
+    small = prepared.overview.image.data.reshape(len(full), -1)[:, marks.on_grid(prepared.factor).positions]
+    classes = [marks.values == value for value in np.unique(marks.values)]
+    means = np.array([full[:, own].mean(axis=1) for own in classes])
+    for mean, own in zip(means, classes, strict=True):
+        lost = full[:, own] - small[:, own]
+        # Texture and noise are lost too, but they average out: take three standard errors off.
+        bias = np.linalg.norm(lost.mean(axis=1)) - 3 * np.linalg.norm(lost.std(axis=1)) / np.sqrt(own.sum())
+        if bias > _DETAIL * max(np.linalg.norm(means - mean, axis=1).max(), 0.1):
+            return True
+    return False
