@@ -171,7 +171,7 @@ class TiledSolution:
     ) -> np.ndarray:
         from tqdm.auto import tqdm
 
-        stride = (1, step, step)
+        stride, every = (1, step, step), (slice(None),) * len(lead)
         out: np.ndarray = np.empty(lead + cells(window.shape, stride), dtype)
         tiles = list(self._prepared.tiles(window))
         # A pass over everything must not push the viewport's tiles out of the memo.
@@ -187,7 +187,7 @@ class TiledSolution:
                 slice(first * by + start - corner, stop - corner, by)
                 for first, by, start, corner, stop in spans
             )
-            out[(..., *target.slices)] = of_tile(tile, not everything)[(..., *source)]
+            out[(*every, *target.slices)] = of_tile(tile, not everything)[(*every, *source)]
             progress.update()
 
         with tqdm(

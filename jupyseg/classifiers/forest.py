@@ -6,7 +6,6 @@ from math import isqrt
 import numpy as np
 
 from ..kernels import Array, loops
-from ..kernels.cpu.growth import grow_trees
 from ..parts import storable
 from .base import Samples
 
@@ -57,6 +56,8 @@ class Forest:
             )
 
     def train(self, samples: Samples) -> Trees:
+        from ..kernels.cpu.growth import grow_trees
+
         # Many classes need a few leaves each.
         leaves = min(255, max(self.leaves, 4 * (int(samples.labels.max()) + 1)))
         tries = max(1, isqrt(len(samples.features)))

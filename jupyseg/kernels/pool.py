@@ -11,14 +11,14 @@ from functools import cache
 from itertools import count, pairwise
 from typing import Any, TypeVar
 
-from numba import config
-
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
+    from numba import config  # not above: the widget shows before Numba is imported
+
     return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 

@@ -138,7 +138,7 @@ def _grow(
         row, stay, leave, low, high = samples[chosen], 0, 0, 0, 255
         for i in range(len(own)):
             member = own[i]
-            value = np.int64(row[member])
+            value = int(row[member])
             moves = value > threshold
             own[stay] = spare[leave] = member
             stay, leave = stay + 1 - moves, leave + moves

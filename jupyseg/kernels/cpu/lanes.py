@@ -22,9 +22,8 @@ _FAST = ("contract", "nnan", "nsz")  # nothing that reorders sums, so results do
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a kernel on first use. It allocates nothing, so its slices need no reference counts."""
-    options: Any = dict(
-        nogil=True, error_model="numpy", fastmath=set(_FAST), no_cfunc_wrapper=True, _nrt=False
-    )
+    options: Any = {"nogil": True, "error_model": "numpy", "fastmath": set(_FAST), "_nrt": False}
+    options["no_cfunc_wrapper"] = True
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
