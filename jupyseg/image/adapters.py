@@ -74,6 +74,9 @@ def describe(data: Any, axes: str, color: str | None = None, **known: Any) -> Im
         if data.mask is not np.ma.nomask:
             known["mask"] = Image(data.mask, axes)
         data = data.data
+    elif isinstance(getattr(data, "_meta", None), np.ma.MaskedArray):  # a Dask array of masked chunks
+        known["mask"] = Image(data.map_blocks(np.ma.getmaskarray, meta=np.empty((0,) * data.ndim, bool)), axes)
+        data = data.map_blocks(np.ma.getdata, meta=data._meta.data)
     if 0 in data.shape:
         raise ValueError(f"The image is empty: its shape is {data.shape}.")
     image = Image(data, axes, **known)
@@ -91,11 +94,7 @@ def from_pil(picture: Any, *, by_index: bool = False) -> Image:
 
     if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         picture = ImageOps.exif_transpose(picture)
-    if (
-        picture.mode in ("1", "I", "F")
-        or picture.mode.startswith("I;16")
-        or (by_index and picture.mode == "P")
-    ):
+    if picture.mode in ("1", "I", "F") or picture.mode.startswith("I;16") or (by_index and picture.mode == "P"):
         mode = picture.mode
     else:
         mode = ("L" if picture.mode in ("L", "LA", "La") else "RGB") + "A" * picture.has_transparency_data
@@ -135,9 +134,7 @@ def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
         if letters.count("c") == 1 and hints["channel_axis"] is None:
             hints = {**hints, "channel_axis": letters.index("c")}
         axes = layout(array.shape, **hints)
-    coordinates = {
-        axis: array.coords[d] for axis, d in zip(axes, array.dims, strict=True) if d in array.coords
-    }
+    coordinates = {axis: array.coords[d] for axis, d in zip(axes, array.dims, strict=True) if d in array.coords}
 
     names: tuple[str, ...] = ()
     if "c" in coordinates and coordinates["c"].dtype.kind in "OUT":
@@ -152,9 +149,7 @@ def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
         unit = unit_name(coordinates["x"].attrs.get("units"))
         if str(coordinates["x"].name).lower().startswith("lon") or str(unit).startswith("degree"):
             unit = "degree"
-        depth = (
-            steps.get("z") if "z" in steps and str(coordinates["z"].name).lower() in ("z", "depth") else None
-        )
+        depth = steps.get("z") if "z" in steps and str(coordinates["z"].name).lower() in ("z", "depth") else None
         if unit or (y, x) != (1, 1) or depth not in (None, 1):
             known = {"spacing": (depth or min(y, x), y, x), "unit": unit, "has_depth": bool(depth)}
     nodata = array.attrs.get("_FillValue", array.attrs.get("nodata"))
@@ -248,9 +243,7 @@ def _with_spacing(image: Image, spacing: Any) -> Image:
     except (TypeError, ValueError):
         sizes = []
     if not 1 <= len(sizes) <= 3 or not all(isfinite(size) and size > 0 for size in sizes):
-        raise ValueError(
-            f"spacing is a positive number, (rows, cols) or (slices, rows, cols), not {spacing!r}."
-        )
+        raise ValueError(f"spacing is a positive number, (rows, cols) or (slices, rows, cols), not {spacing!r}.")
     z, y, x = sizes * 3 if len(sizes) == 1 else [min(sizes), *sizes][-3:]
     if len(sizes) == 2 and image.spacing and image.has_depth:
         z = image.spacing[0]

@@ -130,24 +130,26 @@ class Image:
 
     def read_stored(self, window: Window | None = None, step: int = 1) -> Any:
         """Like `read`, but every channel of `data`, whether used or not."""
-        slices, rows, cols = (window or Window.whole(self.extent)).slices
-        index = {
-            "z": slices,
-            "y": slice(rows.start, rows.stop, step),
-            "x": slice(cols.start, cols.stop, step),
-            "c": slice(None),
-            "t": self.time,
-            "-": 0,
-        }
-        block = self.data[tuple(index[axis] for axis in self.axes)]
+        block = self._cut(window or Window.whole(self.extent), step)
         if hasattr(block, "compute"):
             block = block.compute()
         if not hasattr(block, "__cuda_array_interface__"):
             block = np.asarray(block)
+        return self._planar(block).astype(self.dtype, copy=False)
+
+    def planar(self) -> Any:
+        """All of `data` as (channels, slices, rows, cols), in its own kind of array: a Dask array stays lazy."""
+        return self._planar(self._cut(Window.whole(self.extent), 1))
+
+    def _cut(self, window: Window, step: int) -> Any:
+        slices, rows, cols = map(slice, window.start, window.stop, (1, step, step))
+        index = {"z": slices, "y": rows, "x": cols, "c": slice(None), "t": self.time, "-": 0}
+        return self.data[tuple(index[axis] for axis in self.axes)]
+
+    def _planar(self, block: Any) -> Any:
         absent = "".join(axis for axis in "cz" if axis not in self.axes)
         order = absent + self.read_axes
-        block = block[(None,) * len(absent)].transpose([order.index(axis) for axis in "czyx"])
-        return block.astype(self.dtype, copy=False)
+        return block[(None,) * len(absent)].transpose([order.index(axis) for axis in "czyx"])
 
     def bands(self) -> Iterator[Window]:
         """Windows of whole rows that cover the image, small enough to read one at a time."""

@@ -11,6 +11,8 @@ from ..image import Image
 from ..image.adapters import describe, names_are_rgb
 from ..image.axes import layout
 from ..image.units import LONG_NAMES, pixel_size
+from ..window import Window
+from .atomic import atomic_path
 from .request import Request
 
 
@@ -57,14 +59,28 @@ def _letter(axis: dict[str, str]) -> str:
     return {"time": "t", "channel": "c"}.get(axis.get("type", ""), name if name in tuple("tczyx") else "?")
 
 
-def create_zarr(
+def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass, ...], probabilities: bool) -> None:
+    """Write labels or probabilities chunk by chunk, from a Dask array or from a function of a `Window`."""
+    ndim = len(image.pixel_shape)
+    with atomic_path(path) as draft:
+        if callable(source):
+            chunk = (16, 256, 256) if image.is_stack else (1, 1024, 1024)
+            array = _create(draft, image, classes, chunk[-ndim:], probabilities)
+            for window in Window.whole(image.extent).tiles(chunk, image.extent):
+                block = source(window)
+                array[(..., *window.slices[-ndim:])] = block if image.is_stack else block[..., 0, :, :]
+        else:
+            # Every block starts on a chunk's corner, so no two tasks write to one chunk.
+            first = tuple(sizes[0] for sizes in source.chunks[-ndim:])
+            source.store(_create(draft, image, classes, first, probabilities), lock=False)
+
+
+def _create(
     path: Path, image: Image, classes: tuple[LabelClass, ...], chunks: tuple[int, ...], probabilities: bool
 ) -> Any:
-    """An empty OME-Zarr for the labels or probabilities of `image`; gives the array to fill.
-
-    It is version 0.4 on Zarr 2, which Fiji, QuPath and napari all open.
-    """
+    """An empty OME-Zarr: version 0.4 on Zarr 2, which more viewers open than any other."""
     zarr = require("zarr", "dask", "Writing Zarr")
+    chunks = tuple(map(min, chunks, image.pixel_shape))
     letters = "zyx"[-len(image.pixel_shape) :]
     axes = [{"name": letter, "type": "space"} for letter in letters]
     for axis in axes:
@@ -85,9 +101,7 @@ def create_zarr(
             "properties": [{"label-value": c.value, "name": c.name} for c in classes],
         }
     level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
-    attributes["multiscales"] = [
-        {"version": "0.4", "name": image.name or "", "axes": axes, "datasets": [level]}
-    ]
+    attributes["multiscales"] = [{"version": "0.4", "name": image.name or "", "axes": axes, "datasets": [level]}]
     if image.geo:
         attributes["geo"] = {"transform": image.geo.transform, "epsg": image.geo.epsg}
     group = zarr.create_group(path, zarr_format=2, attributes=attributes)

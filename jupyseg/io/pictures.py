@@ -22,9 +22,7 @@ _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
 def read_picture(path: Path, request: Request) -> Image:
     with _open(path) as picture:
         if request.by_index and picture.format in ("JPEG", "MPO"):
-            raise ValueError(
-                "JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG."
-            )
+            raise ValueError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
         # An MPO is a camera's JPEG, whose further frames are previews.
         if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
             return _animation(picture)
@@ -40,9 +38,7 @@ def _open(path: Path) -> Any:
         with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
             return PIL.Image.open(path, formats=_FORMATS)
     except PIL.UnidentifiedImageError:
-        raise ValueError(
-            "It is not a PNG, JPEG, TIFF, BMP, GIF, WebP or .npy image, or is damaged."
-        ) from None
+        raise ValueError("It is not a PNG, JPEG, TIFF, BMP, GIF, WebP or .npy image, or is damaged.") from None
     except PIL.Image.DecompressionBombError as error:
         size = str(error).partition(", could be")[0]
         raise ValueError(f"{size}. Larger images open as tiled TIFF, Zarr or .npy.") from None

@@ -39,18 +39,18 @@ def read_image(
     and large TIFF and .npy files stay on disk. `series` picks one of several images in a file, and `time` one
     time point of a file that also has slices. The other keywords are those of `segment`.
     """
-    keywords = {"channel_axis": channel_axis, "color": color, "spacing": spacing}
-    return _read(Path(path), Request(layout_hints(**keywords), series, time), keywords)
+    return open_image(Path(path), channel_axis=channel_axis, color=color, spacing=spacing, series=series, time=time)
 
 
-def open_image(source: Any, **keywords: Any) -> Image:
+def open_image(source: Any, *, series: int | None = None, time: int | None = None, **keywords: Any) -> Image:
     """A path, a Zarr group, or anything that `as_image` takes, as an `Image`."""
+    request = Request(layout_hints(**keywords), series, time)
     if isinstance(source, str | os.PathLike):
-        return _read(Path(source), Request(layout_hints(**keywords)), keywords)
+        return _read(Path(source), request, keywords)
     if is_instance(source, "zarr", "Group"):
         from .ome_zarr import read_zarr
 
-        source = read_zarr(source, Request(layout_hints(**keywords)))
+        source = read_zarr(source, request)
     return as_image(source, **keywords)
 
 

@@ -15,9 +15,7 @@ class Request(NamedTuple):
         """The layout of axes named z, t, c, y, x or ? (anything else), and the time point to read."""
         long = {letter: n for letter, n in zip(letters, shape, strict=True) if n > 1}
         if self.time is not None and not 0 <= self.time < long.get("t", 1):
-            raise ValueError(
-                f"time={self.time} is not among its {long.get('t', 1)} time points, counted from 0."
-            )
+            raise ValueError(f"time={self.time} is not among its {long.get('t', 1)} time points, counted from 0.")
         if self.time is None and "t" in long and "z" in long:
             raise ValueError(
                 f"It has both {long['z']} slices and {long['t']} time points, and a stack has one such axis. "
@@ -39,9 +37,7 @@ class Request(NamedTuple):
     def pick(self, count: int, listing: str) -> int:
         """Which of a file's `count` separate images to read."""
         if self.series is None and count > 1:
-            raise ValueError(
-                f"It holds {count} separate images ({listing}). Pick one: read_image(path, series=0)."
-            )
+            raise ValueError(f"It holds {count} separate images ({listing}). Pick one: read_image(path, series=0).")
         if not 0 <= (self.series or 0) < count:
             raise ValueError(f"series={self.series} is not among its {count} images, counted from 0.")
         return self.series or 0

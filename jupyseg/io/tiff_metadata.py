@@ -40,8 +40,7 @@ def describe_tiff(tiff: Any, index: int) -> dict[str, Any]:
 def _ome(xml: str, index: int) -> dict[str, Any]:
     pixels = ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")[index]
     sizes = {
-        axis.lower(): (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
-        for axis in "XYZ"
+        axis.lower(): (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm")) for axis in "XYZ"
     }
     channels = pixels.findall("{*}Channel")
     names = tuple(channel.get("Name") or channel.get("Fluor") or "" for channel in channels)

@@ -136,9 +136,7 @@ def test_white_as_zero_is_inverted_except_in_imagej(tmp_path):
         tifffile.imwrite(tmp_path / "a.tif", stored, photometric="miniswhite")
         np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), seen, strict=True)
         np.testing.assert_array_equal(open_seeds(tmp_path / "a.tif"), stored)
-    tifffile.imwrite(
-        tmp_path / "a.tif", values, imagej=True, colormap=noise(3, 256, dtype=np.uint16, top=9999)
-    )
+    tifffile.imwrite(tmp_path / "a.tif", values, imagej=True, colormap=noise(3, 256, dtype=np.uint16, top=9999))
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), values)
 
 
@@ -229,11 +227,7 @@ def test_unnamed_pages_are_slices_unless_seeds_or_a_model_say_channels(tmp_path)
     tifffile.imwrite(path, noise(2, 20, 30))
     assert read_image(path).is_stack
     for keywords in ({"seeds_shape": (20, 30)}, {"channels": 2}, {"channel_axis": 0}):
-        assert (
-            open_image(path, **keywords).shape
-            == open_image(read_image(path), **keywords).shape
-            == (20, 30, 2)
-        )
+        assert open_image(path, **keywords).shape == open_image(read_image(path), **keywords).shape == (20, 30, 2)
     tifffile.imwrite(path, noise(40, 50, 6))
     assert read_image(path).channels == 6
     tifffile.imwrite(path, noise(3, 20, 30), photometric="rgb", planarconfig="separate")
@@ -258,14 +252,10 @@ def test_bands_are_not_colour_unless_named_so(tmp_path):
         return lambda file: setattr(file, "descriptions", names)
 
     assert read_image(write_raster(tmp_path / "a.tif", noise(3, 8, 9, dtype=np.int16))).color == "channels"
-    image = read_image(
-        write_raster(tmp_path / "a.tif", noise(3, 8, 9), edit=named("NIR & more", "red", "green"))
-    )
+    image = read_image(write_raster(tmp_path / "a.tif", noise(3, 8, 9), edit=named("NIR & more", "red", "green")))
     assert (image.color, image.channel_names) == ("channels", ("NIR & more", "red", "green"))
     bands = noise(3, 8, 9, dtype=np.uint16)
-    assert (
-        read_image(write_raster(tmp_path / "a.tif", bands, edit=named("Red", "Green", "Blue"))).color == "rgb"
-    )
+    assert read_image(write_raster(tmp_path / "a.tif", bands, edit=named("Red", "Green", "Blue"))).color == "rgb"
 
 
 @pytest.mark.parametrize(
@@ -296,9 +286,7 @@ def test_a_geotiff_with_overviews_and_a_mask(tmp_path):
 def test_seeds_as_people_save_them(tmp_path):
     seeds = np.array([[0, 1, 1], [2, 0, 7]], np.uint8)
     PIL.Image.fromarray(seeds).convert("RGB").save(tmp_path / "grey as rgb.png")
-    colors = np.array(
-        [[0, 0, 0]] + [list(bytes.fromhex(default_color(v)[1:])) for v in range(1, 8)], np.uint8
-    )
+    colors = np.array([[0, 0, 0]] + [list(bytes.fromhex(default_color(v)[1:])) for v in range(1, 8)], np.uint8)
     PIL.Image.fromarray(colors[seeds]).save(tmp_path / "palette as rgb.png")
     PIL.Image.fromarray(np.uint8(np.dstack([np.where(seeds, seeds, 255), 255 * (seeds > 0)]))).save(
         tmp_path / "clear.png"

@@ -1,0 +1,66 @@
+"""Open JupyterLab on a notebook that is ready to paint in. Other options go to JupyterLab."""
+
+from argparse import ArgumentParser, Namespace
+from itertools import count
+from pathlib import Path
+
+from ..extras import require
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, nargs="?", metavar="IMAGE or FOLDER", help="default: a sample photo")
+    parser.set_defaults(passed_on=[])
+
+
+def run(arguments: Namespace) -> int:
+    jupyterlab = require("jupyterlab.labapp", "lab", "jupyseg lab")
+    notebook = write_notebook(arguments.source)
+    print(f"Opening {notebook}")
+    jupyterlab.main([str(notebook), *arguments.passed_on])
+    return 0
+
+
+def write_notebook(source: Path | None) -> Path:
+    """The notebook for `source` in the working folder. One that exists is the user's, and is not changed."""
+    import nbformat
+    from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+    from ..io.atomic import atomic_path
+    from ..io.read import image_files, is_folder, read_image
+
+    if source is None:
+        imports, image = "from skimage import data\n\nimport jupyseg", "data.coffee()"
+    else:
+        imports, image = "import jupyseg", repr(source.as_posix())
+    cells = ["w.result.areas()", 'w.result.save("labels.tif")\nw.result.model.save("model.jupyseg")']
+    if source and is_folder(source):
+        if not image_files(source):
+            raise ValueError(f"There are no images in {source}.")
+        cells = ['w.export("labels")', 'w.result[0].model.save("model.jupyseg")']
+    elif source:
+        read_image(source)  # a file that cannot be read is better named here than in a traceback
+
+    stem = "jupyseg" + (f"-{source.resolve().stem}" if source else "")
+    for number in count(1):
+        path = Path(f"{stem}{f'-{number}' * (number > 1)}.ipynb")
+        if not path.exists():
+            break
+        if nbformat.read(path, 4).metadata.get("jupyseg") == {"image": image}:
+            return path
+    notebook = new_notebook(
+        cells=[
+            new_markdown_cell(
+                "Run the next cell (Shift+Enter) and paint a stroke in each class. Digits pick a class, and `?` "
+                "lists the keys. Strokes are saved as you go. The cells after it measure and save the result."
+            ),
+            new_code_cell(f'{imports}\n\nw = jupyseg.annotate({image}, classes=["background", "object"])\nw'),
+            *map(new_code_cell, cells),
+        ],
+        metadata={
+            "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+            "jupyseg": {"image": image},
+        },
+    )
+    with atomic_path(path) as draft:
+        nbformat.write(notebook, draft)
+    return path

@@ -1,0 +1,128 @@
+"""Apply a saved model to many images. Run it again to resume."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..extras import require
+from . import options
+from .ledger import Ledger, digest
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+_EXPORTS = ("labels", "probabilities", "overlay", "polygons", "coco", "objects", "areas")
+_FILES_AT_ONCE = 4  # enough to decode one file while another is predicted; each uses all cores anyway
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("files", type=Path, nargs="+", metavar="FILES", help="images, or folders of them")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--what", choices=_EXPORTS, default="labels", help="the export (default: labels)")
+    parser.add_argument(
+        "--format", help="png, tif, npy or zarr (default: zarr for Zarr, png for photos, otherwise tif)"
+    )
+    parser.add_argument("--force", action="store_true", help="also redo outputs that are up to date")
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help='a Dask scheduler, or "processes" to start a local cluster'
+    )
+    options.add_reading(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from tqdm import tqdm
+
+    from ..io.formats import checked_export
+    from ..io.read import image_files, is_folder
+    from ..model import load_model
+
+    model, folder, what = load_model(arguments.model), arguments.output, arguments.what
+    listed = [file for path in arguments.files for file in (image_files(path) if is_folder(path) else [path])]
+    ledger = Ledger(folder)
+    sources = list({path.resolve(): path for path in listed if not ledger.wrote(path)}.values())
+    if not sources:
+        raise ValueError(f"There are no images to predict in {', '.join(map(str, arguments.files))}.")
+    suffixes = {source: _suffix(source, what, arguments.format) for source in sources}
+    for suffix in set(suffixes.values()):
+        checked_export(folder / f"*{suffix}", what)
+    if store := next((path for path in sources if folder.resolve().is_relative_to(path.resolve())), None):
+        raise ValueError(f"Writing to {folder} would change the input {store}.")
+    folder.mkdir(parents=True, exist_ok=True)
+    outputs = ledger.claim(suffixes, what, [arguments.model, *sources])
+
+    job = _Job(model, what, options.reading(arguments))
+    tally: Counter[str] = Counter()
+    with ExitStack() as stack:
+        cluster = _connect(arguments.scheduler, stack)
+        threads = ThreadPoolExecutor(min(_FILES_AT_ONCE, os.cpu_count() or 1))
+        stack.callback(threads.shutdown, cancel_futures=True)
+        futures = {}
+        for source, output in outputs.items():
+            # A Zarr is spread over the cluster chunk by chunk, from here; other files go there whole.
+            executor = cluster if cluster and output.suffix != ".zarr" else threads
+            before = {} if arguments.force else ledger.entries[output.name]
+            futures[executor.submit(_predict, job, source.absolute(), output, before)] = source
+        for future in tqdm(as_completed(futures), total=len(futures), unit="image"):
+            source = futures[future]
+            if error := future.exception():
+                message = str(error) or type(error).__name__
+                tqdm.write(f"jupyseg: {'' if str(source) in message else f'{source}: '}{message}", sys.stderr)
+            elif fields := future.result():
+                ledger.record(outputs[source], fields)
+            tally["failed" if error else "written" if fields else "skipped"] += 1
+    print(f"{tally['written']} written, {tally['skipped']} skipped as up to date, {tally['failed']} failed")
+    return int(tally["failed"] > 0)
+
+
+class _Job(NamedTuple):
+    model: Model
+    what: str
+    reading: dict[str, Any]
+
+
+def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> dict[str, str] | None:
+    """Write one output and give what the ledger needs to know, or None if it was up to date."""
+    from ..io.read import open_image
+
+    if not source.exists():
+        raise FileNotFoundError(f"There is no file {source}.")
+    causes = (version("jupyseg"), job.model.fingerprint, job.what, job.reading, digest(source))
+    key = hashlib.sha256(repr(causes).encode()).hexdigest()
+    if before.get("key") == key and output.exists() and before.get("digest") == digest(output):
+        return None
+    image = open_image(source, channels=job.model.channels, **job.reading)
+    if output.suffix == ".zarr":
+        from ..batch import as_dask
+
+        image = as_dask(image)
+    job.model.predict(image).save(output, job.what)
+    return {"key": key, "digest": digest(output)}
+
+
+def _suffix(source: Path, what: str, chosen: str | None) -> str:
+    from ..io.formats import SUFFIXES
+
+    if chosen:
+        return "." + chosen.lower().lstrip(".")
+    photo = source.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp", ".webp")
+    liked = ".zarr" if source.is_dir() else ".png" if photo else ".tif"
+    return next(suffix for suffix in (liked, ".tif", SUFFIXES[what][0]) if suffix in SUFFIXES[what])
+
+
+def _connect(scheduler: str | None, stack: ExitStack) -> Executor | None:
+    if scheduler in (None, "threads"):
+        return None
+    distributed = require("distributed", "dask", "--scheduler")
+    if scheduler == "processes":
+        scheduler = stack.enter_context(distributed.LocalCluster(dashboard_address=None))
+    return stack.enter_context(distributed.Client(scheduler)).get_executor(pure=False)

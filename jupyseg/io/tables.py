@@ -1,0 +1,160 @@
+"""Measurements of classes and of objects, in the image's own units. Labels here are (slices, rows, cols)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import isclose, prod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..classes import LabelClass
+from ..image import Image
+from ..kernels import to_host
+from ..window import Window
+from .atomic import atomic_path
+from .objects import number_objects
+
+_FLAT_SHAPE = ("axis_major_length", "axis_minor_length", "eccentricity")
+
+
+class _Scale(NamedTuple):
+    spacing: tuple[float, ...]
+    unit: str
+    size: float
+    """The area of a pixel, or the volume of a voxel."""
+
+    @property
+    def measure(self) -> str:
+        return "area" if len(self.spacing) == 2 else "volume"
+
+    @property
+    def measure_unit(self) -> str:
+        return self.unit + ("²" if len(self.spacing) == 2 else "³")
+
+
+def _scale(image: Image, ndim: int) -> _Scale:
+    # Without the distance between slices, a volume in µm³ would be made up.
+    if image.spacing is None or (ndim == 3 and not image.has_depth):
+        return _Scale((1.0,) * ndim, "px", 1.0)
+    spacing = image.spacing[-ndim:]
+    size = prod(spacing)
+    if image.geo and ndim == 2 and spacing == image.geo.pixel_size:
+        a, b, _, d, e, _ = image.geo.matrix.flat
+        size = float(abs(a * e - b * d))  # a sheared pixel is smaller than its sides say
+    return _Scale(spacing, image.unit or "unit", size)
+
+
+def count_labels(labels: Any) -> np.ndarray:
+    """How many pixels of each slice have each label, as (slices, 256)."""
+    import PIL.Image
+
+    if hasattr(labels, "dask"):
+        _, down, across = labels.numblocks
+        chunks = (labels.chunks[0], (1,) * down, (256,) * across)
+        counts = labels.map_blocks(lambda block: count_labels(block)[:, None], chunks=chunks, dtype=int)
+        return counts.sum(axis=1).compute().reshape(-1, across, 256).sum(axis=1)
+    # Pillow counts bytes as they are; np.bincount first widens them eightfold.
+    return np.array([PIL.Image.fromarray(plane).histogram() for plane in labels])
+
+
+def class_table(counts: np.ndarray, image: Image, classes: Sequence[LabelClass], by_slice: bool) -> pd.DataFrame:
+    """One row a class (and slice): its pixels, its area or volume, and its share of the pixels with data."""
+    scale = _scale(image, 3 if image.is_stack and not by_slice else 2)
+    counts = counts if by_slice else counts.sum(axis=0, keepdims=True)
+    pixels = counts[:, [entry.value for entry in classes]]
+    columns = {
+        "slice": np.repeat(np.arange(len(counts)), len(classes)),
+        "value": [entry.value for entry in classes] * len(counts),
+        "class": [entry.name for entry in classes] * len(counts),
+        "pixels": pixels.ravel(),
+        "share": (pixels / counts[:, 1:].sum(axis=1, keepdims=True).clip(1)).ravel(),
+        scale.measure: pixels.ravel() * scale.size,
+        f"{scale.measure}_unit": scale.measure_unit,
+    }
+    return pd.DataFrame(columns).drop(columns=[] if by_slice else ["slice"])
+
+
+def object_table(
+    labels: np.ndarray,
+    image: Image,
+    classes: Sequence[LabelClass],
+    by_slice: bool,
+    properties: Sequence[str] = (),
+) -> pd.DataFrame:
+    """One row an object: size, position, shape, mean of each channel, and any more regionprops `properties`."""
+    slices, rows, cols = image.extent
+    windows = [Window((z, 0, 0), (z + 1, rows, cols)) for z in range(slices)]
+    tables = []
+    for window in windows if by_slice else [Window.whole(image.extent)]:
+        part = labels[window.slices] if image.is_stack and not by_slice else labels[window.start[0]]
+        tables.append(_measure(part, image, window, classes, properties))
+        if by_slice:
+            tables[-1].insert(0, "slice", window.start[0])
+    table = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+    table.insert(0, "object", np.arange(1, len(table) + 1))
+    return table
+
+
+def _measure(
+    labels: np.ndarray, image: Image, window: Window, classes: Sequence[LabelClass], properties: Sequence[str]
+) -> pd.DataFrame:
+    from skimage.measure import regionprops_table
+
+    objects, values = number_objects(labels, classes)
+    scale = _scale(image, labels.ndim)
+    spacing, wanted = scale.spacing, ["bbox", "centroid"]
+    if labels.ndim == 2:
+        wanted += _FLAT_SHAPE
+        if isclose(*spacing, rel_tol=1e-4):  # scikit-image has a perimeter for square pixels only
+            spacing, wanted = spacing[1:] * 2, [*wanted, "perimeter"]
+    intensity = None
+    if any("intensity" in name or "weighted" in name for name in properties):
+        intensity = np.moveaxis(to_host(image.read(window)[0]), 0, -1).reshape(*labels.shape, -1)
+        intensity = intensity[..., 0] if image.channels == 1 else intensity
+    try:
+        found = regionprops_table(objects, intensity, [*dict.fromkeys([*wanted, *properties])], spacing=spacing)
+    except AttributeError as error:
+        raise ValueError(f"properties are names from skimage.measure.regionprops. {error}") from error
+
+    pixels, sums = _sums(objects.reshape(window.shape), len(values), image, window)
+    names = {entry.value: entry.name for entry in classes}
+    size = pixels * scale.size
+    columns: dict[str, Any] = {
+        "value": values.astype(int),
+        "class": pd.array([names[value] for value in values.tolist()], dtype="str"),
+        "pixels": pixels,
+        scale.measure: size,
+        "equivalent_diameter": (2 * labels.ndim * size / np.pi) ** (1 / labels.ndim),
+    }
+    on_edge = np.zeros(len(values), bool)
+    for axis, name in enumerate(("slice", "row", "col")[-labels.ndim :]):
+        columns[f"centroid_{name}"] = found.pop(f"centroid-{axis}") / spacing[axis]
+        first, stop = found.pop(f"bbox-{axis}"), found.pop(f"bbox-{axis + labels.ndim}")
+        on_edge |= (first == 0) | (stop == labels.shape[axis])
+    if image.geo and image.geo.transform:
+        centres = np.array([columns["centroid_col"] + 0.5, columns["centroid_row"] + 0.5, np.ones(len(values))])
+        columns["map_x"], columns["map_y"] = image.geo.matrix @ centres
+    columns |= {"on_edge": on_edge} | {name: found[name] for name in found if name not in columns}
+    for channel, (name, total) in enumerate(zip(image.channel_names, sums, strict=True), 1):
+        columns[f"mean_{name}" + (f" ({channel})" if f"mean_{name}" in columns else "")] = total / pixels
+    return pd.DataFrame(columns | {"length_unit": scale.unit, f"{scale.measure}_unit": scale.measure_unit})
+
+
+def _sums(objects: np.ndarray, count: int, image: Image, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """Each object's pixel count, and its sum in each channel, reading one channel at a time."""
+    numbers = objects.ravel()
+    values = replace(image, nodata=None, mask=None).read(window)[0]
+    sums = [np.bincount(numbers, to_host(plane).astype(float).ravel(), count + 1)[1:] for plane in values]
+    return np.bincount(numbers, minlength=count + 1)[1:], np.array(sums)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write a table so that a spreadsheet shows its text as text, accents and all."""
+    table = table.copy()
+    for name in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            table[name] = table[name].astype("str").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+    with atomic_path(path, durable=False) as draft:
+        table.to_csv(draft, index=False, encoding="utf-8-sig", lineterminator="\r\n")
