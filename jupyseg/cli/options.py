@@ -26,6 +26,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "classifier": {"metavar": "NAME", "help": "a classifier, in place of the method's"},
     "smoothness": {"type": float, "metavar": "X", "help": "1 by default, 0 for none, larger is smoother"},
     "reach": {"help": "auto (the default), near or everywhere"},
+    "solver": {"metavar": "NAME", "help": "a solver, in place of the method's"},
     "backbone": {"metavar": "NAME", "help": "dinov2 adds a pretrained network"},
     "device": {"help": "auto (the default), cpu or cuda"},
 }

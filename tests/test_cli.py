@@ -1,0 +1,197 @@
+"""The command line, run as a user would run it."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import PIL.Image
+import pytest
+import tifffile
+import zarr
+
+import jupyseg
+from jupyseg.cli import main, options
+from jupyseg.cli.ledger import NAME
+from jupyseg.methods import Settings
+
+
+def photo(shift=0):
+    pixels = np.random.default_rng(shift).integers(0, 30, (40, 56, 3), np.uint8)
+    pixels[10:25, 10 + shift : 25 + shift] += np.array([200, 90, 20], np.uint8)
+    return pixels
+
+
+def put(name, pixels):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    PIL.Image.fromarray(pixels).save(name)
+
+
+def get(name):
+    with PIL.Image.open(name) as picture:
+        return np.array(picture)
+
+
+def files(folder="."):
+    return {path.as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def visible(folder):
+    return sorted(path.name for path in Path(folder).iterdir() if path.name != NAME)
+
+
+SEEDS = np.zeros((40, 56), np.uint8)
+SEEDS[35, 5:50], SEEDS[15:20, 13:22] = 1, 4
+
+
+@pytest.fixture(autouse=True)
+def model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    put("photo.png", photo())
+    put("seeds.png", SEEDS)
+    model = jupyseg.segment(photo(), SEEDS).model
+    model.save("model")
+    return model
+
+
+@pytest.fixture
+def run(capsys):
+    def run(command, status=0):
+        assert main(command.split()) == status, capsys.readouterr()
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def test_segment_writes_what_python_returns(run):
+    run(
+        "segment photo.png seeds.png -o out/labels.png --areas a.csv --objects o.csv --polygons p.json --model m "
+        "--classes 1=ground 4=tile --smoothness 2 --spacing 0.5"
+    )
+    result = jupyseg.segment(photo(), SEEDS, classes={1: "ground", 4: "tile"}, smoothness=2, spacing=0.5)
+    np.testing.assert_array_equal(get("out/labels.png"), result.labels)
+    pd.testing.assert_frame_equal(pd.read_csv("a.csv"), result.areas())
+    assert json.loads(Path("p.json").read_text()) == result.polygons()
+    assert len(pd.read_csv("o.csv")) == len(result.objects())
+    assert jupyseg.load_model("m").fingerprint == result.model.fingerprint
+
+
+def test_every_setting_is_an_option():
+    assert {field.name for field in fields(Settings)} <= {*options._SETTINGS, *options._READING}
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("segment photo.png seeds.png -o photo.png", "overwrite the input photo.png"),
+        ("segment photo.png seeds.png -o a.png --model ./seeds.png", "overwrite the input seeds.png"),
+        ("segment photo.png seeds.png -o a.png --overlay a.png", "Two outputs"),
+        ("segment photo.png seeds.png -o a.png --areas a.txt", "end the name in .csv"),
+        ("segment gone.png seeds.png -o a.png", "no file gone.png"),
+        ("segment seeds.png photo.png -o a.png", "photo.png is in RGB colour"),
+        ("segment photo.png seeds.png -o a.png --method best", "method"),
+        ("predict photo.png photo.png -o out", "not a jupyseg model"),
+        ("predict model photo.png -o out --format jpg", "end the name in"),
+        ("lab gone.png", "no file gone.png"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_nothing(run, command, message):
+    before = files()
+    output = run(command, status=1)
+    assert message in output and output.count("\n") == 1
+    assert files() == before
+
+
+def test_predict_goes_on_past_bad_files(run, model):
+    put("in/é 1.PNG", photo(5))
+    tifffile.imwrite("in/stack.tif", np.stack([photo(1), photo(2)]))
+    zarr.save_array("in/store.zarr", photo(9))
+    tifffile.imwrite("in/five.tif", np.zeros((5, 40, 56), np.uint8), metadata={"axes": "CYX"})
+    Path("in/cut.png").write_bytes(Path("photo.png").read_bytes()[:900])
+    output = run("predict model in gone.jpg -o out", status=1)
+    assert all(text in output for text in ("cut.png", "gone.jpg", "5 channels", "3 written", "3 failed", "6/6"))
+    assert visible("out") == ["stack.tif", "store.zarr", "é 1.png"]
+    np.testing.assert_array_equal(get("out/é 1.png"), model.predict(photo(5)).labels)
+    np.testing.assert_array_equal(tifffile.imread("out/stack.tif"), model.predict("in/stack.tif").labels)
+    np.testing.assert_array_equal(zarr.open("out/store.zarr/0", mode="r"), model.predict(photo(9)).labels)
+    assert "0 written, 3 skipped" in run("predict model in -o out", status=1)
+
+
+def test_predict_resumes_only_what_still_matches(run):
+    for shift in range(3):
+        put(f"in/{shift}.bmp", photo(shift))
+    command = "predict model in -o out"
+    assert "3 written" in run(command)
+    assert "0 written, 3 skipped" in run(command)
+
+    stamp = Path("in/0.bmp").stat().st_mtime_ns
+    put("in/0.bmp", photo(20))  # the same size and time, but other pixels
+    os.utime("in/0.bmp", ns=(stamp, stamp))
+    Path("out/1.png").write_bytes(b"damaged")
+    with Path("out", NAME).open("a") as ledger:
+        ledger.write('\n{"output": "2.p')  # as a killed run leaves it
+    assert "2 written, 1 skipped" in run(command)
+    assert get("out/0.png")[17, 37] == 4
+
+    jupyseg.segment(photo(), SEEDS, smoothness=3).model.save("model")
+    for changed in (command, f"{command} --spacing 2", f"{command} --spacing 2 --force"):
+        assert "3 written" in run(changed)
+    assert visible("out") == ["0.png", "1.png", "2.png"]
+
+
+def test_inputs_with_one_stem_get_their_own_outputs(run, model):
+    sources = {"x/a.png": 0, "x/a.bmp": 10, "y/A.png": 20, "z/a.png": 30}
+    for name, shift in sources.items():
+        put(name, photo(shift))
+    run("predict model x y x/a.png -o out")
+    run("predict model z -o out")
+    assert "4 skipped" in run("predict model z y x -o out")
+    found = {get(Path("out", name)).tobytes() for name in visible("out")}
+    assert found == {model.predict(name).labels.tobytes() for name in sources} and len(found) == 4
+
+
+def test_predicting_into_the_input_folder_overwrites_nothing(run):
+    put("in/a.png", photo(1))
+    put("in/b.bmp", photo(2))
+    put("in/b.png", photo(3))
+    before = files("in")
+    run("predict model in/a.png in/b.bmp -o in")
+    assert "1 written, 2 skipped" in run("predict model in -o in")
+    assert files("in").items() >= before.items()
+    assert len(visible("in")) == 6
+
+
+def test_predict_writes_other_exports(run, model):
+    run("predict model photo.png -o out --what objects")
+    run("predict model photo.png -o out --what probabilities --format npy")
+    assert pd.read_csv("out/photo.csv")["pixels"].sum() == 40 * 56
+    np.testing.assert_array_equal(np.load("out/photo.npy"), model.predict(photo()).probabilities)
+
+
+def test_lab_opens_a_notebook_and_keeps_the_users_changes(run, monkeypatch):
+    launched = []
+    monkeypatch.setattr("jupyterlab.labapp.main", launched.append)
+    put("it's/photo.png", photo())
+    run("lab photo.png --port=8999")
+    notebook = nbformat.read("jupyseg-photo.ipynb", 4)
+    nbformat.validate(notebook)
+    notebook.cells.append(nbformat.v4.new_code_cell("mine"))
+    nbformat.write(notebook, "jupyseg-photo.ipynb")
+    for command in ("lab photo.png", "lab it's/photo.png", "lab it's", "lab"):
+        run(command)
+    assert nbformat.read("jupyseg-photo.ipynb", 4).cells[-1].source == "mine"
+    assert launched == [
+        ["jupyseg-photo.ipynb", "--port=8999"],
+        *([f"jupyseg{end}.ipynb"] for end in ("-photo", "-photo-2", "-it's", "")),
+    ]
+
+
+def test_help_loads_no_engine():
+    command = [sys.executable, "-X", "importtime", "-m", "jupyseg", "predict", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--scheduler" in done.stdout and "numpy" not in done.stderr
