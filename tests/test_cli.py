@@ -76,7 +76,7 @@ def test_segment_writes_what_python_returns(run):
     result = jupyseg.segment(photo(), SEEDS, classes={1: "ground", 4: "tile"}, smoothness=2, spacing=0.5)
     np.testing.assert_array_equal(get("out/labels.png"), result.labels)
     pd.testing.assert_frame_equal(pd.read_csv("a.csv"), result.areas())
-    assert json.loads(Path("p.json").read_text()) == result.polygons()
+    assert json.loads(Path("p.json").read_text()) == json.loads(json.dumps(result.polygons()))
     assert len(pd.read_csv("o.csv")) == len(result.objects())
     assert jupyseg.load_model("m").fingerprint == result.model.fingerprint
 

@@ -60,7 +60,8 @@ def run(arguments: Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     outputs = ledger.claim(suffixes, what, [arguments.model, *sources])
 
-    job = _Job(model, what, options.reading(arguments))
+    reading = options.reading(arguments)
+    job = _Job(model, what, reading, repr((version("jupyseg"), model.fingerprint, what, reading)))
     tally: Counter[str] = Counter()
     with ExitStack() as stack:
         cluster = _connect(arguments.scheduler, stack)
@@ -88,6 +89,8 @@ class _Job(NamedTuple):
     model: Model
     what: str
     reading: dict[str, Any]
+    causes: str
+    """All that an output depends on, besides its input."""
 
 
 def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> dict[str, str] | None:
@@ -96,8 +99,7 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> d
 
     if not source.exists():
         raise FileNotFoundError(f"There is no file {source}.")
-    causes = (version("jupyseg"), job.model.fingerprint, job.what, job.reading, digest(source))
-    key = hashlib.sha256(repr(causes).encode()).hexdigest()
+    key = hashlib.sha256((job.causes + digest(source)).encode()).hexdigest()
     if before.get("key") == key and output.exists() and before.get("digest") == digest(output):
         return None
     image = open_image(source, channels=job.model.channels, **job.reading)

@@ -60,7 +60,9 @@ def _outlines(
     ends = ends[: 1 + _trace(parts, np.zeros(parts.shape, np.bool_), points, ends)]
     points = points[: ends[-1]]
     x, y = points[ends[:-1]].T
-    corners = (points if matrix is None else points @ matrix[:, :2].T + matrix[:, 2]).tolist()
+    # Tuples, because millions of small lists would keep the cycle collector busier than the tracing.
+    placed = points.T if matrix is None else matrix[:, :2] @ points.T + matrix[:, 2:]
+    corners = list(zip(*placed.tolist(), strict=True))
     # GeoJSON wants shells counterclockwise, and a north-up map mirrors the image.
     way = -1 if matrix is not None and np.linalg.det(matrix[:, :2]) < 0 else 1
 

@@ -1,8 +1,7 @@
 """Measurements of classes and of objects, in the image's own units. Labels here are (slices, rows, cols)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from math import isclose, prod
+from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +13,6 @@ from ..image import Image
 from ..kernels import to_host
 from ..window import Window
 from .atomic import atomic_path
-from .objects import number_objects
-
-_FLAT_SHAPE = ("axis_major_length", "axis_minor_length", "eccentricity")
 
 
 class _Scale(NamedTuple):
@@ -100,54 +96,36 @@ def object_table(
 def _measure(
     labels: np.ndarray, image: Image, window: Window, classes: Sequence[LabelClass], properties: Sequence[str]
 ) -> pd.DataFrame:
-    from skimage.measure import regionprops_table
+    from .objects import geometry, number_objects  # compiled code, which a table of classes does without
 
     objects, values = number_objects(labels, classes)
     scale = _scale(image, labels.ndim)
-    spacing, wanted = scale.spacing, ["bbox", "centroid"]
-    if labels.ndim == 2:
-        wanted += _FLAT_SHAPE
-        if isclose(*spacing, rel_tol=1e-4):  # scikit-image has a perimeter for square pixels only
-            spacing, wanted = spacing[1:] * 2, [*wanted, "perimeter"]
-    intensity = None
-    if any("intensity" in name or "weighted" in name for name in properties):
-        intensity = np.moveaxis(to_host(image.read(window)[0]), 0, -1).reshape(*labels.shape, -1)
-        intensity = intensity[..., 0] if image.channels == 1 else intensity
-    try:
-        found = regionprops_table(objects, intensity, [*dict.fromkeys([*wanted, *properties])], spacing=spacing)
-    except AttributeError as error:
-        raise ValueError(f"properties are names from skimage.measure.regionprops. {error}") from error
-
-    pixels, sums = _sums(objects.reshape(window.shape), len(values), image, window)
-    names = {entry.value: entry.name for entry in classes}
-    size = pixels * scale.size
+    found = geometry(objects, len(values), scale.spacing)
+    pixels, names = found.pop("pixels"), {entry.value: entry.name for entry in classes}
     columns: dict[str, Any] = {
         "value": values.astype(int),
         "class": pd.array([names[value] for value in values.tolist()], dtype="str"),
         "pixels": pixels,
-        scale.measure: size,
-        "equivalent_diameter": (2 * labels.ndim * size / np.pi) ** (1 / labels.ndim),
+        scale.measure: pixels * scale.size,
+        "equivalent_diameter": (2 * labels.ndim * pixels * scale.size / np.pi) ** (1 / labels.ndim),
+        **found,
     }
-    on_edge = np.zeros(len(values), bool)
-    for axis, name in enumerate(("slice", "row", "col")[-labels.ndim :]):
-        columns[f"centroid_{name}"] = found.pop(f"centroid-{axis}") / spacing[axis]
-        first, stop = found.pop(f"bbox-{axis}"), found.pop(f"bbox-{axis + labels.ndim}")
-        on_edge |= (first == 0) | (stop == labels.shape[axis])
     if image.geo and image.geo.transform:
-        centres = np.array([columns["centroid_col"] + 0.5, columns["centroid_row"] + 0.5, np.ones(len(values))])
+        centres = np.array([found["centroid_col"] + 0.5, found["centroid_row"] + 0.5, np.ones(len(values))])
         columns["map_x"], columns["map_y"] = image.geo.matrix @ centres
-    columns |= {"on_edge": on_edge} | {name: found[name] for name in found if name not in columns}
-    for channel, (name, total) in enumerate(zip(image.channel_names, sums, strict=True), 1):
+    planes = to_host(image.read(window)[0])
+    for channel, (name, plane) in enumerate(zip(image.channel_names, planes, strict=True), 1):
+        total = np.bincount(objects.ravel(), plane.astype(float).ravel(), len(values) + 1)[1:]
         columns[f"mean_{name}" + (f" ({channel})" if f"mean_{name}" in columns else "")] = total / pixels
+    if more := [name for name in properties if name not in columns]:
+        intensity = np.moveaxis(planes, 0, -1).reshape(labels.shape + image.shape[len(image.pixel_shape) :])
+        from skimage.measure import regionprops_table
+
+        try:
+            columns |= regionprops_table(objects, intensity, more, spacing=scale.spacing)
+        except AttributeError as error:
+            raise ValueError(f"properties are names from skimage.measure.regionprops. {error}") from error
     return pd.DataFrame(columns | {"length_unit": scale.unit, f"{scale.measure}_unit": scale.measure_unit})
-
-
-def _sums(objects: np.ndarray, count: int, image: Image, window: Window) -> tuple[np.ndarray, np.ndarray]:
-    """Each object's pixel count, and its sum in each channel, reading one channel at a time."""
-    numbers = objects.ravel()
-    values = replace(image, nodata=None, mask=None).read(window)[0]
-    sums = [np.bincount(numbers, to_host(plane).astype(float).ravel(), count + 1)[1:] for plane in values]
-    return np.bincount(numbers, minlength=count + 1)[1:], np.array(sums)
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

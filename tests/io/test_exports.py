@@ -18,6 +18,7 @@ import zarr
 from pycocotools.coco import COCO
 from rasterio.transform import Affine
 from scipy import ndimage
+from skimage.measure import label, regionprops_table
 
 import jupyseg
 from jupyseg.image import as_image
@@ -212,6 +213,19 @@ def test_objects_are_measured_in_the_files_units():
     assert corner["on_edge"]
     nothing = result.objects("unmarked")
     assert (len(nothing), list(nothing)) == (0, list(result.objects()))
+
+
+@pytest.mark.parametrize("spacing", [(0.5, 0.5), (2, 0.25)])
+@pytest.mark.parametrize("seed", range(3))
+def test_shapes_match_regionprops(seed, spacing):
+    labels = ndimage.median_filter(speckle(seed), 1 + seed)
+    table = segmented(spacing=spacing).with_labels(labels).objects()
+    names = ["area", "axis_major_length", "axis_minor_length", "eccentricity"]
+    names += ["perimeter"] * (spacing[0] == spacing[1])
+    expected = regionprops_table(label(labels), None, [*names, "centroid"], spacing=spacing)
+    table[["centroid-0", "centroid-1"]] = table[["centroid_row", "centroid_col"]].to_numpy() * spacing
+    for name, column in expected.items():
+        np.testing.assert_allclose(table[name], column, atol=1e-6, err_msg=name)
 
 
 def test_a_stack_is_measured_as_a_volume_or_by_slice():

@@ -1,0 +1,251 @@
+"""Files in and files out: how real files read, and how long exports and commands take beside libraries.
+
+python benchmarks/files.py DATA [--parts read landsat predict exports commands] [--sizes 256x256 ...]
+
+DATA holds `files/` and `icgbench/`. Times are the best of a few runs, with kernels already compiled.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import PIL.Image
+import pycocotools.mask
+import rasterio
+import rasterio.features
+import tifffile
+import zarr
+from skimage import color, data, feature, measure
+from sklearn.ensemble import RandomForestClassifier
+
+import jupyseg
+from jupyseg.io.read import image_files, open_seeds
+
+Task = Callable[[], Any]
+
+
+def best(task: Task, clock: Callable[[], float] = time.perf_counter) -> float:
+    """The shortest of up to five runs; what takes over two seconds runs once."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 2:
+        start = clock()
+        task()
+        times.append(clock() - start)
+    return min(times)
+
+
+def command(*arguments: Any) -> None:
+    subprocess.run([sys.executable, "-m", "jupyseg", *map(str, arguments)], check=True, capture_output=True)
+
+
+def read(options: argparse.Namespace, work: Path) -> None:
+    for folder in sorted((options.data / "files").iterdir()):
+        for path in image_files(folder):
+            try:
+                image = jupyseg.read_image(path)
+            except ValueError as error:
+                print(f"refused: {error}")
+                continue
+            valid = image.read()[1]
+            print(image, "" if valid is None else f"{1 - valid.mean():.0%} missing")
+
+
+def landsat(options: argparse.Namespace, work: Path) -> None:
+    scene, areas = (options.data / "files" / "geo" / name for name in ("landsat7.gtif", "landsat7_seeds.gtif"))
+    command("segment", scene, areas, "-o", work / "map.tif", "--areas", work / "areas.csv")
+    with rasterio.open(scene) as source, rasterio.open(work / "map.tif") as labels:
+        same = (labels.crs, labels.transform, labels.shape) == (source.crs, source.transform, source.shape)
+        print(f"GDAL reads {labels.crs}, {labels.res}; the scene's own grid: {same}")
+    print(pd.read_csv(work / "areas.csv").to_string(index=False))
+
+    seeds = open_seeds(areas)
+    polygons = measure.label(seeds)
+    held_out = np.zeros(seeds.shape, bool)
+    for value in np.unique(seeds[seeds > 0]):
+        held_out |= np.isin(polygons, np.unique(polygons[seeds == value])[1::2])
+    right = jupyseg.segment(scene, seeds * ~held_out).labels == seeds
+    print(f"With every second training area held out, {right[held_out].mean():.1%} of their pixels are right")
+
+
+def features(image: np.ndarray) -> np.ndarray:
+    """Those of scikit-image's trainable segmentation example."""
+    found = feature.multiscale_basic_features(image, edges=False, sigma_min=1, sigma_max=16, channel_axis=-1)
+    return found.reshape(-1, found.shape[-1])
+
+
+def train_forest(image: np.ndarray, seeds: np.ndarray) -> tuple[Any, np.ndarray]:
+    table, marked = features(image), seeds.ravel() > 0
+    forest = RandomForestClassifier(50, n_jobs=-1, max_depth=10, max_samples=0.05, random_state=0)
+    return forest.fit(table[marked], seeds.ravel()[marked]), table
+
+
+def load(path: Path) -> np.ndarray:
+    with PIL.Image.open(path) as picture:
+        return np.asarray(picture.convert("RGB"))
+
+
+def forest_loop(forest: Any, paths: list[Path], folder: Path) -> None:
+    for path in paths:
+        image = load(path)
+        PIL.Image.fromarray(forest.predict(features(image)).reshape(image.shape[:2])).save(folder / "peer.png")
+
+
+def predict(options: argparse.Namespace, work: Path) -> None:
+    strokes = sorted((options.data / "icgbench").glob("*.seeds.png"))
+    photos = [
+        next(p for p in path.parent.glob(path.name.replace("seeds.png", "???")) if p.suffix != ".gt")
+        for path in strokes
+    ]
+    paths = []
+    for number, photo in enumerate(islice(cycle(photos), options.photos)):
+        paths.append(work / f"{number}{photo.suffix}")
+        paths[-1].write_bytes(photo.read_bytes())
+    command("segment", photos[0], strokes[0], "-o", work / "first.tif", "--model", work / "model")
+    forest, _ = train_forest(load(photos[0]), open_seeds(strokes[0]))
+
+    ours = best(lambda: command("predict", work / "model", *paths, "-o", work / "out", "--force"))
+    resumed = best(lambda: command("predict", work / "model", *paths, "-o", work / "out"))
+    peer = best(lambda: forest_loop(forest, paths, work))
+    print(f"{len(paths)} photos: jupyseg predict {ours:.2f} s with start-up (nothing left to do: {resumed:.2f} s)")
+    print(f"scikit-image and scikit-learn loop {peer:.2f} s without start-up: {peer / ours:.1f}× (bar: 5×)")
+
+
+def micrograph(rows: int, cols: int) -> tuple[np.ndarray, np.ndarray]:
+    """A stained section mirrored out to any size, so that objects grow in number with it, and seeds."""
+    section = data.immunohistochemistry()
+    image = np.pad(section, ((0, max(0, rows - 512)), (0, max(0, cols - 512)), (0, 0)), "symmetric")[:rows, :cols]
+    seeds = np.zeros((rows, cols), np.uint8)
+    brown = color.rgb2hed(image[16:256:32, :256])[..., 2]
+    seeds[16:256:32, :256] = 1 + np.digitize(brown, np.percentile(brown, [35, 70]))
+    return np.ascontiguousarray(image), seeds
+
+
+def export_tasks(result: Any, image: np.ndarray, work: Path) -> Iterator[tuple[str, Task, str, Task | None]]:
+    """Each export, and the quickest way to the same file that a library offers."""
+    labels, odds = result.labels, result.probabilities
+
+    def ours(name: str, what: str | None = None, **options: Any) -> Task:
+        return lambda: result.save(work / name, what, **options)
+
+    def png(make: Task) -> Task:
+        return lambda: PIL.Image.fromarray(make()).save(work / "peer.png", compress_level=1)
+
+    def polygons() -> None:
+        shapes = rasterio.features.shapes(labels, connectivity=8)
+        features = [{"type": "Feature", "geometry": shape, "properties": {"value": v}} for shape, v in shapes]
+        (work / "peer.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+
+    def coco() -> None:
+        objects = np.asfortranarray(measure.label(labels).astype(np.int32))
+        masks = [pycocotools.mask.encode((objects == n).view(np.uint8)) for n in range(1, objects.max() + 1)]
+        (work / "peer.json").write_text(json.dumps(masks, default=bytes.decode))
+
+    def objects() -> None:
+        wanted = ["area", "bbox", "centroid", "axis_major_length", "axis_minor_length", "eccentricity", "perimeter"]
+        table = measure.regionprops_table(measure.label(labels), image, [*wanted, "intensity_mean"])
+        pd.DataFrame(table).to_csv(work / "peer.csv")
+
+    def tiff() -> None:
+        tifffile.imwrite(work / "peer.tif", labels, compression="zlib", compressionargs={"level": 1})
+
+    def store() -> None:
+        zarr.create_array(work / "peer.zarr", data=labels, chunks=(1024, 1024), overwrite=True)
+
+    def planes() -> None:
+        tifffile.imwrite(work / "peer.tif", odds, photometric="minisblack")
+
+    def areas() -> None:
+        pd.DataFrame({"pixels": np.bincount(labels.ravel())}).to_csv(work / "peer.csv")
+
+    small = labels.size < 10**6  # the last two peers take minutes beyond that
+    yield "labels.png", ours("a.png"), "Pillow", png(lambda: labels)
+    yield "labels.tif", ours("a.tif"), "tifffile", tiff
+    yield "labels.zarr", ours("a.zarr"), "zarr", store
+    yield "probabilities", ours("p.tif", "probabilities"), "tifffile", planes
+    cutout = png(lambda: np.dstack([image, (labels == 3) * np.uint8(255)]))
+    yield "cutout", ours("c.png", "cutout", classes=3), "Pillow", cutout
+    yield "polygons", ours("a.geojson"), "rasterio", polygons
+    yield "areas", ours("a.csv", "areas"), "NumPy", areas
+    yield "objects", ours("o.csv"), "scikit-image", objects
+    yield "coco", ours("a.json"), "pycocotools", coco if small else None
+    overlay = png(lambda: (255 * color.label2rgb(labels, image)).astype(np.uint8))
+    yield "overlay", ours("o.png", "overlay"), "scikit-image", overlay if small else None
+
+    for name in ("image.png", "image.jpg", "image.tif"):
+        PIL.Image.fromarray(image).save(work / name, compress_level=1)
+    yield "read PNG", lambda: jupyseg.read_image(work / "image.png"), "Pillow", lambda: load(work / "image.png")
+    yield "read JPEG", lambda: jupyseg.read_image(work / "image.jpg"), "Pillow", lambda: load(work / "image.jpg")
+    path = work / "image.tif"
+    yield "read TIFF", lambda: jupyseg.read_image(path), "tifffile", lambda: tifffile.imread(path)
+
+
+def report(size: tuple[int, int], name: str, ours: float, peer: str, theirs: float | None) -> None:
+    line = f"{size[0]:>5}×{size[1]:<5} {name:14} {1e3 * ours:9.1f} ms {1e9 * ours / np.prod(size):8.1f} ns/px"
+    print(line + (f"   {peer:13}{1e3 * theirs:9.1f} ms {theirs / ours:6.2f}×" if theirs else ""), flush=True)
+
+
+def exports(options: argparse.Namespace, work: Path) -> None:
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    for size in options.sizes:
+        image, seeds = micrograph(*size)
+        result = jupyseg.segment(image, seeds, reach="everywhere")
+        print(f"{measure.label(result.labels).max():,} objects")
+        for name, ours, peer, theirs in export_tasks(result, image, work):
+            report(size, name, best(ours, clock), peer, theirs and best(theirs, clock))
+
+
+def commands(options: argparse.Namespace, work: Path) -> None:
+    """Whole processes on both sides, start-up included. The peer needs 2 GB at 4 MP, so it stops there."""
+    source, marks, model = work / "image.png", work / "seeds.png", work / "model"
+    for size in options.sizes:
+        for path, pixels in zip((source, marks), micrograph(*size), strict=True):
+            PIL.Image.fromarray(pixels).save(path, compress_level=1)
+        peer = None
+        if np.prod(size) < 5e6:
+            peer = best(lambda: subprocess.run([sys.executable, __file__, work, "--parts", "peer"], check=True))
+        ours = best(lambda: command("segment", source, marks, "-o", work / "labels.png", "--model", model))
+        report(size, "segment", ours, "scikit-learn", peer)
+        ours = best(lambda: command("predict", model, source, "-o", work / "out", "--force"))
+        report(size, "predict", ours, "", None)
+
+
+def peer_command(folder: Path) -> None:
+    image = load(folder / "image.png")
+    with PIL.Image.open(folder / "seeds.png") as seeds:
+        forest, table = train_forest(image, np.asarray(seeds))
+    PIL.Image.fromarray(forest.predict(table).reshape(image.shape[:2])).save(folder / "peer.png")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (read, landsat, predict, exports, commands)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=[*parts, "peer"], default=list(parts))
+    parser.add_argument(
+        "--sizes",
+        nargs="+",
+        type=lambda text: tuple(map(int, text.split("x"))),
+        default=[(256, 256), (391, 625), (2048, 2048), (5000, 5000)],
+    )
+    parser.add_argument("--photos", type=int, default=100)
+    parser.add_argument("--cpu-time", action="store_true", help="time exports by CPU, for a busy machine")
+    options = parser.parse_args()
+    if options.parts == ["peer"]:
+        return peer_command(options.data)
+    for name in options.parts:
+        print(f"\n== {name}")
+        with TemporaryDirectory() as work:
+            parts[name](options, Path(work))
+
+
+if __name__ == "__main__":
+    main()
