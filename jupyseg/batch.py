@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from math import isqrt
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,23 +26,9 @@ if TYPE_CHECKING:
 _BLOCK_BYTES = 1 << 24  # of input: long enough to dwarf a task's overhead, and small beside a worker's memory
 
 
-def as_dask(image: Image) -> Image:
-    """`image` as a Dask array, so that a model predicts on it lazily."""
-    if hasattr(image.data, "dask"):
-        return image
-    da = require("dask.array", "dask", "Predicting lazily")
-    slices = min(image.extent[0], 16)
-    side = (_BLOCK_BYTES / (slices * image.stored_channels * image.dtype.itemsize)) ** 0.5
-    side = 512 * min(4, max(1, round(side / 512)))
-    sizes = {"z": slices, "y": side, "x": side, "c": -1, "t": 1, "-": 1}
-    chunks = tuple(sizes[axis] for axis in image.axes)
-    meta = np.empty((0,) * len(chunks), image.data.dtype)
-    data = da.from_array(image.data, chunks, name=False, meta=meta, fancy=False)
-    return replace(image, data=data, mask=image.mask and as_dask(image.mask))
-
-
 def predict_lazily(model: Model, image: Image) -> Result:
-    """A result whose labels and probabilities are Dask arrays. Nothing is computed here."""
+    """A result whose labels and probabilities are Dask arrays, of an image that is one or lies on disk."""
+    require("dask.array", "dask", "Predicting lazily")
     solution = LazySolution(model, image)
     return Result(lambda: solution, model.classes, lambda: model)
 
@@ -73,31 +60,34 @@ class LazySolution:
         import dask.array as da
 
         image, model = self.image, self._model
-        planes = [image.planar()]
-        if image.mask is not None:
-            planes.append(as_dask(image.mask).planar().any(axis=0, keepdims=True))
+        planes = []
+        if hasattr(image.data, "dask"):
+            planes = [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
         prepared = Prepared(lambda: image, model.recipe, Memo(1))
         tile = next(prepared.tiles(prepared.whole)).shape
-        blocks = tuple(map(_block_sizes, image.extent, planes[0].chunksize[1:], tile, model.halo))
+        side = min(2048, isqrt(_BLOCK_BYTES // (tile[0] * image.stored_channels * image.dtype.itemsize)))
+        wanted = planes[0].chunksize[1:] if planes else (1, side, side)
+        blocks = tuple(map(_block_sizes, image.extent, wanted, tile, model.halo))
         halo = triple(h * (len(sizes) > 1) for h, sizes in zip(model.halo, blocks, strict=True))
-        work = _Work(model, replace(image, data=None, mask=None, axes="czyx"), blocks, halo, probabilities)
+        work = _Work(model, replace(image, data=None, mask=None) if planes else image, blocks, halo, probabilities)
         dtype = np.float32 if probabilities else np.uint8
+        keywords = {
+            "chunks": ((len(model.classes) if probabilities else 1,), *blocks),
+            "meta": np.empty((0, 0, 0, 0), dtype),
+            "dtype": dtype,
+            "work": dask.delayed(work, traverse=False),  # one copy in the graph, not one a block
+        }
+        if not planes:
+            # Each task reads its own halo from the file. Passing halos between tasks would hold rows of blocks.
+            return da.map_blocks(_predict_block, **keywords)
+        planes = [array.rechunk((-1, *blocks)) for array in planes]
         return da.map_overlap(
-            _predict_block,
-            *(array.rechunk((-1, *blocks)) for array in planes),
-            depth=(0, *halo),
-            boundary="none",
-            trim=False,
-            align_arrays=False,
-            chunks=((len(model.classes) if probabilities else 1,), *blocks),
-            meta=np.empty((0, 0, 0, 0), dtype),
-            dtype=dtype,
-            work=dask.delayed(work, traverse=False),  # one copy in the graph, not one a block
+            _predict_block, *planes, depth=(0, *halo), boundary="none", trim=False, align_arrays=False, **keywords
         )
 
 
 def _block_sizes(length: int, chunk: int, tile: int, halo: int) -> tuple[int, ...]:
-    """Blocks of whole tiles, about the size of the user's chunks. None is thinner than the halo."""
+    """Blocks of whole tiles, about `chunk` long. None is thinner than the halo."""
     size = tile * max(round(chunk / tile), -(-halo // tile), 1)
     starts = range(0, max(1, length - halo + 1), size)
     return tuple(stop - start for start, stop in pairwise([*starts, length]) if stop > start)
@@ -116,8 +106,10 @@ class _Work:
 def _predict_block(*planes: Any, work: _Work, block_id: tuple[int, ...]) -> np.ndarray:
     start, stop = (triple(at[i + k] for at, i in zip(work.borders, block_id[1:], strict=True)) for k in (0, 1))
     window, extent = Window(start, stop), triple(at[-1] for at in work.borders)
-    data, *mask = (_Placed(block, window.grown(work.halo, extent), extent) for block in planes)
-    image = replace(work.image, data=data, mask=Image(mask[0], "czyx") if mask else None)
+    image, grown = work.image, window.grown(work.halo, extent)
+    planes = planes or tuple(part.read_stored(grown) for part in (image, image.mask) if part)
+    data, *mask = (_Placed(block, grown, extent) for block in planes)
+    image = replace(image, data=data, axes="czyx", mask=Image(mask[0], "czyx") if mask else None)
     result = work.model.predict(image)
     return result.probabilities_in(window) if work.probabilities else result.labels_in(window)[None]
 

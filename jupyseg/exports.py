@@ -147,7 +147,7 @@ class Exports(ABC):
 
     def __repr__(self) -> str:
         names = ", ".join(f"{entry.value} {entry.name}" for entry in self.classes)
-        return f"<Result {'×'.join(map(str, self.image.pixel_shape))}: {names}>"
+        return f"<Result: {names}>"  # nothing of the image, so that showing a list solves none
 
     def _chosen(self, classes: Classes) -> tuple[LabelClass, ...]:
         if classes is None:

@@ -133,6 +133,7 @@ def test_predict_resumes_only_what_still_matches(run):
     put("in/0.bmp", photo(20))  # the same size and time, but other pixels
     os.utime("in/0.bmp", ns=(stamp, stamp))
     Path("out/1.png").write_bytes(b"damaged")
+    Path("out/.0123abcd.1.png.part").touch()
     with Path("out", NAME).open("a") as ledger:
         ledger.write('\n{"output": "2.p')  # as a killed run leaves it
     assert "2 written, 1 skipped" in run(command)

@@ -42,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from tqdm import tqdm
 
+    from ..io.atomic import discard_drafts
     from ..io.formats import checked_export
     from ..io.read import image_files, is_folder
     from ..model import load_model
@@ -59,6 +60,7 @@ def run(arguments: Namespace) -> int:
         raise ValueError(f"Writing to {folder} would change the input {store}.")
     folder.mkdir(parents=True, exist_ok=True)
     outputs = ledger.claim(suffixes, what, [arguments.model, *sources])
+    discard_drafts(folder, (output.name for output in outputs.values()))
 
     reading = options.reading(arguments)
     job = _Job(model, what, reading, repr((version("jupyseg"), model.fingerprint, what, reading)))
@@ -95,6 +97,7 @@ class _Job(NamedTuple):
 
 def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> dict[str, str] | None:
     """Write one output and give what the ledger needs to know, or None if it was up to date."""
+    from ..batch import predict_lazily
     from ..io.read import open_image
 
     if not source.exists():
@@ -103,11 +106,11 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> d
     if before.get("key") == key and output.exists() and before.get("digest") == digest(output):
         return None
     image = open_image(source, channels=job.model.channels, **job.reading)
-    if output.suffix == ".zarr":
-        from ..batch import as_dask
-
-        image = as_dask(image)
-    job.model.predict(image).save(output, job.what)
+    if output.suffix == ".zarr" and image.lazy:
+        result = predict_lazily(job.model, job.model.recipe.normalisation.conform(image))
+    else:
+        result = job.model.predict(image)
+    result.save(output, job.what)
     return {"key": key, "digest": digest(output)}
 
 

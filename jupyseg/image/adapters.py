@@ -89,11 +89,7 @@ def describe(data: Any, axes: str, color: str | None = None, **known: Any) -> Im
 
 
 def from_pil(picture: Any, *, by_index: bool = False) -> Image:
-    """A Pillow image the way it is seen: upright, with inks and (unless `by_index`) palettes as RGB."""
-    from PIL import ExifTags, ImageOps
-
-    if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        picture = ImageOps.exif_transpose(picture)
+    """A Pillow image, with inks and (unless `by_index`) palettes as RGB."""
     if picture.mode in ("1", "I", "F") or picture.mode.startswith("I;16") or (by_index and picture.mode == "P"):
         mode = picture.mode
     else:
@@ -104,13 +100,6 @@ def from_pil(picture: Any, *, by_index: bool = False) -> Image:
     if data.ndim == 2:
         return describe(data, "yx")
     return describe(data, "yxc", alpha=data.shape[2] - 1 if mode.endswith("A") else None)
-
-
-def upright(data: np.ndarray, axes: str, orientation: int) -> tuple[np.ndarray, str]:
-    """A view and its layout, with a TIFF or EXIF orientation applied."""
-    flipped = {2: "x", 3: "yx", 4: "y", 6: "y", 7: "yx", 8: "x"}.get(orientation, "")
-    data = np.flip(data, [axes.index(axis) for axis in flipped])
-    return data, axes.translate(str.maketrans("yx", "xy")) if orientation in (5, 6, 7, 8) else axes
 
 
 def names_are_rgb(names: tuple[str, ...]) -> bool:
@@ -225,6 +214,9 @@ def _with_color(image: Image, color: str | None) -> Image:
         return replace(image, color=color, used=stored).simplified()
     if color == "rgb" and len(stored) == 1:
         return image
+    if color == "gray" and image.color == "channels" and image.read_axes == "cyx" and image.mask is None:
+        # Slices that were saved as channels, as tifffile does for ImageJ unless told otherwise.
+        return replace(image, axes=image.axes.replace("c", "z"), color=color, used=(0,), names=())
     if color == "gray" and len(stored) in (3, 4):
         as_rgb = replace(image, color="rgb", used=stored).simplified()
         if as_rgb.color == "gray" or as_rgb.lazy:

@@ -5,6 +5,8 @@ A layout has one letter an axis: z (slices), y, x, c (channels), or "-" for an a
 
 from numbers import Integral
 
+import numpy as np
+
 Shape = tuple[int, ...]
 
 _FEW = 4  # grey + alpha, RGB, RGBA: no image worth painting on is this narrow
@@ -38,6 +40,13 @@ def layout(
     if channels is not None and (found := _from_count(shape, channels)):
         return found
     return _from_shape(shape, stack)
+
+
+def upright(data: np.ndarray, axes: str, orientation: int) -> tuple[np.ndarray, str]:
+    """A view and its layout, with a TIFF or EXIF orientation applied."""
+    flipped = {2: "x", 3: "yx", 4: "y", 6: "y", 7: "yx", 8: "x"}.get(orientation, "")
+    data = np.flip(data, tuple(axes.index(axis) for axis in flipped))
+    return data, axes.translate(str.maketrans("yx", "xy")) if orientation in (5, 6, 7, 8) else axes
 
 
 def checked_axis(channel_axis: object, shape: Shape) -> int:

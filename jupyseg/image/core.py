@@ -117,9 +117,9 @@ class Image:
             # The largest float is written out with too few digits to be matched exactly.
             checks.append((abs(values) < np.float64(1e30)).all(axis=0))
         elif self.nodata is not None:
-            # In 8 bits the nodata value (0 or 255) is also an ordinary level of one band in a real pixel.
-            differs = values != self.nodata
-            checks.append(differs.any(axis=0) if self.dtype.itemsize == 1 else differs.all(axis=0))
+            # Zero, or any value of 8 bits, is also an ordinary level of one band in a real pixel.
+            differs, ordinary = values != self.nodata, self.nodata == 0 or self.dtype.itemsize == 1
+            checks.append(differs.any(axis=0) if ordinary else differs.all(axis=0))
         if self.alpha is not None:
             checks.append(stored[self.alpha] != 0)
         if self.mask is not None:
@@ -161,13 +161,15 @@ class Image:
         """This image as a model, or the rest of a list, expects it.
 
         That undoes what was concluded from this image's own pixels: that it is grey, or that its fourth
-        channel is padding.
+        channel is padding or transparency.
         """
         stored = tuple(c for c in range(self.stored_channels) if c != self.alpha)
         if channels == self.channels:
             return self if color == self.color else replace(self, color=color)
         if channels == len(stored) or (channels == 3 and len(stored) == 4 and self.color == "gray"):
             return replace(self, color=color, used=stored[:channels])
+        if channels == self.stored_channels == 4 and self.alpha is not None:
+            return replace(self, color=color, used=(0, 1, 2, 3), alpha=None)
         if (channels, color) == (3, "rgb") and self.color == "gray":
             return replace(self, color=color, used=self.used * 3)
         if not in_memory(self.data) and self.color == "rgb" and channels in (1, 3):

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
@@ -12,12 +12,12 @@ from secrets import token_hex
 def atomic_path(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[Path]:
     """Give a hidden path beside `path` to write a file or folder to; it becomes `path` if the block succeeds.
 
-    The hidden name ends as `path` does, for writers that choose a format by it. Missing folders are made.
+    Its name ends in ".part", so that no one takes a crash's leftover for a result. Missing folders are made.
     `durable` flushes a file to the disk first, so that it also survives a power cut.
     """
     target = Path(path).expanduser().resolve()  # through a symbolic link, not over it
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{token_hex(4)}.{target.name[-48:]}")
+    draft = target.with_name(f".{token_hex(4)}.{target.name[-48:]}.part")
     old = draft.with_name(f".old{draft.name}")
     try:
         yield draft
@@ -36,6 +36,14 @@ def atomic_path(path: str | os.PathLike[str], *, durable: bool = True) -> Iterat
         _remove(old)
     finally:
         _remove(draft)
+
+
+def discard_drafts(folder: Path, names: Iterable[str]) -> None:
+    """Delete what killed processes left of these files in `folder`."""
+    endings = {f"{name[-48:]}.part" for name in names}
+    for draft in folder.glob(".????????.*.part"):
+        if draft.name.split(".", 2)[2] in endings:
+            _remove(draft)
 
 
 def _remove(path: Path) -> None:

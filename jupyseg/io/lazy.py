@@ -25,7 +25,6 @@ class OnDisk:
             self.shape: tuple[int, ...] = tuple(array.shape)
             self.dtype = np.dtype(array.dtype)
             self.chunks: tuple[int, ...] | None = getattr(array, "chunks", None)
-        self.ndim = len(self.shape)
 
     def __getitem__(self, index: Any) -> np.ndarray:
         with self._opened() as array:

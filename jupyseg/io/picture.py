@@ -64,7 +64,7 @@ def cut_out(rgba: np.ndarray, labels: np.ndarray, classes: Sequence[LabelClass])
 
 def chosen(labels: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
     """Which pixels are of one of `classes`."""
-    return np.isin(labels, np.array([entry.value for entry in classes], np.uint8), kind="sort")
+    return np.isin(np.arange(256), [entry.value for entry in classes])[labels]
 
 
 def overlay(rgba: np.ndarray, labels: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:

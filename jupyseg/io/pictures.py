@@ -11,7 +11,8 @@ import PIL.Image
 from PIL import ExifTags, ImageSequence
 
 from ..image import Image
-from ..image.adapters import describe, from_pil, upright
+from ..image.adapters import describe, from_pil
+from ..image.axes import upright
 from .lazy import DECODE_LIMIT
 from .request import Request
 
@@ -27,10 +28,11 @@ def read_picture(path: Path, request: Request) -> Image:
         if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
             return _animation(picture)
         if picture.format == "PNG" and ";16" in picture.tile[0].args:
-            image = _deep_png(path, picture)
+            image = _deep_png(path)
         else:
             image = from_pil(picture, by_index=request.by_index)
-        return replace(image, **_pixel_size(picture))
+        data, axes = upright(image.data, image.axes, picture.getexif().get(ExifTags.Base.Orientation, 1))
+        return replace(image, data=data, axes=axes, **_pixel_size(picture))
 
 
 def _open(path: Path) -> Any:
@@ -44,14 +46,12 @@ def _open(path: Path) -> Any:
         raise ValueError(f"{size}. Larger images open as tiled TIFF, Zarr or .npy.") from None
 
 
-def _deep_png(path: Path, picture: Any) -> Image:
+def _deep_png(path: Path) -> Image:
     """A 16-bit PNG, of whose colour Pillow would keep 8 bits."""
     from imagecodecs import png_decode
 
     data = png_decode(path.read_bytes())
-    axes = "yxc"[: data.ndim]
-    data, axes = upright(data, axes, picture.getexif().get(ExifTags.Base.Orientation, 1))
-    return describe(data, axes, alpha=data.shape[2] - 1 if data.shape[2:] in ((2,), (4,)) else None)
+    return describe(data, "yxc"[: data.ndim], alpha=data.shape[2] - 1 if data.shape[2:] in ((2,), (4,)) else None)
 
 
 def _animation(picture: Any) -> Image:

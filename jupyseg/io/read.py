@@ -65,6 +65,8 @@ def open_seeds(source: Any) -> Any:
         image = source
     else:
         return source.filled(0) if isinstance(source, np.ma.MaskedArray) else source
+    if image.color == "channels" and image.read_axes == "cyx":
+        image = as_image(image, color="gray")
     if image.color == "channels":
         raise ValueError(f"Seeds are one class value a pixel, but {image!r} has {image.channels} channels.")
     values, valid = image.read()

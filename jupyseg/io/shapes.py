@@ -116,7 +116,8 @@ def _trace(parts: np.ndarray, seen: np.ndarray, points: np.ndarray, ends: np.nda
 def to_coco(labels: np.ndarray, image: Image, classes: Sequence[LabelClass]) -> dict[str, Any]:
     """A COCO data set with one image a slice. Masks are run lengths, since COCO's polygons have no holes."""
     _, height, width = labels.shape
-    images, annotations = [], []
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
     for z, plane in enumerate(labels):
         images.append({"id": z + 1, "file_name": image.name or "image", "height": height, "width": width})
         if image.is_stack:

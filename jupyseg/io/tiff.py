@@ -17,8 +17,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..extras import require
 from ..image import Image
-from ..image.adapters import describe, from_pil, names_are_rgb, upright
-from ..image.axes import layout
+from ..image.adapters import describe, from_pil, names_are_rgb
+from ..image.axes import layout, upright
 from . import lazy, tiff_metadata
 from .request import Request
 
@@ -171,16 +171,15 @@ def _by_tiles(path: Path, flags: dict[str, Any], index: int) -> Iterator[Any]:
 class _Converted:
     """An array seen through a function of each value, which may add a last axis of channels."""
 
-    chunks = None
+    chunks = None  # an array with this attribute is sliced, never converted whole
 
     def __init__(self, data: Any, convert: Any) -> None:
         self._data, self._convert = data, convert
         sample = convert(np.zeros(1, data.dtype))
         self.shape, self.dtype = data.shape + sample.shape[1:], sample.dtype
-        self.ndim = len(self.shape)
 
     def __getitem__(self, index: tuple[Any, ...]) -> np.ndarray:
-        count = self._data.ndim
+        count = len(self._data.shape)
         return self._convert(self._data[index[:count]])[(..., *index[count:])]
 
 

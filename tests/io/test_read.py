@@ -82,6 +82,7 @@ def test_orientation_is_applied(tmp_path, orientation):
     picture.save(tmp_path / "a.jpg", exif=exif)
     with PIL.Image.open(tmp_path / "a.jpg") as stored:
         np.testing.assert_array_equal(read_image(tmp_path / "a.jpg"), ImageOps.exif_transpose(stored))
+        np.testing.assert_array_equal(open_image(stored), stored)  # a PIL image is its array
     tifffile.imwrite(tmp_path / "a.tif", np.asarray(picture), extratags=[(274, "H", 1, orientation)])
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), ImageOps.exif_transpose(picture))
 
@@ -148,6 +149,7 @@ def test_a_fourth_band_flagged_as_alpha_is_alpha_only_if_it_looks_so(tmp_path):
     bands[3][bands[3] > 0] = 255
     image = read_image(write_raster(tmp_path / "alpha.tif", bands))
     assert (image.channels, missing(image)) == (3, [[1, 2]])
+    assert missing(image.like(4, "rgb")) == []
 
 
 def test_ome_tiff_gives_axes_names_and_size(tmp_path):
@@ -222,6 +224,13 @@ def test_several_images_in_one_tiff(tmp_path):
     assert read_image(tmp_path / "a.tif", series=1).shape == (21, 29)
 
 
+def test_slices_saved_as_channels(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", noise(3, 8, 9), imagej=True)
+    assert read_image(tmp_path / "a.tif").shape == (8, 9, 3)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif", color="gray"), noise(3, 8, 9))
+    np.testing.assert_array_equal(open_seeds(tmp_path / "a.tif"), noise(3, 8, 9))
+
+
 def test_unnamed_pages_are_slices_unless_seeds_or_a_model_say_channels(tmp_path):
     path = tmp_path / "a.tif"
     tifffile.imwrite(path, noise(2, 20, 30))
@@ -266,7 +275,7 @@ def test_nodata(tmp_path, dtype, nodata, caplog):
     bands = noise(3, 8, 9, dtype=dtype)
     bands[:, 1, 2] = bands[0, 3, 4] = nodata
     image = read_image(write_raster(tmp_path / "a.tif", bands, nodata=nodata))
-    assert missing(image) == [[1, 2]] + [[3, 4]] * (dtype != "uint8")
+    assert missing(image) == [[1, 2]] + [[3, 4]] * (nodata != 0)
     assert not [record for record in caplog.records if record.name == "tifffile"]
 
 
