@@ -32,6 +32,11 @@ def blur(planes: Array, sigma: float) -> Array:
     return correlate(planes, gaussian(sigma), gaussian(sigma))
 
 
+def binned(planes: Array, bins: int) -> Array:
+    """The uint8 number of each value's bin, of `bins` equal ones over 0..1."""
+    return array_module(planes).clip(planes * bins, 0, bins - 1).astype(np.uint8)
+
+
 def cell_sums(planes: Array, cell: Extent) -> Array:
     """The float32 sum over each cell, of float32 or uint8 planes."""
     return loops(planes).shrink(array_module(planes).ascontiguousarray(planes), cell)

@@ -14,7 +14,8 @@ from .classifiers import Classifier, Forest, as_classifier
 from .costs.data import DataTerm, LogLikelihood
 from .costs.edges import ContrastEdges, Edges
 from .costs.prior import NoPrior, Prior
-from .features import Blurs, Contrast, Feature, Lab, Structure, Texture, as_features
+from .costs.santner import GradientEdges, Linear
+from .features import LBP, Blurs, Contrast, Feature, Lab, Structure, Texture, as_features
 from .parts import chosen
 from .solvers import Potts, Solver, as_solver
 
@@ -39,6 +40,15 @@ METHODS = {
         NoPrior(10),
         ContrastEdges(),
         Potts(),
+    ),
+    # docs/papers.md lists where these two depart from their papers.
+    "santner": Stages(
+        (Lab(), LBP(16, 3)),
+        Forest(trees=30, leaves=128, bag=600, samples=1000),
+        Linear(),
+        NoPrior(10),
+        GradientEdges(15),
+        Potts((4, 10, 30, 60)),
     ),
 }
 

@@ -31,6 +31,13 @@ def chosen(setting: str, name: Any, choices: Mapping[str, Any] | tuple[str, ...]
     raise ValueError(f"{setting} is one of {', '.join(map(repr, choices))}, not {name!r}.{advice}")
 
 
+def check_whole(what: str, value: Any, allowed: range) -> None:
+    """Refuse a part's parameter that is not among the `allowed` whole numbers."""
+    if not (isinstance(value, int) and value in allowed):
+        kind = "an odd" if allowed.step == 2 else "a whole"
+        raise ValueError(f"{what} is {kind} number from {allowed[0]} to {allowed[-1]}, not {value!r}.")
+
+
 def describe(part: Any, arrays: dict[str, np.ndarray]) -> Any:
     """`part` as JSON values, with its arrays moved to `arrays`."""
     if part is None or isinstance(part, str | int | float):

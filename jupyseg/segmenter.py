@@ -142,9 +142,17 @@ class Segmenter:
             normalisation, stages = self._normalisation[1], self.settings.stages()
             load = partial(self._opener.conformed, index, normalisation)
             self._prepared[index] = Prepared(
-                load, Recipe(normalisation, stages.features, stages.edges), self._memo
+                load, Recipe(normalisation, tuple(map(self._fitted, stages.features)), stages.edges), self._memo
             )
         return self._prepared[index]
+
+    def _fitted(self, feature: Any) -> Any:
+        """A feature with no fixed range takes one from the image that gave the normalisation."""
+        if not hasattr(feature, "fitted"):
+            return feature
+        assert self._normalisation
+        first, normalisation = self._normalisation
+        return self._memo.get((feature, normalisation), lambda: feature.fitted(self.image(first), normalisation))
 
     def _classes(self, marked: np.ndarray) -> tuple[LabelClass, ...]:
         if self.settings.classes is None:

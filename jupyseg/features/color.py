@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..kernels import Array
+from ..kernels import Array, array_module
 from ..normalisation import HIGH, LOW, Patch
 from ..parts import storable
 from .base import Planes
@@ -31,3 +31,57 @@ class Lab:
         yield from tone_planes("colour", patch.tones, patch)
         if len(patch.normalisation.mixing):
             yield Planes("channel", patch.values[3 * patch.is_rgb :], LOW, HIGH)
+
+
+@storable("gray")
+@dataclass(frozen=True)
+class Gray:
+    """Brightness alone."""
+
+    halo = 0
+
+    def planes(self, patch: Patch) -> Iterator[Planes]:
+        yield Planes("grey", luma(patch), LOW, HIGH)
+
+
+@storable("rgb")
+@dataclass(frozen=True)
+class RGB:
+    """The channels as they are."""
+
+    halo = 0
+
+    def planes(self, patch: Patch) -> Iterator[Planes]:
+        yield Planes("RGB" if len(patch.values) == 3 * patch.is_rgb else "channel", patch.values, LOW, HIGH)
+
+
+@storable("hsv")
+@dataclass(frozen=True)
+class HSV:
+    """Hue, saturation and value for a colour image; for any other, its channels."""
+
+    halo = 0
+
+    def planes(self, patch: Patch) -> Iterator[Planes]:
+        if patch.is_rgb:
+            yield Planes("HSV", hsv(patch.values[:3]), 0, 1)
+        if len(data := patch.values[3 * patch.is_rgb :]):
+            yield Planes("channel", data, LOW, HIGH)
+
+
+def luma(patch: Patch) -> Array:
+    """(1, slices, rows, cols): the NTSC grey of a colour image (Santner, equation 2.2), or `patch.gray`."""
+    if not patch.is_rgb:
+        return patch.gray
+    return 0.2989 * patch.values[:1] + 0.587 * patch.values[1:2] + 0.114 * patch.values[2:3]
+
+
+def hsv(rgb: Array) -> Array:
+    """Smith's hexcone (1978), with each of the three from 0 to 1."""
+    xp = array_module(rgb)
+    red, green, blue = rgb = xp.clip(rgb, 0, 1)
+    value = rgb.max(axis=0)
+    chroma = value - rgb.min(axis=0)
+    sixths = xp.where(green == value, blue - red + 2 * chroma, red - green + 4 * chroma)
+    sixths = xp.where(red == value, green - blue + 6 * chroma * (green < blue), sixths)
+    return xp.stack([sixths / (6 * chroma + 1e-20), chroma / (value + 1e-20), value])

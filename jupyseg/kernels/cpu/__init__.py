@@ -1,18 +1,28 @@
 """The inner loops on the CPU. Arrays are C-contiguous, and end in (slices, rows, cols)."""
 
+from .additive import additive_votes
 from .filters import correlate, quantise
 from .forest import forest_votes
 from .geodesic import geodesic
+from .haralick import haralick
+from .histograms import histograms
+from .lbp import binary_patterns
+from .network import run_network
 from .potts import potts_steps
 from .resample import interpolate, shrink, weigh
 
 __all__ = [
+    "additive_votes",
+    "binary_patterns",
     "correlate",
     "forest_votes",
     "geodesic",
+    "haralick",
+    "histograms",
     "interpolate",
     "potts_steps",
     "quantise",
+    "run_network",
     "shrink",
     "weigh",
 ]

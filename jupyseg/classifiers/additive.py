@@ -1,0 +1,95 @@
+"""Classifiers whose log-odds are a sum of terms: GentleBoost and the linear SVM."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels import Array, loops
+from ..parts import check_whole, storable
+from .base import Samples
+
+
+@storable("additive")
+@dataclass(frozen=True, eq=False)
+class Additive:
+    """A trained sum of terms, laid out for `additive_votes`."""
+
+    terms: np.ndarray
+    weights: np.ndarray
+    bias: np.ndarray
+
+    total = 255
+
+    def __post_init__(self) -> None:
+        # The kernel checks no bounds, and these arrays may come from a file.
+        terms, weights, bias = self.terms, self.weights, self.bias
+        if not (
+            (terms.dtype, weights.dtype, bias.dtype) == (np.int32, np.float32, np.float32)
+            and (terms.shape, bias.ndim, weights.shape) == ((len(terms), 3), 1, (len(terms), len(bias)))
+            and terms.min(initial=0) >= 0
+            and np.isfinite([weights.sum(), bias.sum()]).all()
+        ):
+            raise ValueError("the classifier's arrays do not fit together")
+
+    def votes(self, features: Array) -> Array:
+        if self.terms[:, 0].max(initial=0) >= len(features):
+            raise ValueError(f"The classifier was trained on more than these {len(features)} features.")
+        return loops(features).additive_votes(features, self.terms, self.weights, self.bias)
+
+
+@dataclass(frozen=True)
+class GentleBoost:
+    """`rounds` stumps, each the best on `tries` features and weighted by `rate` (Zhao, Zhu and Luo, section 3.1).
+
+    All classes weigh the same, whatever their number of samples. That takes out the old prior of equation 4.
+    """
+
+    rounds: int = 48
+    tries: int = 8
+    rate: float = 0.1
+    samples: int = 300
+
+    def __post_init__(self) -> None:
+        if not (min(self.rounds, self.tries) >= 1 and 0 < self.rate <= 1 and self.samples >= 32):
+            raise ValueError(f"GentleBoost needs a round, a try, a rate in (0, 1] and 32 samples or more: {self}")
+
+    def train(self, samples: Samples) -> Additive:
+        from ..kernels.cpu.boosting import boost_stumps
+
+        # Many classes need a few stumps each.
+        rounds = max(self.rounds, 8 * (int(samples.labels.max()) + 1))
+        return Additive(
+            *boost_stumps(samples.features, samples.labels, rounds=rounds, tries=self.tries, rate=self.rate)
+        )
+
+
+@dataclass(frozen=True)
+class LinearSVM:
+    """The thesis's linear SVM (section 3.3.2): LIBLINEAR's L2-regularised logistic solver, which gives probabilities.
+
+    Each class is fitted against the rest, on standardised features; a larger `c` regularises less.
+    """
+
+    c: float = 0.05
+    samples: int = 1000
+
+    def __post_init__(self) -> None:
+        if not self.c > 0:
+            raise ValueError(f"An SVM's c is above 0, not {self.c!r}.")
+        check_whole("The number of samples", self.samples, range(32, 10**9))
+
+    def train(self, samples: Samples) -> Additive:
+        from sklearn.linear_model import LogisticRegression
+
+        values = samples.features.T.astype(np.float64)
+        mean, deviation = values.mean(axis=0), np.maximum(values.std(axis=0), 1)
+        solver = LogisticRegression(
+            C=self.c, solver="liblinear", class_weight="balanced", max_iter=1000, random_state=0
+        )
+        planes = []
+        for own in range(samples.labels.max() + 1):
+            solver.fit((values - mean) / deviation, samples.labels == own)
+            slopes = solver.coef_[0] / deviation
+            planes.append([*slopes, solver.intercept_[0] - slopes @ mean])
+        weights = np.array(planes, np.float32).T.copy()
+        return Additive(np.array([(n, 0, 255) for n in range(len(mean))], np.int32), weights[:-1], weights[-1])

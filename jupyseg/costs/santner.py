@@ -1,0 +1,37 @@
+"""The two terms of the thesis's energy (Santner, equation 6.1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels import Array, array_module
+from ..normalisation import Patch
+from ..parts import storable
+from .edges import steps
+
+
+@storable("linear")
+@dataclass(frozen=True)
+class Linear:
+    """1 - p."""
+
+    def cost(self, probability: np.ndarray) -> np.ndarray:
+        return 1 - probability
+
+    def probabilities(self, costs: Array) -> Array:
+        return array_module(costs).maximum(1 - costs, np.float32(1e-9))
+
+
+@storable("gradient edges")
+@dataclass(frozen=True)
+class GradientEdges:
+    """exp(-`alpha`·|∇I|) (equation 4.21), with forward differences of all channels, each from 0 to 1."""
+
+    alpha: float = 15.0
+
+    def prices(self, patch: Patch) -> Array:
+        xp = array_module(patch.values)
+        prices = steps(patch.tones if len(patch.normalisation.mixing) else patch.values)
+        prices[:2] = xp.sqrt(prices[0] ** 2 + prices[1] ** 2)
+        prices *= -self.alpha
+        return xp.exp(prices, out=prices)

@@ -1,0 +1,148 @@
+"""A user's own features: a function of the image, or an array over its pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from ..image import Image
+from ..kernels import array_module, to_host
+from ..normalisation import Normalisation, Patch
+from ..window import Window, cells
+from .base import Planes
+
+_SEEN_WHOLE = 1_500_000  # pixels; a larger image's ranges come from nine windows
+_SEEN = (0, 160, 160)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Own:
+    """Nothing is known of these values beforehand, so their ranges are taken from the first marked image."""
+
+    source: Any
+    halo: int = 32
+    ranges: Any = None
+    normalisation: Any = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Own) and other.source is self.source and other.halo == self.halo
+
+    def __hash__(self) -> int:
+        return id(self.source)
+
+    def fitted(self, image: Image, normalisation: Normalisation) -> Self:
+        ready = replace(self, normalisation=normalisation)
+        seen = [ready._values(normalisation.patch(image, window)) for window in _windows(image)]
+        rows = np.concatenate([values.reshape(len(values), -1) for values in seen], axis=1)
+        return replace(ready, ranges=np.array([_range(row[np.isfinite(row)]) for row in rows]))
+
+    def planes(self, patch: Patch) -> Iterator[Planes]:
+        values, xp = self._values(patch), array_module(patch.values)
+        if len(values) != len(self.ranges):
+            raise ValueError(f"{self!r} gave {len(self.ranges)} features before, and now {len(values)}.")
+        for number, (plane, (low, high)) in enumerate(zip(values, self.ranges, strict=True), 1):
+            shares = np.nan_to_num((np.clip(plane, low, high) - low) / (high - low)).astype(np.float32)
+            yield Planes(f"own {number}", xp.asarray(shares[None]), 0, 1)
+
+    def _values(self, patch: Patch) -> np.ndarray:
+        """(features, slices, rows, cols)."""
+        raise NotImplementedError
+
+
+class OwnFunction(_Own):
+    """`source` takes one slice, (rows, cols[, channels]) in the image's own values, and gives (rows, cols[, n]).
+
+    On a large image it sees one tile at a time, with `halo` more pixels on each side.
+    """
+
+    def __repr__(self) -> str:
+        return f"the feature function {getattr(self.source, '__name__', self.source)}"
+
+    def _values(self, patch: Patch) -> np.ndarray:
+        slices = np.moveaxis(self._unscaled(patch), 0, -1)
+        found = [self.source(np.array(one[..., 0] if one.shape[-1] == 1 else one, order="C")) for one in slices]
+        return np.stack([_planar(np.asarray(one), patch.window.shape[1:], self) for one in found], axis=1)
+
+    def _unscaled(self, patch: Patch) -> np.ndarray:
+        """The image's own values; where there are none (missing data, an overview), the patch's, scaled back."""
+        own, original = self.normalisation, patch.normalisation is self.normalisation
+        if original and patch.valid is None:
+            return to_host(patch.image.read(patch.window)[0])
+        values = (to_host(patch.values).T * own.span + own.low).T
+        if np.dtype(own.dtype).kind in "iu":
+            values = np.clip(values.round(), np.iinfo(own.dtype).min, np.iinfo(own.dtype).max)
+        values = (values > 0.5 if own.dtype == "bool" else values).astype(own.dtype)
+        if original:
+            return np.where(to_host(patch.valid), to_host(patch.image.read(patch.window)[0]), values)
+        return values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OwnArray(_Own):
+    """`source` has the shape of the seeds, with or without one more axis of features, first or last."""
+
+    halo: int = 0
+    pixel_shape: tuple[int, ...] = ()
+    glimpse: bytes = b""
+
+    def __repr__(self) -> str:
+        return f"a feature array of shape {tuple(self.source.shape)}"
+
+    def fitted(self, image: Image, normalisation: Normalisation) -> Self:
+        return _Own.fitted(replace(self, pixel_shape=image.pixel_shape, glimpse=_glimpse(image)), image, normalisation)
+
+    def _values(self, patch: Patch) -> np.ndarray:
+        planes = _planar(to_host(self.source), self.pixel_shape, self)
+        planes = planes if len(self.pixel_shape) == 3 else planes[:, None]
+        if patch.normalisation is not self.normalisation:  # an overview: each cell takes a pixel of its own
+            spans = zip(planes.shape[1:], patch.image.extent, patch.window.slices, strict=True)
+            at = (((np.arange(few) + 0.5) * (many / few)).astype(int)[part] for many, few, part in spans)
+            for axis, own in enumerate(at, 1):
+                planes = planes[(*(slice(None),) * axis, own)]
+            return planes
+        if patch.image.pixel_shape != self.pixel_shape or _glimpse(patch.image) != self.glimpse:
+            raise ValueError(
+                f"{self!r} describes one image, and this is another. Give a function of the image instead."
+            )
+        return planes[(slice(None), *patch.window.slices)]
+
+
+def _planar(values: Any, shape: tuple[int, ...], feature: _Own) -> Any:
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"Features are real numbers, but those of {feature!r} are {values.dtype}.")
+    if values.shape == shape:
+        return values[None]
+    if values.shape[:-1] == shape and values.size:
+        return np.moveaxis(values, -1, 0)
+    if values.shape[1:] == shape and values.size:
+        return values
+    raise ValueError(f"The pixels have shape {shape}, but the values of {feature!r} have shape {values.shape}.")
+
+
+def _range(values: np.ndarray) -> tuple[float, float]:
+    """All but outliers, with room for other images."""
+    values = values.astype(np.float64) if values.size else np.zeros(1)
+    low, high = np.quantile(values, [0.001, 0.999])
+    low, high = (low, high) if low < high else (values.min(), values.max())
+    room = 0.1 * (high - low) or abs(low) or 1.0
+    return low - room, high + room
+
+
+def _windows(image: Image) -> list[Window]:
+    if prod(image.extent) <= _SEEN_WHOLE:
+        return [Window.whole(image.extent)]
+    slices, rows, cols = image.extent
+    thirds = enumerate(product((1, 3, 5), repeat=2))
+    points = [(slices * (2 * n + 1) // 18, rows * y // 6, cols * x // 6) for n, (y, x) in thirds]
+    return [Window((z, y, x), (z + 1, y + 1, x + 1)).grown(_SEEN, image.extent) for z, y, x in points]
+
+
+def _glimpse(image: Image) -> bytes:
+    """Enough of an image to tell it from others: a sparse grid of its first slice, or of a lazy one's middle."""
+    window = _windows(image)[len(_windows(image)) // 2] if image.lazy else Window.whole((1, *image.extent[1:]))
+    return to_host(image.read(window, max(cells(window.shape, (1, 64, 64))[1:]))[0]).tobytes()
