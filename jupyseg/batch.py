@@ -38,7 +38,9 @@ class LazySolution:
     lazy = True
 
     def __init__(self, model: Model, image: Image) -> None:
-        self.image, self._model = image, model
+        # The image's scale has been checked as a whole; a block, which may be blank, must not be checked again.
+        checked = replace(model.recipe.normalisation, dtype=image.dtype.name)
+        self.image, self._model = image, replace(model, recipe=replace(model.recipe, normalisation=checked))
         self.marked = np.array([entry.value for entry in model.classes], np.uint8)
 
     @once

@@ -136,3 +136,13 @@ def test_the_command_runs_on_a_scheduler(model, large, cluster, tmp_path, monkey
     np.testing.assert_array_equal(zarr.open("out/big.zarr/0", mode="r"), labels)
     with PIL.Image.open("out/small.png") as small:
         np.testing.assert_array_equal(small, model.predict(image[:50, :60]).labels)
+
+
+def test_the_scale_is_checked_once_not_in_each_block(model):
+    image = np.zeros((2100, 600), np.float32)
+    image[600:1500] = np.tile(blobs(300, 300)[0], (3, 2))
+    image[:600:2] = 0.01  # on its own, this block would be refused
+    lazy = model.predict(da.from_array(image, 512)).labels[:512].compute()
+    np.testing.assert_array_equal(lazy, model.predict(image).labels[:512])
+    with pytest.raises(ValueError, match="same scale"):
+        model.predict(da.from_array(image / 255, 512))

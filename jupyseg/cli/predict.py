@@ -7,9 +7,12 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -64,25 +67,29 @@ def run(arguments: Namespace) -> int:
 
     reading = options.reading(arguments)
     job = _Job(model, what, reading, repr((version("jupyseg"), model.fingerprint, what, reading)))
+    tasks = {
+        source: partial(
+            _predict, job, source.absolute(), output, {} if arguments.force else ledger.entries[output.name]
+        )
+        for source, output in outputs.items()
+    }
     tally: Counter[str] = Counter()
-    with ExitStack() as stack:
-        cluster = _connect(arguments.scheduler, stack)
-        threads = ThreadPoolExecutor(min(_FILES_AT_ONCE, os.cpu_count() or 1))
-        stack.callback(threads.shutdown, cancel_futures=True)
-        futures = {}
-        for source, output in outputs.items():
-            # A Zarr is spread over the cluster chunk by chunk, from here; other files go there whole.
-            executor = cluster if cluster and output.suffix != ".zarr" else threads
-            before = {} if arguments.force else ledger.entries[output.name]
-            futures[executor.submit(_predict, job, source.absolute(), output, before)] = source
-        for future in tqdm(as_completed(futures), total=len(futures), unit="image"):
-            source = futures[future]
-            if error := future.exception():
+    with _executor(arguments.scheduler) as executor:
+        # Other files go to the executor whole. A Zarr is spread block by block, from here, where Ctrl+C stops it.
+        futures = {executor.submit(task): source for source, task in tasks.items() if suffixes[source] != ".zarr"}
+        stores = [(source, task) for source, task in tasks.items() if suffixes[source] == ".zarr"]
+        finished = ((futures[future], future.result) for future in as_completed(futures))
+        for source, outcome in tqdm(chain(finished, stores), total=len(tasks), unit="image"):
+            try:
+                fields = outcome()
+            except Exception as error:
                 message = str(error) or type(error).__name__
                 tqdm.write(f"jupyseg: {'' if str(source) in message else f'{source}: '}{message}", sys.stderr)
-            elif fields := future.result():
+                tally["failed"] += 1
+                continue
+            if fields:
                 ledger.record(outputs[source], fields)
-            tally["failed" if error else "written" if fields else "skipped"] += 1
+            tally["written" if fields else "skipped"] += 1
     print(f"{tally['written']} written, {tally['skipped']} skipped as up to date, {tally['failed']} failed")
     return int(tally["failed"] > 0)
 
@@ -108,9 +115,10 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> d
     image = open_image(source, channels=job.model.channels, **job.reading)
     if output.suffix == ".zarr" and image.lazy:
         result = predict_lazily(job.model, job.model.recipe.normalisation.conform(image))
+        with require("tqdm.dask", "dask", "Writing Zarr").TqdmCallback(desc=source.name, delay=2, leave=False):
+            result.save(output, job.what)
     else:
-        result = job.model.predict(image)
-    result.save(output, job.what)
+        job.model.predict(image).save(output, job.what)
     return {"key": key, "digest": digest(output)}
 
 
@@ -124,10 +132,15 @@ def _suffix(source: Path, what: str, chosen: str | None) -> str:
     return next(suffix for suffix in (liked, ".tif", SUFFIXES[what][0]) if suffix in SUFFIXES[what])
 
 
-def _connect(scheduler: str | None, stack: ExitStack) -> Executor | None:
-    if scheduler in (None, "threads"):
-        return None
-    distributed = require("distributed", "dask", "--scheduler")
-    if scheduler == "processes":
-        scheduler = stack.enter_context(distributed.LocalCluster(dashboard_address=None))
-    return stack.enter_context(distributed.Client(scheduler)).get_executor(pure=False)
+@contextmanager
+def _executor(scheduler: str | None) -> Iterator[Executor]:
+    with ExitStack() as stack:
+        if scheduler in (None, "threads"):
+            threads = ThreadPoolExecutor(min(_FILES_AT_ONCE, os.cpu_count() or 1))
+            stack.callback(threads.shutdown, cancel_futures=True)
+            yield threads
+            return
+        distributed = require("distributed", "dask", "--scheduler")
+        if scheduler == "processes":
+            scheduler = stack.enter_context(distributed.LocalCluster(dashboard_address=None))
+        yield stack.enter_context(distributed.Client(scheduler)).get_executor(pure=False)
