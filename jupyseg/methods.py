@@ -10,14 +10,16 @@ from typing import Any
 
 from . import classifiers, features, solvers
 from .classes import as_classes
-from .classifiers import Classifier, Forest, as_classifier
+from .classifiers import Classifier, Forest, GentleBoost, as_classifier
+from .costs.boundary_model import BoundaryModel
 from .costs.data import DataTerm, LogLikelihood
+from .costs.distance_prior import DistancePrior
 from .costs.edges import ContrastEdges, Edges
 from .costs.prior import NoPrior, Prior
 from .costs.santner import GradientEdges, Linear
-from .features import LBP, Blurs, Contrast, Feature, Lab, Structure, Texture, as_features
+from .features import LBP, Blurs, Contrast, Feature, Histograms, Lab, Structure, Texture, as_features
 from .parts import chosen
-from .solvers import Potts, Solver, as_solver
+from .solvers import Bregman, Potts, Solver, as_solver
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,15 @@ class Stages:
     prior: Prior
     edges: Edges
     solver: Solver
+
+    @property
+    def scales(self) -> int:
+        """How many classifiers are trained, each without the widest of the windows that the one before it saw.
+
+        A solver that `revises` asks the later ones about uncertain pixels as it goes from coarse to fine.
+        """
+        several = len(self.features) == 1 and getattr(self.solver, "revises", False)
+        return getattr(self.features[0], "scales", 1) if several else 1
 
 
 METHODS = {
@@ -49,6 +60,14 @@ METHODS = {
         NoPrior(10),
         GradientEdges(15),
         Potts((4, 10, 30, 60)),
+    ),
+    "co3": Stages(
+        (Histograms((15, 7, 3)),),
+        GentleBoost(rounds=48, tries=8, rate=0.1, samples=300),
+        LogLikelihood(0.01),
+        DistancePrior(10),
+        BoundaryModel(),
+        Bregman((3, 6, 16, 40)),
     ),
 }
 

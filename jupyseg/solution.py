@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ class Rule:
     trained: Trained
     term: DataTerm
     solver: Solver
+    finer: tuple[Trained, ...] = ()
+    """Classifiers on ever fewer of the features: see `Stages.scales`."""
 
     def votes(self, scene: Scene) -> Array:
         with stage("votes"):
@@ -61,15 +64,29 @@ class Problem(NamedTuple):
     def labels(self, votes: Array, scene: Scene) -> Array:
         xp, marked = array_module(votes), self.rule.marked
         smoothness = self.smoothness * self.guide.smoothness
-        costs = self.costs(votes, scene.window, _MARK_PRICE * smoothness + _CERTAIN)
+        price = _MARK_PRICE * smoothness + _CERTAIN
+        costs = self.costs(votes, scene.window, price)
         with stage("solve"):
             if smoothness < 1e-6 or len(marked) == 1:
                 labels = xp.asarray(marked)[costs.argmin(axis=0)]
             else:
-                labels = self.rule.solver.solve(costs, smoothness, scene.levels, marked)
+                more = [self._revisions(votes.copy(), scene, price)] if self.rule.finer else []
+                labels = self.rule.solver.solve(costs, smoothness, scene.levels, marked, *more)
         marks = self.marks.within(scene.window)
         labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
         return labels if scene.valid is None else labels * scene.valid
+
+    def _revisions(self, votes: Array, scene: Scene, price: float) -> list[Callable[[Array], Array]]:
+        """For each finer classifier, a function that has it vote on a mask of pixels and gives the new costs."""
+        features, finer = scene.features.reshape(len(scene.features), -1), self.rule.finer
+
+        def revise(number: int, unsure: Array) -> Array:
+            if len(at := array_module(votes).flatnonzero(unsure)):
+                own = features[len(features) * (number + 1) // (len(finer) + 1) :]
+                votes.reshape(len(votes), -1)[:, at] = finer[number].votes(own.take(at, axis=1))
+            return self.costs(votes, scene.window, price)
+
+        return [partial(revise, number) for number in range(len(finer))]
 
     def probabilities(self, votes: Array, window: Window, valid: Array | None) -> Array:
         odds = self.rule.term.probabilities(self.costs(votes, window, _CERTAIN))

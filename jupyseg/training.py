@@ -32,7 +32,10 @@ class Training:
         with stage("sample"):
             samples = self._samples(classifier.samples)
         with stage("train"):
-            return Rule(self.marked, classifier.train(samples), self._stages.term, self._stages.solver)
+            count, scales = len(samples.features), self._stages.scales
+            groups = (samples._replace(features=samples.features[count * n // scales :]) for n in range(scales))
+            first, *finer = map(classifier.train, groups)
+            return Rule(self.marked, first, self._stages.term, self._stages.solver, tuple(finer))
 
     def _samples(self, most: int) -> Samples:
         # Many images share a few images' worth of samples, so that a stroke costs the same all day.

@@ -6,10 +6,12 @@ import numpy as np
 
 from ..kernels import Array
 from ..parts import chosen
+from .bregman import Bregman
+from .pock import Pock
 from .potts import Potts
 from .schedule import Level
 
-__all__ = ["NAMED", "Potts", "Solver", "as_solver"]
+__all__ = ["NAMED", "Bregman", "Pock", "Potts", "Solver", "as_solver"]
 
 
 class Solver(Protocol):
@@ -17,7 +19,7 @@ class Solver(Protocol):
         """Labels, in the uint8 `values` of two or more classes, that make costs + smoothness · boundary low."""
 
 
-NAMED: dict[str, Solver] = {"potts": Potts()}
+NAMED: dict[str, Solver] = {"potts": Potts(), "pock": Pock(), "bregman": Bregman()}
 
 
 def as_solver(solver: Any) -> Solver:

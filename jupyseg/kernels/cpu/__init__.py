@@ -1,6 +1,7 @@
 """The inner loops on the CPU. Arrays are C-contiguous, and end in (slices, rows, cols)."""
 
 from .additive import additive_votes
+from .bregman import bregman_steps
 from .filters import correlate, quantise
 from .forest import forest_votes
 from .geodesic import geodesic
@@ -8,18 +9,21 @@ from .haralick import haralick
 from .histograms import histograms
 from .lbp import binary_patterns
 from .network import run_network
+from .pock import pock_steps
 from .potts import potts_steps
 from .resample import interpolate, shrink, weigh
 
 __all__ = [
     "additive_votes",
     "binary_patterns",
+    "bregman_steps",
     "correlate",
     "forest_votes",
     "geodesic",
     "haralick",
     "histograms",
     "interpolate",
+    "pock_steps",
     "potts_steps",
     "quantise",
     "run_network",
