@@ -55,17 +55,17 @@ METHODS = {
     # docs/papers.md lists where these two depart from their papers.
     "santner": Stages(
         (Lab(), LBP(16, 3)),
-        Forest(trees=30, leaves=128, bag=600, samples=1000),
+        Forest(trees=30, leaves=96, bag=300, samples=1000),
         Linear(),
-        NoPrior(10),
-        GradientEdges(15),
+        NoPrior(2 / 0.2),  # λ = 0.2, and equation 4.17 counts a boundary from both sides
+        GradientEdges(15, sigma=0.8),
         Potts((4, 10, 30, 60)),
     ),
     "co3": Stages(
         (Histograms((15, 7, 3)),),
-        GentleBoost(rounds=48, tries=8, rate=0.1, samples=300),
+        GentleBoost(rounds=80, tries=3, rate=0.06, samples=300),
         LogLikelihood(0.01),
-        DistancePrior(10),
+        DistancePrior(smoothness=120, weight=4, alone=10),
         BoundaryModel(),
         Bregman((3, 6, 16, 40)),
     ),
@@ -105,9 +105,7 @@ class Settings:
         for name in ("reach", "device"):
             chosen(name, getattr(self, name), CHOICES[name])
         if not (isinstance(self.smoothness, Real) and isfinite(self.smoothness) and self.smoothness >= 0):
-            raise ValueError(
-                f"smoothness is 0 (none), 1 (the default) or any number above 0, not {self.smoothness!r}."
-            )
+            raise ValueError(f"smoothness is 0 (none), 1 (the default) or any number above 0, not {self.smoothness!r}.")
         if self.classes is not None:
             as_classes(self.classes)
         self.stages()

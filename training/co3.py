@@ -70,7 +70,7 @@ def scribbled_objects(problem: Problem, rng: np.random.Generator) -> Iterator[tu
 
 def count_labels(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     """How many cells have a class, by their distances from its strokes and from the other's."""
-    ground, counts = DistancePrior(1).survey(patch_of(problem.image)), np.zeros(BINS * BINS)
+    ground, counts = DistancePrior(1, 1, 1).survey(patch_of(problem.image)), np.zeros(BINS * BINS)
     centres = np.ix_(
         *(
             np.minimum(np.arange(0, n, c) + c // 2, n - 1)

@@ -44,9 +44,9 @@ class GentleBoost:
     All classes weigh the same, whatever their number of samples. That takes out the old prior of equation 4.
     """
 
-    rounds: int = 48
-    tries: int = 8
-    rate: float = 0.1
+    rounds: int = 80
+    tries: int = 3
+    rate: float = 0.06
     samples: int = 300
 
     def __post_init__(self) -> None:

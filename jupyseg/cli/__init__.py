@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-COMMANDS = ("segment", "predict", "lab")
+COMMANDS = ("segment", "predict", "lab", "benchmark")
 
 # Faults of the input or the machine, whose messages are written for the user. Anything else is a bug.
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError)

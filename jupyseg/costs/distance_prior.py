@@ -34,11 +34,13 @@ class Ground(NamedTuple):
 class DistancePrior:
     """Adds `weight` times the prior's log-odds to the classifier's (equation 4).
 
-    With more than two classes, each is compared with the nearest stroke of any other.
+    With more than two classes, each is compared with the nearest stroke of any other. A boundary costs `smoothness`
+    with the prior, and `alone` without it, when the classifier has only its own evidence to hold a region with.
     """
 
     smoothness: float
-    weight: float = 1.0
+    weight: float
+    alone: float
 
     def survey(self, patch: Patch) -> Ground:
         extent, size = patch.window.shape, pixel_size(patch.image)
@@ -51,12 +53,12 @@ class DistancePrior:
         # A class that is marked on other images only may be anywhere.
         nearness = 0.0 if reach == "everywhere" else float(strokes.shares.min())
         if not nearness:
-            return Guide.neutral(len(strokes.marked), self.smoothness)
+            return Guide.neutral(len(strokes.marked), self.alone)
         xp, table = array_module(survey.friction), _table()
         own, other = (bins(reach, len(table)) for reach in distances(survey, strokes.marks, strokes.marked))
         planes = xp.ones((len(own) + 1, *own.shape[1:]), np.float32)
         planes[:-1] = xp.asarray(table).take(own * len(table) + other) * np.float32(self.weight * nearness)
-        return Guide(planes, survey.cell, self.smoothness, nearness)
+        return Guide(planes, survey.cell, self.alone + nearness * (self.smoothness - self.alone), nearness)
 
 
 def distances(ground: Ground, marks: Marks, marked: np.ndarray) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..grid import blur
 from ..kernels import Array, array_module
 from ..normalisation import Patch
 from ..parts import storable
@@ -25,13 +26,14 @@ class Linear:
 @storable("gradient edges")
 @dataclass(frozen=True)
 class GradientEdges:
-    """exp(-`alpha`·|∇I|) (equation 4.21), with forward differences of all channels, each from 0 to 1."""
+    """exp(-`alpha`·|∇I|) (equation 4.21), with I as CIELAB / 100, or channels from 0 to 1, blurred by `sigma`."""
 
     alpha: float = 15.0
+    sigma: float = 0.8
 
     def prices(self, patch: Patch) -> Array:
         xp = array_module(patch.values)
-        prices = steps(patch.tones if len(patch.normalisation.mixing) else patch.values)
+        prices = steps(blur(patch.tones, self.sigma))
         prices[:2] = xp.sqrt(prices[0] ** 2 + prices[1] ** 2)
         prices *= -self.alpha
         return xp.exp(prices, out=prices)

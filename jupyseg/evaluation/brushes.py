@@ -18,8 +18,8 @@ def round_brush(tracks: np.ndarray, radius: float) -> np.ndarray:
 
 
 def airbrush(tracks: np.ndarray, radius: int, share: float = 0.05, *, rng: int | np.random.Generator = 0) -> np.ndarray:
-    """A random `share` of the solid brush's pixels. Each class keeps one at least."""
-    return _thinned(solid_brush(tracks, radius), lambda marked: share * marked, rng)
+    """A random `share` of the pixels within `radius` of the tracks. Each class keeps one at least."""
+    return _thinned(round_brush(tracks, radius), lambda marked: share * marked, rng)
 
 
 def random_seeds(

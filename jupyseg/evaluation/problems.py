@@ -29,6 +29,8 @@ def problems(folder: str | os.PathLike[str], every: int = 1) -> Iterator[Problem
     A problem is NAME.jpg or NAME.png with NAME.truth.png and NAME.seeds.png (without which nothing is marked), or
     an IcgBench NAME.gt with that image or the one that it names.
     """
+    if every < 1:
+        raise ValueError(f"every is 1 for all problems, or more, not {every}.")
     folder = Path(folder).expanduser()
     found = {path.name.removesuffix(end) for end in (_TRUTH, ".gt") for path in folder.glob(f"[!.]*{end}")}
     if not found:
