@@ -1,0 +1,117 @@
+/** The row of classes, and the card that edits the selected one. */
+
+/** @import { App } from "./app.js" */
+/** @import { LabelClass } from "./protocol" */
+import { box, button, el, field, popover } from "./dom.js";
+
+/** @param {number | undefined} share */
+function percent(share) {
+  if (share === undefined) return "";
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
+/** @param {App} app */
+function editor(app) {
+  const name = el("input", { type: "text", maxlength: 200, autofocus: "", "aria-label": "Class name" });
+  const color = el("input", { type: "color", "aria-label": "Class colour", title: "Colour" });
+  /** The class in the fields: a click on another one selects that before the name reports its change. */
+  let value = 0;
+  name.addEventListener("change", () => app.act({ type: "edit_class", value, name: name.value.trim() }));
+  color.addEventListener("change", () => app.act({ type: "edit_class", value, color: color.value }));
+  name.addEventListener("focus", () => name.select());
+  name.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") fill(app.selected);
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    close();
+  });
+  /** @param {LabelClass | null} entry */
+  function fill(entry) {
+    if (entry) [value, name.value, color.value] = [entry.value, entry.name, entry.color];
+  }
+  function close() {
+    /** @type {HTMLElement | null} */ (card.closest(".jupyseg"))?.focus({ preventScroll: true });
+    card.hidePopover();
+  }
+  /** @param {string} type */
+  const act = (type) => () => {
+    close();
+    app.act({ type, value });
+  };
+  const { card, element } = popover(
+    app,
+    { label: "Edit class", icon: "edit", tip: "Rename, recolour, hide or delete the selected class" },
+    field("Class", name, color),
+    el("hr"),
+    button(app, {
+      label: "Hide class",
+      icon: "eye",
+      text: true,
+      click: () => app.toggleHidden(value),
+      pressed: () => app.hidden.includes(app.value),
+    }),
+    button(app, { label: "Clear its marks", icon: "eraser", text: true, click: act("clear_class") }),
+    button(app, {
+      label: "Delete class",
+      icon: "trash",
+      text: true,
+      click: act("delete_class"),
+      enabled: () => app.classes.length > 1,
+    }),
+  );
+  card.classList.add("jsg-menu");
+  card.addEventListener("beforetoggle", (event) => event.newState === "open" && fill(app.selected));
+  app.watch(() => app.selected, fill);
+  return { card, element };
+}
+
+/** @param {App} app */
+export function classBar(app) {
+  const { card, element: edit } = editor(app);
+  const chips = el("div", { class: "jsg-chips", role: "group", "aria-label": "Classes" });
+
+  /** @param {LabelClass} entry @param {number} place */
+  function chip({ value, name, color }, place) {
+    const key = place < 10 ? String((place + 1) % 10) : "";
+    const swatch = el("span", { class: "jsg-swatch" }, key);
+    swatch.style.setProperty("--color", color);
+    const element = el(
+      "button",
+      {
+        type: "button",
+        class: "jsg-chip",
+        "aria-label": name,
+        title: `${name}: value ${value}${key && `, key ${key}`}. Double-click to edit`,
+      },
+      swatch,
+      el("span", { class: "jsg-name" }, name),
+      el("span", { class: "jsg-share" }),
+    );
+    element.addEventListener("click", () => app.set({ value }));
+    element.addEventListener("dblclick", () => card.showPopover());
+    return element;
+  }
+
+  app.watch(
+    () => app.classes,
+    (classes) => chips.replaceChildren(...classes.map(chip)),
+  );
+  app.watch(
+    () =>
+      app.classes.map((c) => ({
+        ...c,
+        on: c.value === app.value,
+        off: app.hidden.includes(c.value),
+        share: percent(app.summary?.shares[c.value]),
+      })),
+    (looks) =>
+      looks.forEach(({ on, off, share }, place) => {
+        const element = chips.children[place];
+        element.setAttribute("aria-pressed", String(on));
+        element.classList.toggle("jsg-off", off);
+        element.lastElementChild?.replaceChildren(share);
+      }),
+  );
+  const add = button(app, { label: "Add class", icon: "add", click: () => app.act({ type: "add_class" }) });
+  return el("div", { class: "jsg-bar jsg-classes" }, chips, box("group", add, edit));
+}

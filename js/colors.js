@@ -1,0 +1,113 @@
+/** Tile values to screen colours. Colours are packed as ImageData holds them: 0xAABBGGRR. */
+
+/** @import { ImageInfo, LabelClass } from "./protocol" */
+/** @import { Tile } from "./tiles.js" */
+
+/**
+ * @typedef {object} Look
+ * @property {string} id Equal ids give equal colours.
+ * @property {(tile: Tile, pixels: ImageData) => void} paint
+ */
+
+const ARRAYS = {
+  uint8: Uint8Array,
+  int8: Int8Array,
+  uint16: Uint16Array,
+  int16: Int16Array,
+  uint32: Uint32Array,
+  int32: Int32Array,
+  float32: Float32Array,
+  float64: Float64Array,
+};
+
+/** Samples of viridis and inferno (van der Walt and Smith, CC0). */
+export const RAMPS = {
+  probability: ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"],
+  uncertainty: ["#000004", "#420a68", "#932667", "#dd513a", "#fca50a", "#fcffa4"],
+};
+
+/** @param {string} color */
+const rgbOf = (color) => [1, 3, 5].map((at) => Number.parseInt(color.slice(at, at + 2), 16));
+
+/** @param {number[]} rgb */
+const packed = ([red, green, blue]) => (255 << 24) | (blue << 16) | (green << 8) | red;
+
+/** @param {LabelClass[]} classes */
+export function palette(classes) {
+  const table = new Uint32Array(256);
+  for (const { value, color } of classes) table[value] = packed(rgbOf(color));
+  return table;
+}
+
+/** @param {string} id @param {() => Uint32Array} makeTable @returns {Look} */
+function lookUp(id, makeTable) {
+  return {
+    id,
+    paint(tile, pixels) {
+      const [table, values, out] = [makeTable(), new Uint8Array(tile.data), new Uint32Array(pixels.data.buffer)];
+      for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
+    },
+  };
+}
+
+/** @param {LabelClass[]} classes */
+export const classLook = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
+
+/** For maps from 1 (none) to 255 (all), with 0 where the image has no data. @param {keyof typeof RAMPS} name */
+export function rampLook(name) {
+  const stops = RAMPS[name].map(rgbOf);
+  return lookUp(name, () =>
+    new Uint32Array(256).map((_, value) => {
+      if (!value) return 0;
+      const along = ((value - 1) / 254) * (stops.length - 1);
+      const first = Math.min(Math.floor(along), stops.length - 2);
+      return packed(stops[first].map((low, i) => low + (stops[first + 1][i] - low) * (along - first)));
+    }),
+  );
+}
+
+/**
+ * A picture tile holds one plane for each channel shown, then, if some pixels have no data, a plane of flags.
+ * @param {Tile} tile @param {ImageInfo["dtype"]} dtype @param {number} channels
+ */
+export function planesOf(tile, dtype, channels) {
+  const size = tile.rows * tile.cols;
+  const values = new ARRAYS[dtype](tile.data, 0, size * channels);
+  const valid = new Uint8Array(tile.data, values.byteLength);
+  const planes = Array.from({ length: channels }, (_, i) => values.subarray(i * size, (i + 1) * size));
+  return { planes, valid: valid.length ? valid : null };
+}
+
+/** @param {ImageInfo["dtype"]} dtype @param {[number, number][]} ranges Black and white for each channel shown. @returns {Look} */
+export function pictureLook(dtype, ranges) {
+  return {
+    id: ranges.join(),
+    paint(tile, { data: out }) {
+      const { planes, valid } = planesOf(tile, dtype, ranges.length);
+      // One channel is grey, and two are magenta and green.
+      const sources = [
+        [0, 0, 0],
+        [0, 1, 0],
+        [0, 1, 2],
+      ][ranges.length - 1];
+      sources.forEach((source, component) => {
+        const [values, [black, white]] = [planes[source], ranges[source]];
+        const gain = 255 / (white - black || Number.MIN_VALUE);
+        for (let i = 0; i < values.length; i++) out[4 * i + component] = (values[i] - black) * gain;
+      });
+      for (let i = 0; i < planes[0].length; i++) out[4 * i + 3] = !valid || valid[i] ? 255 : 0;
+    },
+  };
+}
+
+/** The tile as something to draw, coloured again only when its look has changed. @param {Tile} tile @param {Look} look */
+export function coloured(tile, look) {
+  tile.canvas ??= Object.assign(document.createElement("canvas"), { width: tile.cols, height: tile.rows });
+  if (tile.look !== look.id) {
+    const pixels = new ImageData(tile.cols, tile.rows);
+    look.paint(tile, pixels);
+    tile.canvas.getContext("2d")?.putImageData(pixels, 0, 0);
+    tile.look = look.id;
+  }
+  return tile.canvas;
+}

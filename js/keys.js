@@ -1,0 +1,161 @@
+/** The keyboard, and the help that lists it. */
+
+/** @import { App } from "./app.js" */
+import { LARGEST_RADIUS } from "./app.js";
+import { box, button, el, when } from "./dom.js";
+import { toggleDone } from "./navigation.js";
+import { TOOLS, toggleFullscreen } from "./toolbar.js";
+import { closePolygon, dropCorner } from "./tools.js";
+import { clamp } from "./viewport.js";
+
+/** @type {[string, [string, string][]][]} */
+const HELP = [
+  [
+    "Draw",
+    [
+      ["1 … 9 0", "Choose a class"],
+      ["B A E", "Brush, airbrush, eraser"],
+      ["G R W", "Polygon, rectangle, accept a region"],
+      ["[ ]", "Smaller, larger brush"],
+      ["Right-drag", "Erase with any tool"],
+      ["Enter", "Close a polygon"],
+      ["Ctrl+Z Ctrl+Y", "Undo, redo"],
+    ],
+  ],
+  [
+    "See",
+    [
+      ["S", "Show or hide the overlay"],
+      ["O", "Outlines"],
+      ["P", "Probability of the class"],
+      ["U", "Uncertainty"],
+      ["J", "Jump to the most doubtful region"],
+      ["Esc", "Back to the notebook"],
+    ],
+  ],
+  [
+    "Move",
+    [
+      ["Space", "Hold and drag to pan"],
+      ["Wheel + −", "Zoom"],
+      ["F Shift+F", "Fit, full screen"],
+      ["↑ ↓", "Slices"],
+      ["← →", "Images"],
+      ["D", "Mark the image as done"],
+    ],
+  ],
+];
+
+/** @param {App} app @param {HTMLElement} root @returns {Record<string, () => void>} */
+function bindings(app, root) {
+  const { viewport } = app;
+  /** @param {() => void} move */
+  const view = (move) => () => {
+    move();
+    app.set();
+  };
+  /** @param {number} by */
+  const resize = (by) => () =>
+    app.set({ radius: clamp(app.radius + by * Math.max(1, Math.round(app.radius / 5)), 0, LARGEST_RADIUS) });
+  /** @param {number} by */
+  const turn = (by) => () => ((app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by));
+  const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
+  const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
+  const redo = () => app.link.act({ type: "redo" });
+  return {
+    ...Object.fromEntries([...digits, ...tools]),
+    "[": resize(-1),
+    "]": resize(1),
+    " ": () => app.set({ panning: true }),
+    "ctrl+z": () => (app.draft ? dropCorner(app) : app.link.act({ type: "undo" })),
+    "ctrl+shift+z": redo,
+    "ctrl+y": redo,
+    enter: () => closePolygon(app),
+    backspace: () => dropCorner(app),
+    s: () => app.set({ overlay: !app.overlay }),
+    o: () => app.set({ outlined: !app.outlined, mode: "labels", overlay: true }),
+    p: () => app.toggleMode("probability"),
+    u: () => app.toggleMode("uncertainty"),
+    j: () => app.jumpToDoubt(),
+    f: view(() => viewport.fit()),
+    "shift+f": () => toggleFullscreen(root),
+    "+": view(() => viewport.zoom(Math.SQRT2)),
+    "=": view(() => viewport.zoom(Math.SQRT2)),
+    "-": view(() => viewport.zoom(Math.SQRT1_2)),
+    arrowup: () => app.showSlice(app.slice + 1),
+    arrowdown: () => app.showSlice(app.slice - 1),
+    arrowleft: turn(-1),
+    arrowright: turn(1),
+    d: () => toggleDone(app),
+    "?": () => app.set({ help: !app.help }),
+  };
+}
+
+/** @param {KeyboardEvent} event */
+function chord(event) {
+  // Digits go by position, since some layouts need Shift for them; and AltGr, as for "[", is no Ctrl.
+  const key = /^Digit/.test(event.code) && /[^[\]+=?-]/.test(event.key) ? event.code.slice(5) : event.key.toLowerCase();
+  const control = event.metaKey || (event.ctrlKey && !event.altKey);
+  return `${control ? "ctrl+" : ""}${event.shiftKey && /^[a-z]$/.test(key) ? "shift+" : ""}${key}`;
+}
+
+/** Close the nearest thing that is open; failing that, hand the keyboard back. @param {App} app @param {HTMLElement} root */
+function backOut(app, root) {
+  const card = /** @type {HTMLElement | null} */ (root.querySelector(":popover-open"));
+  if (card) {
+    card.hidePopover();
+    if (!root.matches(":focus-within")) root.focus({ preventScroll: true });
+  } else if (app.help || app.draft) app.set({ help: false, draft: null });
+  else {
+    root.focus({ preventScroll: true });
+    root.blur();
+    /** @type {HTMLElement | null} */ (root.closest(".jp-Cell"))?.focus({ preventScroll: true });
+  }
+}
+
+/** @param {App} app @param {HTMLElement} root */
+export function listenToKeys(app, root) {
+  const keys = bindings(app, root);
+  root.addEventListener("keydown", (event) => {
+    event.stopPropagation();
+    const [key, target] = [chord(event), /** @type {Element} */ (event.target)];
+    const ownKey =
+      target.matches("select, input:not([type=range], [type=color])") ||
+      (target.matches("button, [type=color]") && [" ", "enter"].includes(key)) ||
+      (target.matches("[type=range]") && key.startsWith("arrow"));
+    if (key === "escape") backOut(app, root);
+    else if (key in keys && !ownKey) keys[key]();
+    else return;
+    event.preventDefault();
+  });
+  root.addEventListener("keyup", (event) => {
+    if (event.key === " ") app.set({ panning: false });
+  });
+  root.addEventListener("focusout", () => app.set({ panning: false }));
+  // A click leaves the keyboard with the widget rather than the button, so that Space still pans.
+  root.addEventListener("mousedown", (event) => {
+    if (/** @type {Element} */ (event.target).closest("input, select, .jsg-text")) return;
+    event.preventDefault();
+    root.focus({ preventScroll: true });
+  });
+}
+
+/** @param {App} app */
+export function help(app) {
+  const sections = HELP.map(([title, rows]) =>
+    el(
+      "section",
+      {},
+      el("strong", {}, title),
+      ...rows.map(([keys, meaning]) =>
+        box("key", el("span", {}, meaning), ...keys.split(" ").map((key) => (key === "…" ? key : el("kbd", {}, key)))),
+      ),
+    ),
+  );
+  const close = button(app, { label: "Close help", icon: "close", click: () => app.set({ help: false }) });
+  return when(
+    app,
+    () => app.help,
+    el("div", { class: "jsg-help", role: "dialog", "aria-label": "Keys" }, ...sections, close),
+  );
+}

@@ -1,0 +1,169 @@
+/** @import { Action, Model, Question, Reply, View } from "./protocol" */
+
+/** A request that has gone unanswered this long may be lost, or be waiting behind a running cell. */
+const PATIENCE_MS = 1500;
+const LONGEST_PATIENCE_MS = 12000;
+/** Jupyter resets the socket on a message over 10 MiB. */
+const MESSAGE_CHARACTERS = 4e6;
+
+export const uniqueId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
+
+/**
+ * The line to the kernel. Actions are numbered and kept until acknowledged; the kernel applies only the next
+ * number, so sending one again is harmless. While a request is in flight, later wishes gather for the next.
+ */
+export class Link {
+  /** Actions that the kernel has not acknowledged, oldest first. @type {Action[]} */
+  pending = [];
+  /** Whether the kernel has been silent for longer than an answer takes. */
+  stalled = false;
+
+  #client = uniqueId();
+  #acknowledged = 0;
+  /** How many of `pending` have been sent. */
+  #sent = 0;
+  #lastRequest = 0;
+  #lastReply = 0;
+  #revision = -1;
+  #wanted = false;
+  #settled = false;
+  #patience = PATIENCE_MS;
+  #timer = 0;
+  #questions = 0;
+  /** @type {{ question: Question, resolve: (answer: [unknown, Uint8Array<ArrayBuffer>]) => void }[]} */
+  #asked = [];
+  #replies = Promise.resolve();
+  #model;
+  #host;
+  #signal;
+
+  /**
+   * @param {Model} model
+   * @param {object} host
+   * @param {() => View} host.view
+   * @param {(reply: Reply, buffers: Uint8Array<ArrayBuffer>[]) => Promise<void>} host.receive
+   * @param {() => void} host.changed Called when `busy`, `stalled` or `pending` may differ.
+   * @param {(error: unknown) => void} host.failed
+   * @param {AbortSignal} signal
+   */
+  constructor(model, host, signal) {
+    this.#model = model;
+    this.#host = host;
+    this.#signal = signal;
+    /** @type {Parameters<Model["on"]>[1]} */
+    const listener = (reply, views = []) => {
+      if (reply.client !== this.#client) {
+        // Another view's reply, or word of a change made in Python.
+        if (reply.state.revision !== this.#revision) this.refresh();
+        return;
+      }
+      this.#revision = reply.state.revision;
+      // Hosts deliver DataViews or Uint8Arrays, into a buffer that holds the whole message.
+      const buffers = views.map(
+        (v) => new Uint8Array(/** @type {ArrayBuffer} */ (v.buffer), v.byteOffset, v.byteLength),
+      );
+      this.#replies = this.#replies.then(() => this.#take(reply, buffers)).catch(host.failed);
+    };
+    model.on("msg:custom", listener);
+    signal.addEventListener("abort", () => {
+      model.off("msg:custom", listener);
+      clearTimeout(this.#timer);
+    });
+  }
+
+  /** Whether the picture on screen is yet to catch up with an action. */
+  get busy() {
+    return this.pending.length > 0 || !this.#settled;
+  }
+
+  /** The last action, if it has not left yet and so can still be changed. */
+  get unsent() {
+    return this.#sent < this.pending.length ? this.pending.at(-1) : undefined;
+  }
+
+  /** @param {Action} action */
+  act(action) {
+    this.pending.push(action);
+    this.refresh();
+    this.#host.changed();
+  }
+
+  /** Ask for the current view, as soon as no request is in flight. */
+  refresh() {
+    this.#wanted = true;
+    if (this.#lastReply === this.#lastRequest) this.#send();
+  }
+
+  /**
+   * Ask something that changes nothing. The answer is null if it failed.
+   * @param {Action} question
+   * @returns {Promise<[unknown, Uint8Array<ArrayBuffer>]>}
+   */
+  ask(question) {
+    return new Promise((resolve) => {
+      this.#asked.push({ question: { ...question, id: ++this.#questions }, resolve });
+      this.refresh();
+    });
+  }
+
+  /** Send waiting actions without waiting for a reply: what has left is applied even if the page closes. */
+  push() {
+    if (this.unsent) this.#send();
+  }
+
+  #send() {
+    if (this.#signal.aborted) return;
+    const first = this.#acknowledged + this.#sent + 1;
+    const actions = [];
+    for (let size = 0; this.#sent < this.pending.length && size < MESSAGE_CHARACTERS; this.#sent++) {
+      actions.push(this.pending[this.#sent]);
+      size += JSON.stringify(this.pending[this.#sent]).length;
+    }
+    this.#wanted = this.#sent < this.pending.length;
+    const question = this.#asked[0]?.question ?? null;
+    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question };
+    this.#after(this.#patience, () => {
+      this.#patience = Math.min(2 * this.#patience, LONGEST_PATIENCE_MS);
+      this.stalled = true;
+      this.#send();
+      this.#host.changed();
+    });
+    try {
+      this.#model.send({ ...request, ...this.#host.view() });
+    } catch {
+      // The kernel is gone or not yet back. The timer tries again, and the status line says so.
+    }
+  }
+
+  /** @param {number} delay @param {() => void} callback */
+  #after(delay, callback) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(callback, delay);
+  }
+
+  /** @param {Reply} reply @param {Uint8Array<ArrayBuffer>[]} buffers */
+  async #take(reply, buffers) {
+    if (reply.id <= this.#lastReply) return;
+    await this.#host.receive(reply, buffers);
+    const applied = reply.ack - this.#acknowledged;
+    this.pending.splice(0, applied);
+    this.#sent = Math.max(0, this.#sent - applied);
+    this.#acknowledged = reply.ack;
+    this.#lastReply = reply.id;
+    this.#settled = reply.settled;
+    this.#patience = PATIENCE_MS;
+    this.stalled = false;
+    if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {
+      this.#asked.shift()?.resolve([reply.answer.value, buffers[reply.tiles.length]]);
+    }
+    if (reply.id === this.#lastRequest) {
+      // Whatever is still unacknowledged was lost on the way, or has to wait for the engine.
+      this.#sent = 0;
+      if (this.#wanted) this.#send();
+      else if (reply.again !== null) this.#after(reply.again, () => this.#send());
+      else if (this.pending.length || this.#asked.length) this.#send();
+      else clearTimeout(this.#timer);
+    }
+    this.#host.changed();
+  }
+}

@@ -1,0 +1,52 @@
+/** @import { Model } from "./protocol" */
+import { App } from "./app.js";
+import { classBar } from "./classes.js";
+import { box, el } from "./dom.js";
+import { settingsBar, statusBar } from "./footer.js";
+import { help, listenToKeys } from "./keys.js";
+import { messages } from "./messages.js";
+import { imageBar, sliceBar } from "./navigation.js";
+import { listenToPointers } from "./pointer.js";
+import { stage } from "./stage.js";
+import { toolbar } from "./toolbar.js";
+
+/** @param {{ model: Model, el: HTMLElement }} context */
+function render({ model, el: parent }) {
+  const teardown = new AbortController();
+  const app = new App(model, teardown.signal);
+  const root = el("div", {
+    class: "jupyseg",
+    role: "application",
+    "aria-label": "Image annotator",
+    tabindex: 0,
+    // JupyterLab leaves keys and right clicks alone under these two.
+    "data-lm-suppress-shortcuts": "true",
+    "data-jp-suppress-context-menu": "true",
+  });
+  const drawingArea = stage(app);
+  root.append(
+    toolbar(app, root),
+    classBar(app),
+    box("middle", drawingArea, messages(app), help(app)),
+    sliceBar(app),
+    imageBar(app),
+    settingsBar(app),
+    statusBar(app),
+  );
+  listenToPointers(app, root, drawingArea);
+  listenToKeys(app, root);
+  // The last watcher, so that the overlay is painted before this says so.
+  app.watch(
+    () => app.link.busy,
+    (busy) => root.setAttribute("aria-busy", String(busy)),
+  );
+  parent.append(root);
+  app.link.refresh();
+  return () => {
+    app.link.push();
+    teardown.abort();
+    root.remove();
+  };
+}
+
+export default { render };

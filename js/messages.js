@@ -1,0 +1,78 @@
+/** What floats over the image: progress or a hint, a colour scale, and notices. None of it takes a stroke. */
+
+/** @import { App } from "./app.js" */
+import { RAMPS } from "./colors.js";
+import { box, button, el, live, when } from "./dom.js";
+
+/** @param {App} app */
+function progress({ link, state }) {
+  if (link.stalled) {
+    const count = new Set(link.pending.map((action) => action.gesture ?? action)).size;
+    return `Waiting for the kernel${count ? `, with ${count} ${count === 1 ? "change" : "changes"} to apply` : ""}…`;
+  }
+  return state ? state.activity : "Connecting to the kernel…";
+}
+
+/** @param {App} app */
+function hint(app) {
+  if (app.draft && app.tool === "polygon") return "Click the first corner or press Enter to close the polygon";
+  return app.state && !app.state.solvable && !app.link.pending.length
+    ? "Paint a stroke on each class: pick one above, or press its digit"
+    : "";
+}
+
+/** @param {App} app */
+function scale(app) {
+  const ramp = box("ramp");
+  app.watch(
+    () => app.mode,
+    (mode) => mode !== "labels" && ramp.style.setProperty("--stops", RAMPS[mode].join()),
+  );
+  const title = live(app, "name", () =>
+    app.mode === "probability" ? `Probability of ${app.selected?.name}` : "Uncertainty",
+  );
+  return when(app, () => app.overlay && app.mode !== "labels", box("pill", title, "0", ramp, "1"));
+}
+
+/** @param {App} app */
+function notices(app) {
+  const list = el("div", { class: "jsg-notices", role: "alert" });
+  /** @type {Set<string>} */
+  const dismissed = new Set();
+  app.watch(
+    () => [...(app.state?.notices ?? []), ...app.notices].filter(({ id }) => !dismissed.has(id)),
+    (shown) => {
+      // A fault that was dismissed shows again if it goes away and comes back.
+      for (const id of dismissed) if (!app.state?.notices.some((notice) => notice.id === id)) dismissed.delete(id);
+      list.replaceChildren(
+        ...shown.map(({ id, kind, text, offer }) => {
+          const notice = el(
+            "div",
+            { class: "jsg-notice", "data-kind": kind },
+            el("span", { class: kind === "error" ? "jsg-text" : "" }, text),
+          );
+          if (offer) notice.append(button(app, { label: offer[0], click: () => app.act({ type: offer[1] }) }));
+          const dismiss = () => {
+            dismissed.add(id);
+            app.set({ notices: app.notices.filter((other) => other.id !== id) });
+          };
+          notice.append(button(app, { label: "Dismiss", icon: "close", click: dismiss }));
+          return notice;
+        }),
+      );
+    },
+  );
+  return list;
+}
+
+/** @param {App} app */
+export function messages(app) {
+  const text = () => progress(app) || hint(app);
+  const pill = el(
+    "div",
+    { class: "jsg-pill", role: "status" },
+    when(app, () => progress(app), box("spinner")),
+    live(app, "words", text),
+  );
+  return box("messages", box("pills", when(app, text, pill), scale(app)), notices(app));
+}

@@ -1,0 +1,121 @@
+/** Mouse, pen, touch and wheel on the stage. */
+
+/** @import { App } from "./app.js" */
+/** @import { Gesture } from "./tools.js" */
+import { begin } from "./tools.js";
+
+const MIDDLE_BUTTON = 1;
+/** The right button, and the far end of a pen. */
+const ERASING_BUTTONS = [2, 5];
+/** A finger that moves less than this has tapped. */
+const TAP_PX = 8;
+
+/** @param {App} app @param {HTMLElement} root @param {HTMLElement} stage */
+export function listenToPointers(app, root, stage) {
+  const { viewport } = app;
+  /** Where each pointer that is down was last. @type {Map<number, [number, number]>} */
+  const down = new Map();
+  /** @type {{ pointer: number, kind: string, gesture: Gesture, from: [number, number], focusing: boolean } | null} */
+  let active = null;
+  const focused = () => root.matches(":focus-within");
+  const focus = () => root.focus({ preventScroll: true });
+
+  /** @param {MouseEvent} event @returns {[number, number]} */
+  function pointOf({ clientX, clientY }, { left, top, width } = stage.getBoundingClientRect()) {
+    const zoom = viewport.width / width; // slide shows scale the page
+    return [(clientX - left) * zoom, (clientY - top) * zoom];
+  }
+
+  /** @param {"end" | "cancel"} how */
+  function finish(how) {
+    const gesture = active?.gesture;
+    active = null;
+    gesture?.[how]();
+  }
+
+  stage.addEventListener("pointerdown", (event) => {
+    const touch = event.pointerType === "touch";
+    if (touch && active?.kind === "pen") return; // a resting hand
+    if (!touch) {
+      // A pen that follows a resting hand takes over from it.
+      finish(active?.kind === "touch" ? "cancel" : "end");
+      down.clear();
+      focus();
+    }
+    const from = pointOf(event);
+    down.set(event.pointerId, from);
+    stage.setPointerCapture(event.pointerId);
+    if (down.size > 1) finish("cancel");
+    else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && app.showing) {
+      const gesture = begin(app, viewport.pixelAt(...from), ERASING_BUTTONS.includes(event.button));
+      active = gesture && {
+        pointer: event.pointerId,
+        kind: event.pointerType,
+        gesture,
+        from,
+        focusing: !focused(),
+      };
+      if (!active) down.clear();
+    }
+    app.set({ hover: viewport.pixelAt(...from), notices: [] });
+  });
+
+  stage.addEventListener("pointermove", (event) => {
+    const bounds = stage.getBoundingClientRect();
+    const [x, y] = pointOf(event, bounds);
+    const before = down.get(event.pointerId);
+    if (active?.pointer === event.pointerId) {
+      const events = event.getCoalescedEvents?.() ?? [];
+      active.gesture.move([...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))));
+      active.focusing &&= Math.hypot(x - active.from[0], y - active.from[1]) < TAP_PX;
+    } else if (before) {
+      const other = [...down].find(([id]) => id !== event.pointerId)?.[1];
+      if (other) {
+        const [was, is] = [before, [x, y]].map((p) => Math.hypot(p[0] - other[0], p[1] - other[1]));
+        viewport.zoom(is / was || 1, (before[0] + other[0]) / 2, (before[1] + other[1]) / 2);
+      }
+      viewport.pan((x - before[0]) / down.size, (y - before[1]) / down.size);
+    }
+    if (before) down.set(event.pointerId, [x, y]);
+    const hover = viewport.pixelAt(x, y);
+    if (app.tool === "polygon") app.draft?.points.splice(-1, 1, hover);
+    // A pen hovers before it touches, in time to stop the page from scrolling under it.
+    stage.classList.toggle("jsg-pen", event.pointerType === "pen");
+    app.set({ hover });
+  });
+
+  stage.addEventListener("pointerup", (event) => {
+    if (!down.delete(event.pointerId)) return;
+    focus();
+    if (active?.pointer !== event.pointerId) return;
+    active.gesture.move([viewport.pixelAt(...pointOf(event))]);
+    finish(active.focusing ? "cancel" : "end"); // the tap that focuses the widget leaves no dot
+  });
+
+  for (const type of /** @type {const} */ (["pointercancel", "lostpointercapture"])) {
+    stage.addEventListener(type, (event) => {
+      if (event.target !== stage) return;
+      down.delete(event.pointerId);
+      // The browser takes a finger away to scroll the page. Any other stroke that is cut short is kept.
+      if (active?.pointer === event.pointerId) finish(active.kind === "touch" && !focused() ? "cancel" : "end");
+    });
+  }
+
+  stage.addEventListener("pointerleave", () => app.set({ hover: null }));
+  stage.addEventListener("contextmenu", (event) => event.preventDefault());
+  stage.addEventListener(
+    "wheel",
+    (event) => {
+      if (!focused()) return;
+      event.preventDefault();
+      const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
+      // A pinch on a trackpad arrives as small steps with Ctrl held.
+      viewport.zoom(
+        Math.exp(-Math.max(-0.5, Math.min(pixels * (event.ctrlKey ? 0.01 : 0.002), 0.5))),
+        ...pointOf(event),
+      );
+      app.set({ hover: viewport.pixelAt(...pointOf(event)) });
+    },
+    { passive: false },
+  );
+}

@@ -1,0 +1,119 @@
+/** The messages between a view and the kernel. jupyseg/widget/exchange.py is the other end. */
+
+/** A pixel as [row, col]. */
+export type Pixel = [number, number];
+
+export interface LabelClass {
+  value: number;
+  name: string;
+  color: string;
+}
+
+/** A change to the work; jupyseg/widget/actions.py has one function for each type. */
+export interface Action {
+  type: string;
+  [argument: string]: unknown;
+}
+
+export interface Mark extends Action {
+  type: "brush" | "airbrush" | "polygon";
+  gesture: string;
+  image: number;
+  slice: number;
+  /** Null erases. */
+  paint: LabelClass | null;
+  points: Pixel[];
+  radius?: number;
+}
+
+export interface ImageInfo {
+  index: number;
+  name: string;
+  /** Slices, rows, columns. */
+  extent: [number, number, number];
+  channels: string[];
+  color: "rgb" | "gray" | "channels";
+  /** The type of picture tiles. */
+  dtype: "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
+  /** The black and white point that each channel starts with. */
+  ranges: [number, number][];
+  /** How the axes were read. */
+  reading: string;
+}
+
+export interface Notice {
+  id: string;
+  kind: "info" | "error";
+  text: string;
+  /** A button's label, and the type of its action. */
+  offer?: [string, string];
+}
+
+export interface State {
+  revision: number;
+  index: number;
+  count: number;
+  classes: LabelClass[];
+  marked: number[];
+  done: number[];
+  markedSlices: number[];
+  undo: string | null;
+  redo: string | null;
+  smoothness: number;
+  reach: string;
+  /** Whether there is anything to segment from. */
+  solvable: boolean;
+  /** What the engine is busy with, if that takes long. */
+  activity: string | null;
+  device: string | null;
+  project: { path: string | null; saved: boolean; failed: boolean };
+  notices: Notice[];
+}
+
+/** What the overlay that was sent adds up to. */
+export interface Summary {
+  shares: Record<number, number>;
+  reach: string;
+  coarse: boolean;
+}
+
+export interface Question {
+  type: string;
+  id: number;
+  [argument: string]: unknown;
+}
+
+export interface View {
+  /** The image that the view has the description of. */
+  image: number | null;
+  slice: number;
+  /** The tiles that are wanted, each with the version already held. */
+  tiles: Record<string, number | null>;
+  drawing: boolean;
+}
+
+export interface Reply {
+  client: string;
+  id: number;
+  /** The number of the last action applied. */
+  ack: number;
+  state: State;
+  image?: ImageInfo | null;
+  names?: string[];
+  slice?: number;
+  summary?: Summary;
+  /** One name and version for each buffer; an answer's buffer comes last. */
+  tiles: [string, number][];
+  /** False while what was asked for is still being computed. */
+  settled: boolean;
+  /** Ask again after this many milliseconds. */
+  again: number | null;
+  errors: string[];
+  answer?: { id: number; value: unknown };
+}
+
+export interface Model {
+  on(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
+  off(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
+  send(message: unknown): void;
+}

@@ -1,0 +1,194 @@
+/** The drawing area: the picture, the overlay, and the marks with the ink that is on its way to the kernel. */
+
+/** @import { App } from "./app.js" */
+/** @import { Look } from "./colors.js" */
+/** @import { Mark } from "./protocol" */
+import { classLook, coloured, palette, pictureLook, rampLook } from "./colors.js";
+import { box, el } from "./dom.js";
+import { drawOutlines } from "./outline.js";
+
+/** The last slice or image stays up this long while the next one loads, so that stepping does not flash. */
+const LINGER_MS = 250;
+
+/** @param {App} app */
+export function stage(app) {
+  const { viewport, tiles } = app;
+  const canvases = ["picture", "overlay", "marks"].map((layer) => el("canvas", { "data-layer": layer }));
+  const [picture, overlay, marks] = canvases.map((c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")));
+  canvases[0].setAttribute("role", "img");
+  canvases[0].setAttribute("aria-label", "The image, with its marks and segmentation");
+  // The sheet is the part of the stage that the image covers.
+  const sheet = box("sheet", ...canvases);
+  const ring = box("ring");
+  const doubt = box("doubt");
+  const element = box("stage", sheet, doubt, ring);
+
+  const observer = new ResizeObserver(([{ contentRect }]) => {
+    if (!contentRect.width || !contentRect.height) return; // a hidden cell
+    viewport.resize(contentRect.width, contentRect.height);
+    app.set();
+  });
+  observer.observe(element);
+  app.signal.addEventListener("abort", () => observer.disconnect());
+  window.addEventListener("resize", () => app.set(), { signal: app.signal }); // the pixel ratio may differ
+  app.watch(
+    () => (app.image ? `${viewport.cols} / ${viewport.rows}` : ""),
+    (shape) => shape && element.style.setProperty("--shape", shape),
+  );
+
+  /** The sheet, and the image's corner on it, in device pixels. */
+  function layout() {
+    const ratio = devicePixelRatio;
+    const [x, y, scale] = [viewport.x * ratio, viewport.y * ratio, viewport.scale * ratio];
+    const [left, top] = [Math.max(0, Math.round(x)), Math.max(0, Math.round(y))];
+    const width = Math.max(1, Math.round(Math.min(viewport.width * ratio, x + viewport.cols * scale)) - left);
+    const height = Math.max(1, Math.round(Math.min(viewport.height * ratio, y + viewport.rows * scale)) - top);
+    return { ratio, left, top, width, height, x: x - left, y: y - top, scale };
+  }
+
+  let shownAt = 0;
+  /** Redraw a canvas when the view has moved or what `select` returns has changed.
+   * @param {CanvasRenderingContext2D} context @param {() => unknown} select @param {() => void} draw */
+  function layer(context, select, draw) {
+    /** @type {unknown} */
+    let last = null;
+    app.watch(
+      () => {
+        if (app.showing) shownAt = performance.now();
+        else if (performance.now() - shownAt < LINGER_MS && last) {
+          app.set();
+          return last;
+        }
+        last = [layout(), app.image && select()];
+        return last;
+      },
+      () => {
+        const { ratio, left, top, width, height } = layout();
+        sheet.style.cssText = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
+        if (context.canvas.width !== width || context.canvas.height !== height) {
+          Object.assign(context.canvas, { width, height });
+        }
+        context.clearRect(0, 0, width, height);
+        if (app.image) draw();
+      },
+    );
+  }
+
+  /** @param {{ plane: string, level: number }} which */
+  const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
+  /** @param {{ plane: string, level: number }} which */
+  const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
+  const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
+
+  /** @param {CanvasRenderingContext2D} context @param {{ plane: string, level: number }} which @param {Look} look */
+  function drawTiles(context, which, look) {
+    const { x, y, scale } = layout();
+    for (const tile of covering(which)) {
+      const size = scale * tile.step;
+      // Whole device pixels, so that neighbouring tiles leave no seam.
+      const [left, top] = [Math.round(x + tile.left * scale), Math.round(y + tile.top * scale)];
+      const width = Math.round(x + tile.left * scale + tile.cols * size) - left;
+      const height = Math.round(y + tile.top * scale + tile.rows * size) - top;
+      context.clearRect(left, top, width, height);
+      if (!tile.data.byteLength) continue;
+      // Enlarged pixels are crisp squares. Below 2× they would be uneven ones, which spoils a photo.
+      context.imageSmoothingEnabled = size < 1 || (context === picture && (size < 2 || tile.step > 1));
+      context.drawImage(coloured(tile, look), left, top, width, height);
+    }
+  }
+
+  /** @param {Mark} mark */
+  function drawInk(mark) {
+    const { x, y, scale, ratio } = layout();
+    const track = new Path2D();
+    const points = mark.points.map(([row, col]) => [x + (col + 0.5) * scale, y + (row + 0.5) * scale]);
+    for (const [across, down] of points) track.lineTo(across, down);
+    if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
+    marks.save();
+    marks.lineCap = marks.lineJoin = "round";
+    marks.strokeStyle = marks.fillStyle = mark.paint?.color ?? "#000";
+    if (!mark.paint) marks.globalCompositeOperation = "destination-out";
+    if (mark.type === "polygon") {
+      marks.lineWidth = 2 * ratio;
+      marks.stroke(track);
+      marks.globalAlpha = mark === app.draft ? 0.4 : 1;
+      marks.fill(track);
+      if (mark === app.draft)
+        marks.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
+    } else {
+      marks.lineWidth = Math.max((2 * (mark.radius ?? 0) + 1) * scale, ratio);
+      marks.globalAlpha = mark.type === "airbrush" ? 0.35 : 1;
+      marks.stroke(track);
+    }
+    marks.restore();
+  }
+
+  const ink = () =>
+    /** @type {Mark[]} */ ([...app.link.pending, app.draft]).filter(
+      (mark) => mark?.points && mark.image === app.image?.index && mark.slice === app.slice,
+    );
+
+  layer(
+    picture,
+    () => [versions(app.planes.picture), app.ranges],
+    () => app.image && drawTiles(picture, app.planes.picture, pictureLook(app.image.dtype, app.ranges)),
+  );
+  layer(
+    overlay,
+    () => app.overlay && [versions(app.planes.map), app.outlined, shownClasses()],
+    () => {
+      if (!app.overlay) return;
+      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampLook(app.mode));
+      else if (!app.outlined) drawTiles(overlay, app.planes.map, classLook(shownClasses()));
+      else
+        drawOutlines(
+          overlay,
+          covering(app.planes.map),
+          layout(),
+          palette(shownClasses()),
+          Math.round(1.5 * devicePixelRatio),
+        );
+    },
+  );
+  layer(
+    marks,
+    () => [
+      versions(app.planes.seeds),
+      shownClasses(),
+      ink().map((mark) => [mark.gesture, mark.points.length, mark.points.at(-1), mark.points[2]]),
+    ],
+    () => {
+      drawTiles(marks, app.planes.seeds, classLook(shownClasses()));
+      ink().forEach(drawInk);
+    },
+  );
+  app.watch(
+    // Thin lines and colour scales need about twice the opacity of a tint to be read.
+    () => Math.min(1, app.opacity * (app.mode === "labels" ? (app.outlined ? 2.2 : 1) : 1.8)),
+    (opacity) => canvases[1].style.setProperty("opacity", String(opacity)),
+  );
+
+  /** @param {HTMLElement} circle @param {() => { pixel: [number, number], radius: number } | null} select */
+  function follow(circle, select) {
+    app.watch(
+      () => {
+        const spot = select();
+        return spot && [...viewport.pointOf(spot.pixel), (2 * spot.radius + 1) * viewport.scale];
+      },
+      (place) => {
+        circle.hidden = !place;
+        if (!place) return;
+        const [x, y, size] = place;
+        circle.style.cssText = `width:${size}px;height:${size}px;translate:${x - size / 2}px ${y - size / 2}px`;
+      },
+    );
+  }
+  const brushing = () => ["brush", "airbrush", "eraser"].includes(app.tool) && !app.panning;
+  follow(ring, () => (app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null));
+  follow(doubt, () => app.doubt);
+  app.watch(
+    () => (app.panning ? "pan" : app.tool),
+    (tool) => element.setAttribute("data-tool", tool),
+  );
+  return element;
+}

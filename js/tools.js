@@ -1,0 +1,139 @@
+/** What each tool does with a press, a drag and a release. */
+
+/** @import { App } from "./app.js" */
+/** @import { Mark, Pixel } from "./protocol" */
+import { uniqueId } from "./link.js";
+
+/**
+ * @typedef {object} Gesture
+ * @property {(pixels: Pixel[]) => void} move
+ * @property {() => void} end
+ * @property {() => void} cancel The press was the start of a pinch or a scroll.
+ */
+
+/** A click this close to a polygon's first or last corner closes it. */
+const CLOSING_PX = 7;
+
+/** @param {Pixel} a @param {Pixel} b */
+const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+
+/** @param {App} app @param {Mark["type"]} type @param {Pixel[]} points @returns {Mark} */
+function mark(app, type, points, erase = false) {
+  if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
+  const where = { image: app.image?.index ?? 0, slice: app.slice };
+  return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
+}
+
+/** A stroke leaves in parts, each starting where the last ended, so that the overlay follows the drag.
+ * @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture} */
+function stroke(app, start, erase) {
+  const { link, radius } = app;
+  let part = {
+    ...mark(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
+    radius,
+  };
+  let [last, pointer] = [start, start];
+  /** @param {Pixel} pixel */
+  function extend(pixel) {
+    const waiting = link.unsent === part;
+    if (waiting) part.points.push(pixel);
+    else part = { ...part, points: [last, pixel] };
+    last = pixel;
+    if (!waiting) link.act(part);
+  }
+  app.drawing = true;
+  link.act(part);
+  return {
+    move(pixels) {
+      // A wide brush hides steps much shorter than itself.
+      for (pointer of pixels) if (distance(pointer, last) > radius / 4) extend(pointer);
+    },
+    end() {
+      app.drawing = false;
+      extend(pointer);
+      link.push();
+    },
+    cancel() {
+      app.drawing = false;
+      app.act({ type: "cancel", gesture: part.gesture });
+    },
+  };
+}
+
+/** @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture} */
+function rectangle(app, start, erase) {
+  const draft = mark(app, "polygon", [], erase);
+  /** @param {Pixel[]} pixels */
+  function move(pixels) {
+    const end = pixels[pixels.length - 1];
+    draft.points = [start, [start[0], end[1]], end, [end[0], start[1]], start];
+  }
+  move([start]);
+  app.set({ draft });
+  return { move, end: () => commitDraft(app), cancel: () => app.set({ draft: null }) };
+}
+
+/** Each click adds a corner, and a drag adds many. The draft's last point follows the pointer.
+ * @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture | null} */
+function polygon(app, start, erase) {
+  /** @param {Pixel} a @param {Pixel} b */
+  const near = (a, b) => distance(a, b) * app.viewport.scale <= CLOSING_PX;
+  const corners = app.draft?.points.slice(0, -1) ?? [];
+  if (corners.length >= 3 && (near(start, corners[0]) || near(start, corners[corners.length - 1]))) {
+    closePolygon(app);
+    return null;
+  }
+  const draft = app.draft ?? mark(app, "polygon", [], erase);
+  draft.points = [...corners, start, start];
+  app.set({ draft });
+  return {
+    move(pixels) {
+      for (const pixel of pixels) {
+        if (!near(pixel, draft.points[draft.points.length - 2])) draft.points.splice(-1, 1, pixel, pixel);
+      }
+    },
+    end() {},
+    cancel: () => dropCorner(app),
+  };
+}
+
+/** @param {App} app */
+function commitDraft(app) {
+  const { draft } = app;
+  app.set({ draft: null });
+  if (draft) app.act(draft);
+}
+
+/** @param {App} app */
+export function closePolygon(app) {
+  if (app.tool !== "polygon" || !app.draft || app.draft.points.length < 4) return;
+  app.draft.points.pop();
+  commitDraft(app);
+}
+
+/** @param {App} app */
+export function dropCorner(app) {
+  app.draft?.points.splice(-2, 1);
+  app.set({ draft: app.draft && app.draft.points.length > 1 ? app.draft : null });
+}
+
+/** @param {App} app @param {Pixel} pixel @returns {Gesture} */
+function accept(app, pixel) {
+  const { top, left, bottom, right } = app.viewport.visible;
+  const action = {
+    type: "accept",
+    image: app.image?.index,
+    slice: app.slice,
+    pixel,
+    view: [top, left, bottom, right],
+  };
+  return { move() {}, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {} };
+}
+
+/** @param {App} app @param {Pixel} pixel @param {boolean} erase Whether any tool should rub out. */
+export function begin(app, pixel, erase) {
+  if (app.tool === "polygon") return polygon(app, pixel, erase);
+  if (app.tool === "rectangle") return rectangle(app, pixel, erase);
+  if (app.tool === "accept" && !erase) return accept(app, pixel);
+  return stroke(app, pixel, erase || app.tool === "eraser");
+}

@@ -1,0 +1,96 @@
+/** @import { Pixel } from "./protocol" */
+
+/** @param {number} value @param {number} low @param {number} high */
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+const LARGEST_SCALE = 64;
+/** So much of the image always stays on the stage. */
+const KEPT_PX = 40;
+
+/** Where the image lies on the stage, in CSS pixels: pixel (row, col) starts at (x + col·scale, y + row·scale). */
+export class Viewport {
+  x = 0;
+  y = 0;
+  scale = 1;
+  width = 0;
+  height = 0;
+  rows = 1;
+  cols = 1;
+  /** Whether the image follows the size of the stage. */
+  fitted = true;
+
+  get fitScale() {
+    return Math.min(this.width / this.cols, this.height / this.rows) || 1;
+  }
+
+  /** Images of one size share a view, so that one spot can be compared across them. @param {number} rows @param {number} cols */
+  show(rows, cols) {
+    if (rows === this.rows && cols === this.cols) return;
+    Object.assign(this, { rows, cols });
+    this.fit();
+  }
+
+  /** @param {number} width @param {number} height */
+  resize(width, height) {
+    const [dx, dy] = [(width - this.width) / 2, (height - this.height) / 2];
+    Object.assign(this, { width, height });
+    if (this.fitted) this.fit();
+    else this.pan(dx, dy);
+  }
+
+  fit() {
+    this.centre([(this.rows - 1) / 2, (this.cols - 1) / 2], this.fitScale);
+    this.fitted = true;
+  }
+
+  /** @param {Pixel} pixel @param {number} scale */
+  centre([row, col], scale) {
+    this.scale = scale;
+    this.x = this.width / 2 - (col + 0.5) * scale;
+    this.y = this.height / 2 - (row + 0.5) * scale;
+    this.fitted = false;
+  }
+
+  /** @param {number} dx @param {number} dy */
+  pan(dx, dy) {
+    this.x = clamp(this.x + dx, KEPT_PX - this.cols * this.scale, this.width - KEPT_PX);
+    this.y = clamp(this.y + dy, KEPT_PX - this.rows * this.scale, this.height - KEPT_PX);
+    this.fitted = false;
+  }
+
+  /** Zoom, keeping still what lies at (x, y). @param {number} factor */
+  zoom(factor, x = this.width / 2, y = this.height / 2) {
+    const { fitScale } = this;
+    const scale = clamp(this.scale * factor, Math.min(fitScale / 2, 1), Math.max(fitScale, LARGEST_SCALE));
+    const growth = scale / this.scale - 1;
+    this.scale = scale;
+    this.pan((this.x - x) * growth, (this.y - y) * growth);
+  }
+
+  /** @param {number} x @param {number} y @returns {Pixel} */
+  pixelAt(x, y) {
+    return [Math.floor((y - this.y) / this.scale), Math.floor((x - this.x) / this.scale)];
+  }
+
+  /** The centre of a pixel on the stage. @param {Pixel} pixel @returns {[number, number]} */
+  pointOf([row, col]) {
+    return [this.x + (col + 0.5) * this.scale, this.y + (row + 0.5) * this.scale];
+  }
+
+  /** @param {Pixel} pixel */
+  holds([row, col]) {
+    return row >= 0 && col >= 0 && row < this.rows && col < this.cols;
+  }
+
+  /** The image's pixels that are on the stage; `bottom` and `right` are one past the last. */
+  get visible() {
+    const [top, left] = this.pixelAt(0, 0);
+    const [bottom, right] = this.pixelAt(this.width, this.height);
+    return {
+      top: clamp(top, 0, this.rows),
+      left: clamp(left, 0, this.cols),
+      bottom: clamp(bottom + 1, 0, this.rows),
+      right: clamp(right + 1, 0, this.cols),
+    };
+  }
+}

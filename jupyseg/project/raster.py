@@ -1,0 +1,146 @@
+"""A class value for each pixel, held as compressed tiles that never change.
+
+A stroke makes a new raster that shares every tile it did not touch. So a stroke, its undo step and its
+save cost what the stroke covers, whatever the size of the image.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from ..window import Extent, Window, cells, triple
+
+SIDE = 256  # part of the saved format
+TILE = (1, SIDE, SIDE)
+
+Patch = tuple[Window, np.ndarray]
+"""A window, and a mask of its shape."""
+
+
+def pack(tile: np.ndarray) -> bytes | None:
+    """A tile as it is stored; one that holds only zeros is not stored."""
+    return zlib.compress(tile.tobytes(), 1) if tile.any() else None
+
+
+def unpack(data: bytes | None) -> np.ndarray:
+    """A stored tile as a writable array of shape `TILE`."""
+    if data is None:
+        return np.zeros(TILE, np.uint8)
+    stream = zlib.decompressobj()
+    pixels = stream.decompress(data, SIDE * SIDE + 1)
+    if not stream.eof:
+        raise ValueError("a tile is cut short or too long")
+    return np.frombuffer(pixels, np.uint8).reshape(TILE).copy()
+
+
+def values_in(tiles: Iterable[bytes | None]) -> set[int]:
+    """The class values that stored tiles hold."""
+    found: set[int] = set()
+    for data in tiles:
+        found.update(np.flatnonzero(np.bincount(unpack(data).ravel())).tolist())
+    return found - {0}
+
+
+def corner(name: str) -> Extent:
+    """The first pixel of the tile with this name."""
+    return triple(map(int, name.split(",")))
+
+
+def _name(tile: Window) -> str:
+    return ",".join(map(str, tile.start))
+
+
+@lru_cache(maxsize=1024)
+def _shrunk(data: bytes, step: int, thicken: bool) -> np.ndarray:
+    if not thicken:
+        return unpack(data)[:, ::step, ::step].copy()
+    side = SIDE // step
+    rows = unpack(data).reshape(side, step, SIDE).max(axis=1)
+    return np.maximum.reduce([rows[None, :, i::step] for i in range(step)])
+
+
+@dataclass(frozen=True)
+class Raster:
+    """`shape` is (rows, cols) or (slices, rows, cols); `tiles` are named by their first pixel."""
+
+    shape: tuple[int, ...]
+    tiles: Mapping[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, array: np.ndarray) -> Raster:
+        empty = cls(array.shape)
+        volume = array.reshape(empty.extent)
+        tiles = {}
+        for window in Window.whole(empty.extent).tiles(TILE, empty.extent):
+            tile = unpack(None)
+            tile[window.within(window).slices] = volume[window.slices]
+            if data := pack(tile):
+                tiles[_name(window)] = data
+        return cls(array.shape, tiles)
+
+    @property
+    def extent(self) -> Extent:
+        return triple((1, *self.shape)[-3:])
+
+    @property
+    def marked_slices(self) -> list[int]:
+        return sorted({corner(name)[0] for name in self.tiles})
+
+    def array(self) -> np.ndarray:
+        array = np.zeros(self.shape, np.uint8)
+        self.update(array, Raster(self.shape))
+        return array
+
+    def update(self, array: np.ndarray, held: Raster) -> None:
+        """Turn `array`, which holds the raster `held`, into this one by writing the tiles that differ."""
+        if self.tiles is held.tiles:
+            return
+        volume = array.reshape(self.extent)
+        for name in self.tiles.keys() | held.tiles.keys():
+            if self.tiles.get(name) != held.tiles.get(name):
+                z, row, col = corner(name)
+                part = volume[z, row : row + SIDE, col : col + SIDE]
+                part[:] = unpack(self.tiles.get(name))[0, : part.shape[0], : part.shape[1]]
+
+    def read(self, window: Window, step: int = 1, thicken: bool = True) -> np.ndarray:
+        """Every `step`th row and column, where `step` is a power of two that divides the window's corner.
+
+        With `thicken`, each is the largest value of its block, so that thin strokes show when zoomed out.
+        """
+        out = np.zeros(cells(window.shape, (1, step, step)), np.uint8)
+        for tile, data in self._stored(window):
+            part = tile.overlap(window)
+            (z, row, col), (_, top, left) = part.within(window).start, part.within(tile).start
+            _, rows, cols = cells(part.shape, (1, step, step))
+            pixels = unpack(data) if step == 1 else _shrunk(data, min(step, SIDE), thicken)
+            target = out[z, row // step :, col // step :][:rows, :cols]
+            np.maximum(target, pixels[0, top // step :, left // step :][:rows, :cols], out=target)
+        return out
+
+    def painted(self, patches: Iterable[Patch], value: int) -> Raster:
+        """This raster with `value` wherever a patch's mask is set."""
+        touched: dict[str, np.ndarray] = {}
+        for window, mask in patches:
+            for tile in window.tiles(TILE, self.extent):
+                part = tile.overlap(window)
+                if (name := _name(tile)) not in touched:
+                    touched[name] = unpack(self.tiles.get(name))
+                touched[name][part.within(tile).slices][mask[part.within(window).slices]] = value
+        return self._with({name: pack(tile) for name, tile in touched.items()})
+
+    def without(self, value: int) -> Raster:
+        tiles = ((name, unpack(data)) for name, data in self.tiles.items())
+        return self._with({name: pack(tile * (tile != value)) for name, tile in tiles if value in tile})
+
+    def _stored(self, window: Window) -> Iterator[tuple[Window, bytes]]:
+        for tile in window.tiles(TILE, self.extent):
+            if data := self.tiles.get(_name(tile)):
+                yield tile, data
+
+    def _with(self, changed: Mapping[str, bytes | None]) -> Raster:
+        return Raster(self.shape, {name: data for name, data in {**self.tiles, **changed}.items() if data})

@@ -1,0 +1,61 @@
+"""Which pixels a gesture covers. Points are (row, col) pixels, and may lie outside the image."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ..window import Extent, Window
+from .raster import TILE, Patch
+
+Points = Sequence[Sequence[int]]
+
+AIRBRUSH_DENSITY = 0.05  # Santner 2010, chapter 6
+
+
+def _parts(points: Points, margin: int, z: int, extent: Extent) -> Iterator[Window]:
+    """The box around `points`, tile by tile, so that a long diagonal never needs one large mask."""
+    rows, cols = zip(*points, strict=True)
+    box = Window((z, min(rows), min(cols)), (z + 1, max(rows) + 1, max(cols) + 1))
+    box = box.grown((0, margin, margin), extent)
+    if box.size:
+        yield from (tile.overlap(box) for tile in box.tiles(TILE, extent))
+
+
+def _grid(window: Window) -> tuple[np.ndarray, np.ndarray]:
+    (_, top, left), (_, bottom, right) = window
+    return np.arange(top, bottom)[None, :, None], np.arange(left, right)[None, None, :]
+
+
+def brush(points: Points, radius: int, z: int, extent: Extent) -> Iterator[Patch]:
+    """The pixels within `radius` + ½ of the track; radius 0 is one pixel wide."""
+    for a, b in pairwise(points if len(points) > 1 else [*points, *points]):
+        down, across = b[0] - a[0], b[1] - a[1]
+        length = down**2 + across**2
+        for window in _parts((a, b), radius, z, extent):
+            rows, cols = _grid(window)
+            rows, cols = rows - a[0], cols - a[1]
+            along = np.clip((rows * down + cols * across) / max(length, 1), 0, 1)
+            mask = (rows - along * down) ** 2 + (cols - along * across) ** 2 <= (radius + 0.5) ** 2
+            if mask.any():
+                yield window, mask
+
+
+def sprayed(patches: Iterable[Patch]) -> Iterator[Patch]:
+    """A scatter of the patches' pixels, chosen by position, so that going over it again adds nothing."""
+    for window, mask in patches:
+        rows, cols = _grid(window)
+        hashed = (rows * 0x9E3779B1 + cols * 0x85EBCA77).astype(np.uint32)
+        for factor in (0x7FEB352D, 0x846CA68B):  # Wellons's lowbias32
+            hashed = (hashed ^ (hashed >> 16)) * np.uint32(factor)
+        yield window, mask & (hashed < AIRBRUSH_DENSITY * 2**32)
+
+
+def polygon(points: Points, z: int, extent: Extent) -> Iterator[Patch]:
+    """The pixels inside the polygon or on its outline."""
+    for window in _parts(points, 0, z, extent):
+        (_, top, left), (_, rows, cols) = window.start, window.shape
+        canvas = Image.new("1", (cols, rows))
+        ImageDraw.Draw(canvas).polygon([(col - left, row - top) for row, col in points], fill=1)
+        yield window, np.asarray(canvas)[None]

@@ -1,0 +1,1968 @@
+// js/link.js
+var PATIENCE_MS = 1500;
+var LONGEST_PATIENCE_MS = 12e3;
+var MESSAGE_CHARACTERS = 4e6;
+var uniqueId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
+var Link = class {
+  /** Actions that the kernel has not acknowledged, oldest first. @type {Action[]} */
+  pending = [];
+  /** Whether the kernel has been silent for longer than an answer takes. */
+  stalled = false;
+  #client = uniqueId();
+  #acknowledged = 0;
+  /** How many of `pending` have been sent. */
+  #sent = 0;
+  #lastRequest = 0;
+  #lastReply = 0;
+  #revision = -1;
+  #wanted = false;
+  #settled = false;
+  #patience = PATIENCE_MS;
+  #timer = 0;
+  #questions = 0;
+  /** @type {{ question: Question, resolve: (answer: [unknown, Uint8Array<ArrayBuffer>]) => void }[]} */
+  #asked = [];
+  #replies = Promise.resolve();
+  #model;
+  #host;
+  #signal;
+  /**
+   * @param {Model} model
+   * @param {object} host
+   * @param {() => View} host.view
+   * @param {(reply: Reply, buffers: Uint8Array<ArrayBuffer>[]) => Promise<void>} host.receive
+   * @param {() => void} host.changed Called when `busy`, `stalled` or `pending` may differ.
+   * @param {(error: unknown) => void} host.failed
+   * @param {AbortSignal} signal
+   */
+  constructor(model, host, signal) {
+    this.#model = model;
+    this.#host = host;
+    this.#signal = signal;
+    const listener = (reply, views = []) => {
+      if (reply.client !== this.#client) {
+        if (reply.state.revision !== this.#revision) this.refresh();
+        return;
+      }
+      this.#revision = reply.state.revision;
+      const buffers = views.map(
+        (v) => new Uint8Array(
+          /** @type {ArrayBuffer} */
+          v.buffer,
+          v.byteOffset,
+          v.byteLength
+        )
+      );
+      this.#replies = this.#replies.then(() => this.#take(reply, buffers)).catch(host.failed);
+    };
+    model.on("msg:custom", listener);
+    signal.addEventListener("abort", () => {
+      model.off("msg:custom", listener);
+      clearTimeout(this.#timer);
+    });
+  }
+  /** Whether the picture on screen is yet to catch up with an action. */
+  get busy() {
+    return this.pending.length > 0 || !this.#settled;
+  }
+  /** The last action, if it has not left yet and so can still be changed. */
+  get unsent() {
+    return this.#sent < this.pending.length ? this.pending.at(-1) : void 0;
+  }
+  /** @param {Action} action */
+  act(action) {
+    this.pending.push(action);
+    this.refresh();
+    this.#host.changed();
+  }
+  /** Ask for the current view, as soon as no request is in flight. */
+  refresh() {
+    this.#wanted = true;
+    if (this.#lastReply === this.#lastRequest) this.#send();
+  }
+  /**
+   * Ask something that changes nothing. The answer is null if it failed.
+   * @param {Action} question
+   * @returns {Promise<[unknown, Uint8Array<ArrayBuffer>]>}
+   */
+  ask(question) {
+    return new Promise((resolve) => {
+      this.#asked.push({ question: { ...question, id: ++this.#questions }, resolve });
+      this.refresh();
+    });
+  }
+  /** Send waiting actions without waiting for a reply: what has left is applied even if the page closes. */
+  push() {
+    if (this.unsent) this.#send();
+  }
+  #send() {
+    if (this.#signal.aborted) return;
+    const first = this.#acknowledged + this.#sent + 1;
+    const actions = [];
+    for (let size = 0; this.#sent < this.pending.length && size < MESSAGE_CHARACTERS; this.#sent++) {
+      actions.push(this.pending[this.#sent]);
+      size += JSON.stringify(this.pending[this.#sent]).length;
+    }
+    this.#wanted = this.#sent < this.pending.length;
+    const question = this.#asked[0]?.question ?? null;
+    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question };
+    this.#after(this.#patience, () => {
+      this.#patience = Math.min(2 * this.#patience, LONGEST_PATIENCE_MS);
+      this.stalled = true;
+      this.#send();
+      this.#host.changed();
+    });
+    try {
+      this.#model.send({ ...request, ...this.#host.view() });
+    } catch {
+    }
+  }
+  /** @param {number} delay @param {() => void} callback */
+  #after(delay, callback) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(callback, delay);
+  }
+  /** @param {Reply} reply @param {Uint8Array<ArrayBuffer>[]} buffers */
+  async #take(reply, buffers) {
+    if (reply.id <= this.#lastReply) return;
+    await this.#host.receive(reply, buffers);
+    const applied = reply.ack - this.#acknowledged;
+    this.pending.splice(0, applied);
+    this.#sent = Math.max(0, this.#sent - applied);
+    this.#acknowledged = reply.ack;
+    this.#lastReply = reply.id;
+    this.#settled = reply.settled;
+    this.#patience = PATIENCE_MS;
+    this.stalled = false;
+    if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {
+      this.#asked.shift()?.resolve([reply.answer.value, buffers[reply.tiles.length]]);
+    }
+    if (reply.id === this.#lastRequest) {
+      this.#sent = 0;
+      if (this.#wanted) this.#send();
+      else if (reply.again !== null) this.#after(reply.again, () => this.#send());
+      else if (this.pending.length || this.#asked.length) this.#send();
+      else clearTimeout(this.#timer);
+    }
+    this.#host.changed();
+  }
+};
+
+// js/tiles.js
+var SIDE = 512;
+var SMALL = 1 << 20;
+var CACHE_BYTES = 192 << 20;
+var topLevel = ({ rows, cols }) => Math.max(0, Math.ceil(Math.log2(Math.max(rows, cols) / SIDE)));
+function levelFor(viewport, density) {
+  if (viewport.rows * viewport.cols <= SMALL) return 0;
+  return Math.min(Math.max(0, Math.floor(0.3 - Math.log2(viewport.scale * density))), topLevel(viewport));
+}
+function tileNames(plane, level, viewport) {
+  const whole = { top: 0, left: 0, bottom: viewport.rows, right: viewport.cols };
+  const { top, left, bottom, right } = viewport.rows * viewport.cols <= SMALL ? whole : viewport.visible;
+  const span = SIDE << level;
+  const names = [];
+  for (let row = Math.floor(top / span); row * span < bottom; row++) {
+    for (let col = Math.floor(left / span); col * span < right; col++) {
+      names.push(`${plane}/${level}/${row}/${col}`);
+    }
+  }
+  return names;
+}
+async function inflate(packed2) {
+  if (!packed2.length) return new ArrayBuffer(0);
+  const stream = new DecompressionStream("deflate");
+  const writer = stream.writable.getWriter();
+  const [data] = await Promise.all([new Response(stream.readable).arrayBuffer(), writer.write(packed2), writer.close()]);
+  return data;
+}
+var Tiles = class {
+  /** @type {Map<string, Tile>} */
+  #held = /* @__PURE__ */ new Map();
+  #bytes = 0;
+  /** @param {string} name */
+  get(name) {
+    const tile = this.#held.get(name);
+    if (tile) {
+      this.#held.delete(name);
+      this.#held.set(name, tile);
+    }
+    return tile;
+  }
+  /** @param {string} name @param {number} version @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
+  async put(name, version, packed2, { rows, cols }) {
+    const parts = name.split("/");
+    const [level, row, col] = parts.slice(3).map(Number);
+    const step = 1 << level;
+    const [top, left] = [row * SIDE * step, col * SIDE * step];
+    const size = {
+      rows: Math.min(SIDE, Math.ceil((rows - top) / step)),
+      cols: Math.min(SIDE, Math.ceil((cols - left) / step))
+    };
+    const data = await inflate(packed2);
+    const canvas = this.#held.get(name)?.canvas;
+    this.#drop(name);
+    const tile = { plane: parts.slice(0, 3).join("/"), version, step, top, left, ...size, data, canvas };
+    this.#held.set(name, tile);
+    this.#bytes += weight(tile);
+    for (const oldest of this.#held.keys()) {
+      if (this.#bytes <= CACHE_BYTES) break;
+      this.#drop(oldest);
+    }
+  }
+  /** Drop what a change has made untrue, apart from `kept`, which has just been brought up to date. @param {(name: string) => boolean} kept */
+  prune(kept) {
+    for (const name of this.#held.keys()) {
+      if (!name.startsWith("picture") && !kept(name)) this.#drop(name);
+    }
+  }
+  /**
+   * What to draw for a plane, back to front: the tiles asked for, over other levels while some are missing.
+   * @param {string} plane @param {number} level @param {Viewport} viewport
+   */
+  covering(plane, level, viewport) {
+    const wanted = tileNames(plane, level, viewport).map((name) => this.get(name));
+    const held = wanted.filter((tile) => tile !== void 0);
+    if (held.length === wanted.length) return held;
+    const { top, left, bottom, right } = viewport.visible;
+    const others = [...this.#held.values()].filter(
+      (t) => t.plane === plane && t.step !== 1 << level && t.top < bottom && t.left < right && t.top + t.rows * t.step > top && t.left + t.cols * t.step > left
+    );
+    return [...others.sort((a, b) => b.step - a.step), ...held];
+  }
+  /** The finest tile held that has a pixel, and the pixel's place in it. @param {string} plane @param {Pixel} pixel */
+  find(plane, [row, col]) {
+    for (let level = 0; level < 16; level++) {
+      const span = SIDE << level;
+      const tile = this.#held.get(`${plane}/${level}/${Math.floor(row / span)}/${Math.floor(col / span)}`);
+      if (tile) return { tile, at: (row - tile.top >> level) * tile.cols + (col - tile.left >> level) };
+    }
+    return null;
+  }
+  /** @param {string} name */
+  #drop(name) {
+    const tile = this.#held.get(name);
+    if (tile) this.#bytes -= weight(tile);
+    this.#held.delete(name);
+  }
+};
+var weight = (tile) => tile.data.byteLength + 4 * tile.rows * tile.cols;
+
+// js/viewport.js
+var clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+var LARGEST_SCALE = 64;
+var KEPT_PX = 40;
+var Viewport = class {
+  x = 0;
+  y = 0;
+  scale = 1;
+  width = 0;
+  height = 0;
+  rows = 1;
+  cols = 1;
+  /** Whether the image follows the size of the stage. */
+  fitted = true;
+  get fitScale() {
+    return Math.min(this.width / this.cols, this.height / this.rows) || 1;
+  }
+  /** Images of one size share a view, so that one spot can be compared across them. @param {number} rows @param {number} cols */
+  show(rows, cols) {
+    if (rows === this.rows && cols === this.cols) return;
+    Object.assign(this, { rows, cols });
+    this.fit();
+  }
+  /** @param {number} width @param {number} height */
+  resize(width, height) {
+    const [dx, dy] = [(width - this.width) / 2, (height - this.height) / 2];
+    Object.assign(this, { width, height });
+    if (this.fitted) this.fit();
+    else this.pan(dx, dy);
+  }
+  fit() {
+    this.centre([(this.rows - 1) / 2, (this.cols - 1) / 2], this.fitScale);
+    this.fitted = true;
+  }
+  /** @param {Pixel} pixel @param {number} scale */
+  centre([row, col], scale2) {
+    this.scale = scale2;
+    this.x = this.width / 2 - (col + 0.5) * scale2;
+    this.y = this.height / 2 - (row + 0.5) * scale2;
+    this.fitted = false;
+  }
+  /** @param {number} dx @param {number} dy */
+  pan(dx, dy) {
+    this.x = clamp(this.x + dx, KEPT_PX - this.cols * this.scale, this.width - KEPT_PX);
+    this.y = clamp(this.y + dy, KEPT_PX - this.rows * this.scale, this.height - KEPT_PX);
+    this.fitted = false;
+  }
+  /** Zoom, keeping still what lies at (x, y). @param {number} factor */
+  zoom(factor, x = this.width / 2, y = this.height / 2) {
+    const { fitScale } = this;
+    const scale2 = clamp(this.scale * factor, Math.min(fitScale / 2, 1), Math.max(fitScale, LARGEST_SCALE));
+    const growth = scale2 / this.scale - 1;
+    this.scale = scale2;
+    this.pan((this.x - x) * growth, (this.y - y) * growth);
+  }
+  /** @param {number} x @param {number} y @returns {Pixel} */
+  pixelAt(x, y) {
+    return [Math.floor((y - this.y) / this.scale), Math.floor((x - this.x) / this.scale)];
+  }
+  /** The centre of a pixel on the stage. @param {Pixel} pixel @returns {[number, number]} */
+  pointOf([row, col]) {
+    return [this.x + (col + 0.5) * this.scale, this.y + (row + 0.5) * this.scale];
+  }
+  /** @param {Pixel} pixel */
+  holds([row, col]) {
+    return row >= 0 && col >= 0 && row < this.rows && col < this.cols;
+  }
+  /** The image's pixels that are on the stage; `bottom` and `right` are one past the last. */
+  get visible() {
+    const [top, left] = this.pixelAt(0, 0);
+    const [bottom, right] = this.pixelAt(this.width, this.height);
+    return {
+      top: clamp(top, 0, this.rows),
+      left: clamp(left, 0, this.cols),
+      bottom: clamp(bottom + 1, 0, this.rows),
+      right: clamp(right + 1, 0, this.cols)
+    };
+  }
+};
+
+// js/app.js
+var LARGEST_RADIUS = 200;
+var App = class {
+  /** @type {State | null} */
+  state = null;
+  /** @type {ImageInfo | null} */
+  image = null;
+  /** @type {Summary | null} */
+  summary = null;
+  /** @type {string[]} */
+  names = [];
+  /** This view's own errors and tips. @type {Notice[]} */
+  notices = [];
+  /** @type {Tool} */
+  tool = "brush";
+  /** @type {Mode} */
+  mode = "labels";
+  /** The selected class's value. */
+  value = 0;
+  radius = 4;
+  slice = 0;
+  overlay = true;
+  outlined = false;
+  opacity = 0.45;
+  /** Class values. @type {number[]} */
+  hidden = [];
+  /** @type {number[]} */
+  channels = [];
+  /** Black and white, where 0 and 1 are each channel's starting ones. @type {[number, number]} */
+  contrast = [0, 1];
+  help = false;
+  /** Whether Space is held. */
+  panning = false;
+  /** Whether a brush is down. */
+  drawing = false;
+  /** The pixel under the pointer. @type {Pixel | null} */
+  hover = null;
+  /** A polygon or rectangle in the making. @type {Mark | null} */
+  draft = null;
+  /** The doubtful region last jumped to. @type {{ pixel: Pixel, radius: number, rank: number } | null} */
+  doubt = null;
+  viewport = new Viewport();
+  tiles = new Tiles();
+  /** @type {(() => void)[]} */
+  #watchers = [];
+  #frame = 0;
+  #fetched = "";
+  /** The tiles named in the last request. @type {View["tiles"]} */
+  #requested = {};
+  /** @param {Model} model @param {AbortSignal} signal */
+  constructor(model, signal) {
+    this.signal = signal;
+    this.link = new Link(
+      model,
+      {
+        view: () => this.#view(),
+        receive: (reply, buffers) => this.#receive(reply, buffers),
+        // An answer is drawn at once, and a new action marks the view as busy at once.
+        changed: () => this.#update(),
+        failed: (error) => this.tell(String(error), "error")
+      },
+      signal
+    );
+  }
+  get classes() {
+    return this.state?.classes ?? [];
+  }
+  get selected() {
+    return this.classes.find((entry) => entry.value === this.value) ?? null;
+  }
+  /** The black and white point of each channel shown. @returns {[number, number][]} */
+  get ranges() {
+    return this.channels.map((channel) => {
+      const [low, high] = this.image?.ranges[channel] ?? [0, 1];
+      return [low + this.contrast[0] * (high - low), low + this.contrast[1] * (high - low)];
+    });
+  }
+  /** The name and level of each layer's tiles. */
+  get planes() {
+    const where = `${this.image?.index}/${this.slice}`;
+    const level = levelFor(this.viewport, 1);
+    const map = this.mode === "probability" ? `probability:${this.value}` : this.mode;
+    return {
+      picture: {
+        plane: `picture:${this.channels}/${where}`,
+        level: levelFor(this.viewport, devicePixelRatio)
+      },
+      seeds: { plane: `seeds/${where}`, level },
+      labels: { plane: `labels/${where}`, level },
+      map: { plane: `${map}/${where}`, level }
+    };
+  }
+  /** Whether there is a picture to draw on. */
+  get showing() {
+    const { plane, level } = this.planes.picture;
+    return this.image !== null && this.tiles.covering(plane, level, this.viewport).length > 0;
+  }
+  /**
+   * Call `apply` now, and whenever what `select` returns has changed.
+   * @template T @param {() => T} select @param {(value: T) => void} apply
+   */
+  watch(select2, apply) {
+    let seen;
+    const watcher = () => {
+      const value = select2();
+      const now = JSON.stringify([value]);
+      if (now === seen) return;
+      seen = now;
+      apply(value);
+    };
+    this.#watchers.push(watcher);
+    watcher();
+  }
+  /** Change what the view shows; the page follows in the next frame. @param {Partial<App>} changes */
+  set(changes = {}) {
+    Object.assign(this, changes);
+    this.#frame ||= requestAnimationFrame(() => this.#update());
+  }
+  /** Change the work. @param {Action} action */
+  act(action) {
+    this.link.act(action);
+    this.link.push();
+  }
+  /** @param {string} text @param {Notice["kind"]} kind */
+  tell(text, kind = "info") {
+    this.set({
+      notices: [...this.notices.filter((n) => n.text !== text).slice(-1), { id: uniqueId(), kind, text }]
+    });
+  }
+  /** @param {number} slice */
+  showSlice(slice) {
+    if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), doubt: null });
+  }
+  /** @param {number} by */
+  stepImage(by) {
+    if (!this.state) return;
+    const from = this.link.pending.findLast((action) => action.type === "show")?.image ?? this.state.index;
+    this.link.act({ type: "show", image: clamp(Number(from) + by, 0, this.state.count - 1) });
+  }
+  /** @param {Mode} mode */
+  toggleMode(mode) {
+    this.set({ mode: this.mode === mode && this.overlay ? "labels" : mode, overlay: true });
+  }
+  /** @param {number} value */
+  toggleHidden(value) {
+    const { hidden } = this;
+    this.set({ hidden: hidden.includes(value) ? hidden.filter((v) => v !== value) : [...hidden, value] });
+  }
+  /** Go to the most doubtful region, or to the next one if nothing has changed since. */
+  async jumpToDoubt() {
+    if (!this.image) return;
+    const rank = this.doubt ? this.doubt.rank + 1 : 0;
+    const [answer] = await this.link.ask({ type: "doubt", image: this.image.index, rank });
+    if (!answer) return;
+    const { slice, pixel, radius } = (
+      /** @type {{ slice: number, pixel: Pixel, radius: number }} */
+      answer
+    );
+    const { viewport } = this;
+    const close = Math.min(viewport.width, viewport.height) / (12 * radius);
+    viewport.centre(pixel, Math.max(viewport.scale, close));
+    this.set({ slice, doubt: { pixel, radius, rank } });
+  }
+  #update() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = 0;
+    if (this.signal.aborted) return;
+    if (this.#fetched !== this.#needs()) this.link.refresh();
+    for (const watcher of this.#watchers) watcher();
+  }
+  /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
+  #wanted() {
+    if (!this.image || !this.viewport.width) return [];
+    const { picture, ...others } = this.planes;
+    const overview = { ...picture, level: levelFor(this.viewport, 0) };
+    const planes = [overview, picture, ...Object.values(others)];
+    return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
+  }
+  #needs() {
+    return this.#wanted().join();
+  }
+  /** @returns {View} */
+  #view() {
+    this.#fetched = this.#needs();
+    this.#requested = {};
+    for (const name of this.#wanted()) {
+      const version = this.tiles.get(name)?.version ?? null;
+      if (version === null || !name.startsWith("picture")) this.#requested[name] = version;
+    }
+    return {
+      image: this.image?.index ?? null,
+      slice: this.slice,
+      tiles: this.#requested,
+      drawing: this.drawing
+    };
+  }
+  /** @param {Reply} reply @param {Uint8Array<ArrayBuffer>[]} buffers */
+  async #receive(reply, buffers) {
+    const { state, viewport } = this;
+    if (reply.image !== void 0) this.#show(reply.image);
+    const mine = reply.tiles.map(([name, version], i) => ({ name, version, packed: buffers[i] }));
+    await Promise.all(
+      mine.filter(({ name }) => name.split("/")[1] === String(this.image?.index)).map(({ name, version, packed: packed2 }) => this.tiles.put(name, version, packed2, viewport))
+    );
+    if (reply.state.revision !== state?.revision) {
+      this.tiles.prune((name) => name in this.#requested);
+      this.doubt = null;
+    }
+    this.state = reply.state;
+    this.names = reply.names ?? this.names;
+    this.slice = reply.slice ?? this.slice;
+    this.summary = reply.state.solvable || reply.summary ? reply.summary ?? this.summary : null;
+    const added = state ? this.classes.filter((c) => !state.classes.some((old) => old.value === c.value)) : [];
+    this.value = (added.length === 1 ? added[0] : this.selected ?? this.classes[0])?.value ?? 0;
+    for (const error of reply.errors) this.tell(error, "error");
+  }
+  /** @param {ImageInfo | null} image */
+  #show(image) {
+    if (image?.index === this.image?.index) return;
+    const [slices, rows, cols] = image?.extent ?? [1, 1, 1];
+    if (image && image.channels.length !== this.image?.channels.length) {
+      this.channels = [0, 1, 2].slice(0, image.channels.length);
+    }
+    if (image && !this.state) this.radius = clamp(Math.round(Math.max(rows, cols) / 150), 0, LARGEST_RADIUS);
+    this.viewport.show(rows, cols);
+    Object.assign(this, {
+      image,
+      summary: null,
+      draft: null,
+      doubt: null,
+      slice: Math.min(this.slice, slices - 1)
+    });
+  }
+};
+
+// js/icons.js
+var ICONS = {
+  brush: "M8.2 10.2l6.6-6.6a1.4 1.4 0 012 2l-6.6 6.6zM8.2 10.2c-2.4-.3-3.5 1.2-3.7 3-.1 1.2-.6 2-1.5 2.7 3.5 1.2 7.5.3 7.2-3.7",
+  airbrush: "M4 9.5a1.5 1.5 0 011.5-1.5h4A1.5 1.5 0 0111 9.5V17H4zM6 8V4.5h3V8M12.5 5h.01M15 3.5h.01M15 6.5h.01M17.5 2.5h.01M17.5 5h.01M17.5 8h.01",
+  eraser: "M7 16.5l-3.6-3.6a1.3 1.3 0 010-1.8l7.3-7.3a1.3 1.3 0 011.8 0l4.1 4.1a1.3 1.3 0 010 1.8l-6.8 6.8M7 16.5h10M6.8 7.7l5.9 5.9",
+  polygon: "M9 3l8 4-2 9-9.5.5L3 8z",
+  rectangle: "M3.5 5h13v10h-13z",
+  accept: "M3.5 16.5l8-8M13.5 2.5v2M17.5 6.5h-2M16.3 3.7l-1 1M16.3 9.3l-1-1M10.7 3.7l1 1",
+  pan: "M10 2.5v15M2.5 10h15M8 4.5l2-2 2 2M8 15.5l2 2 2-2M4.5 8l-2 2 2 2M15.5 8l2 2-2 2",
+  undo: "M7 4L3.5 7.5 7 11M3.5 7.5H12a4.25 4.25 0 010 8.5H8",
+  redo: "M13 4l3.5 3.5L13 11M16.5 7.5H8A4.25 4.25 0 008 16h4",
+  eye: "M2 10s3-5.5 8-5.5 8 5.5 8 5.5-3 5.5-8 5.5S2 10 2 10zM10 7.7a2.3 2.3 0 100 4.6 2.3 2.3 0 000-4.6",
+  probability: "M2.5 15.5c4.5 0 4.5-11 7.5-11s3 11 7.5 11",
+  uncertainty: "M3 7.5c2.5-3.5 4.5-1.5 7 0s4.5 2.5 7-1M3 13.5c2.5-3.5 4.5-1.5 7 0s4.5 2.5 7-1",
+  doubt: "M10 4.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11M10 2v5M10 13v5M2 10h5M13 10h5",
+  display: "M3 6h6M13 6h4M3 14h3M10 14h7M11 4a2 2 0 100 4 2 2 0 000-4M8 12a2 2 0 100 4 2 2 0 000-4",
+  fit: "M3 7V3.5h3.5M17 7V3.5h-3.5M3 13v3.5h3.5M17 13v3.5h-3.5M7 7.5h6v5H7z",
+  fullscreen: "M12 3.5h4.5V8M8 16.5H3.5V12M16.5 3.5l-5 5M3.5 16.5l5-5",
+  folder: "M2.5 5.5a1 1 0 011-1h4l2 2h7a1 1 0 011 1V15a1 1 0 01-1 1h-13a1 1 0 01-1-1z",
+  help: "M10 2.5a7.5 7.5 0 100 15 7.5 7.5 0 000-15M7.8 8a2.2 2.2 0 113.3 1.9c-.7.4-1.1.8-1.1 1.5M10 14h.01",
+  download: "M10 3v9.5M6 9l4 4 4-4M4 16.5h12",
+  upload: "M10 13V3.5M6 7l4-4 4 4M4 16.5h12",
+  restart: "M3.5 3.5v4h4M3.7 7.5A6.7 6.7 0 113.5 12",
+  trash: "M3.5 5.5h13M8 5.5v-2h4v2M5 5.5l.8 11h8.4l.8-11M8.5 9v4.5M11.5 9v4.5",
+  add: "M10 4.5v11M4.5 10h11",
+  edit: "M3.5 16.5l.8-3.5 9-9a1.9 1.9 0 012.7 2.7l-9 9zM12 5.3L14.7 8",
+  previous: "M12 5l-5 5 5 5",
+  next: "M8 5l5 5-5 5",
+  check: "M4 10.5l4 4 8-9",
+  close: "M5.5 5.5l9 9M14.5 5.5l-9 9"
+};
+
+// js/dom.js
+function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+var box = (name, ...children) => el("div", { class: `jsg-${name}` }, ...children);
+var group = (label, ...children) => el("div", { class: "jsg-group", role: "group", "aria-label": label }, ...children);
+function icon(name) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 20 20");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", ICONS[name]);
+  svg.append(path);
+  return svg;
+}
+function button(app, { label, icon: name, text = !name, tip = label, click, pressed, enabled }) {
+  const element = el("button", { type: "button", "aria-label": label, title: tip });
+  if (name) element.append(icon(name));
+  if (text) element.append(el("span", {}, label));
+  element.addEventListener("click", click);
+  if (pressed) app.watch(pressed, (on) => element.setAttribute("aria-pressed", String(on)));
+  if (enabled) app.watch(enabled, (on) => element.setAttribute("aria-disabled", String(!on)));
+  return element;
+}
+function slider(app, { label, range: [min, max, step], get, set }) {
+  const input = el("input", { type: "range", min, max, step, "aria-label": label, title: label });
+  input.addEventListener("input", () => set(input.valueAsNumber));
+  app.watch(get, (value) => {
+    input.valueAsNumber = value;
+  });
+  return input;
+}
+function live(app, name, get) {
+  const element = el("span", { class: `jsg-${name}` });
+  app.watch(get, (text) => element.replaceChildren(text));
+  return element;
+}
+function when(app, condition, element) {
+  app.watch(
+    () => Boolean(condition()),
+    (on) => element.toggleAttribute("hidden", !on)
+  );
+  return element;
+}
+var field = (label, ...controls) => box("field", el("span", {}, label), ...controls);
+function popover(app, options, ...children) {
+  const card = el(
+    "div",
+    { class: "jsg-card", popover: "auto", role: "dialog", "aria-label": options.label },
+    ...children
+  );
+  const opener = button(app, { ...options, click() {
+  } });
+  opener.popoverTargetElement = card;
+  card.addEventListener("beforetoggle", () => {
+    const { right, bottom } = opener.getBoundingClientRect();
+    card.style.setProperty("--right", `${right}px`);
+    card.style.setProperty("--top", `${bottom + 4}px`);
+  });
+  return { card, opener, element: box("opener", opener, card) };
+}
+
+// js/classes.js
+function percent(share) {
+  if (share === void 0) return "";
+  return share > 0 && share < 5e-3 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+function editor(app) {
+  const name = el("input", { type: "text", maxlength: 200, autofocus: "", "aria-label": "Class name" });
+  const color = el("input", { type: "color", "aria-label": "Class colour", title: "Colour" });
+  let value = 0;
+  name.addEventListener("change", () => app.act({ type: "edit_class", value, name: name.value.trim() }));
+  color.addEventListener("change", () => app.act({ type: "edit_class", value, color: color.value }));
+  name.addEventListener("focus", () => name.select());
+  name.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") fill(app.selected);
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    close();
+  });
+  function fill(entry) {
+    if (entry) [value, name.value, color.value] = [entry.value, entry.name, entry.color];
+  }
+  function close() {
+    card.closest(".jupyseg")?.focus({ preventScroll: true });
+    card.hidePopover();
+  }
+  const act = (type) => () => {
+    close();
+    app.act({ type, value });
+  };
+  const { card, element } = popover(
+    app,
+    { label: "Edit class", icon: "edit", tip: "Rename, recolour, hide or delete the selected class" },
+    field("Class", name, color),
+    el("hr"),
+    button(app, {
+      label: "Hide class",
+      icon: "eye",
+      text: true,
+      click: () => app.toggleHidden(value),
+      pressed: () => app.hidden.includes(app.value)
+    }),
+    button(app, { label: "Clear its marks", icon: "eraser", text: true, click: act("clear_class") }),
+    button(app, {
+      label: "Delete class",
+      icon: "trash",
+      text: true,
+      click: act("delete_class"),
+      enabled: () => app.classes.length > 1
+    })
+  );
+  card.classList.add("jsg-menu");
+  card.addEventListener("beforetoggle", (event) => event.newState === "open" && fill(app.selected));
+  app.watch(() => app.selected, fill);
+  return { card, element };
+}
+function classBar(app) {
+  const { card, element: edit } = editor(app);
+  const chips = el("div", { class: "jsg-chips", role: "group", "aria-label": "Classes" });
+  function chip({ value, name, color }, place) {
+    const key = place < 10 ? String((place + 1) % 10) : "";
+    const swatch = el("span", { class: "jsg-swatch" }, key);
+    swatch.style.setProperty("--color", color);
+    const element = el(
+      "button",
+      {
+        type: "button",
+        class: "jsg-chip",
+        "aria-label": name,
+        title: `${name}: value ${value}${key && `, key ${key}`}. Double-click to edit`
+      },
+      swatch,
+      el("span", { class: "jsg-name" }, name),
+      el("span", { class: "jsg-share" })
+    );
+    element.addEventListener("click", () => app.set({ value }));
+    element.addEventListener("dblclick", () => card.showPopover());
+    return element;
+  }
+  app.watch(
+    () => app.classes,
+    (classes) => chips.replaceChildren(...classes.map(chip))
+  );
+  app.watch(
+    () => app.classes.map((c) => ({
+      ...c,
+      on: c.value === app.value,
+      off: app.hidden.includes(c.value),
+      share: percent(app.summary?.shares[c.value])
+    })),
+    (looks) => looks.forEach(({ on, off, share }, place) => {
+      const element = chips.children[place];
+      element.setAttribute("aria-pressed", String(on));
+      element.classList.toggle("jsg-off", off);
+      element.lastElementChild?.replaceChildren(share);
+    })
+  );
+  const add = button(app, { label: "Add class", icon: "add", click: () => app.act({ type: "add_class" }) });
+  return el("div", { class: "jsg-bar jsg-classes" }, chips, box("group", add, edit));
+}
+
+// js/colors.js
+var ARRAYS = {
+  uint8: Uint8Array,
+  int8: Int8Array,
+  uint16: Uint16Array,
+  int16: Int16Array,
+  uint32: Uint32Array,
+  int32: Int32Array,
+  float32: Float32Array,
+  float64: Float64Array
+};
+var RAMPS = {
+  probability: ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"],
+  uncertainty: ["#000004", "#420a68", "#932667", "#dd513a", "#fca50a", "#fcffa4"]
+};
+var rgbOf = (color) => [1, 3, 5].map((at) => Number.parseInt(color.slice(at, at + 2), 16));
+var packed = ([red, green, blue]) => 255 << 24 | blue << 16 | green << 8 | red;
+function palette(classes) {
+  const table = new Uint32Array(256);
+  for (const { value, color } of classes) table[value] = packed(rgbOf(color));
+  return table;
+}
+function lookUp(id, makeTable) {
+  return {
+    id,
+    paint(tile, pixels) {
+      const [table, values, out] = [makeTable(), new Uint8Array(tile.data), new Uint32Array(pixels.data.buffer)];
+      for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
+    }
+  };
+}
+var classLook = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
+function rampLook(name) {
+  const stops = RAMPS[name].map(rgbOf);
+  return lookUp(
+    name,
+    () => new Uint32Array(256).map((_, value) => {
+      if (!value) return 0;
+      const along = (value - 1) / 254 * (stops.length - 1);
+      const first = Math.min(Math.floor(along), stops.length - 2);
+      return packed(stops[first].map((low, i) => low + (stops[first + 1][i] - low) * (along - first)));
+    })
+  );
+}
+function planesOf(tile, dtype, channels2) {
+  const size = tile.rows * tile.cols;
+  const values = new ARRAYS[dtype](tile.data, 0, size * channels2);
+  const valid = new Uint8Array(tile.data, values.byteLength);
+  const planes = Array.from({ length: channels2 }, (_, i) => values.subarray(i * size, (i + 1) * size));
+  return { planes, valid: valid.length ? valid : null };
+}
+function pictureLook(dtype, ranges) {
+  return {
+    id: ranges.join(),
+    paint(tile, { data: out }) {
+      const { planes, valid } = planesOf(tile, dtype, ranges.length);
+      const sources = [
+        [0, 0, 0],
+        [0, 1, 0],
+        [0, 1, 2]
+      ][ranges.length - 1];
+      sources.forEach((source, component) => {
+        const [values, [black, white]] = [planes[source], ranges[source]];
+        const gain = 255 / (white - black || Number.MIN_VALUE);
+        for (let i = 0; i < values.length; i++) out[4 * i + component] = (values[i] - black) * gain;
+      });
+      for (let i = 0; i < planes[0].length; i++) out[4 * i + 3] = !valid || valid[i] ? 255 : 0;
+    }
+  };
+}
+function coloured(tile, look) {
+  tile.canvas ??= Object.assign(document.createElement("canvas"), { width: tile.cols, height: tile.rows });
+  if (tile.look !== look.id) {
+    const pixels = new ImageData(tile.cols, tile.rows);
+    look.paint(tile, pixels);
+    tile.canvas.getContext("2d")?.putImageData(pixels, 0, 0);
+    tile.look = look.id;
+  }
+  return tile.canvas;
+}
+
+// js/footer.js
+var REACHES = {
+  auto: "Let the strokes decide",
+  near: "Only what is near the strokes, such as one object",
+  everywhere: "Whatever looks like the strokes, such as all cells"
+};
+var chosen = (app, name) => app.link.pending.findLast((action) => action.type === "configure" && action.name === name)?.value ?? app.state?.[name];
+function configure(app, name, value) {
+  const { unsent } = app.link;
+  if (unsent?.type === "configure" && unsent.name === name) unsent.value = value;
+  else app.link.act({ type: "configure", name, value });
+  app.set();
+}
+function settingsBar(app) {
+  const smoothness = () => Number(chosen(app, "smoothness") ?? 1);
+  const input = slider(app, {
+    label: "Smoothness",
+    range: [-17, 16, 1],
+    get: () => Math.max(-17, Math.round(4 * Math.log2(smoothness()))),
+    set: (step) => configure(app, "smoothness", step < -16 ? 0 : Number((2 ** (step / 4)).toPrecision(2)))
+  });
+  const reaches = Object.entries(REACHES).map(([reach, tip]) => {
+    const element = button(app, {
+      label: reach[0].toUpperCase() + reach.slice(1),
+      tip,
+      click: () => configure(app, "reach", reach),
+      pressed: () => chosen(app, "reach") === reach
+    });
+    app.watch(
+      () => chosen(app, "reach") === "auto" && app.summary?.reach === reach,
+      (picked) => {
+        element.classList.toggle("jsg-picked", picked);
+        element.title = picked ? `${tip}. Auto chose this` : tip;
+        element.setAttribute("aria-current", String(picked));
+      }
+    );
+    return element;
+  });
+  return el(
+    "div",
+    { class: "jsg-bar jsg-settings" },
+    group(
+      "Smoothing",
+      el("span", {}, "Smoothness"),
+      input,
+      live(app, "size", () => smoothness() ? `×${smoothness()}` : "none")
+    ),
+    group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))
+  );
+}
+function readout(app) {
+  const { hover, image, tiles, viewport, planes } = app;
+  if (!image) return "";
+  if (!hover || !viewport.holds(hover)) {
+    return `${viewport.cols} × ${viewport.rows} px · ${Math.round(100 * viewport.scale)}%`;
+  }
+  const byte = (plane) => {
+    const found2 = tiles.find(plane, hover);
+    return found2 && new Uint8Array(found2.tile.data)[found2.at] || 0;
+  };
+  const parts = [`row ${hover[0]}, col ${hover[1]}`];
+  const found = tiles.find(planes.picture.plane, hover);
+  if (found) {
+    const { planes: channels2, valid } = planesOf(found.tile, image.dtype, app.channels.length);
+    const values = channels2.map(({ [found.at]: v }) => Number.isInteger(v) ? v : Number(v.toPrecision(5)));
+    parts.push(valid?.[found.at] === 0 ? "no data" : `${found.tile.step > 1 ? "≈ " : ""}${values.join(", ")}`);
+  }
+  parts.push(app.classes.find(({ value }) => value === byte(planes.labels.plane))?.name ?? "");
+  const level = app.mode !== "labels" && byte(planes.map.plane);
+  if (level) parts.push(`${app.mode} ${((level - 1) / 254).toFixed(2)}`);
+  return parts.filter(Boolean).join(" · ");
+}
+function saving(app) {
+  const project = app.state?.project;
+  if (!project) return "";
+  if (!project.path) return "Autosave is off";
+  return project.failed ? `Not saved to ${project.path}` : `${project.saved ? "Saved" : "Saves"} to ${project.path}`;
+}
+function statusBar(app) {
+  const path = live(app, "text", () => saving(app));
+  app.watch(
+    () => saving(app),
+    (text) => {
+      path.title = text;
+      path.classList.toggle("jsg-failed", app.state?.project.failed === true);
+    }
+  );
+  const coarse = el(
+    "span",
+    { class: "jsg-badge", title: "Zoom in for exact labels. Python always gives exact ones" },
+    "Overview"
+  );
+  const device = live(app, "badge", () => app.state?.device === "cuda" ? "GPU" : "CPU");
+  device.title = "Where the segmentation is computed";
+  return el(
+    "div",
+    { class: "jsg-bar jsg-status" },
+    live(app, "readout", () => readout(app)),
+    path,
+    when(app, () => app.summary?.coarse, coarse),
+    when(app, () => app.state?.device, device)
+  );
+}
+
+// js/navigation.js
+var isDone = (app) => app.state?.done.includes(app.state.index) ?? false;
+function toggleDone(app) {
+  if (app.state && app.state.count > 1) app.act({ type: "done", image: app.state.index, done: !isDone(app) });
+}
+function sliceBar(app) {
+  const last = () => (app.image?.extent[0] ?? 1) - 1;
+  const input = slider(app, {
+    label: "Slice",
+    range: [0, 1e9, 1],
+    get: () => app.slice,
+    set: (z) => app.showSlice(z)
+  });
+  const ticks = box("ticks");
+  app.watch(
+    () => ({ marked: app.state?.markedSlices ?? [], end: last() }),
+    ({ marked, end }) => {
+      input.max = String(end);
+      input.valueAsNumber = app.slice;
+      ticks.replaceChildren(
+        ...marked.map((z) => {
+          const tick = el("button", {
+            type: "button",
+            "aria-label": `Marked slice ${z}`,
+            title: `Slice ${z} has marks`
+          });
+          tick.style.left = `${100 * z / (end || 1)}%`;
+          tick.addEventListener("click", () => app.showSlice(z));
+          return tick;
+        })
+      );
+    }
+  );
+  const bar = box(
+    "bar",
+    button(app, {
+      label: "Previous slice",
+      icon: "previous",
+      tip: "Previous slice (↓)",
+      click: () => app.showSlice(app.slice - 1),
+      enabled: () => app.slice > 0
+    }),
+    box("track", input, ticks),
+    button(app, {
+      label: "Next slice",
+      icon: "next",
+      tip: "Next slice (↑)",
+      click: () => app.showSlice(app.slice + 1),
+      enabled: () => app.slice < last()
+    }),
+    live(app, "place", () => `slice ${app.slice} of 0–${last()}`)
+  );
+  return when(app, last, bar);
+}
+function imageBar(app) {
+  const [index, count] = [() => app.state?.index ?? 0, () => app.state?.count ?? 1];
+  const list = el("select", { "aria-label": "Image", title: "✓ done, • has marks" });
+  list.addEventListener("change", () => {
+    app.act({ type: "show", image: list.selectedIndex });
+  });
+  app.watch(
+    () => [app.names.length, app.state?.done, app.state?.marked],
+    () => {
+      const [done2, marked] = [new Set(app.state?.done), new Set(app.state?.marked)];
+      list.replaceChildren(
+        ...app.names.map((name, i) => el("option", {}, name + (done2.has(i) ? "  ✓" : marked.has(i) ? "  •" : "")))
+      );
+      list.selectedIndex = index();
+    }
+  );
+  app.watch(index, (i) => {
+    list.selectedIndex = i;
+  });
+  const done = button(app, {
+    label: "Done",
+    icon: "check",
+    text: true,
+    tip: "Keep this image's labels as they are now (D)",
+    click: () => toggleDone(app),
+    pressed: () => isDone(app)
+  });
+  done.classList.add("jsg-done");
+  const bar = box(
+    "bar",
+    button(app, {
+      label: "Previous image",
+      icon: "previous",
+      tip: "Previous image (←)",
+      click: () => app.stepImage(-1),
+      enabled: () => index() > 0
+    }),
+    list,
+    button(app, {
+      label: "Next image",
+      icon: "next",
+      tip: "Next image (→)",
+      click: () => app.stepImage(1),
+      enabled: () => index() < count() - 1
+    }),
+    live(app, "place", () => `${index() + 1} of ${count()} · ${app.state?.done.length} done`),
+    done
+  );
+  return when(app, () => count() > 1, bar);
+}
+
+// js/display.js
+function select(app, label, options, get, set) {
+  const element = el("select", { "aria-label": label, title: label });
+  element.addEventListener("change", () => set(Number(element.value)));
+  app.watch(
+    () => ({ choices: options(), chosen: get() }),
+    ({ choices, chosen: chosen2 }) => {
+      element.replaceChildren(...choices.map(([value, name]) => el("option", { value }, name)));
+      element.value = String(chosen2);
+    }
+  );
+  return element;
+}
+function channels(app) {
+  const COMPOSITE = -1;
+  const names = () => [...app.image?.channels.entries() ?? []];
+  const choice = select(
+    app,
+    "Channel",
+    () => [[COMPOSITE, app.image?.color === "rgb" ? "Colour" : "Composite"], ...names()],
+    () => app.channels.length > 1 ? COMPOSITE : app.channels[0],
+    (value) => app.set({ channels: value === COMPOSITE ? [0, 1, 2].slice(0, names().length) : [value] })
+  );
+  const components = ["Red", "Green", "Blue"].map(
+    (color, i) => select(
+      app,
+      `${color} channel`,
+      names,
+      () => app.channels[i],
+      (value) => app.set({ channels: app.channels.with(i, value) })
+    )
+  );
+  const mixable = () => app.channels.length === 3 && (names().length > 3 || app.image?.color !== "rgb");
+  return [
+    when(app, () => names().length > 1, field("Channel", choice)),
+    when(app, mixable, field("R, G, B", ...components))
+  ];
+}
+function contrast(app, label, end) {
+  const set = (value) => app.set({ contrast: (
+    /** @type {[number, number]} */
+    app.contrast.with(end, value)
+  ) });
+  const number = el("input", { type: "number", step: "any", "aria-label": `${label} value` });
+  number.addEventListener("change", () => {
+    const [low, high] = app.image?.ranges[app.channels[0]] ?? [0, 1];
+    if (Number.isFinite(number.valueAsNumber)) set((number.valueAsNumber - low) / (high - low));
+  });
+  app.watch(
+    () => app.ranges[0]?.[end] ?? 0,
+    (value) => {
+      number.value = String(Number(value.toPrecision(5)));
+    }
+  );
+  const range = (
+    /** @type {[number, number, number]} */
+    end ? [0, 2, 0.01] : [-1, 1, 0.01]
+  );
+  return field(label, slider(app, { label: `${label} point`, range, get: () => app.contrast[end], set }), number);
+}
+function display(app) {
+  const styles = ["Filled", "Outlined"].map(
+    (label, i) => button(app, {
+      label,
+      click: () => app.set({ outlined: !!i, mode: "labels" }),
+      pressed: () => app.outlined === !!i
+    })
+  );
+  const opacity = slider(app, {
+    label: "Opacity",
+    range: [0, 1, 0.05],
+    get: () => app.opacity,
+    set: (value) => app.set({ opacity: value })
+  });
+  return popover(
+    app,
+    { label: "Display", icon: "display", tip: "Overlay style, channels and contrast" },
+    field("Overlay", box("switch", ...styles)),
+    field("Opacity", opacity),
+    el("hr"),
+    ...channels(app),
+    contrast(app, "Black", 0),
+    contrast(app, "White", 1),
+    field("", button(app, { label: "Reset contrast", click: () => app.set({ contrast: [0, 1] }) })),
+    el("hr"),
+    live(app, "note", () => app.image?.reading ?? "")
+  ).element;
+}
+
+// js/files.js
+var CHUNK_BYTES = 2 << 20;
+var LARGEST_MODEL = 256 << 20;
+async function download(app, what) {
+  app.tell(`Preparing the ${what}…`);
+  const [name, data] = await app.link.ask({ type: "download", what });
+  app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
+  if (!name) return;
+  const href = URL.createObjectURL(new Blob([data]));
+  el("a", { href, download: String(name) }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 6e4);
+}
+function base64(blob) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).split("base64,")[1] ?? "");
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(blob);
+  });
+}
+async function upload(app, file) {
+  if (file.size > LARGEST_MODEL) throw new Error(`${file.name} is too large to be a jupyseg model.`);
+  const id = uniqueId();
+  for (let at = 0; at === 0 || at < file.size; at += CHUNK_BYTES) {
+    const data = await base64(file.slice(at, at + CHUNK_BYTES));
+    app.link.act({ type: "upload", id, name: file.name, data, last: at + CHUNK_BYTES >= file.size });
+  }
+}
+function files(app) {
+  const picker = el("input", { type: "file", hidden: "", "aria-label": "Model file" });
+  picker.addEventListener("change", async () => {
+    const file = picker.files?.[0];
+    if (file) await upload(app, file).catch((error) => app.tell(error.message, "error"));
+    picker.value = "";
+  });
+  const item = (label, icon2, act) => button(app, {
+    label,
+    icon: icon2,
+    text: true,
+    click() {
+      menu.card.hidePopover();
+      act();
+    }
+  });
+  const menu = popover(
+    app,
+    { label: "Files", icon: "folder", tip: "Download, load a model, start over" },
+    ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
+    item("Load a model", "upload", () => picker.click()),
+    el("hr"),
+    item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.state?.index })),
+    item("Start over", "restart", () => app.act({ type: "start_over" }))
+  );
+  menu.card.classList.add("jsg-menu");
+  menu.element.append(picker);
+  return menu.element;
+}
+
+// js/toolbar.js
+var TOOLS = [
+  { tool: "brush", key: "B", label: "Brush" },
+  { tool: "airbrush", key: "A", label: "Airbrush", tip: "marks a scatter of pixels" },
+  { tool: "eraser", key: "E", label: "Eraser" },
+  { tool: "polygon", key: "G", label: "Polygon", tip: "click the corners, then the first one again" },
+  { tool: "rectangle", key: "R", label: "Rectangle" },
+  { tool: "accept", key: "W", label: "Accept region", tip: "click a predicted region to turn it into marks" },
+  { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" }
+];
+function toggleFullscreen(root) {
+  if (root.matches(":fullscreen")) document.exitFullscreen();
+  else root.requestFullscreen();
+}
+function historyButton(app, type, label, keys) {
+  const element = button(app, {
+    label,
+    icon: type,
+    click: () => app.act({ type }),
+    enabled: () => !!app.state?.[type]
+  });
+  app.watch(
+    () => [label, app.state?.[type], `(${keys})`].filter(Boolean).join(" "),
+    (tip) => element.setAttribute("title", tip)
+  );
+  return element;
+}
+function toolbar(app, root) {
+  const tools = TOOLS.map(
+    ({ tool, key, label, tip }) => button(app, {
+      label,
+      icon: tool,
+      tip: `${label} (${key})${tip ? `: ${tip}` : ""}`,
+      click: () => app.set({ tool, draft: null }),
+      pressed: () => app.tool === tool
+    })
+  );
+  const size = slider(app, {
+    label: "Brush size",
+    range: [0, Math.log2(LARGEST_RADIUS + 1), 0.01],
+    get: () => Math.log2(app.radius + 1),
+    set: (value) => app.set({ radius: Math.round(2 ** value) - 1 })
+  });
+  const views = [
+    button(app, {
+      label: "Overlay",
+      icon: "eye",
+      tip: "Show the overlay (S)",
+      click: () => app.set({ overlay: !app.overlay }),
+      pressed: () => app.overlay
+    }),
+    button(app, {
+      label: "Probability",
+      icon: "probability",
+      tip: "Probability of the selected class (P)",
+      click: () => app.toggleMode("probability"),
+      pressed: () => app.mode === "probability"
+    }),
+    button(app, {
+      label: "Uncertainty",
+      icon: "uncertainty",
+      tip: "Uncertainty (U)",
+      click: () => app.toggleMode("uncertainty"),
+      pressed: () => app.mode === "uncertainty"
+    }),
+    button(app, {
+      label: "Jump to doubt",
+      icon: "doubt",
+      tip: "Jump to the most doubtful region (J)",
+      click: () => app.jumpToDoubt()
+    }),
+    display(app)
+  ];
+  const fit = () => {
+    app.viewport.fit();
+    app.set();
+  };
+  const frame = [
+    button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: fit }),
+    button(app, {
+      label: "Full screen",
+      icon: "fullscreen",
+      tip: "Full screen (Shift+F)",
+      click: () => toggleFullscreen(root)
+    }),
+    files(app),
+    button(app, {
+      label: "Help",
+      icon: "help",
+      tip: "Keys (?)",
+      click: () => app.set({ help: !app.help }),
+      pressed: () => app.help
+    })
+  ];
+  return el(
+    "div",
+    { class: "jsg-bar jsg-toolbar" },
+    box(
+      "side",
+      group("Tools", ...tools),
+      group(
+        "Size",
+        size,
+        live(app, "size", () => `${2 * app.radius + 1} px`)
+      ),
+      group(
+        "History",
+        historyButton(app, "undo", "Undo", "Ctrl+Z"),
+        historyButton(app, "redo", "Redo", "Ctrl+Shift+Z")
+      )
+    ),
+    box("side", group("Views", ...views), group("Window", ...frame))
+  );
+}
+
+// js/tools.js
+var CLOSING_PX = 7;
+var distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+function mark(app, type, points, erase = false) {
+  if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
+  const where = { image: app.image?.index ?? 0, slice: app.slice };
+  return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
+}
+function stroke(app, start, erase) {
+  const { link, radius } = app;
+  let part = {
+    ...mark(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
+    radius
+  };
+  let [last, pointer] = [start, start];
+  function extend(pixel) {
+    const waiting = link.unsent === part;
+    if (waiting) part.points.push(pixel);
+    else part = { ...part, points: [last, pixel] };
+    last = pixel;
+    if (!waiting) link.act(part);
+  }
+  app.drawing = true;
+  link.act(part);
+  return {
+    move(pixels) {
+      for (pointer of pixels) if (distance(pointer, last) > radius / 4) extend(pointer);
+    },
+    end() {
+      app.drawing = false;
+      extend(pointer);
+      link.push();
+    },
+    cancel() {
+      app.drawing = false;
+      app.act({ type: "cancel", gesture: part.gesture });
+    }
+  };
+}
+function rectangle(app, start, erase) {
+  const draft = mark(app, "polygon", [], erase);
+  function move(pixels) {
+    const end = pixels[pixels.length - 1];
+    draft.points = [start, [start[0], end[1]], end, [end[0], start[1]], start];
+  }
+  move([start]);
+  app.set({ draft });
+  return { move, end: () => commitDraft(app), cancel: () => app.set({ draft: null }) };
+}
+function polygon(app, start, erase) {
+  const near = (a, b) => distance(a, b) * app.viewport.scale <= CLOSING_PX;
+  const corners = app.draft?.points.slice(0, -1) ?? [];
+  if (corners.length >= 3 && (near(start, corners[0]) || near(start, corners[corners.length - 1]))) {
+    closePolygon(app);
+    return null;
+  }
+  const draft = app.draft ?? mark(app, "polygon", [], erase);
+  draft.points = [...corners, start, start];
+  app.set({ draft });
+  return {
+    move(pixels) {
+      for (const pixel of pixels) {
+        if (!near(pixel, draft.points[draft.points.length - 2])) draft.points.splice(-1, 1, pixel, pixel);
+      }
+    },
+    end() {
+    },
+    cancel: () => dropCorner(app)
+  };
+}
+function commitDraft(app) {
+  const { draft } = app;
+  app.set({ draft: null });
+  if (draft) app.act(draft);
+}
+function closePolygon(app) {
+  if (app.tool !== "polygon" || !app.draft || app.draft.points.length < 4) return;
+  app.draft.points.pop();
+  commitDraft(app);
+}
+function dropCorner(app) {
+  app.draft?.points.splice(-2, 1);
+  app.set({ draft: app.draft && app.draft.points.length > 1 ? app.draft : null });
+}
+function accept(app, pixel) {
+  const { top, left, bottom, right } = app.viewport.visible;
+  const action = {
+    type: "accept",
+    image: app.image?.index,
+    slice: app.slice,
+    pixel,
+    view: [top, left, bottom, right]
+  };
+  return { move() {
+  }, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {
+  } };
+}
+function begin(app, pixel, erase) {
+  if (app.tool === "polygon") return polygon(app, pixel, erase);
+  if (app.tool === "rectangle") return rectangle(app, pixel, erase);
+  if (app.tool === "accept" && !erase) return accept(app, pixel);
+  return stroke(app, pixel, erase || app.tool === "eraser");
+}
+
+// js/keys.js
+var HELP = [
+  [
+    "Draw",
+    [
+      ["1 … 9 0", "Choose a class"],
+      ["B A E", "Brush, airbrush, eraser"],
+      ["G R W", "Polygon, rectangle, accept a region"],
+      ["[ ]", "Smaller, larger brush"],
+      ["Right-drag", "Erase with any tool"],
+      ["Enter", "Close a polygon"],
+      ["Ctrl+Z Ctrl+Y", "Undo, redo"]
+    ]
+  ],
+  [
+    "See",
+    [
+      ["S", "Show or hide the overlay"],
+      ["O", "Outlines"],
+      ["P", "Probability of the class"],
+      ["U", "Uncertainty"],
+      ["J", "Jump to the most doubtful region"],
+      ["Esc", "Back to the notebook"]
+    ]
+  ],
+  [
+    "Move",
+    [
+      ["Space", "Hold and drag to pan"],
+      ["Wheel + −", "Zoom"],
+      ["F Shift+F", "Fit, full screen"],
+      ["↑ ↓", "Slices"],
+      ["← →", "Images"],
+      ["D", "Mark the image as done"]
+    ]
+  ]
+];
+function bindings(app, root) {
+  const { viewport } = app;
+  const view = (move) => () => {
+    move();
+    app.set();
+  };
+  const resize = (by) => () => app.set({ radius: clamp(app.radius + by * Math.max(1, Math.round(app.radius / 5)), 0, LARGEST_RADIUS) });
+  const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by);
+  const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
+  const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
+  const redo = () => app.link.act({ type: "redo" });
+  return {
+    ...Object.fromEntries([...digits, ...tools]),
+    "[": resize(-1),
+    "]": resize(1),
+    " ": () => app.set({ panning: true }),
+    "ctrl+z": () => app.draft ? dropCorner(app) : app.link.act({ type: "undo" }),
+    "ctrl+shift+z": redo,
+    "ctrl+y": redo,
+    enter: () => closePolygon(app),
+    backspace: () => dropCorner(app),
+    s: () => app.set({ overlay: !app.overlay }),
+    o: () => app.set({ outlined: !app.outlined, mode: "labels", overlay: true }),
+    p: () => app.toggleMode("probability"),
+    u: () => app.toggleMode("uncertainty"),
+    j: () => app.jumpToDoubt(),
+    f: view(() => viewport.fit()),
+    "shift+f": () => toggleFullscreen(root),
+    "+": view(() => viewport.zoom(Math.SQRT2)),
+    "=": view(() => viewport.zoom(Math.SQRT2)),
+    "-": view(() => viewport.zoom(Math.SQRT1_2)),
+    arrowup: () => app.showSlice(app.slice + 1),
+    arrowdown: () => app.showSlice(app.slice - 1),
+    arrowleft: turn(-1),
+    arrowright: turn(1),
+    d: () => toggleDone(app),
+    "?": () => app.set({ help: !app.help })
+  };
+}
+function chord(event) {
+  const key = /^Digit/.test(event.code) && /[^[\]+=?-]/.test(event.key) ? event.code.slice(5) : event.key.toLowerCase();
+  const control = event.metaKey || event.ctrlKey && !event.altKey;
+  return `${control ? "ctrl+" : ""}${event.shiftKey && /^[a-z]$/.test(key) ? "shift+" : ""}${key}`;
+}
+function backOut(app, root) {
+  const card = (
+    /** @type {HTMLElement | null} */
+    root.querySelector(":popover-open")
+  );
+  if (card) {
+    card.hidePopover();
+    if (!root.matches(":focus-within")) root.focus({ preventScroll: true });
+  } else if (app.help || app.draft) app.set({ help: false, draft: null });
+  else {
+    root.focus({ preventScroll: true });
+    root.blur();
+    root.closest(".jp-Cell")?.focus({ preventScroll: true });
+  }
+}
+function listenToKeys(app, root) {
+  const keys = bindings(app, root);
+  root.addEventListener("keydown", (event) => {
+    event.stopPropagation();
+    const [key, target] = [
+      chord(event),
+      /** @type {Element} */
+      event.target
+    ];
+    const ownKey = target.matches("select, input:not([type=range], [type=color])") || target.matches("button, [type=color]") && [" ", "enter"].includes(key) || target.matches("[type=range]") && key.startsWith("arrow");
+    if (key === "escape") backOut(app, root);
+    else if (key in keys && !ownKey) keys[key]();
+    else return;
+    event.preventDefault();
+  });
+  root.addEventListener("keyup", (event) => {
+    if (event.key === " ") app.set({ panning: false });
+  });
+  root.addEventListener("focusout", () => app.set({ panning: false }));
+  root.addEventListener("mousedown", (event) => {
+    if (
+      /** @type {Element} */
+      event.target.closest("input, select, .jsg-text")
+    ) return;
+    event.preventDefault();
+    root.focus({ preventScroll: true });
+  });
+}
+function help(app) {
+  const sections = HELP.map(
+    ([title, rows]) => el(
+      "section",
+      {},
+      el("strong", {}, title),
+      ...rows.map(
+        ([keys, meaning]) => box("key", el("span", {}, meaning), ...keys.split(" ").map((key) => key === "…" ? key : el("kbd", {}, key)))
+      )
+    )
+  );
+  const close = button(app, { label: "Close help", icon: "close", click: () => app.set({ help: false }) });
+  return when(
+    app,
+    () => app.help,
+    el("div", { class: "jsg-help", role: "dialog", "aria-label": "Keys" }, ...sections, close)
+  );
+}
+
+// js/messages.js
+function progress({ link, state }) {
+  if (link.stalled) {
+    const count = new Set(link.pending.map((action) => action.gesture ?? action)).size;
+    return `Waiting for the kernel${count ? `, with ${count} ${count === 1 ? "change" : "changes"} to apply` : ""}…`;
+  }
+  return state ? state.activity : "Connecting to the kernel…";
+}
+function hint(app) {
+  if (app.draft && app.tool === "polygon") return "Click the first corner or press Enter to close the polygon";
+  return app.state && !app.state.solvable && !app.link.pending.length ? "Paint a stroke on each class: pick one above, or press its digit" : "";
+}
+function scale(app) {
+  const ramp = box("ramp");
+  app.watch(
+    () => app.mode,
+    (mode) => mode !== "labels" && ramp.style.setProperty("--stops", RAMPS[mode].join())
+  );
+  const title = live(
+    app,
+    "name",
+    () => app.mode === "probability" ? `Probability of ${app.selected?.name}` : "Uncertainty"
+  );
+  return when(app, () => app.overlay && app.mode !== "labels", box("pill", title, "0", ramp, "1"));
+}
+function notices(app) {
+  const list = el("div", { class: "jsg-notices", role: "alert" });
+  const dismissed = /* @__PURE__ */ new Set();
+  app.watch(
+    () => [...app.state?.notices ?? [], ...app.notices].filter(({ id }) => !dismissed.has(id)),
+    (shown) => {
+      for (const id of dismissed) if (!app.state?.notices.some((notice) => notice.id === id)) dismissed.delete(id);
+      list.replaceChildren(
+        ...shown.map(({ id, kind, text, offer }) => {
+          const notice = el(
+            "div",
+            { class: "jsg-notice", "data-kind": kind },
+            el("span", { class: kind === "error" ? "jsg-text" : "" }, text)
+          );
+          if (offer) notice.append(button(app, { label: offer[0], click: () => app.act({ type: offer[1] }) }));
+          const dismiss = () => {
+            dismissed.add(id);
+            app.set({ notices: app.notices.filter((other) => other.id !== id) });
+          };
+          notice.append(button(app, { label: "Dismiss", icon: "close", click: dismiss }));
+          return notice;
+        })
+      );
+    }
+  );
+  return list;
+}
+function messages(app) {
+  const text = () => progress(app) || hint(app);
+  const pill = el(
+    "div",
+    { class: "jsg-pill", role: "status" },
+    when(app, () => progress(app), box("spinner")),
+    live(app, "words", text)
+  );
+  return box("messages", box("pills", when(app, text, pill), scale(app)), notices(app));
+}
+
+// js/pointer.js
+var MIDDLE_BUTTON = 1;
+var ERASING_BUTTONS = [2, 5];
+var TAP_PX = 8;
+function listenToPointers(app, root, stage2) {
+  const { viewport } = app;
+  const down = /* @__PURE__ */ new Map();
+  let active = null;
+  const focused = () => root.matches(":focus-within");
+  const focus = () => root.focus({ preventScroll: true });
+  function pointOf({ clientX, clientY }, { left, top, width } = stage2.getBoundingClientRect()) {
+    const zoom = viewport.width / width;
+    return [(clientX - left) * zoom, (clientY - top) * zoom];
+  }
+  function finish(how) {
+    const gesture = active?.gesture;
+    active = null;
+    gesture?.[how]();
+  }
+  stage2.addEventListener("pointerdown", (event) => {
+    const touch = event.pointerType === "touch";
+    if (touch && active?.kind === "pen") return;
+    if (!touch) {
+      finish(active?.kind === "touch" ? "cancel" : "end");
+      down.clear();
+      focus();
+    }
+    const from = pointOf(event);
+    down.set(event.pointerId, from);
+    stage2.setPointerCapture(event.pointerId);
+    if (down.size > 1) finish("cancel");
+    else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && app.showing) {
+      const gesture = begin(app, viewport.pixelAt(...from), ERASING_BUTTONS.includes(event.button));
+      active = gesture && {
+        pointer: event.pointerId,
+        kind: event.pointerType,
+        gesture,
+        from,
+        focusing: !focused()
+      };
+      if (!active) down.clear();
+    }
+    app.set({ hover: viewport.pixelAt(...from), notices: [] });
+  });
+  stage2.addEventListener("pointermove", (event) => {
+    const bounds = stage2.getBoundingClientRect();
+    const [x, y] = pointOf(event, bounds);
+    const before = down.get(event.pointerId);
+    if (active?.pointer === event.pointerId) {
+      const events = event.getCoalescedEvents?.() ?? [];
+      active.gesture.move([...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))));
+      active.focusing &&= Math.hypot(x - active.from[0], y - active.from[1]) < TAP_PX;
+    } else if (before) {
+      const other = [...down].find(([id]) => id !== event.pointerId)?.[1];
+      if (other) {
+        const [was, is] = [before, [x, y]].map((p) => Math.hypot(p[0] - other[0], p[1] - other[1]));
+        viewport.zoom(is / was || 1, (before[0] + other[0]) / 2, (before[1] + other[1]) / 2);
+      }
+      viewport.pan((x - before[0]) / down.size, (y - before[1]) / down.size);
+    }
+    if (before) down.set(event.pointerId, [x, y]);
+    const hover = viewport.pixelAt(x, y);
+    if (app.tool === "polygon") app.draft?.points.splice(-1, 1, hover);
+    stage2.classList.toggle("jsg-pen", event.pointerType === "pen");
+    app.set({ hover });
+  });
+  stage2.addEventListener("pointerup", (event) => {
+    if (!down.delete(event.pointerId)) return;
+    focus();
+    if (active?.pointer !== event.pointerId) return;
+    active.gesture.move([viewport.pixelAt(...pointOf(event))]);
+    finish(active.focusing ? "cancel" : "end");
+  });
+  for (
+    const type of
+    /** @type {const} */
+    ["pointercancel", "lostpointercapture"]
+  ) {
+    stage2.addEventListener(type, (event) => {
+      if (event.target !== stage2) return;
+      down.delete(event.pointerId);
+      if (active?.pointer === event.pointerId) finish(active.kind === "touch" && !focused() ? "cancel" : "end");
+    });
+  }
+  stage2.addEventListener("pointerleave", () => app.set({ hover: null }));
+  stage2.addEventListener("contextmenu", (event) => event.preventDefault());
+  stage2.addEventListener(
+    "wheel",
+    (event) => {
+      if (!focused()) return;
+      event.preventDefault();
+      const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
+      viewport.zoom(
+        Math.exp(-Math.max(-0.5, Math.min(pixels * (event.ctrlKey ? 0.01 : 2e-3), 0.5))),
+        ...pointOf(event)
+      );
+      app.set({ hover: viewport.pixelAt(...pointOf(event)) });
+    },
+    { passive: false }
+  );
+}
+
+// js/outline.js
+function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) {
+  const { width, height } = context.canvas;
+  const labels = new Uint8Array(width * height);
+  const columns = new Int32Array(width);
+  for (const tile of tiles) {
+    const values = new Uint8Array(tile.data);
+    if (!values.length) continue;
+    const size = scale2 * tile.step;
+    const [left, top] = [x + tile.left * scale2, y + tile.top * scale2];
+    const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
+    const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
+    for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
+    for (let j = y0; j < y1; j++) {
+      const row = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
+      for (let i = x0; i < x1; i++) labels[j * width + i] = values[row + columns[i]];
+    }
+  }
+  const pixels = new ImageData(width, height);
+  const out = new Uint32Array(pixels.data.buffer);
+  const edge = (a, b) => {
+    out[a] = palette2[labels[a]];
+    out[b] = palette2[labels[b]];
+  };
+  for (let j = 0; j < height; j++) {
+    const [first, end] = [j * width, (j + 1) * width];
+    for (let at = first; at < end - reach; at++) if (labels[at] !== labels[at + reach]) edge(at, at + reach);
+    if (j + reach >= height) continue;
+    const down = reach * width;
+    for (let at = first; at < end; at++) if (labels[at] !== labels[at + down]) edge(at, at + down);
+  }
+  context.putImageData(pixels, 0, 0);
+}
+
+// js/stage.js
+var LINGER_MS = 250;
+function stage(app) {
+  const { viewport, tiles } = app;
+  const canvases = ["picture", "overlay", "marks"].map((layer2) => el("canvas", { "data-layer": layer2 }));
+  const [picture, overlay, marks] = canvases.map((c) => (
+    /** @type {CanvasRenderingContext2D} */
+    c.getContext("2d")
+  ));
+  canvases[0].setAttribute("role", "img");
+  canvases[0].setAttribute("aria-label", "The image, with its marks and segmentation");
+  const sheet = box("sheet", ...canvases);
+  const ring = box("ring");
+  const doubt = box("doubt");
+  const element = box("stage", sheet, doubt, ring);
+  const observer = new ResizeObserver(([{ contentRect }]) => {
+    if (!contentRect.width || !contentRect.height) return;
+    viewport.resize(contentRect.width, contentRect.height);
+    app.set();
+  });
+  observer.observe(element);
+  app.signal.addEventListener("abort", () => observer.disconnect());
+  window.addEventListener("resize", () => app.set(), { signal: app.signal });
+  app.watch(
+    () => app.image ? `${viewport.cols} / ${viewport.rows}` : "",
+    (shape) => shape && element.style.setProperty("--shape", shape)
+  );
+  function layout() {
+    const ratio = devicePixelRatio;
+    const [x, y, scale2] = [viewport.x * ratio, viewport.y * ratio, viewport.scale * ratio];
+    const [left, top] = [Math.max(0, Math.round(x)), Math.max(0, Math.round(y))];
+    const width = Math.max(1, Math.round(Math.min(viewport.width * ratio, x + viewport.cols * scale2)) - left);
+    const height = Math.max(1, Math.round(Math.min(viewport.height * ratio, y + viewport.rows * scale2)) - top);
+    return { ratio, left, top, width, height, x: x - left, y: y - top, scale: scale2 };
+  }
+  let shownAt = 0;
+  function layer(context, select2, draw) {
+    let last = null;
+    app.watch(
+      () => {
+        if (app.showing) shownAt = performance.now();
+        else if (performance.now() - shownAt < LINGER_MS && last) {
+          app.set();
+          return last;
+        }
+        last = [layout(), app.image && select2()];
+        return last;
+      },
+      () => {
+        const { ratio, left, top, width, height } = layout();
+        sheet.style.cssText = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
+        if (context.canvas.width !== width || context.canvas.height !== height) {
+          Object.assign(context.canvas, { width, height });
+        }
+        context.clearRect(0, 0, width, height);
+        if (app.image) draw();
+      }
+    );
+  }
+  const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
+  const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
+  const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
+  function drawTiles(context, which, look) {
+    const { x, y, scale: scale2 } = layout();
+    for (const tile of covering(which)) {
+      const size = scale2 * tile.step;
+      const [left, top] = [Math.round(x + tile.left * scale2), Math.round(y + tile.top * scale2)];
+      const width = Math.round(x + tile.left * scale2 + tile.cols * size) - left;
+      const height = Math.round(y + tile.top * scale2 + tile.rows * size) - top;
+      context.clearRect(left, top, width, height);
+      if (!tile.data.byteLength) continue;
+      context.imageSmoothingEnabled = size < 1 || context === picture && (size < 2 || tile.step > 1);
+      context.drawImage(coloured(tile, look), left, top, width, height);
+    }
+  }
+  function drawInk(mark2) {
+    const { x, y, scale: scale2, ratio } = layout();
+    const track = new Path2D();
+    const points = mark2.points.map(([row, col]) => [x + (col + 0.5) * scale2, y + (row + 0.5) * scale2]);
+    for (const [across, down] of points) track.lineTo(across, down);
+    if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
+    marks.save();
+    marks.lineCap = marks.lineJoin = "round";
+    marks.strokeStyle = marks.fillStyle = mark2.paint?.color ?? "#000";
+    if (!mark2.paint) marks.globalCompositeOperation = "destination-out";
+    if (mark2.type === "polygon") {
+      marks.lineWidth = 2 * ratio;
+      marks.stroke(track);
+      marks.globalAlpha = mark2 === app.draft ? 0.4 : 1;
+      marks.fill(track);
+      if (mark2 === app.draft)
+        marks.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
+    } else {
+      marks.lineWidth = Math.max((2 * (mark2.radius ?? 0) + 1) * scale2, ratio);
+      marks.globalAlpha = mark2.type === "airbrush" ? 0.35 : 1;
+      marks.stroke(track);
+    }
+    marks.restore();
+  }
+  const ink = () => (
+    /** @type {Mark[]} */
+    [...app.link.pending, app.draft].filter(
+      (mark2) => mark2?.points && mark2.image === app.image?.index && mark2.slice === app.slice
+    )
+  );
+  layer(
+    picture,
+    () => [versions(app.planes.picture), app.ranges],
+    () => app.image && drawTiles(picture, app.planes.picture, pictureLook(app.image.dtype, app.ranges))
+  );
+  layer(
+    overlay,
+    () => app.overlay && [versions(app.planes.map), app.outlined, shownClasses()],
+    () => {
+      if (!app.overlay) return;
+      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampLook(app.mode));
+      else if (!app.outlined) drawTiles(overlay, app.planes.map, classLook(shownClasses()));
+      else
+        drawOutlines(
+          overlay,
+          covering(app.planes.map),
+          layout(),
+          palette(shownClasses()),
+          Math.round(1.5 * devicePixelRatio)
+        );
+    }
+  );
+  layer(
+    marks,
+    () => [
+      versions(app.planes.seeds),
+      shownClasses(),
+      ink().map((mark2) => [mark2.gesture, mark2.points.length, mark2.points.at(-1), mark2.points[2]])
+    ],
+    () => {
+      drawTiles(marks, app.planes.seeds, classLook(shownClasses()));
+      ink().forEach(drawInk);
+    }
+  );
+  app.watch(
+    // Thin lines and colour scales need about twice the opacity of a tint to be read.
+    () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? 2.2 : 1 : 1.8)),
+    (opacity) => canvases[1].style.setProperty("opacity", String(opacity))
+  );
+  function follow(circle, select2) {
+    app.watch(
+      () => {
+        const spot = select2();
+        return spot && [...viewport.pointOf(spot.pixel), (2 * spot.radius + 1) * viewport.scale];
+      },
+      (place) => {
+        circle.hidden = !place;
+        if (!place) return;
+        const [x, y, size] = place;
+        circle.style.cssText = `width:${size}px;height:${size}px;translate:${x - size / 2}px ${y - size / 2}px`;
+      }
+    );
+  }
+  const brushing = () => ["brush", "airbrush", "eraser"].includes(app.tool) && !app.panning;
+  follow(ring, () => app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null);
+  follow(doubt, () => app.doubt);
+  app.watch(
+    () => app.panning ? "pan" : app.tool,
+    (tool) => element.setAttribute("data-tool", tool)
+  );
+  return element;
+}
+
+// js/main.js
+function render({ model, el: parent }) {
+  const teardown = new AbortController();
+  const app = new App(model, teardown.signal);
+  const root = el("div", {
+    class: "jupyseg",
+    role: "application",
+    "aria-label": "Image annotator",
+    tabindex: 0,
+    // JupyterLab leaves keys and right clicks alone under these two.
+    "data-lm-suppress-shortcuts": "true",
+    "data-jp-suppress-context-menu": "true"
+  });
+  const drawingArea = stage(app);
+  root.append(
+    toolbar(app, root),
+    classBar(app),
+    box("middle", drawingArea, messages(app), help(app)),
+    sliceBar(app),
+    imageBar(app),
+    settingsBar(app),
+    statusBar(app)
+  );
+  listenToPointers(app, root, drawingArea);
+  listenToKeys(app, root);
+  app.watch(
+    () => app.link.busy,
+    (busy) => root.setAttribute("aria-busy", String(busy))
+  );
+  parent.append(root);
+  app.link.refresh();
+  return () => {
+    app.link.push();
+    teardown.abort();
+    root.remove();
+  };
+}
+var main_default = { render };
+export {
+  main_default as default
+};

@@ -1,0 +1,30 @@
+"""Where the next stroke would help most."""
+
+from math import isqrt, prod
+from typing import Any
+
+import numpy as np
+
+from ..window import Window
+from .session import Session
+from .tiles import uncertainty
+
+_SAMPLE = 1 << 19  # pixels looked at
+_ACROSS = 24  # regions along the image's longer side
+
+
+def most_doubtful(session: Session, image: int, rank: int) -> dict[str, Any]:
+    """The centre and radius of the region with the highest mean uncertainty, after `rank` others."""
+    from scipy.ndimage import uniform_filter
+
+    result = session.results()[image]
+    extent = result.image.extent
+    step = max(1, isqrt(prod(extent) // _SAMPLE))
+    doubt = uncertainty(result.probabilities_in(Window.whole(extent), step, False))
+    size = max(1, max(doubt.shape[1:]) // _ACROSS) | 1
+    doubt = uniform_filter(doubt, (1, size, size), mode="constant")
+    for _ in range(rank % 12 + 1):
+        z, row, col = map(int, np.unravel_index(doubt.argmax(), doubt.shape))
+        around = Window((z, row, col), (z + 1, row + 1, col + 1)).grown((2, 2 * size, 2 * size), doubt.shape)
+        doubt[around.slices] = -1
+    return {"slice": z, "pixel": [row * step, col * step], "radius": max(2, size * step * 3 // 4)}

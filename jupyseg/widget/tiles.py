@@ -1,0 +1,135 @@
+"""What the browser is sent of an image: square tiles of a pyramid, compressed. js/tiles.js reads them."""
+
+from __future__ import annotations
+
+import zlib
+from math import isqrt, prod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..image import Image
+from ..kernels import to_host
+from ..window import Extent, Window
+from .gallery import probes
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+SIDE = 512
+_SAMPLE = 1 << 16  # pixels that the starting contrast is taken from
+
+
+class TileName(NamedTuple):
+    """Written "layer:argument/image/slice/level/row/col"; level `n` holds every 2ⁿ-th pixel."""
+
+    layer: str
+    arguments: tuple[int, ...]
+    image: int
+    slice: int
+    level: int
+    row: int
+    col: int
+
+    @classmethod
+    def parse(cls, text: str) -> TileName:
+        kind, *numbers = text.split("/")
+        layer, _, arguments = kind.partition(":")
+        return cls(layer, tuple(int(n) for n in arguments.split(",") if n), *map(int, numbers))
+
+    @property
+    def step(self) -> int:
+        return 1 << self.level
+
+    def window(self, extent: Extent) -> Window:
+        span = SIDE * self.step
+        start = self.slice, self.row * span, self.col * span
+        return Window(start, (start[0] + 1, start[1] + span, start[2] + span)).overlap(Window.whole(extent))
+
+
+def slice_window(z: int, extent: Extent) -> Window:
+    return Window((z, 0, 0), (z + 1, *extent[1:]))
+
+
+def packed(planes: np.ndarray) -> bytes:
+    """A tile of bytes; nothing at all if they are zeros."""
+    return zlib.compress(np.ascontiguousarray(planes).data, 1) if planes.any() else b""
+
+
+def _wire_dtype(dtype: np.dtype) -> np.dtype:
+    """The nearest type that JavaScript has an array for."""
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    if dtype.itemsize > 4:
+        return np.dtype(np.float64)
+    return np.dtype(np.float32) if dtype.kind == "f" else dtype
+
+
+def picture(image: Image, name: TileName) -> bytes:
+    """The values themselves, so that contrast and the readout need no kernel; then the valid flags, if any."""
+    values, valid = image.read(name.window(image.extent), name.step)
+    planes = np.ascontiguousarray(to_host(values[list(name.arguments)]), _wire_dtype(image.dtype))
+    # Huffman coding alone: nearly as small on photographs, and several times faster.
+    stream = zlib.compressobj(1, strategy=zlib.Z_HUFFMAN_ONLY)
+    return stream.compress(planes.tobytes() + (b"" if valid is None else to_host(valid).tobytes())) + stream.flush()
+
+
+def uncertainty(probabilities: np.ndarray) -> np.ndarray:
+    """One minus the lead of the likeliest class over the next; 0 where there is no data."""
+    first, second = np.zeros((2, *probabilities.shape[1:]), np.float32)
+    for plane in probabilities:
+        second = np.maximum(second, np.minimum(first, plane))
+        first = np.maximum(first, plane)
+    return (1 - first + second) * (first > 0)
+
+
+def solved(result: Result, name: TileName, window: Window, exact: bool) -> np.ndarray:
+    """Part of a tile of labels, or of a map from 1 (none) to 255 (all); 0 where there is no data."""
+    if name.layer == "labels":
+        return result.labels_in(window, name.step, exact)
+    planes = result.probabilities_in(window, name.step, exact)
+    if name.layer == "uncertainty":
+        plane = uncertainty(planes)
+    else:
+        plane = planes[[entry.value in name.arguments for entry in result.classes]].sum(axis=0)
+    return (plane * 254 + 1.5).astype(np.uint8) * planes.any(axis=0)
+
+
+def _ranges(image: Image) -> list[list[float]]:
+    """Each channel's starting black and white: all of 8 bits for a photo, otherwise all but the outliers."""
+    if image.dtype == np.uint8 and image.color == "rgb":
+        return [[0.0, 255.0]] * image.channels
+    step = 1 if image.lazy else max(1, isqrt(prod(image.extent) // _SAMPLE))
+    parts = []
+    for window in probes(image, 6, 128) if image.lazy else [None]:
+        values, valid = image.read(window, step)
+        values = to_host(values).reshape(image.channels, -1)
+        parts.append(values if valid is None else values[:, to_host(valid).ravel()])
+    sample = np.concatenate(parts, axis=1).astype(float)
+    if not sample.size:
+        return [[0.0, 1.0]] * image.channels
+    ranges = np.percentile(sample, [0.1, 99.9], axis=1).T
+    if (flat := ranges[:, 0] == ranges[:, 1]).any():
+        ranges[flat] = np.stack([sample.min(axis=1), sample.max(axis=1)], axis=1)[flat]
+    if image.color == "rgb":
+        low, high = ranges[:3].min(), ranges[:3].max()
+        photo = image.dtype.kind == "f" and low >= 0 and 0.25 < high <= 1
+        ranges[:3] = (0, 1) if photo else (low, high)
+    return [[low, high if high > low else low + max(1, abs(low))] for low, high in ranges.tolist()]
+
+
+def describe(image: Image, index: int, name: str) -> dict[str, Any]:
+    """What a view needs to know of an image: `ImageInfo` in js/protocol.d.ts."""
+    words = {"z": "slices", "y": "rows", "x": "columns", "c": "channels"}
+    axes = ", ".join(words[axis] for axis in image.read_axes)
+    advice = " If the slices are channels, pass channel_axis=." if image.guessed else ""
+    return {
+        "index": index,
+        "name": name,
+        "extent": image.extent,
+        "channels": image.channel_names,
+        "color": image.color,
+        "dtype": _wire_dtype(image.dtype).name,
+        "ranges": _ranges(image),
+        "reading": f"Read as ({axes}): {repr(image).removeprefix('<Image ').removesuffix('>')}.{advice}",
+    }

@@ -1,0 +1,124 @@
+import json
+from base64 import b64encode
+from pathlib import Path
+
+import driver
+import numpy as np
+import pytest
+
+import jupyseg
+
+# A page with no notebook: the real bundle, and a model whose messages go straight to a widget in this process.
+BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="bundle.css">
+<body style="margin: 8px"><div id="host"></div><div style="height: 2000px"></div>
+<script type="module">
+  import widget from "./bundle.js";
+  const listeners = new Set();
+  window.line = { losesRequests: false, losesReplies: false, requests: [] };
+  window.deliver = (message, encoded) => {
+    if (line.losesReplies) return;
+    // As in JupyterLab, each buffer is a view into a larger one.
+    const buffers = encoded.map((text) => new DataView(Uint8Array.from(atob(`AAAA${text}`), (c) => c.charCodeAt(0)).buffer, 3));
+    for (const listener of listeners) listener(message, buffers);
+  };
+  const model = {
+    on: (_, listener) => listeners.add(listener),
+    off: (_, listener) => listeners.delete(listener),
+    send(message) {
+      line.requests.push(structuredClone(message));
+      if (!line.losesRequests) toKernel(JSON.stringify(message)).then(collect);
+    },
+  };
+  window.collect = (text) => JSON.parse(text).forEach((message) => deliver(...message));
+  window.addView = () => widget.render({ model, el: host });
+  addView();
+</script>"""
+
+
+class Bare(driver.Widget):
+    """A view on the bare page. `w` is the Python widget behind it."""
+
+    def __init__(self, page, w):
+        super().__init__(page)
+        self.w, self._outbox = w, []
+        w.send = lambda message, buffers=None: self._outbox.append((message, buffers or []))
+        page.expose_function("toKernel", self._receive)
+        page.route("**/*", self._serve)
+        page.goto("http://localhost/")
+
+    def _serve(self, route):
+        if name := route.request.url.rpartition("/")[2]:
+            route.fulfill(path=Path(jupyseg.widget.__file__).with_name(name))
+        else:
+            route.fulfill(body=BARE_PAGE, content_type="text/html")
+
+    def _receive(self, text):
+        self.w._handle_custom_msg(json.loads(text), [])
+        return self._collect()
+
+    def _collect(self):
+        messages, self._outbox[:] = list(self._outbox), []
+        return json.dumps([(message, [b64encode(b).decode() for b in buffers]) for message, buffers in messages])
+
+    def sync(self):
+        """Deliver what Python has sent of its own accord."""
+        self.page.evaluate("text => collect(text)", self._collect())
+        return self.settle()
+
+    def line(self, **faults):
+        self.page.evaluate("faults => Object.assign(line, faults)", faults)
+
+    def color(self, layer, row, col):
+        """The RGBA of a canvas at a place given as fractions."""
+        script = """(canvas, [row, col]) =>
+            [...canvas.getContext("2d").getImageData(col * canvas.width, row * canvas.height, 1, 1).data]"""
+        return tuple(self.root.locator(f"[data-layer={layer}]").evaluate(script, [row, col]))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Not for the session: Playwright's event loop would get in the way of later tests' loops.
+    with driver.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages, and fails the test if a script of the widget threw on one."""
+    contexts, errors = [], []
+
+    def open_page(**options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1000, "height": 900}} | options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error.stack or ""))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not [stack for stack in errors if "bundle.js" in stack or "blob:" in stack]
+
+
+@pytest.fixture
+def halves():
+    """120 × 200 pixels: red on the left and blue on the right, with noise."""
+    image = np.random.default_rng(0).integers(0, 30, (120, 200, 3), np.uint8)
+    image[:, :100, 0] += 200
+    image[:, 100:, 2] += 200
+    return image
+
+
+@pytest.fixture
+def show(new_page, halves, tmp_path, monkeypatch):
+    """`annotate`, on a bare page."""
+    monkeypatch.chdir(tmp_path)
+    views = []
+
+    def annotate(image=halves, page=None, **keywords):
+        w = jupyseg.annotate(image, **{"classes": ["left", "right"]} | keywords)
+        views.append(Bare(new_page(**page or {}), w))
+        return views[-1].settle()
+
+    yield annotate
+    for view in views:
+        view.w.close()
