@@ -59,6 +59,7 @@ def spread(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer
     # A cancelled job stays in the executor's queue for a while; it must not keep arrays alive.
     found, answers = answers, []
     queue.clear()
+    del work
     return found
 
 
