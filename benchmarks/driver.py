@@ -61,6 +61,10 @@ def serving(command: Sequence[str], **environment: str) -> Iterator[Server]:
         (folder := Path(home, "work")).mkdir()
         for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR", "XDG_CONFIG_HOME"):
             environment[name] = str(Path(home, name))
+        # JupyterLab's question about news would cover part of the widget.
+        news = Path(home, "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension")
+        news.mkdir(parents=True)
+        (news / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
         process = subprocess.Popen(
             [sys.executable, "-m", *(word.format(port=port, token=token) for word in command)],
             cwd=folder,

@@ -136,6 +136,17 @@ export class App {
     });
   }
 
+  fit() {
+    this.viewport.fit();
+    this.set({ doubt: null });
+  }
+
+  /** @param {number} factor */
+  zoom(factor) {
+    this.viewport.zoom(factor);
+    this.set();
+  }
+
   /** @param {number} slice */
   showSlice(slice) {
     if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), doubt: null });

@@ -53,6 +53,30 @@ function lookUp(id, makeTable) {
 /** @param {LabelClass[]} classes */
 export const classLook = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
 
+/** Marks have a darker rim, so that they show on an overlay or a picture of their own colour.
+ * @param {LabelClass[]} classes @returns {Look} */
+export function marksLook(classes) {
+  const { id, paint } = classLook(classes);
+  return {
+    id,
+    paint(tile, pixels) {
+      paint(tile, pixels);
+      const [values, { cols }] = [new Uint8Array(tile.data), tile];
+      for (let i = 0; i < values.length; i++) {
+        const value = values[i];
+        if (!value) continue;
+        const col = i % cols;
+        const inner =
+          (col === 0 || values[i - 1] === value) &&
+          (col === cols - 1 || values[i + 1] === value) &&
+          (values[i - cols] ?? value) === value &&
+          (values[i + cols] ?? value) === value;
+        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.62;
+      }
+    },
+  };
+}
+
 /** For maps from 1 (none) to 255 (all), with 0 where the image has no data. @param {keyof typeof RAMPS} name */
 export function rampLook(name) {
   const stops = RAMPS[name].map(rgbOf);

@@ -15,7 +15,8 @@ const HELP = [
     [
       ["1 … 9 0", "Choose a class"],
       ["B A E", "Brush, airbrush, eraser"],
-      ["G R W", "Polygon, rectangle, accept a region"],
+      ["G R", "Polygon, rectangle"],
+      ["W", "Accept a region"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
       ["Enter", "Close a polygon"],
@@ -29,7 +30,7 @@ const HELP = [
       ["O", "Outlines"],
       ["P", "Probability of the class"],
       ["U", "Uncertainty"],
-      ["J", "Jump to the most doubtful region"],
+      ["J", "Most doubtful region"],
       ["Esc", "Back to the notebook"],
     ],
   ],
@@ -48,12 +49,6 @@ const HELP = [
 
 /** @param {App} app @param {HTMLElement} root @returns {Record<string, () => void>} */
 function bindings(app, root) {
-  const { viewport } = app;
-  /** @param {() => void} move */
-  const view = (move) => () => {
-    move();
-    app.set();
-  };
   /** @param {number} by */
   const resize = (by) => () =>
     app.set({ radius: clamp(app.radius + by * Math.max(1, Math.round(app.radius / 5)), 0, LARGEST_RADIUS) });
@@ -77,11 +72,11 @@ function bindings(app, root) {
     p: () => app.toggleMode("probability"),
     u: () => app.toggleMode("uncertainty"),
     j: () => app.jumpToDoubt(),
-    f: view(() => viewport.fit()),
+    f: () => app.fit(),
     "shift+f": () => toggleFullscreen(root),
-    "+": view(() => viewport.zoom(Math.SQRT2)),
-    "=": view(() => viewport.zoom(Math.SQRT2)),
-    "-": view(() => viewport.zoom(Math.SQRT1_2)),
+    "+": () => app.zoom(Math.SQRT2),
+    "=": () => app.zoom(Math.SQRT2),
+    "-": () => app.zoom(Math.SQRT1_2),
     arrowup: () => app.showSlice(app.slice + 1),
     arrowdown: () => app.showSlice(app.slice - 1),
     arrowleft: turn(-1),

@@ -3,7 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { Look } from "./colors.js" */
 /** @import { Mark } from "./protocol" */
-import { classLook, coloured, palette, pictureLook, rampLook } from "./colors.js";
+import { classLook, coloured, marksLook, palette, pictureLook, rampLook } from "./colors.js";
 import { box, el } from "./dom.js";
 import { drawOutlines } from "./outline.js";
 
@@ -158,7 +158,7 @@ export function stage(app) {
       ink().map((mark) => [mark.gesture, mark.points.length, mark.points.at(-1), mark.points[2]]),
     ],
     () => {
-      drawTiles(marks, app.planes.seeds, classLook(shownClasses()));
+      drawTiles(marks, app.planes.seeds, marksLook(shownClasses()));
       ink().forEach(drawInk);
     },
   );

@@ -86,12 +86,8 @@ export function toolbar(app, root) {
     }),
     display(app),
   ];
-  const fit = () => {
-    app.viewport.fit();
-    app.set();
-  };
   const frame = [
-    button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: fit }),
+    button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: () => app.fit() }),
     button(app, {
       label: "Full screen",
       icon: "fullscreen",

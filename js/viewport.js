@@ -39,15 +39,20 @@ export class Viewport {
   }
 
   fit() {
-    this.centre([(this.rows - 1) / 2, (this.cols - 1) / 2], this.fitScale);
+    this.centre([0, 0], this.fitScale);
     this.fitted = true;
   }
 
-  /** @param {Pixel} pixel @param {number} scale */
+  /** Bring a pixel as near the middle as leaves no more of the stage bare. @param {Pixel} pixel @param {number} scale */
   centre([row, col], scale) {
+    /** @param {number} at @param {number} pixels @param {number} room */
+    const offset = (at, pixels, room) => {
+      const spare = room - pixels * scale;
+      return spare > 0 ? spare / 2 : clamp(room / 2 - (at + 0.5) * scale, spare, 0);
+    };
     this.scale = scale;
-    this.x = this.width / 2 - (col + 0.5) * scale;
-    this.y = this.height / 2 - (row + 0.5) * scale;
+    this.x = offset(col, this.cols, this.width);
+    this.y = offset(row, this.rows, this.height);
     this.fitted = false;
   }
 

@@ -279,14 +279,18 @@ var Viewport = class {
     else this.pan(dx, dy);
   }
   fit() {
-    this.centre([(this.rows - 1) / 2, (this.cols - 1) / 2], this.fitScale);
+    this.centre([0, 0], this.fitScale);
     this.fitted = true;
   }
-  /** @param {Pixel} pixel @param {number} scale */
+  /** Bring a pixel as near the middle as leaves no more of the stage bare. @param {Pixel} pixel @param {number} scale */
   centre([row, col], scale2) {
+    const offset = (at, pixels, room) => {
+      const spare = room - pixels * scale2;
+      return spare > 0 ? spare / 2 : clamp(room / 2 - (at + 0.5) * scale2, spare, 0);
+    };
     this.scale = scale2;
-    this.x = this.width / 2 - (col + 0.5) * scale2;
-    this.y = this.height / 2 - (row + 0.5) * scale2;
+    this.x = offset(col, this.cols, this.width);
+    this.y = offset(row, this.rows, this.height);
     this.fitted = false;
   }
   /** @param {number} dx @param {number} dy */
@@ -456,6 +460,15 @@ var App = class {
     this.set({
       notices: [...this.notices.filter((n) => n.text !== text).slice(-1), { id: uniqueId(), kind, text }]
     });
+  }
+  fit() {
+    this.viewport.fit();
+    this.set({ doubt: null });
+  }
+  /** @param {number} factor */
+  zoom(factor) {
+    this.viewport.zoom(factor);
+    this.set();
   }
   /** @param {number} slice */
   showSlice(slice) {
@@ -791,6 +804,23 @@ function lookUp(id, makeTable) {
   };
 }
 var classLook = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
+function marksLook(classes) {
+  const { id, paint } = classLook(classes);
+  return {
+    id,
+    paint(tile, pixels) {
+      paint(tile, pixels);
+      const [values, { cols }] = [new Uint8Array(tile.data), tile];
+      for (let i = 0; i < values.length; i++) {
+        const value = values[i];
+        if (!value) continue;
+        const col = i % cols;
+        const inner = (col === 0 || values[i - 1] === value) && (col === cols - 1 || values[i + 1] === value) && (values[i - cols] ?? value) === value && (values[i + cols] ?? value) === value;
+        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.62;
+      }
+    }
+  };
+}
 function rampLook(name) {
   const stops = RAMPS[name].map(rgbOf);
   return lookUp(
@@ -1269,12 +1299,8 @@ function toolbar(app, root) {
     }),
     display(app)
   ];
-  const fit = () => {
-    app.viewport.fit();
-    app.set();
-  };
   const frame = [
-    button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: fit }),
+    button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: () => app.fit() }),
     button(app, {
       label: "Full screen",
       icon: "fullscreen",
@@ -1422,7 +1448,8 @@ var HELP = [
     [
       ["1 … 9 0", "Choose a class"],
       ["B A E", "Brush, airbrush, eraser"],
-      ["G R W", "Polygon, rectangle, accept a region"],
+      ["G R", "Polygon, rectangle"],
+      ["W", "Accept a region"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
       ["Enter", "Close a polygon"],
@@ -1436,7 +1463,7 @@ var HELP = [
       ["O", "Outlines"],
       ["P", "Probability of the class"],
       ["U", "Uncertainty"],
-      ["J", "Jump to the most doubtful region"],
+      ["J", "Most doubtful region"],
       ["Esc", "Back to the notebook"]
     ]
   ],
@@ -1453,11 +1480,6 @@ var HELP = [
   ]
 ];
 function bindings(app, root) {
-  const { viewport } = app;
-  const view = (move) => () => {
-    move();
-    app.set();
-  };
   const resize = (by) => () => app.set({ radius: clamp(app.radius + by * Math.max(1, Math.round(app.radius / 5)), 0, LARGEST_RADIUS) });
   const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by);
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
@@ -1478,11 +1500,11 @@ function bindings(app, root) {
     p: () => app.toggleMode("probability"),
     u: () => app.toggleMode("uncertainty"),
     j: () => app.jumpToDoubt(),
-    f: view(() => viewport.fit()),
+    f: () => app.fit(),
     "shift+f": () => toggleFullscreen(root),
-    "+": view(() => viewport.zoom(Math.SQRT2)),
-    "=": view(() => viewport.zoom(Math.SQRT2)),
-    "-": view(() => viewport.zoom(Math.SQRT1_2)),
+    "+": () => app.zoom(Math.SQRT2),
+    "=": () => app.zoom(Math.SQRT2),
+    "-": () => app.zoom(Math.SQRT1_2),
     arrowup: () => app.showSlice(app.slice + 1),
     arrowdown: () => app.showSlice(app.slice - 1),
     arrowleft: turn(-1),
@@ -1892,7 +1914,7 @@ function stage(app) {
       ink().map((mark2) => [mark2.gesture, mark2.points.length, mark2.points.at(-1), mark2.points[2]])
     ],
     () => {
-      drawTiles(marks, app.planes.seeds, classLook(shownClasses()));
+      drawTiles(marks, app.planes.seeds, marksLook(shownClasses()));
       ink().forEach(drawInk);
     }
   );

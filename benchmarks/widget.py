@@ -1,0 +1,207 @@
+"""Time the widget in real JupyterLab, driven by Chromium with a real mouse.
+
+    python benchmarks/widget.py DATA [--only photos,drag,large,volume,start,drift]
+
+DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
+comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.
+"""
+
+from __future__ import annotations
+
+import os
+import platform
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from driver import Notebook, Server, Widget, chromium, jupyter
+from playwright.sync_api import Browser
+
+from jupyseg.evaluation import problems
+
+# Records when the pen lifts, when the widget comes to rest, and when the picture and the overlay are drawn.
+PROBE = """() => {
+    const log = (window.probe = { up: [], idle: [], picture: [], overlay: [] });
+    addEventListener("pointerup", (event) => log.up.push(event.timeStamp), true);
+    new MutationObserver((changes) => {
+        const rests = ({ target }) => target.matches(".jupyseg[aria-busy=false]");
+        if (changes.some(rests)) log.idle.push(performance.now());
+    }).observe(document.body, { subtree: true, attributeFilter: ["aria-busy"] });
+    const { drawImage } = CanvasRenderingContext2D.prototype;
+    let noted = new Set();
+    CanvasRenderingContext2D.prototype.drawImage = function (...args) {
+        const { layer } = this.canvas.dataset;
+        if (!noted.has(layer)) log[layer]?.push(performance.now());  // once for all tiles of one redraw
+        noted.add(layer);
+        queueMicrotask(() => noted.clear());
+        return drawImage.apply(this, args);
+    };
+}"""
+
+LARGE = """
+from PIL import Image
+from skimage import data
+image = np.array(Image.fromarray(data.coffee()).resize((6124, 4083), Image.BICUBIC))
+image = image // 8 * 7 + np.random.default_rng(0).integers(0, 32, image.shape, np.uint8)
+"""
+VOLUME = """
+from scipy.ndimage import gaussian_filter, zoom
+rng = np.random.default_rng(0)
+blobs = zoom(gaussian_filter(rng.normal(size=(64, 64, 64)), 3), 4, order=1) > 0
+image = blobs * np.uint8(60) + rng.integers(0, 120, blobs.shape, np.uint8)
+"""
+PHOTO = "from skimage import data\nimage = data.coffee()"
+SHOW = 'import jupyseg\nw = jupyseg.annotate(image, classes=["a", "b"])\nw'
+LEFT, MIDDLE = ((0.2, 0.05), (0.8, 0.1)), ((0.3, 0.45), (0.6, 0.55))
+
+
+@contextmanager
+def opened(browser: Browser, server: Server, setup: str, cell: str = SHOW) -> Iterator[Notebook]:
+    """A notebook in which `setup` has run, and `cell` has not."""
+    notebook = Notebook(browser.new_page(viewport={"width": 1280, "height": 1000}), server, server.write([cell]))
+    notebook.run(f"import numpy as np\n{setup}")
+    notebook.page.evaluate(PROBE)
+    yield notebook
+    notebook.close()
+
+
+def stroke(widget: Widget, digit: int, *places: tuple[float, float]) -> float:
+    """Milliseconds from pen-up to the final overlay."""
+    widget.paint(digit, *places)
+    return widget.page.evaluate("probe.idle.at(-1) - probe.up.at(-1)")
+
+
+def scribbles(widget: Widget, count: int) -> list[float]:
+    """Short strokes, of the first class on the left and of the second on the right."""
+    rng, times = np.random.default_rng(0), []
+    for i in range(count):
+        row, col = rng.uniform(0.05, 0.9), rng.uniform(0.05, 0.4) + 0.5 * (i % 2)
+        times.append(stroke(widget, 1 + i % 2, (row, col), (row + 0.04, col + 0.04)))
+    return times
+
+
+def report(what: str, times: list[float]) -> None:
+    median, high = np.percentile(times, [50, 95])
+    print(f"{what}: median {median:.0f} ms, 95th percentile {high:.0f} ms ({len(times)} strokes)", flush=True)
+
+
+def first_picture(notebook: Notebook) -> Widget:
+    started = notebook.page.evaluate("performance.now()")
+    widget = notebook.run_all()
+    print(f"  first picture {(notebook.page.evaluate('probe.picture[0]') - started) / 1000:.2f} s", flush=True)
+    return widget
+
+
+@contextmanager
+def icgbench(browser: Browser, server: Server, data: Path, every: int) -> Iterator[Iterator[tuple[Widget, np.ndarray]]]:
+    """Each chosen problem in turn, with its own strokes to start from, and its true labels."""
+    cell = "w = jupyseg.annotate(problem.image, problem.seeds)\nw"
+    folder = str((data / "icgbench").resolve())
+    setup = f"import jupyseg, jupyseg.evaluation\nall = iter(jupyseg.evaluation.problems({folder!r}, {every}))"
+
+    def each(notebook: Notebook) -> Iterator[tuple[Widget, np.ndarray]]:
+        for problem in problems(folder, every):
+            notebook.run("problem = next(all)")
+            yield notebook.run_all(), problem.truth
+            notebook.run("w.close()")
+            notebook.command("notebook:clear-all-cell-outputs")
+            notebook.page.locator(".jupyseg").wait_for(state="detached")
+
+    with opened(browser, server, setup, cell) as notebook:
+        yield each(notebook)
+
+
+def photos(browser: Browser, server: Server, data: Path, every: int) -> None:
+    rng, times = np.random.default_rng(0), []
+    with icgbench(browser, server, data, every) as shown:
+        for widget, truth in shown:
+            values = np.unique(truth[truth > 0])[:9]
+            for value in rng.choice(values, 8):
+                row, col = rng.choice(np.argwhere(truth == value)) / truth.shape * 0.94 + 0.01
+                times.append(stroke(widget, value, (row, col), (row + 0.04, col + 0.04)))
+    report("icgbench, pen-up to final overlay", times)
+
+
+def drag(browser: Browser, server: Server, data: Path, every: int) -> None:
+    rates = []
+    with icgbench(browser, server, data, 2 * every) as shown:
+        for widget, _ in shown:
+            # Across the whole image, so that the labels keep changing: an overlay that is the same is not sent.
+            widget.press("1").drag((0.1, 0.1), lift=False)
+            started = widget.page.evaluate("performance.now()")
+            for point in widget.points((0.3, 0.9), (0.6, 0.1), (0.9, 0.9)):
+                widget.page.mouse.move(*point, steps=40)
+            count = "(t) => (1000 * probe.overlay.filter((at) => at > t).length) / (performance.now() - t)"
+            rates.append(widget.page.evaluate(count, started))
+            widget.page.mouse.up()
+            widget.settle()
+    print(f"icgbench, overlay updates a second in a drag: median {np.median(rates):.0f}, least {min(rates):.0f}")
+
+
+def generated(browser: Browser, server: Server, name: str, setup: str) -> None:
+    print(f"{name}:")
+    with opened(browser, server, setup) as notebook:
+        widget = first_picture(notebook).paint(1, *LEFT).paint(2, *MIDDLE)
+        for view in ("whole image", "zoomed in"):
+            first, final = [], []
+            for i in range(12):
+                row, col = 0.1 + 0.06 * i, 0.2 + 0.5 * (i % 2)
+                final.append(stroke(widget, 1 + i % 2, (row, col), (row + 0.03, col + 0.05)))
+                first.append(notebook.page.evaluate("probe.overlay.find((t) => t > probe.up.at(-1)) - probe.up.at(-1)"))
+            # An overlay drawn during the drag may already be the final one.
+            report(f"  {view}, pen-up to the next overlay", np.fmin(first, final).tolist())
+            report(f"  {view}, pen-up to final overlay", final)
+            widget.press(*"++++++").settle()
+
+
+def start(browser: Browser) -> None:
+    with TemporaryDirectory() as cache, jupyter(NUMBA_CACHE_DIR=cache) as server:
+        for state in ("empty", "warm"):
+            print(f"New kernel, {state} Numba cache, from running the cell:")
+            with opened(browser, server, PHOTO) as notebook:
+                started = notebook.page.evaluate("performance.now()")
+                widget = first_picture(notebook)
+                widget.press("1").drag(*LEFT, steps=1)
+                widget.press("2").drag(*MIDDLE, steps=1)
+                widget.settle()
+                print(f"  first result {(notebook.page.evaluate('probe.idle.at(-1)') - started) / 1000:.2f} s")
+
+
+def drift(browser: Browser, server: Server, count: int) -> None:
+    with opened(browser, server, PHOTO) as notebook:
+        widget = notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
+        widget.press("Control+z", "Control+z", "[", "[").settle()
+        times = scribbles(widget, count)
+        report(f"{count} strokes, the first fifth", times[2 : count // 5])
+        report(f"{count} strokes, the last fifth", times[-count // 5 :])
+        # Undo takes back one stroke at a time, so it counts those that arrived.
+        counting = "final, n = w.seeds, 0\nwhile w.seeds.any() and n < 9999:\n    w.undo(); n += 1"
+        print(f"  strokes in the kernel: {notebook.run(counting, 'n')} of {count}")
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", default="photos,drag,large,volume,start,drift")
+    parser.add_argument("--every", type=int, default=8, help="take every Nth icgbench problem")
+    parser.add_argument("--strokes", type=int, default=500)
+    arguments = parser.parse_args()
+    with chromium() as browser, jupyter() as server:
+        print(f"{platform.platform()}, {os.cpu_count()} cores, Chromium {browser.version} (headless)")
+        parts = {
+            "photos": lambda: photos(browser, server, arguments.data, arguments.every),
+            "drag": lambda: drag(browser, server, arguments.data, arguments.every),
+            "large": lambda: generated(browser, server, "25-megapixel RGB", LARGE),
+            "volume": lambda: generated(browser, server, "256 × 256 × 256 volume", VOLUME),
+            "start": lambda: start(browser),
+            "drift": lambda: drift(browser, server, arguments.strokes),
+        }
+        for name in arguments.only.split(","):
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
