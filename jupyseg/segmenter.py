@@ -60,14 +60,19 @@ class Segmenter:
     def image(self, index: int = 0) -> Image:
         return self._opener.open(index)
 
+    def prepared(self, index: int = 0) -> Prepared:
+        """An image's features and edges, for looking at."""
+        if self._normalisation is None:
+            self._fit([index])
+        return self._prepared_image(index)
+
     def configure(self, **changes: Any) -> None:
         """Change settings, keeping what still holds. If one is refused, all stay as they were."""
         settings, before = Settings.of(**self.settings.keywords() | changes), dict(vars(self))
         old, new = self.settings.stages(), settings.stages()
         try:
             if any(
-                not np.array_equal(value, getattr(settings, name))
-                for name, value in self.settings.reading().items()
+                not np.array_equal(value, getattr(settings, name)) for name, value in self.settings.reading().items()
             ):
                 self._begin(self._sources if self._many else self._sources[0], settings)
             elif (old.features, old.edges) != (new.features, new.edges):
@@ -89,9 +94,7 @@ class Segmenter:
         each solved when it is first read.
         """
         if self._many and not (isinstance(seeds, list | tuple) and len(seeds) == len(self._sources)):
-            raise ValueError(
-                f"{len(self._sources)} images need a list of as many seeds; use None for no strokes."
-            )
+            raise ValueError(f"{len(self._sources)} images need a list of as many seeds; use None for no strokes.")
         with stage("marks"):
             strokes = self._strokes(seeds if self._many else [seeds])
         settings, stages = self.settings, self.settings.stages()
@@ -116,9 +119,7 @@ class Segmenter:
                 if marks := Marks.of(check_seeds(own, self._opener.outline(index, np.shape(own))[0])):
                     marked[index] = marks
         if not marked:
-            raise NoMarksError(
-                "Nothing is marked yet: paint a stroke, or set some seeds to 1, 2, ... (0 is unmarked)."
-            )
+            raise NoMarksError("Nothing is marked yet: paint a stroke, or set some seeds to 1, 2, ... (0 is unmarked).")
         self._fit(list(marked))
         strokes = {}
         for index, marks in marked.items():
@@ -165,9 +166,7 @@ class Segmenter:
         classes = as_classes(self.settings.classes)
         if unknown := sorted(set(marked.tolist()) - {entry.value for entry in classes}):
             declared = {entry.value: entry.name for entry in classes}
-            raise ValueError(
-                f"The seeds hold {unknown}, but the classes are {declared}. Name each value in classes=."
-            )
+            raise ValueError(f"The seeds hold {unknown}, but the classes are {declared}. Name each value in classes=.")
         return classes
 
 
@@ -186,9 +185,7 @@ class _Opener:
             loaded = isinstance(source, str | os.PathLike) and not image.lazy
             return prod(image.shape) * image.dtype.itemsize if loaded else 0
 
-        return self._memo.get(
-            index, lambda: open_image(source, seeds_shape=seeds_shape, **self._reading), size
-        )
+        return self._memo.get(index, lambda: open_image(source, seeds_shape=seeds_shape, **self._reading), size)
 
     def outline(self, index: int, seeds_shape: Any = None) -> tuple[tuple[int, ...], int]:
         """An image's pixel shape and channel count. The first seeds may settle its axes."""

@@ -50,6 +50,8 @@ class DistancePrior:
         return Ground(cell, lengths, array_module(patch.values).ones(cells(extent, cell), np.float32))
 
     def guide(self, survey: Ground, strokes: Strokes, reach: str) -> Guide:
+        # Votes against many rivals are less decided than against one, so the prior and the boundary yield as much.
+        rivals = len(strokes.marked) - 1
         # A class that is marked on other images only may be anywhere.
         nearness = 0.0 if reach == "everywhere" else float(strokes.shares.min())
         if not nearness:
@@ -57,8 +59,10 @@ class DistancePrior:
         xp, table = array_module(survey.friction), _table()
         own, other = (bins(reach, len(table)) for reach in distances(survey, strokes.marks, strokes.marked))
         planes = xp.ones((len(own) + 1, *own.shape[1:]), np.float32)
-        planes[:-1] = xp.asarray(table).take(own * len(table) + other) * np.float32(self.weight * nearness)
-        return Guide(planes, survey.cell, self.alone + nearness * (self.smoothness - self.alone), nearness)
+        planes[:-1] = xp.asarray(table).take(own * len(table) + other) * np.float32(self.weight * nearness / rivals)
+        return Guide(
+            planes, survey.cell, self.alone + nearness * max(self.smoothness / rivals - self.alone, 0), nearness
+        )
 
 
 def distances(ground: Ground, marks: Marks, marked: np.ndarray) -> tuple[Array, Array]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..pool import over_bands
-from .lanes import compiled
+from .lanes import FLOATS, compiled, load, maximum, minimum, repeat, scratch, store
 
-_BLOCK = 512
+_BLOCK = 320
 
 
 def additive_votes(features: np.ndarray, terms: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
@@ -19,7 +19,9 @@ def additive_votes(features: np.ndarray, terms: np.ndarray, weights: np.ndarray,
     votes = np.empty((len(bias), flat.shape[1]), np.uint8)
 
     def band(first: int, last: int) -> None:
-        _votes(flat, terms, weights, bias, np.empty((len(bias) + 1, _BLOCK), np.float32), votes, first, last)
+        _votes(
+            flat, terms, weights, bias, scratch(len(terms) * _BLOCK), scratch(len(bias) * _BLOCK), votes, first, last
+        )
 
     over_bands(band, flat.shape[1], 4_000_000 // (weights.size + 20))
     return votes.reshape(-1, *features.shape[1:])
@@ -31,43 +33,40 @@ def _votes(
     terms: np.ndarray,
     weights: np.ndarray,
     bias: np.ndarray,
+    values: np.ndarray,
     scores: np.ndarray,
     votes: np.ndarray,
     first: int,
     last: int,
 ) -> None:
-    classes, zero, one = len(bias), np.float32(0), np.float32(1)
-    line = scores[classes]
+    classes, one = len(bias), repeat(np.float32(1))
     for start in range(first, last, _BLOCK):
         size = min(_BLOCK, last - start)
-        for k in range(classes):
-            score = scores[k]
-            for x in range(size):
-                score[x] = bias[k]
         for term in range(len(terms)):
-            row, threshold, cap = (
-                features[terms[term, 0], start:],
-                np.float32(terms[term, 1]),
-                np.float32(terms[term, 2]),
-            )
+            row, line = features[terms[term, 0], start:], values[term * _BLOCK :]
+            threshold, cap = np.float32(terms[term, 1]), np.float32(terms[term, 2])
             for x in range(size):
-                line[x] = min(max(np.float32(row[x]) - threshold, zero), cap)
+                line[x] = min(max(np.float32(row[x]) - threshold, np.float32(0)), cap)
+        for x in range(0, size, 4 * FLOATS):
             for k in range(classes):
-                score, weight = scores[k], weights[term, k]
-                for x in range(size):
-                    score[x] += weight * line[x]
-        for x in range(size):
-            line[x] = 0
+                a = b = c = d = repeat(bias[k])
+                for term in range(len(terms)):
+                    at, weight = term * _BLOCK + x, weights[term, k]
+                    a, b = a + load(values, at) * weight, b + load(values, at + FLOATS) * weight
+                    c, d = c + load(values, at + 2 * FLOATS) * weight, d + load(values, at + 3 * FLOATS) * weight
+                for part, score in enumerate((a, b, c, d)):
+                    # exp(-score) by ten squarings, which is far closer than a vote.
+                    odds = one - minimum(maximum(score, -40), 40) * (1 / 1024)
+                    for _ in range(10):
+                        odds = odds * odds
+                    store(scores, k * _BLOCK + x + part * FLOATS, one / (one + odds))
+        for x in range(0, size, FLOATS):
+            total = load(scores, x)
+            for k in range(1, classes):
+                total = total + load(scores, k * _BLOCK + x)
+            for k in range(classes):
+                store(scores, k * _BLOCK + x, load(scores, k * _BLOCK + x) * 255 / total + 0.5)
         for k in range(classes):
-            score = scores[k]
+            line, out = scores[k * _BLOCK :], votes[k, start:]
             for x in range(size):
-                # exp(-score) by ten squarings, which vectorises and is far closer than a vote.
-                odds = one - min(max(score[x], np.float32(-40)), np.float32(40)) * np.float32(2**-10)
-                for _ in range(10):
-                    odds *= odds
-                score[x] = one / (one + odds)
-                line[x] += score[x]
-        for k in range(classes):
-            score, out = scores[k], votes[k, start:]
-            for x in range(size):
-                out[x] = np.int32(np.float32(255) * score[x] / line[x] + np.float32(0.5))
+                out[x] = np.int32(line[x])
