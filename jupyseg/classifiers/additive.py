@@ -8,6 +8,8 @@ from ..kernels import Array, loops
 from ..parts import check_whole, storable
 from .base import Samples
 
+_MOST_TERMS = 50_000
+
 
 @storable("additive")
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class Additive:
             (terms.dtype, weights.dtype, bias.dtype) == (np.int32, np.float32, np.float32)
             and (terms.shape, bias.ndim, weights.shape) == ((len(terms), 3), 1, (len(terms), len(bias)))
             and terms.min(initial=0) >= 0
+            and len(terms) <= _MOST_TERMS
             and np.isfinite([weights.sum(), bias.sum()]).all()
         ):
             raise ValueError("the classifier's arrays do not fit together")
@@ -50,14 +53,14 @@ class GentleBoost:
     samples: int = 300
 
     def __post_init__(self) -> None:
-        if not (min(self.rounds, self.tries) >= 1 and 0 < self.rate <= 1 and self.samples >= 32):
-            raise ValueError(f"GentleBoost needs a round, a try, a rate in (0, 1] and 32 samples or more: {self}")
+        if not (1 <= self.rounds <= _MOST_TERMS and self.tries >= 1 and 0 < self.rate <= 1 and self.samples >= 32):
+            raise ValueError(f"GentleBoost takes 1 to 50,000 rounds, a try, a rate in (0, 1] and 32 samples: {self}")
 
     def train(self, samples: Samples) -> Additive:
         from ..kernels.cpu.boosting import boost_stumps
 
         # Many classes need a few stumps each.
-        rounds = max(self.rounds, 8 * (int(samples.labels.max()) + 1))
+        rounds = max(self.rounds, min(8 * (int(samples.labels.max()) + 1), 256))
         return Additive(
             *boost_stumps(samples.features, samples.labels, rounds=rounds, tries=self.tries, rate=self.rate)
         )

@@ -49,6 +49,6 @@ class Neighbours:
 
     def train(self, samples: Samples) -> Examples:
         # Bytes tie often, and which tie wins would depend on threads: each sample moves by a hair of its own.
-        mixed = samples.keys[:, None] * np.arange(1, 2 * len(samples.features), 2, np.uint32) ** 3
+        mixed = samples.keys[:, None] * np.arange(1, 2 * len(samples.features), 2, dtype=np.uint32) ** 3
         points = samples.features.T + (mixed / 2**32 - 0.5) / 100
         return Examples(np.ascontiguousarray(points, np.float32), samples.labels, min(self.k, len(points)))

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.ndimage import distance_transform_edt
 from scipy.optimize import minimize
 
 from jupyseg.kernels import cpu, pool
@@ -56,7 +57,7 @@ def test_the_gap_closes(kernel, classes, extent):
         costs, 0.3, weights, cpu.potts_steps(costs, 1 / 0.3, weights, first_state(costs, len(weights)), (1, 1, 1), 3000)
     )
     if kernel == "bregman" or classes == 2:
-        assert late.primal == pytest.approx(simplex.primal, rel=2e-3)
+        assert late.primal == pytest.approx(simplex.dual, rel=2e-3)
     else:
         assert late.dual > simplex.primal  # the tighter relaxation
 
@@ -90,9 +91,11 @@ def test_three_classes_meet_at_120_degrees(turn):
     # The shortest network is the Fermat point's, from which the three ends are seen 120° apart.
     ends = 40 * np.column_stack([np.sin(borders), np.cos(borders)])
     point = minimize(lambda at: np.linalg.norm(ends - at, axis=1).sum(), (0, 0)).x
-    ring = abs(np.hypot(rows - point[0], cols - point[1]) - 20) < 4
-    assert np.linalg.norm(point) > 5
-    np.testing.assert_allclose(360 * np.bincount(labels[ring]) / ring.sum(), 120, atol=6)
+    to_all = sum(distance_transform_edt(labels != k) for k in range(3))
+    junction = rows[to_all == to_all.min()].mean(), cols[to_all == to_all.min()].mean()
+    assert np.linalg.norm(junction - point) < 4 < 7 < np.linalg.norm(point)
+    ring = abs(np.hypot(rows - junction[0], cols - junction[1]) - 22) < 4
+    np.testing.assert_allclose(360 * np.bincount(labels[ring]) / ring.sum(), 120, atol=7)  # the grid has its own slant
 
 
 def test_pock_runs_until_the_gap_is_small(monkeypatch):

@@ -1,0 +1,162 @@
+"""The thesis's four panes (Santner, figure 6.1): strokes, a feature, the classes' probabilities, the segmentation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets as widgets
+import numpy as np
+
+from ..evaluation import random_seeds
+from ..marks import NoMarksError
+from ..widget import Annotator, annotate
+from . import workings
+from .pictures import labelled, mixed, png, shaded, view_of
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+EDGES, ALL = "edge weights", 0
+_EVIDENCE, _PRIOR = "probabilities", "prior"
+# The settings that the features and edges depend on.
+_PREPARING = ("method", "features", "backbone")
+
+
+def panes(image: Any, seeds: Any = None, **keywords: Any) -> Panes:
+    """The widget of `annotate`, which takes the same arguments, beside what each stage makes of the strokes."""
+    return Panes(annotate(image, seeds, **keywords))
+
+
+class Panes(widgets.VBox):
+    """`annotator` takes the strokes. `feature`, `evidence`, `shown_class` and `slice` are the controls."""
+
+    def __init__(self, annotator: Annotator) -> None:
+        self.annotator = annotator
+        self.feature = widgets.Dropdown(description="Feature")
+        self.evidence = widgets.Dropdown(options=(_EVIDENCE, _PRIOR), layout={"width": "130px"})
+        self.shown_class = widgets.Dropdown(description="of", style={"description_width": "initial"})
+        self.slice = widgets.IntSlider(max=0, description="Slice")
+        fit = {"width": "100%", "object_fit": "contain", "object_position": "top", "margin": "0"}
+        self.pictures = {name: widgets.Image(format="png", layout=fit) for name in ("feature", "evidence", "labels")}
+        self._refine = widgets.Button(
+            description="Add random seeds", tooltip="Mark random pixels as they are labelled now"
+        )
+        self._hint = widgets.Label("Segmentation")
+        self._results: Any = None
+        self._source: tuple[Any, ...] = ()
+        self._planes: dict[str, np.ndarray] = {}
+
+        headings = {
+            "feature": [self.feature, self.slice],
+            "evidence": [self.evidence, self.shown_class],
+            "labels": [self._hint, self._refine],
+        }
+        cells = [widgets.VBox([widgets.HBox(headings[name]), picture]) for name, picture in self.pictures.items()]
+        grid = {"grid_template_columns": "repeat(2, minmax(0, 1fr))", "grid_gap": "8px"}
+        super().__init__([widgets.GridBox([annotator, *cells], layout=grid), annotator.panel])
+
+        self._follow()
+        self.feature.observe(self._draw_feature, "value")
+        self.slice.observe(self._draw_feature, "value")
+        for control in self.evidence, self.shown_class, self.slice:
+            control.observe(self._draw_result, "value")
+        self._refine.on_click(self._add_random_seeds)
+        annotator.observe(self._follow, ["seeds", "settings", "index"])
+        annotator.on_result(self._show, live=True)
+
+    def close(self) -> None:
+        self._results, self._planes = None, {}
+        self.annotator.close()
+        for picture in self.pictures.values():
+            picture.close()
+        super().close()
+
+    @property
+    def _result(self) -> Result | None:
+        return self._results[self.annotator.index] if isinstance(self._results, list) else self._results
+
+    def _follow(self, change: Any = None) -> None:
+        """Catch up with anything but a new result: other settings, another image, or the last stroke undone."""
+        self._prepare()
+        options = [("all classes", ALL), *((entry.name, entry.value) for entry in self.annotator.classes)]
+        _offer(self.shown_class, options)
+        try:
+            self._show(self.annotator.result)
+        except NoMarksError:
+            self._show(None)
+
+    def _prepare(self) -> None:
+        from ..segmenter import Segmenter
+
+        settings, index = self.annotator.settings, self.annotator.index
+        source = (*(settings[name] for name in _PREPARING), index)
+        if self._source and all(new is old for new, old in zip(source, self._source, strict=True)):
+            return
+        self._image = self.annotator._session.gallery.image(index)
+        prepared = Segmenter([self._image], **settings).prepared()
+        self._planes = workings.feature_planes(prepared)
+        self._planes[EDGES] = shaded(workings.edge_weights(prepared)[:2].mean(axis=0))
+        self._source, self._results = source, None
+        self.slice.max = self._image.extent[0] - 1
+        self.slice.layout.display = None if self.slice.max else "none"
+        _offer(self.feature, [(name, name) for name in self._planes])
+        self._draw_feature()
+
+    def _show(self, results: Any) -> None:
+        if results is not None and results is self._results:
+            return
+        self._results = results
+        # A stack's panes go to the slice that is being painted.
+        if self.slice.value != (painted := min(self.annotator._session.slice, self.slice.max)):
+            self.slice.value = painted
+        else:
+            self._draw_result()
+
+    def _sampled(self, planes: np.ndarray) -> np.ndarray:
+        """The slice on show of (..., slices, rows, cols) planes, which may be an overview's."""
+        step = -(-max(planes.shape[-2:]) * view_of(self._image, 0)[1] // max(self._image.extent[1:]))
+        return planes[..., self.slice.value * planes.shape[-3] // self._image.extent[0], ::step, ::step]
+
+    def _draw_feature(self, change: Any = None) -> None:
+        if self.feature.value in self._planes:
+            plane = self._sampled(self._planes[self.feature.value])
+            if self.feature.value != EDGES:
+                plane = shaded((plane - plane.min()) / max(np.ptp(plane), 1))
+            self.pictures["feature"].value = png(plane)
+
+    def _draw_result(self, change: Any = None) -> None:
+        result, (window, step) = self._result, view_of(self._image, self.slice.value)
+        self._refine.disabled = result is None
+        self._hint.value = "Segmentation" if result else "Paint a stroke of each class"
+        for name in ("evidence", "labels"):
+            self.pictures[name].layout.visibility = "visible" if result else "hidden"
+        if result is None:
+            return
+        if self.evidence.value == _PRIOR:
+            values, shares = workings.prior(result)
+            shares = self._sampled(shares)
+        else:
+            values = np.array([entry.value for entry in result.classes])
+            shares = result.probabilities_in(window, step, exact=False)[:, 0]
+        if self.shown_class.value in (ALL, None):
+            evidence = mixed(shares, values, result.classes)
+        else:
+            evidence = shaded(shares[values == self.shown_class.value].sum(axis=0))
+        labels = result.labels_in(window, step, exact=False)[0]
+        self.pictures["evidence"].value = png(evidence)
+        self.pictures["labels"].value = png(labelled(self._image, self.slice.value, labels, result.classes))
+
+    def _add_random_seeds(self, button: Any = None) -> None:
+        if result := self._result:
+            every, index = self.annotator.seeds, self.annotator.index
+            old = every[index] if isinstance(every, list) else every
+            new = np.where(old > 0, old, random_seeds(result.labels, 100, rng=int(np.count_nonzero(old))))
+            self.annotator.seeds = [*every[:index], new, *every[index + 1 :]] if isinstance(every, list) else new
+
+
+def _offer(menu: widgets.Dropdown, options: list[tuple[str, Any]]) -> None:
+    """Change a menu's options, keeping the choice if it is still among them."""
+    if tuple(options) != menu.options:
+        kept, values = menu.value, [value for _, value in options]
+        menu.options = options
+        menu.value = kept if kept in values else values[0]
