@@ -30,10 +30,10 @@ def compiled(function: Callable[..., Any]) -> Any:
         return njit(**options)(function)
 
 
-def scratch(size: int, dtype: Any = np.float32) -> np.ndarray:
-    """Zeros that start on a cache line."""
+def scratch(size: int, dtype: Any = np.float32, clear: bool = True) -> np.ndarray:
+    """Zeros, or just room, starting on a cache line."""
     item = np.dtype(dtype).itemsize
-    spare = np.zeros(size + BYTES // item, dtype)
+    spare = (np.zeros if clear else np.empty)(size + BYTES // item, dtype)
     start = -spare.__array_interface__["data"][0] % BYTES // item
     return spare[start : start + size]
 
@@ -112,9 +112,7 @@ def repeat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def sqrt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`sqrt(lanes)`."""
     kind = ir.FunctionType(values[0].type, [values[0].type])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{FLOATS}f32"), values
-    )
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{FLOATS}f32"), values)
 
 
 @_primitive(lambda mask, yes, no: no, _Lanes, types.Any, _Lanes)

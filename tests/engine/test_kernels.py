@@ -1,0 +1,115 @@
+"""Each inner loop against SciPy, NumPy or a plain Python walk, on sizes around the vector widths."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
+from skimage.measure import block_reduce
+
+from jupyseg import grid
+from jupyseg.classifiers import Forest, Samples
+from jupyseg.kernels import cpu
+from jupyseg.network import Network
+from jupyseg.window import Window
+
+EXTENTS = [(1, 1, 1), (1, 2, 33), (1, 37, 5), (3, 17, 16), (2, 40, 71), (1, 65, 130)]
+
+
+def random(*shape, seed=0):
+    return np.random.default_rng(seed).random(shape, np.float32)
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
+def test_correlate_is_scipys(extent):
+    planes, down, across = random(2, *extent), random(5), random(9, seed=1)
+    expected = ndimage.correlate1d(ndimage.correlate1d(planes, down, -2), across, -1)
+    np.testing.assert_allclose(grid.correlate(planes, down, across), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
+@pytest.mark.parametrize("cell", [(1, 2, 2), (2, 4, 4), (1, 3, 1)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_cell_means_count_only_the_pixels_that_exist(extent, cell, dtype):
+    planes = (255 * random(2, *extent)).astype(dtype)
+    expected = block_reduce(planes.astype(float), (1, *cell), np.nanmean, cval=np.nan)
+    np.testing.assert_allclose(grid.cell_means(planes, cell), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
+def test_enlarge_is_linear_interpolation_in_any_window(extent):
+    planes, cell = random(*extent), (2, 4, 3)
+    whole = ndimage.zoom(planes, cell, order=1, mode="nearest", grid_mode=True)
+    for window in (Window.whole(whole.shape), Window((1, 3, 1), whole.shape)):
+        np.testing.assert_allclose(grid.enlarge(planes, cell, window), whole[window.slices], atol=1e-5)
+
+
+def test_quantise_spreads_the_range_and_saturates():
+    values, out = np.array([-9, -1, 0, 0.25, 1, 9], np.float32), np.empty(6, np.uint8)
+    cpu.quantise(values, 0, 1, False, out)
+    assert out.tolist() == [0, 0, 0, 64, 255, 255]
+    cpu.quantise(values, -1, 1, True, out)
+    assert out.tolist() == [0, 0, 128, 191, 255, 255]
+
+
+@pytest.mark.parametrize("classes", [2, 3, 13, 64])
+@pytest.mark.parametrize("pixels", [1, 255, 700])
+def test_votes_are_those_of_walking_each_tree(classes, pixels):
+    rng = np.random.default_rng(classes)
+    labels = (np.arange(40 * classes) % classes).astype(np.uint8)
+    keys = rng.integers(2**32, size=len(labels), dtype=np.uint32)
+    trees = Forest(trees=5).train(Samples(rng.integers(256, size=(6, len(labels)), dtype=np.uint8), labels, keys))
+    features = rng.integers(256, size=(6, 1, 1, pixels), dtype=np.uint8)
+    expected = np.zeros((classes, pixels), int)
+    for tree, (root, *counts) in enumerate(trees.leaves):
+        at = np.full(pixels, root)
+        for feature, threshold, leaf, new in trees.splits[trees.starts[tree] : trees.starts[tree + 1]]:
+            at[(at == leaf) & (features[feature, 0, 0] > threshold)] = new
+        expected[np.repeat(np.arange(classes), counts)[at], np.arange(pixels)] += 1
+    np.testing.assert_array_equal(trees.votes(features)[:, 0, 0], expected)
+
+
+@pytest.mark.parametrize("extent", EXTENTS[:5])
+def test_geodesic_converges_to_dijkstra(extent):
+    friction, across, lengths = random(*extent) + 0.05, random(*extent, seed=1), (2.0, 1.0, 1.5)
+    index = np.arange(friction.size).reshape(extent)
+    graph = sparse.lil_array((friction.size, friction.size))
+    for here in np.ndindex(extent):
+        for move in [(0, 0, 1), (0, 1, -1), (0, 1, 0), (0, 1, 1), (1, 0, 0)]:
+            there = tuple(np.add(here, move))
+            if all(0 <= at < n for at, n in zip(there, extent, strict=True)):
+                cost = np.linalg.norm(np.multiply(move, lengths)) * (friction[here] + friction[there]) / 2
+                graph[index[here], index[there]] = cost + move[0] * across[here]
+    source = friction.size // 3
+    distance = np.where(index == source, 0, 1e4).astype(np.float32)[None]
+    cpu.geodesic(distance, friction[None], across[None], lengths, 12)
+    np.testing.assert_allclose(distance.ravel(), dijkstra(graph, directed=False, indices=source), rtol=1e-4)
+
+
+@pytest.mark.parametrize("extent", EXTENTS[:5])
+def test_network_is_its_layers_in_scipy(extent):
+    rng = np.random.default_rng(0)
+    plan = [(-1, 1, -1, 1, 16), (0, 3, 0, 1, 16), (1, 2, -1, 1, 32), (2, 0, -1, 1, 16), (2, 3, 3, 0, 16), (1, 1, 4, 0, 16)]
+    planes = random(2, 5, *extent)
+    planes[1, 3:] = planes[0, 3:]
+    made, layers, weights = [], [], []
+    for source, size, added, rectified, channels in plan:
+        x = made[source] if source >= 0 else planes.transpose(0, 2, 3, 4, 1)
+        side = max(size, 1)
+        kernel, bias = rng.normal(0, 0.2, (side, side, x.shape[-1], channels)), rng.normal(size=channels)
+        layers.append((source, size, added, rectified, channels, sum(map(len, weights))))
+        block = np.vstack([bias, kernel.reshape(-1, channels)])
+        weights.append(np.concatenate([block[:, lane : lane + 16].ravel() for lane in range(0, channels, 16)]))
+        x = x.mean(axis=(2, 3), keepdims=True) if size == 0 else x
+        pads = {2: [(0, n % 2) for n in x.shape[2:4]], 3: [(1, 1)] * 2}.get(size, [(0, 0)] * 2)
+        views = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (0, 0), *pads, (0, 0)]), (side, side), (2, 3))
+        step = 2 if size == 2 else 1
+        x = np.einsum("nzyxcij,ijco->nzyxo", views[:, :, ::step, ::step], kernel) + bias
+        if added >= 0:
+            other = made[added]
+            if other.shape[2:4] not in (x.shape[2:4], (1, 1)):
+                other = ndimage.zoom(other, (1, 1, 2, 2, 1), order=1, mode="nearest", grid_mode=True)
+            x = x + other[:, :, : x.shape[2], : x.shape[3]]
+        made.append(np.maximum(x, 0) if rectified else x)
+    network = Network(np.array(layers), np.concatenate(weights).astype(np.float32), 3)
+    found = network([item[:3] for item in planes], planes[0, 3:])
+    np.testing.assert_allclose(found, made[-1][..., :3].transpose(0, 4, 1, 2, 3), atol=1e-3)
