@@ -119,13 +119,13 @@ def test_the_schedule_agrees_with_a_long_plain_run(solver, classes):
 
 
 @pytest.mark.parametrize("kernel", ["bregman", "pock"])
-@pytest.mark.parametrize("extent", [(1, 41, 35), (4, 9, 16)])
+@pytest.mark.parametrize("extent", [(1, 101, 35), (4, 71, 16)])
 def test_threads_change_nothing(kernel, extent, monkeypatch):
     costs, weights = problem(3, extent)
+    monkeypatch.setattr(pool, "thread_count", lambda: 1)
     alone = run(kernel, costs, 0.5, weights, 5)
     monkeypatch.setattr(cpu.phases, "_SHARED", 1)
-    for module in pool, cpu.phases:
-        monkeypatch.setattr(module, "thread_count", lambda: 3)
+    monkeypatch.setattr(pool, "thread_count", lambda: 3)
     np.testing.assert_array_equal(run(kernel, costs, 0.5, weights, 5)[0], alone[0])
 
 

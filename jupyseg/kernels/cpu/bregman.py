@@ -5,10 +5,12 @@ for u, over the red and then the black squares of a chessboard, and a shrinkage 
 proportion to its boundary weight, so that one β suits every level and a weight of 0 cuts the link.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .lanes import FLOATS, compiled, load, maximum, minimum, repeat, scratch, sqrt, store, where
-from .phases import Sheets, simplex_shift
+from .phases import in_bands, simplex_shift
 
 _PENALTY = 1.5  # β; any value converges
 
@@ -18,46 +20,39 @@ def bregman_steps(costs: np.ndarray, scale: float, weights: np.ndarray, start: n
     shares, axes = len(start), len(weights)
     # Each label pays for half a boundary, so the costs double; one share of two pays for all of it.
     gain = np.float32(scale / _PENALTY * (2 if shares > 1 else 1))
-    sheets = Sheets([weights, costs if shares > 1 else costs[1] - costs[0], start], shares * axes)
-    layout = sheets.size, sheets.width, sheets.lag, costs.shape[2], shares, axes
-    board = (np.arange(FLOATS + 1) % 2).astype(np.float32)
+    board, phases = (np.arange(FLOATS + 1) % 2).astype(np.float32), 3 * steps + 1
 
-    def work(*span: int) -> None:
-        _phases(sheets.flat, *layout, gain, board, scratch(FLOATS * shares), *span)
+    def work(*layout: Any) -> None:
+        _phases(*layout, phases, shares, axes, gain, board, scratch(FLOATS * shares))
 
-    sheets.run(work, 3 * steps + 1, shares)
-    return sheets.parts[2].copy()
+    return in_bands(work, [weights, costs if shares > 1 else costs[1] - costs[0]], [start], shares * axes, phases)[0]
 
 
 @compiled
 def _phases(
     flat: np.ndarray,
     size: int,
-    width: int,
-    lag: int,
+    pitch: int,
+    slices: int,
     rows: int,
+    phases: int,
     shares: int,
     axes: int,
     gain: np.float32,
     board: np.ndarray,
     trial: np.ndarray,
-    first_phase: int,
-    last_phase: int,
-    first: int,
-    last: int,
 ) -> None:
     """Each phase follows the one before it down the image, while the rows are still in the cache."""
-    for front in range(first, last + (last_phase - first_phase - 1) * lag):
-        for phase in range(first_phase, last_phase):
-            row = front - (phase - first_phase) * lag
-            if not first <= row < last:
-                continue
-            at = (lag + row) * width
+    lag = rows if slices > 1 else 1
+    for front in range(slices * rows + (phases - 1) * lag):
+        for phase in range(max(0, (front - slices * rows) // lag + 1), min(phases, front // lag + 1)):
+            row = front - phase * lag
+            at = (lag + row) * pitch
             if phase % 3:
                 colour = (phase % 3 + row % rows + row // rows) % 2
-                _relax(flat, at, size, width, lag * width, shares, axes, gain, board[colour:], trial)
+                _relax(flat, at, size, pitch, lag * pitch, shares, axes, gain, board[colour:], trial)
             else:
-                _shrink(flat, at, size, width, lag * width, shares, axes, phase == 0)
+                _shrink(flat, at, size, pitch, lag * pitch, shares, axes, phase == 0)
 
 
 @compiled
@@ -65,7 +60,7 @@ def _relax(
     flat: np.ndarray,
     row: int,
     size: int,
-    width: int,
+    pitch: int,
     deep: int,
     shares: int,
     axes: int,
@@ -75,13 +70,13 @@ def _relax(
 ) -> None:
     """Equation 8 on one colour of a row: β·Δu = T_R + β·div(v - ε), then back to the simplex."""
     zero, one, chosen = repeat(np.float32(0)), repeat(np.float32(1)), load(board, 0) > 0.5
-    for at in range(row, row + width, FLOATS):
+    for at in range(row, row + size, FLOATS):
         right, lower = load(flat, at), load(flat, at + size)
-        left, upper = load(flat, at - 1), load(flat, at + size - width)
+        left, upper = load(flat, at - 1), load(flat, at + size - pitch)
         larger = maximum(right, lower) + 1e-9
         right, lower = right * right / larger, lower * lower / larger
         left = left * left / (maximum(left, load(flat, at + size - 1)) + 1e-9)
-        upper = upper * upper / (maximum(upper, load(flat, at - width)) + 1e-9)
+        upper = upper * upper / (maximum(upper, load(flat, at - pitch)) + 1e-9)
         far = near = zero
         if axes == 3:
             far, near = load(flat, at + 2 * size), load(flat, at + 2 * size - deep)
@@ -93,8 +88,8 @@ def _relax(
             x = at + (axes + shares * (axes + 2) + k * axes) * size
             pull = load(flat, u) * 1e-3 - load(flat, at + (axes + k) * size) * gain
             pull = pull + right * load(flat, u + 1) + left * load(flat, u - 1) + (load(flat, x - 1) - load(flat, x))
-            pull = pull + lower * load(flat, u + width) + upper * load(flat, u - width)
-            pull = pull + (load(flat, x + size - width) - load(flat, x + size))
+            pull = pull + lower * load(flat, u + pitch) + upper * load(flat, u - pitch)
+            pull = pull + (load(flat, x + size - pitch) - load(flat, x + size))
             if axes == 3:
                 pull = pull + far * load(flat, u + deep) + near * load(flat, u - deep)
                 pull = pull + (load(flat, x + 2 * size - deep) - load(flat, x + 2 * size))
@@ -107,11 +102,11 @@ def _relax(
 
 
 @compiled
-def _shrink(flat: np.ndarray, row: int, size: int, width: int, deep: int, shares: int, axes: int, begin: bool) -> None:
+def _shrink(flat: np.ndarray, row: int, size: int, pitch: int, deep: int, shares: int, axes: int, begin: bool) -> None:
     """Equation 9 and the update of ε on one row, leaving weight · (v - ε) for `_relax`. To `begin`, v is ∇u."""
     one, step = repeat(np.float32(1)), np.float32(0 if begin else _PENALTY)
     # With β·ε' as the projection of β·(∇u + ε) onto the unit disc, v - ε' = ∇u + ε - 2·ε'.
-    for at in range(row, row + width, FLOATS):
+    for at in range(row, row + size, FLOATS):
         right, lower = load(flat, at), load(flat, at + size)
         inverse = one / (maximum(right, lower) + 1e-9)
         for k in range(shares):
@@ -119,7 +114,7 @@ def _shrink(flat: np.ndarray, row: int, size: int, width: int, deep: int, shares
             x = at + (axes + shares * (axes + 2) + k * axes) * size
             share, old_x, old_y = load(flat, u), load(flat, u + size), load(flat, u + 2 * size)
             along = right * inverse * (load(flat, u + 1) - share)
-            across = lower * inverse * (load(flat, u + width) - share)
+            across = lower * inverse * (load(flat, u + pitch) - share)
             new_x, new_y = old_x + along * step, old_y + across * step
             shrink = one / sqrt(maximum(new_x * new_x + new_y * new_y, one))
             new_x, new_y = new_x * shrink, new_y * shrink
@@ -128,7 +123,8 @@ def _shrink(flat: np.ndarray, row: int, size: int, width: int, deep: int, shares
             store(flat, x, right * (along + (old_x - new_x - new_x) * (1 / _PENALTY)))
             store(flat, x + size, lower * (across + (old_y - new_y - new_y) * (1 / _PENALTY)))
             if axes == 3:
-                through, old = load(flat, u + deep) - share, load(flat, u + 3 * size)
+                far, old = load(flat, at + 2 * size), load(flat, u + 3 * size)
+                through = where(far > 0, load(flat, u + deep), share) - share
                 new = minimum(maximum(old + through * step, -1), one)
                 store(flat, u + 3 * size, new)
-                store(flat, x + 2 * size, load(flat, at + 2 * size) * (through + (old - new - new) * (1 / _PENALTY)))
+                store(flat, x + 2 * size, far * (through + (old - new - new) * (1 / _PENALTY)))

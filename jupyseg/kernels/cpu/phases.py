@@ -1,43 +1,46 @@
-"""Solver steps as phases, each a pass over the rows that reads only what earlier phases wrote."""
+"""Solver steps as phases, each a pass over the rows that reads only its neighbours' values from earlier phases."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from ..pool import over_bands, thread_count
+from ..pool import over_bands
 from .lanes import FLOATS, compiled, load, maximum, repeat, scratch, where
 
-_SHARED = 250_000  # fewer values than this in a phase are done sooner than another thread wakes
+_SHARED = 1_000_000  # fewer values than this, over all phases, are done sooner than another thread wakes
 
 
-class Sheets:
-    """Planes in one flat buffer, with zeros around each, so that any pixel's neighbours can be loaded as lanes.
+def in_bands(
+    work: Callable[..., None], given: Sequence[np.ndarray], state: Sequence[np.ndarray], spare: int, reach: int
+) -> list[np.ndarray]:
+    """The `state` after `work(flat, size, pitch, slices, rows)`, which carries a change `reach` rows at most.
 
-    Row r of plane p starts at `p * size + (lag + r) * width`; the same row of the next slice is `lag` rows on.
+    Each thread has its own band of rows, and `reach` more on each side, in the buffer `flat`. A row there holds, every
+    `size` values, that row of each plane: those `given` (boundary weights first), the state's, and `spare` zeros.
+    Rows are `pitch` apart. Zeros lie after every row of a plane, and a row (in a stack, a slice) of them around all.
     """
+    parts, out = [*given, *state], [np.empty_like(part) for part in state]
+    slices, rows, cols = parts[0].shape[-3:]
+    starts = np.cumsum([0, *(prod(part.shape[:-3]) for part in parts)])
+    planes, size = int(starts[-1]) + spare + 1, (cols // FLOATS + 1) * FLOATS
 
-    def __init__(self, parts: Sequence[np.ndarray], spare: int = 0) -> None:
-        """The planes of each of `parts`, in turn, then `spare` planes of zeros."""
-        slices, rows, cols = parts[0].shape[-3:]
-        self.rows, self.lag, self.width = slices * rows, rows if slices > 1 else 1, -(-cols // FLOATS) * FLOATS
-        self.size = (self.rows + 2 * self.lag) * self.width
-        starts = np.cumsum([0, *(prod(part.shape[:-3]) for part in parts)])
-        self.flat = scratch((starts[-1] + spare) * self.size)
-        inner = self.flat.reshape(-1, self.rows + 2 * self.lag, self.width)[:, self.lag : -self.lag, :cols]
-        self.parts = [inner[starts[i] : starts[i + 1]].reshape(part.shape) for i, part in enumerate(parts)]
-        for view, part in zip(self.parts, parts, strict=True):
-            view[...] = part
+    def band(first: int, last: int) -> None:
+        begin, end = max(0, first - reach) & -2, min(rows, last + reach)  # even, so that a chessboard stays in place
+        lag = end - begin if slices > 1 else 1
+        flat = scratch((slices * (end - begin) + 2 * lag) * planes * size)
+        inner = flat.reshape(-1, planes, size)[lag:-lag, :, :cols].swapaxes(0, 1)
+        views = [inner[starts[i] : starts[i + 1]].reshape(*part.shape[:-2], -1, cols) for i, part in enumerate(parts)]
+        for view, part in zip(views, parts, strict=True):
+            view[...] = part[..., begin:end, :]
+        views[0][1, :, -1] = 0  # the band ends here
+        work(flat, size, planes * size, slices, end - begin)
+        for target, view in zip(out, views[len(given) :], strict=True):
+            target[..., first:last, :] = view[..., first - begin : last - begin, :]
 
-    def run(self, work: Callable[[int, int, int, int], object], phases: int, planes: int) -> None:
-        """Call `work(first phase, last phase, first row, last row)` until all is done."""
-        if planes * self.size < _SHARED or thread_count() == 1:
-            work(0, phases, 0, self.rows)
-            return
-        for phase in range(phases):
-            over_bands(partial(work, phase, phase + 1), self.rows, _SHARED // (2 * planes * self.width))
+    over_bands(band, rows, max(2 * reach, _SHARED // (reach * planes * slices * cols)))
+    return out
 
 
 @compiled

@@ -6,10 +6,12 @@ labels. Dykstra's algorithm projects onto that set. Its corrections are kept fro
 enough; at the end they say how much boundary lies between each pair.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .lanes import FLOATS, compiled, load, maximum, minimum, repeat, scratch, sqrt, store
-from .phases import Sheets, simplex_shift
+from .phases import in_bands, simplex_shift
 
 _PRIMAL, _DUAL = 0.7, 0.5 / 0.7  # their product is the largest that converges
 
@@ -23,37 +25,37 @@ def pock_steps(
     first's gradient, along cols and rows, that is a boundary with the second. Zeros will do to begin with.
     """
     labels = len(start)
-    sheets = Sheets([weights, costs, start, borders], labels)
-    layout = sheets.size, sheets.width, sheets.lag, labels, len(weights)
 
-    def work(*span: int) -> None:
-        _phases(sheets.flat, *layout, np.float32(scale), scratch(2 * FLOATS * labels), *span)
+    def work(*layout: Any) -> None:
+        _phases(*layout, 2 * steps, labels, len(weights), np.float32(scale), scratch(2 * FLOATS * labels))
 
-    sheets.run(work, 2 * steps, labels**2)
-    return sheets.parts[2].copy(), sheets.parts[3].copy()
+    state, borders = in_bands(work, [weights, costs], [start, borders], labels, steps + 1)
+    return state, borders
 
 
 @compiled
 def _phases(
     flat: np.ndarray,
     size: int,
-    width: int,
-    lag: int,
+    pitch: int,
+    slices: int,
+    rows: int,
+    phases: int,
     labels: int,
     axes: int,
     gain: np.float32,
     trial: np.ndarray,
-    first_phase: int,
-    last_phase: int,
-    first: int,
-    last: int,
 ) -> None:
-    for phase in range(first_phase, last_phase):
-        for at in range((lag + first) * width, (lag + last) * width, FLOATS):
-            if phase % 2:
-                _ascend(flat, at, size, width, lag * width, labels, axes, trial)
-            else:
-                _descend(flat, at, size, width, lag * width, labels, axes, gain, trial)
+    """Each phase follows the one before it down the image, while the rows are still in the cache."""
+    lag = rows if slices > 1 else 1
+    for front in range(slices * rows + (phases - 1) * lag):
+        for phase in range(max(0, (front - slices * rows) // lag + 1), min(phases, front // lag + 1)):
+            row = (lag + front - phase * lag) * pitch
+            for at in range(row, row + size, FLOATS):
+                if phase % 2:
+                    _ascend(flat, at, size, pitch, lag * pitch, labels, axes, trial)
+                else:
+                    _descend(flat, at, size, pitch, lag * pitch, labels, axes, gain, trial)
 
 
 @compiled
@@ -61,7 +63,7 @@ def _descend(
     flat: np.ndarray,
     at: int,
     size: int,
-    width: int,
+    pitch: int,
     deep: int,
     labels: int,
     axes: int,
@@ -71,13 +73,13 @@ def _descend(
     shares = at + (axes + labels) * size
     ahead, top = shares + labels * (axes + labels) * size, repeat(np.float32(-1e30))
     links = repeat(np.float32(1e-3))
-    for axis, back in enumerate((1, width, deep)):
+    for axis, back in enumerate((1, pitch, deep)):
         if axis < axes:
             links = links + load(flat, at + axis * size) + load(flat, at + axis * size - back)
     step = repeat(np.float32(_PRIMAL)) / links
     for k in range(labels):
         u, flow = shares + k * (axes + 1) * size, load(flat, at + (axes + k) * size) * -gain
-        for axis, back in enumerate((1, width, deep)):
+        for axis, back in enumerate((1, pitch, deep)):
             if axis < axes:
                 weight, dual = at + axis * size, u + (1 + axis) * size
                 flow = (
@@ -95,7 +97,7 @@ def _descend(
 
 @compiled
 def _ascend(
-    flat: np.ndarray, at: int, size: int, width: int, deep: int, labels: int, axes: int, trial: np.ndarray
+    flat: np.ndarray, at: int, size: int, pitch: int, deep: int, labels: int, axes: int, trial: np.ndarray
 ) -> None:
     shares = at + (axes + labels) * size
     borders, ahead = shares + labels * (axes + 1) * size, shares + labels * (axes + labels) * size
@@ -105,7 +107,7 @@ def _ascend(
         u, own = shares + k * (axes + 1) * size, ahead + k * size
         share = load(flat, own)
         store(trial, 2 * k * FLOATS, load(flat, u + size) + right * step * (load(flat, own + 1) - share))
-        store(trial, (2 * k + 1) * FLOATS, load(flat, u + 2 * size) + lower * step * (load(flat, own + width) - share))
+        store(trial, (2 * k + 1) * FLOATS, load(flat, u + 2 * size) + lower * step * (load(flat, own + pitch) - share))
         if axes == 3:  # along one axis, the pairs' constraints come to an interval
             through = load(flat, u + 3 * size) + (load(flat, own + deep) - share) * _DUAL
             store(flat, u + 3 * size, minimum(maximum(through, -0.5), 0.5))
