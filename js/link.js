@@ -6,6 +6,12 @@ const LONGEST_PATIENCE_MS = 12000;
 /** Jupyter resets the socket on a message over 10 MiB. */
 const MESSAGE_CHARACTERS = 4e6;
 
+/** Replies are padded (see exchange.py) if the server is on this machine, and not just a slow tunnel's near end. */
+const LOCAL = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+const NEAR_MS = 40;
+/** Of every 200, since the first replies are slow while the engine compiles. */
+const TRIAL_REQUESTS = 20;
+
 export const uniqueId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 /**
@@ -29,6 +35,8 @@ export class Link {
   #settled = false;
   #patience = PATIENCE_MS;
   #timer = 0;
+  #sentAt = 0;
+  #quickest = Number.POSITIVE_INFINITY;
   #questions = 0;
   /** @type {{ question: Question, resolve: (answer: [unknown, Uint8Array<ArrayBuffer>]) => void }[]} */
   #asked = [];
@@ -58,6 +66,7 @@ export class Link {
         return;
       }
       this.#revision = reply.state.revision;
+      if (reply.id === this.#lastRequest) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
       // Hosts deliver DataViews or Uint8Arrays, into a buffer that holds the whole message.
       const buffers = views.map(
         (v) => new Uint8Array(/** @type {ArrayBuffer} */ (v.buffer), v.byteOffset, v.byteLength),
@@ -121,7 +130,9 @@ export class Link {
     }
     this.#wanted = this.#sent < this.pending.length;
     const question = this.#asked[0]?.question ?? null;
-    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question };
+    const pad = LOCAL && (this.#lastRequest % 200 < TRIAL_REQUESTS || this.#quickest < NEAR_MS);
+    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question, pad };
+    this.#sentAt = performance.now();
     this.#after(this.#patience, () => {
       this.#patience = Math.min(2 * this.#patience, LONGEST_PATIENCE_MS);
       this.stalled = true;

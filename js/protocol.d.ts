@@ -102,7 +102,7 @@ export interface Reply {
   names?: string[];
   slice?: number;
   summary?: Summary;
-  /** One name and version for each buffer; an answer's buffer comes last. */
+  /** One name and version for each buffer; an answer's buffer comes next, and then any padding. */
   tiles: [string, number][];
   /** False while what was asked for is still being computed. */
   settled: boolean;

@@ -53,6 +53,16 @@ async function inflate(packed) {
   return data;
 }
 
+/** Where each run of equal values ends, as uint32, then the runs' values. Unlike inflating, this does not have
+ * to wait its turn behind a frame. @param {Uint8Array<ArrayBuffer>} packed */
+function expandRuns(packed) {
+  const count = packed.length / 5;
+  const ends = new Uint32Array(packed.slice(0, 4 * count).buffer);
+  const values = new Uint8Array(ends.at(-1) ?? 0);
+  for (let i = 0; i < count; i++) values.fill(packed[4 * count + i], ends[i - 1] ?? 0, ends[i]);
+  return values.buffer;
+}
+
 /** The tiles received so far, least recently used first. */
 export class Tiles {
   /** @type {Map<string, Tile>} */
@@ -79,7 +89,7 @@ export class Tiles {
       rows: Math.min(SIDE, Math.ceil((rows - top) / step)),
       cols: Math.min(SIDE, Math.ceil((cols - left) / step)),
     };
-    const data = await inflate(packed);
+    const data = ["seeds", "labels"].includes(parts[0]) ? expandRuns(packed) : await inflate(packed);
     const canvas = this.#held.get(name)?.canvas;
     this.#drop(name);
     const tile = { plane: parts.slice(0, 3).join("/"), version, step, top, left, ...size, data, canvas };

@@ -2,6 +2,9 @@
 var PATIENCE_MS = 1500;
 var LONGEST_PATIENCE_MS = 12e3;
 var MESSAGE_CHARACTERS = 4e6;
+var LOCAL = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+var NEAR_MS = 40;
+var TRIAL_REQUESTS = 20;
 var uniqueId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 var Link = class {
   /** Actions that the kernel has not acknowledged, oldest first. @type {Action[]} */
@@ -19,6 +22,8 @@ var Link = class {
   #settled = false;
   #patience = PATIENCE_MS;
   #timer = 0;
+  #sentAt = 0;
+  #quickest = Number.POSITIVE_INFINITY;
   #questions = 0;
   /** @type {{ question: Question, resolve: (answer: [unknown, Uint8Array<ArrayBuffer>]) => void }[]} */
   #asked = [];
@@ -45,6 +50,7 @@ var Link = class {
         return;
       }
       this.#revision = reply.state.revision;
+      if (reply.id === this.#lastRequest) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
       const buffers = views.map(
         (v) => new Uint8Array(
           /** @type {ArrayBuffer} */
@@ -105,7 +111,9 @@ var Link = class {
     }
     this.#wanted = this.#sent < this.pending.length;
     const question = this.#asked[0]?.question ?? null;
-    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question };
+    const pad = LOCAL && (this.#lastRequest % 200 < TRIAL_REQUESTS || this.#quickest < NEAR_MS);
+    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question, pad };
+    this.#sentAt = performance.now();
     this.#after(this.#patience, () => {
       this.#patience = Math.min(2 * this.#patience, LONGEST_PATIENCE_MS);
       this.stalled = true;
@@ -176,6 +184,13 @@ async function inflate(packed2) {
   const [data] = await Promise.all([new Response(stream.readable).arrayBuffer(), writer.write(packed2), writer.close()]);
   return data;
 }
+function expandRuns(packed2) {
+  const count = packed2.length / 5;
+  const ends = new Uint32Array(packed2.slice(0, 4 * count).buffer);
+  const values = new Uint8Array(ends.at(-1) ?? 0);
+  for (let i = 0; i < count; i++) values.fill(packed2[4 * count + i], ends[i - 1] ?? 0, ends[i]);
+  return values.buffer;
+}
 var Tiles = class {
   /** @type {Map<string, Tile>} */
   #held = /* @__PURE__ */ new Map();
@@ -199,7 +214,7 @@ var Tiles = class {
       rows: Math.min(SIDE, Math.ceil((rows - top) / step)),
       cols: Math.min(SIDE, Math.ceil((cols - left) / step))
     };
-    const data = await inflate(packed2);
+    const data = ["seeds", "labels"].includes(parts[0]) ? expandRuns(packed2) : await inflate(packed2);
     const canvas = this.#held.get(name)?.canvas;
     this.#drop(name);
     const tile = { plane: parts.slice(0, 3).join("/"), version, step, top, left, ...size, data, canvas };

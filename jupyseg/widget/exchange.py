@@ -30,6 +30,10 @@ Message = dict[str, Any]
 _SOLVE_WAIT, _BRIEF_WAIT = 0.3, 0.04
 _SAVE_INTERVAL = 1.0  # during a drag
 _REPLY_BYTES = 4 << 20
+# Jupyter's websocket leaves Nagle's algorithm on, so a small reply waits for the "busy" message before it to be
+# acknowledged, which the browser's system puts off for 40 ms. One full TCP segment ends the wait; on a network
+# most replies fill one, but between two programs on one machine it takes this much.
+_SEGMENT_BYTES = 66_000
 
 _readers = ThreadPoolExecutor(2, "jupyseg-pictures")
 _errands = ThreadPoolExecutor(2, "jupyseg-errands")
@@ -84,6 +88,9 @@ class Exchange:
                 buffers.append(data)
         if request["question"]:
             waiting |= not self._answer(request["question"], reply, buffers)
+
+        if request["pad"]:
+            buffers.append(bytes(max(0, _SEGMENT_BYTES - sum(map(len, buffers)))))
 
         state = self._state(current)
         behind = solving or fetching or waiting or bool(reply.get("image")) or "slice" in reply
@@ -181,7 +188,8 @@ class Exchange:
         found = {}
         for name in names:
             if raster := rasters.get(name.layer):
-                found[name] = tiles.packed(raster.read(name.window(raster.extent), name.step, name.layer == "seeds"))
+                plane = raster.read(name.window(raster.extent), name.step, thicken=name.layer == "seeds")
+                found[name] = tiles.packed(name, plane)
             elif drawn and name in drawn.tiles:
                 found[name] = drawn.tiles[name]
             elif name.layer != "picture" and not self._ordered:

@@ -77,7 +77,7 @@ class Overlay:
         order, extent = self.order, result.image.extent
         for name in order.tiles:
             known = solution.exact_tiles.get(name)
-            self.tiles[name] = packed(solved(result, name, name.window(extent), False)) if known is None else known
+            self.tiles[name] = packed(name, solved(result, name, name.window(extent), False)) if known is None else known
         rough = [name for name in order.tiles if name not in solution.exact_tiles and result.tiled]
         sample = result.labels_in(slice_window(order.slice, extent), sample_step(*extent[1:]), False)
         coarse = any(name.level > _LAST_EXACT_LEVEL for name in rough)
@@ -95,7 +95,7 @@ class Overlay:
                 rows.setdefault(piece.start[1], []).append(solved(result, name, piece, True))
             if len(solution.exact_tiles) > _KEPT_TILES:
                 solution.exact_tiles.clear()
-            self.tiles[name] = solution.exact_tiles[name] = packed(np.block(list(rows.values())))
+            self.tiles[name] = solution.exact_tiles[name] = packed(name, np.block(list(rows.values())))
 
 
 def region(result: Result, window: Window, pixel: tuple[int, int]) -> tuple[int, np.ndarray]:

@@ -51,9 +51,15 @@ def slice_window(z: int, extent: Extent) -> Window:
     return Window((z, 0, 0), (z + 1, *extent[1:]))
 
 
-def packed(planes: np.ndarray) -> bytes:
-    """A tile of bytes; nothing at all if they are zeros."""
-    return zlib.compress(np.ascontiguousarray(planes).data, 1) if planes.any() else b""
+def packed(name: TileName, plane: np.ndarray) -> bytes:
+    """A uint8 tile: nothing if it is all zeros, a map deflated, and classes as the ends and values of their runs."""
+    flat = plane.ravel()
+    if not flat.any():
+        return b""
+    if name.layer not in ("seeds", "labels"):
+        return zlib.compress(flat.data, 1)
+    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]) + 1, flat.size)
+    return ends.astype("<u4").tobytes() + flat[ends - 1].tobytes()
 
 
 def _wire_dtype(dtype: np.dtype) -> np.dtype:
