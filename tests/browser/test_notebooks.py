@@ -1,5 +1,10 @@
 """The widget in real notebook hosts, with a real kernel."""
 
+import os
+import signal
+import textwrap
+from importlib.util import find_spec
+
 import driver
 import numpy as np
 import pytest
@@ -38,3 +43,111 @@ def test_dragging_in_jupyterlab_labels_the_image_in_the_kernel(lab):
     assert (np.array(lab.value("w.labels")) == TRUTH).mean() > 0.99
     assert lab.value("[w.seeds[60, 50], w.seeds[60, 150], w.seeds[60, 100]]") == [1, 2, 0]
     assert lab.value("(w.labels == jupyseg.segment(image, w.seeds, **w.settings).labels).all()")
+
+
+def test_keys_stay_in_the_widget_until_escape(lab):
+    widget, cells = lab.run_all(), lab.page.locator(".jp-Notebook .jp-Cell")
+    count = cells.count()
+    widget.drag(*LEFT)
+    # In JupyterLab these would add, cut and delete cells, and turn one into a heading.
+    for key in ["a", "b", "x", "d", "d", "2", "s", "s", "Control+z", "Control+Shift+Z"]:
+        lab.page.keyboard.press(key)
+    widget.drag(*RIGHT)
+    widget.settle()
+    assert cells.count() == count and not lab.page.locator(".jp-MarkdownCell").count()
+    assert lab.value("[w.seeds[60, 50], w.seeds[60, 150]]") == [1, 2]
+    widget.canvas.click(button="right")
+    expect(lab.page.locator(".lm-Menu")).to_have_count(0)
+    lab.page.keyboard.press("Escape")
+    lab.page.keyboard.press("b")
+    expect(cells).to_have_count(count + 1)
+
+    lab.page.get_by_text("More settings").click()
+    lab.page.get_by_label("Method").select_option("santner")
+    assert lab.value("w.settings['method']") == "santner"
+
+
+def test_strokes_made_while_a_cell_runs_or_the_socket_is_down_arrive_once(lab):
+    widget = lab.run_all()
+    wait = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.02)"
+    lab.kernel("void kernel.requestExecute({ code: argument })", wait)
+    widget.press("1").drag(*LEFT)
+    expect(widget.root.get_by_role("status")).to_contain_text("Waiting for the kernel")
+    (lab.folder / "go").touch()
+    widget.settle()
+
+    lab.page.context.set_offline(True)
+    lab.kernel("void kernel.reconnect().catch(() => {})")
+    widget.press("2").drag(*RIGHT)
+    widget.drag((0.1, 0.9))
+    widget.button("Undo").click()
+    expect(widget.root.get_by_role("status")).to_contain_text("Waiting for the kernel")
+    lab.page.context.set_offline(False)
+    widget.settle()
+    assert lab.value("[w.seeds[60, 50], w.seeds[60, 150], w.seeds[12, 180]]") == [1, 2, 0]
+
+
+def test_a_reload_a_second_view_and_a_second_tab_show_the_current_state(lab, new_page):
+    lab.run_all().paint(1, *LEFT)
+    lab.page.evaluate("window.jupyterapp.commands.execute('docmanager:save')")
+    assert (lab.folder / "notebook.ipynb").stat().st_size < 1e6
+    lab.page.reload()
+    lab.wait_for_kernel()
+    first = Widget(lab.page).settle()
+    expect(first.button("left")).to_contain_text("100%")
+
+    tab = Widget(Notebook(new_page(), lab.server, lab.path).page).settle()
+    tab.paint(2, *RIGHT)
+    expect(first.button("right")).to_contain_text("50%")
+
+    first.root.focus()
+    lab.command("notebook:create-output-view")
+    expect(Widget(lab.page, 1).settle().button("right")).to_contain_text("50%")
+    lab.run("w.seeds = 2 * (w.seeds > 0)")
+    for view in (first, tab, Widget(lab.page, 1)):
+        expect(view.button("right")).to_contain_text("100%")
+
+
+def test_work_survives_killing_the_kernel(lab):
+    lab.run_all().paint(1, *LEFT).paint(2, *RIGHT)
+    seeds, labels, process = lab.value("[w.seeds, w.labels, __import__('os').getpid()]")
+    os.kill(process, signal.SIGKILL)
+    lab.page.get_by_role("dialog").get_by_role("button", name="Ok").click()
+    lab.wait_for_kernel()
+    lab.command("notebook:clear-all-cell-outputs")
+    widget = lab.run_all()
+    expect(widget.root.get_by_role("alert")).to_contain_text("restored")
+    assert lab.value("[w.seeds, w.labels]") == [seeds, labels]
+
+
+def paints(page):
+    """Paint both halves, and see the answer arrive."""
+    page.set_default_timeout(driver.PATIENCE)
+    widget = Widget(page).settle().paint(1, *LEFT).paint(2, *RIGHT)
+    expect(widget.button("right")).to_contain_text("50%")
+
+
+@pytest.mark.skipif(not find_spec("notebook"), reason="Notebook 7 is not installed")
+def test_painting_in_notebook_7(server, new_page):
+    notebook = Notebook(new_page(), server, server.write([CELL]), app="notebooks")
+    notebook.run_all()
+    paints(notebook.page)
+    notebook.close()
+
+
+@pytest.mark.skipif(not find_spec("voila"), reason="Voilà is not installed")
+def test_painting_in_voila(server, new_page):
+    page = new_page()
+    page.goto(server.url(f"voila/render/{server.write([CELL])}"), timeout=driver.PATIENCE)
+    paints(page)
+
+
+@pytest.mark.skipif(not find_spec("marimo"), reason="marimo is not installed")
+def test_painting_in_marimo(new_page, tmp_path):
+    body = textwrap.indent(CELL, "    ")
+    (tmp_path / "app.py").write_text(f"import marimo\napp = marimo.App()\n\n@app.cell\ndef _():\n{body}\n    return\n")
+    command = ["marimo", "run", str(tmp_path / "app.py"), "--headless", "--host=127.0.0.1", "--port={port}"]
+    with driver.serving([*command, "--token-password={token}"], MARIMO_SKIP_UPDATE_CHECK="1") as server:
+        page = new_page()
+        page.goto(f"{server.address}/?access_token={server.token}")
+        paints(page)
