@@ -38,9 +38,7 @@ def numbered_classes(values: Iterable[int]) -> tuple[LabelClass, ...]:
 def as_classes(classes: Any) -> tuple[LabelClass, ...]:
     """Check a list of names, a `{value: name}` mapping or `LabelClass`es; the order is by value."""
     if isinstance(classes, str | bytes | set | frozenset) or not isinstance(classes, Iterable):
-        raise TypeError(
-            f'classes must be a list of names or {{value: name}}, like ["sky", "tree"]: {classes!r}'
-        )
+        raise TypeError(f'classes must be a list of names or {{value: name}}, like ["sky", "tree"]: {classes!r}')
     found = []
     for value, entry in classes.items() if isinstance(classes, Mapping) else enumerate(classes, 1):
         value, name, color = entry if isinstance(entry, LabelClass) else (value, entry, None)

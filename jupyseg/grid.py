@@ -56,7 +56,7 @@ def _cell_shares(extent: Extent, cell: Extent) -> np.ndarray:
 
 
 @lru_cache(256)
-def positions(start: int, stop: int, cell: int, count: int, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def positions(start: int, stop: int, cell: float, count: int, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Where pixels lie among the centres of `count` cells: the cell before each, and the share of the way on."""
     at = np.clip((np.arange(start, stop, step) + 0.5) / cell - 0.5, 0, count - 1)
     before = at.astype(np.int64)
@@ -64,15 +64,13 @@ def positions(start: int, stop: int, cell: int, count: int, step: int = 1) -> tu
 
 
 def enlarge(
-    planes: Array, cell: Extent, window: Window, axes: tuple[int, ...] = (-3, -1, -2), step: int = 1
+    planes: Array, cell: tuple[float, ...], window: Window, axes: tuple[int, ...] = (-3, -1, -2), step: int = 1
 ) -> Array:
     """Interpolate float32 values of cells linearly at the pixels of `window`; `step` strides rows and cols."""
     places = {}
     for axis in axes:
         stride = 1 if axis == -3 else step
-        before, share = positions(
-            window.start[axis], window.stop[axis], cell[axis], planes.shape[axis], stride
-        )
+        before, share = positions(window.start[axis], window.stop[axis], cell[axis], planes.shape[axis], stride)
         planes = planes[(..., slice(before[0], before[-1] + 2), *(slice(None),) * (-1 - axis))]
         places[axis] = before - before[0], share
     planes = array_module(planes).ascontiguousarray(planes)

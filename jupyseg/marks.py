@@ -21,24 +21,16 @@ def check_seeds(seeds: Any, pixel_shape: tuple[int, ...]) -> np.ndarray:
     array = to_host(seeds.filled(0) if isinstance(seeds, np.ma.MaskedArray) else seeds)
     if array.dtype.kind not in "biuf":
         what = f"an array of {array.dtype}" if array.ndim else type(seeds).__name__
-        raise TypeError(
-            f"Seeds are an array of whole numbers (0 unmarked, 1, 2, ... for classes), not {what}."
-        )
+        raise TypeError(f"Seeds are an array of whole numbers (0 unmarked, 1, 2, ... for classes), not {what}.")
     if array.shape != tuple(pixel_shape):
-        advice = (
-            f"Start from np.zeros({tuple(pixel_shape)}, np.uint8) and write each class's number where it is."
-        )
+        advice = f"Start from np.zeros({tuple(pixel_shape)}, np.uint8) and write each class's number where it is."
         if array.shape[::-1] == tuple(pixel_shape):
             advice = "They look transposed: pass seeds.T."
-        raise ValueError(
-            f"The seeds have shape {array.shape}, but the image's pixels {tuple(pixel_shape)}. {advice}"
-        )
+        raise ValueError(f"The seeds have shape {array.shape}, but the image's pixels {tuple(pixel_shape)}. {advice}")
     if array.dtype == np.uint8:
         return array
     if array.dtype.kind == "f" and (fractions := array[~(np.floor(array) == array)]).size:
-        raise ValueError(
-            f"Seeds are whole numbers, but these hold {fractions[0]}. Use 0 for unmarked pixels."
-        )
+        raise ValueError(f"Seeds are whole numbers, but these hold {fractions[0]}. Use 0 for unmarked pixels.")
     if (low := array.min()) < 0 or (high := array.max()) > 255:
         raise ValueError(
             f"Seeds run from 0 (unmarked) to 255, but these hold {low if low < 0 else high}. Renumber the classes."
@@ -120,9 +112,7 @@ class Marks:
             return self
         _, rows, cols = self.extent
         (z0, y0, x0), (z1, y1, x1) = window
-        near = self[
-            slice(*np.searchsorted(self.positions, [(z0 * rows + y0) * cols, ((z1 - 1) * rows + y1) * cols]))
-        ]
+        near = self[slice(*np.searchsorted(self.positions, [(z0 * rows + y0) * cols, ((z1 - 1) * rows + y1) * cols]))]
         z, y, x = near.coordinates()
         inside = (y >= y0) & (y < y1) & (x >= x0) & (x < x1)
         positions = ((z - z0) * (y1 - y0) + y - y0) * (x1 - x0) + x - x0

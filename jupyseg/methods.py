@@ -11,6 +11,7 @@ from typing import Any
 from . import classifiers, features, solvers
 from .classes import as_classes
 from .classifiers import Classifier, Forest, GentleBoost, as_classifier
+from .costs.auto.prior import LearnedPrior
 from .costs.boundary_model import BoundaryModel
 from .costs.data import DataTerm, LogLikelihood
 from .costs.distance_prior import DistancePrior
@@ -18,6 +19,7 @@ from .costs.edges import ContrastEdges, Edges
 from .costs.prior import NoPrior, Prior
 from .costs.santner import GradientEdges, Linear
 from .features import LBP, Blurs, Contrast, Feature, Histograms, Lab, Structure, Texture, as_features
+from .features.dinov2 import as_backbone
 from .parts import chosen
 from .solvers import Bregman, Potts, Solver, as_solver
 
@@ -48,7 +50,7 @@ METHODS = {
         (Lab(), Blurs(), Structure(), Contrast(), Texture()),
         Forest(),
         LogLikelihood(),
-        NoPrior(10),
+        LearnedPrior(),
         ContrastEdges(),
         Potts(),
     ),
@@ -65,7 +67,7 @@ METHODS = {
         (Histograms((15, 7, 3)),),
         GentleBoost(rounds=80, tries=3, rate=0.06, samples=300),
         LogLikelihood(0.01),
-        DistancePrior(smoothness=120, weight=4, alone=10),
+        DistancePrior(smoothness=120, weight=3, alone=20),
         BoundaryModel(),
         Bregman((3, 6, 16, 40)),
     ),
@@ -136,4 +138,8 @@ class Settings:
             stages = replace(stages, classifier=as_classifier(self.classifier))
         if self.solver is not None:
             stages = replace(stages, solver=as_solver(self.solver))
+        if self.backbone is not None:
+            backbone, prior = as_backbone(self.backbone), stages.prior
+            prior = replace(prior, backbone=backbone) if isinstance(prior, LearnedPrior) else prior
+            stages = replace(stages, features=(*stages.features, backbone), prior=prior)
         return stages

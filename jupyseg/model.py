@@ -17,6 +17,9 @@ import numpy as np
 from . import methods  # noqa: F401  (it imports every stage, which registers those that a file may name)
 from .classes import LabelClass, as_classes
 from .costs.data import Guide
+from .features import encode
+from .features.dinov2 import Dinov2
+from .image import Image
 from .io.atomic import atomic_path
 from .io.read import open_image
 from .marks import Marks
@@ -25,8 +28,7 @@ from .parts import describe, rebuild
 from .result import Result
 from .scene import Prepared, Recipe
 from .solution import Problem, Rule, Solution, TiledSolution, WholeSolution
-from .solvers.schedule import GRID
-from .window import Extent
+from .window import Extent, Window
 
 FORMAT = 1
 _LARGEST_FILE = 1 << 28  # bytes once unpacked; a forest takes well under a megabyte
@@ -55,11 +57,6 @@ class Model:
     def halo(self) -> Extent:
         """The pixels around a block that its labels depend on."""
         return self.recipe.halo
-
-    @property
-    def grid(self) -> Extent:
-        """Blocks that start on multiples of this agree best with the whole image."""
-        return GRID
 
     @property
     def fingerprint(self) -> str:
@@ -115,7 +112,9 @@ class Model:
 
     def __repr__(self) -> str:
         names = ", ".join(entry.name for entry in self.classes)
-        return f"<Model of {names}, for {self.color if self.color != 'channels' else f'{self.channels}-channel'} images>"
+        return (
+            f"<Model of {names}, for {self.color if self.color != 'channels' else f'{self.channels}-channel'} images>"
+        )
 
 
 class _NewerFormat(Exception):
@@ -132,9 +131,7 @@ def load_model(path: File) -> Model:
         with np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:
             return _model(arrays)
     except _NewerFormat as version:
-        message = (
-            f"{name} is in model format {version}, and this jupyseg reads up to {FORMAT}: upgrade jupyseg."
-        )
+        message = f"{name} is in model format {version}, and this jupyseg reads up to {FORMAT}: upgrade jupyseg."
         raise ValueError(message) from None
     except (
         BadZipFile,
@@ -163,4 +160,19 @@ def _model(arrays: Any) -> Model:
         raise ValueError("its classifier and classes differ")
     if not (isfinite(header["smoothness"]) and header["smoothness"] >= 0):
         raise ValueError("its smoothness is not a number")
-    return Model(classes, recipe, rule, header["smoothness"])
+    if not (isinstance(recipe, Recipe) and isinstance(rule, Rule) and hasattr(rule.solver, "solve")):
+        raise ValueError("a part is missing")
+    return _tried(Model(classes, recipe, rule, header["smoothness"]))
+
+
+def _tried(model: Model) -> Model:
+    """`model`, once its classifier has voted on a few blank pixels: kernels trust the shapes they are given."""
+    # A backbone is not loaded just to count its features.
+    plain = tuple(feature for feature in model.recipe.features if not isinstance(feature, Dinov2))
+    deep = sum(len(feature.mixing) for feature in model.recipe.features if feature not in plain)
+    image = Image(np.zeros((model.channels, 1, 8, 8)), "czyx", model.color, tuple(range(model.channels)))
+    features = encode(plain, model.recipe.normalisation.patch(image, Window.whole(image.extent)))
+    votes = model.rule.trained.votes(np.pad(features, [(0, deep), (0, 0), (0, 0), (0, 0)]))
+    if model.rule.marked.shape != votes.shape[:1] or model.rule.marked.dtype != np.uint8:
+        raise ValueError("its classifier and classes differ")
+    return model

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -26,8 +26,15 @@ class Network:
     outputs: int
     """How many of the last layer's channels are the answer."""
 
+    @classmethod
+    def load(cls, path: Path) -> Network:
+        with np.load(path) as stored:
+            return cls(stored["layers"], stored["weights"].astype(np.float32), int(stored["outputs"]))
+
     def __call__(self, items: Sequence[Array], shared: Array) -> Array:
         """See `run_network`."""
+        if (len(items[0]) + len(shared) + 1) * self.layers[0, 4] != self.layers[1, 5]:
+            raise ValueError("The network was trained on another number of planes.")
         packed = array_module(shared).ascontiguousarray
         return loops(shared).run_network(self, [packed(item) for item in items], packed(shared))
 
@@ -42,5 +49,4 @@ class Network:
 
 @cache
 def shipped(name: str) -> Network:
-    with (files(__package__) / "weights" / f"{name}.npz").open("rb") as file, np.load(file) as stored:
-        return Network(stored["layers"], stored["weights"].astype(np.float32), int(stored["outputs"]))
+    return Network.load(Path(__file__).parent / "weights" / f"{name}.npz")

@@ -22,9 +22,7 @@ _TAIL = 0.05
 _TONES = 4  # more channels than this are mixed down for the features that look at neighbours
 
 # sRGB to CIE XYZ, with each row divided by its share of the D65 white point.
-_XYZ = np.array(
-    [[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169], [0.019334, 0.119193, 0.950227]]
-)
+_XYZ = np.array([[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169], [0.019334, 0.119193, 0.950227]])
 _XYZ /= _XYZ.sum(axis=1, keepdims=True)
 
 
@@ -57,9 +55,7 @@ class Normalisation:
             low, high = np.where(flat, _extremes(image, low), (low, high))
         if image.color == "rgb" and (varied := low[:3] < high[:3]).any():
             low[:3], high[:3] = low[:3][varied].min(), high[:3][varied].max()
-        fitted = cls(
-            image.color, image.dtype.name, low, np.where(high > low, high - low, 1), np.empty((0, 0))
-        )
+        fitted = cls(image.color, image.dtype.name, low, np.where(high > low, high - low, 1), np.empty((0, 0)))
         first = 3 if image.color == "rgb" else 0
         if image.channels - first <= _TONES:
             return fitted
@@ -155,9 +151,7 @@ def _middle(image: Image) -> Image:
         return image
     z, y, x = (n // 2 for n in image.extent)
     values, valid = image.read(Window((z, y, x), (z + 1, y + 1, x + 1)).grown((0, 512, 512), image.extent))
-    return Image(
-        values if valid is None else np.where(valid, values, np.nan), "czyx", used=tuple(range(len(values)))
-    )
+    return Image(values if valid is None else np.where(valid, values, np.nan), "czyx", used=tuple(range(len(values))))
 
 
 def _extremes(image: Image, level: np.ndarray) -> np.ndarray:
@@ -202,9 +196,7 @@ def _filled(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         if not known.any():
             out[:, z] = 0
         elif not known.all():
-            rows, cols = distance_transform_edt(~known, return_distances=False, return_indices=True)[
-                :, ~known
-            ]
+            rows, cols = distance_transform_edt(~known, return_distances=False, return_indices=True)[:, ~known]
             out[:, z, ~known] = out[:, z, rows, cols]
     return out
 
@@ -218,11 +210,20 @@ def _mixed(planes: Array, weights: np.ndarray) -> Array:
 
 
 def _lab(rgb: Array) -> Array:
+    """CIELAB / 100. Each curve meets its linear foot tangentially, so the two are added instead of selected."""
     xp = array_module(rgb)
-    # Each curve meets its linear foot tangentially, so the two can be added instead of selected.
-    knee = xp.maximum(rgb, 0.04045)
-    linear = xp.exp(2.4 * xp.log((knee + 0.055) / 1.055)) + (rgb - knee) / 12.92
-    xyz = xp.stack([_mixed(linear, row) for row in _XYZ])
-    knee = xp.maximum(xyz, 0.008856)
-    x, y, z = xp.cbrt(knee) + 7.787 * (xyz - knee)
-    return xp.stack([1.16 * y - 0.16, 5 * (x - y), 2 * (y - z)])
+    curve = xp.maximum(rgb, 0.04045)
+    linear = (rgb - curve) * (1 / 12.92)
+    curve += 0.055
+    xp.log(curve, out=curve)
+    curve *= 2.4
+    curve -= float(2.4 * np.log(1.055))
+    linear += xp.exp(curve, out=curve)
+    x, y, z = xyz = [_mixed(linear, row) for row in _XYZ]
+    for plane in xyz:
+        knee = xp.maximum(plane, 0.008856)
+        plane -= knee
+        plane *= 7.787
+        plane += xp.cbrt(knee, out=knee)
+    curve[0], curve[1], curve[2] = 1.16 * y - 0.16, 5 * (x - y), 2 * (y - z)
+    return curve

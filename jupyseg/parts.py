@@ -50,9 +50,7 @@ def describe(part: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"array": key}
     for name, kind in _KINDS.items():
         if type(part) is kind:
-            return {"kind": name} | {
-                field.name: describe(getattr(part, field.name), arrays) for field in fields(kind)
-            }
+            return {"kind": name} | {field.name: describe(getattr(part, field.name), arrays) for field in fields(kind)}
     raise ValueError(
         f"This model uses {part!r}, which could only be stored as a pickle. Save the seeds instead, "
         "or use built-in features and a built-in classifier."

@@ -225,9 +225,7 @@ def _shrunk(image: Image, normalisation: Normalisation, factor: Extent) -> Image
             means = cell_means(scaled, factor)
         else:
             with np.errstate(invalid="ignore"):
-                means = cell_means(xp.where(valid, scaled, 0), factor) / cell_means(
-                    valid.astype(np.float32), factor
-                )
+                means = cell_means(xp.where(valid, scaled, 0), factor) / cell_means(valid.astype(np.float32), factor)
         corner = cells(window.start, factor)
         out[(slice(None), *Window(corner, cells(window.stop, factor)).slices)] = to_host(means)
 

@@ -102,7 +102,7 @@ class Segmenter:
         classes, recipe = self._classes(training.marked), next(iter(strokes)).recipe
 
         def model() -> Model:
-            return Model(classes, recipe, training.rule, training.smoothness * settings.smoothness)
+            return Model(classes, recipe, training.rule, stages.prior.alone * settings.smoothness)
 
         if self._many:
             images = map(self._prepared_image, range(len(self._sources)))

@@ -172,9 +172,7 @@ class TiledSolution:
         return self._assembled(weigh, window, step, (len(self.marked),), np.float32)
 
     def _from_overview(self, planes: np.ndarray, window: Window, step: int) -> np.ndarray:
-        for axis, part, factor in zip(
-            (-3, -2, -1), _strided(window, step), self._prepared.factor, strict=True
-        ):
+        for axis, part, factor in zip((-3, -2, -1), _strided(window, step), self._prepared.factor, strict=True):
             planes = planes.take(np.arange(part.start, part.stop, part.step) // factor, axis=axis)
         return planes
 
@@ -197,19 +195,12 @@ class TiledSolution:
         def place(tile: Window) -> None:
             part = tile.overlap(window).within(window)
             target = Window(cells(part.start, stride), cells(part.stop, stride))
-            spans = zip(
-                target.start, stride, window.start, tile.start, tile.overlap(window).stop, strict=True
-            )
-            source = (
-                slice(first * by + start - corner, stop - corner, by)
-                for first, by, start, corner, stop in spans
-            )
+            spans = zip(target.start, stride, window.start, tile.start, tile.overlap(window).stop, strict=True)
+            source = (slice(first * by + start - corner, stop - corner, by) for first, by, start, corner, stop in spans)
             out[(*every, *target.slices)] = of_tile(tile, not everything)[(*every, *source)]
             progress.update()
 
-        with tqdm(
-            total=len(tiles), desc="Segmenting", unit="tile", delay=2, disable=not everything
-        ) as progress:
+        with tqdm(total=len(tiles), desc="Segmenting", unit="tile", delay=2, disable=not everything) as progress:
             spread(place, tiles)
         return out
 

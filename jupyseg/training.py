@@ -7,7 +7,6 @@ import numpy as np
 from .classifiers import Forest, Samples
 from .costs.data import Guide
 from .costs.prior import Strokes
-from .kernels import Array
 from .marks import Marks, class_numbers
 from .memo import once
 from .methods import Stages
@@ -45,9 +44,7 @@ class Training:
             chosen = marks.sample(most)
             keys = chosen.keys() ^ np.uint32(number * 0x9E3779B9 % 2**32)
             parts.append((prepared.features_at(chosen), class_numbers(chosen.values, self.marked), keys))
-        return Samples(
-            *(np.ascontiguousarray(np.concatenate(part, axis=-1)) for part in zip(*parts, strict=True))
-        )
+        return Samples(*(np.ascontiguousarray(np.concatenate(part, axis=-1)) for part in zip(*parts, strict=True)))
 
     def solution(self, prepared: Prepared) -> Solution:
         if not prepared.tiled:
@@ -68,37 +65,20 @@ class Training:
 
         return TiledSolution(prepared, self.marked, problem, coarse)
 
-    @once
-    def smoothness(self) -> float:
-        """The price of a boundary on an image without strokes: as on the first image with some."""
-        first = next(iter(self._strokes))
-        if first.tiled:
-            everywhere = Training(self._strokes, self._stages, self._smoothness, "everywhere")
-            return everywhere.solution(first).problem.guide.smoothness
-        return self._guide(first, self.rule.votes(first.scene(first.whole)), "everywhere").smoothness
-
     def _whole(self, prepared: Prepared) -> WholeSolution:
         marks = self._marks(prepared)
-        if len(marks):
-            prepared.survey(self._stages.prior)
+        prior, guided = self._stages.prior, len(marks) > 0 and len(self.marked) > 1
+        survey = prepared.survey(prior) if guided else None
         scene = prepared.scene(prepared.whole)
-        votes = self.rule.votes(scene)
-        if len(marks):
-            guide = self._guide(prepared, votes, self._reach)
-        else:
-            guide = Guide.neutral(len(self.marked), self.smoothness)
+        votes, guide = self.rule.votes(scene), Guide.neutral(len(self.marked), prior.alone)
+        if guided:
+            counts = self._counts[:, self.marked]
+            # A class counts as fully marked here with half of what it has on the image where it has most.
+            shares = np.minimum(1, 2 * counts[list(self._strokes).index(prepared)] / counts.max(axis=0))
+            with stage("prior"):
+                strokes = Strokes(marks, self.marked, shares, votes, self.rule.trained.total)
+                guide = prior.guide(survey, strokes, self._reach)
         return WholeSolution(prepared.image, scene, votes, Problem(self.rule, guide, marks, self._smoothness))
-
-    def _guide(self, prepared: Prepared, votes: Array, reach: str) -> Guide:
-        if len(self.marked) == 1:
-            return Guide.neutral(1, 1.0)
-        marks, counts = self._strokes[prepared], self._counts[:, self.marked]
-        # A class counts as fully marked here with half of what it has on the image where it has most.
-        shares = np.minimum(1, 2 * counts[list(self._strokes).index(prepared)] / counts.max(axis=0))
-        strokes = Strokes(marks, self.marked, shares, votes, self.rule.trained.total)
-        survey = prepared.survey(self._stages.prior)
-        with stage("prior"):
-            return self._stages.prior.guide(survey, strokes, reach)
 
     def _marks(self, prepared: Prepared) -> Marks:
         return self._strokes.get(prepared) or Marks.none(prepared.whole.stop)

@@ -44,16 +44,14 @@ class Trees:
 class Forest:
     """`trees` trees of at most `leaves` leaves, each grown on about `bag` of the `samples` of every class."""
 
-    trees: int = 32
-    leaves: int = 48
-    bag: int = 160
-    samples: int = 1500
+    trees: int = 24
+    leaves: int = 32
+    bag: int = 128
+    samples: int = 1000
 
     def __post_init__(self) -> None:
         if not (1 <= self.trees <= 255 and 2 <= self.leaves <= 255 and min(self.bag, self.samples) >= 32):
-            raise ValueError(
-                f"A forest has 1 to 255 trees of 2 to 255 leaves, and 32 samples or more: {self}"
-            )
+            raise ValueError(f"A forest has 1 to 255 trees of 2 to 255 leaves, and 32 samples or more: {self}")
 
     def train(self, samples: Samples) -> Trees:
         from ..kernels.cpu.growth import grow_trees

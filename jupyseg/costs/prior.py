@@ -24,6 +24,10 @@ class Strokes(NamedTuple):
 
 
 class Prior(Protocol):
+    @property
+    def alone(self) -> float:
+        """The price of a boundary where appearance alone decides."""
+
     def survey(self, patch: Patch) -> Any:
         """Whatever `guide` needs to know of a whole image. It is computed once, and has `nbytes` or is None."""
 
@@ -34,10 +38,10 @@ class Prior(Protocol):
 class NoPrior:
     """Where a stroke lies means nothing."""
 
-    smoothness: float
+    alone: float
 
     def survey(self, patch: Patch) -> None:
         return None
 
     def guide(self, survey: None, strokes: Strokes, reach: str) -> Guide:
-        return Guide.neutral(len(strokes.marked), self.smoothness)
+        return Guide.neutral(len(strokes.marked), self.alone)

@@ -2,16 +2,20 @@
 
 from .brushes import airbrush, random_seeds, round_brush, solid_brush
 from .icgbench import Annotation, read_gt, write_gt
-from .problems import Problem, problems
+from .problems import Problem, fold_of, problems
 from .scores import boundary_precision, dice, one_versus_all, region_precision
 from .strokes import generated_tracks
+from .user import corrected, corrections
 
 __all__ = [
     "Annotation",
     "Problem",
     "airbrush",
     "boundary_precision",
+    "corrected",
+    "corrections",
     "dice",
+    "fold_of",
     "generated_tracks",
     "one_versus_all",
     "problems",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -37,6 +38,11 @@ def problems(folder: str | os.PathLike[str], every: int = 1) -> Iterator[Problem
         raise ValueError(f"{folder} holds no problems: there is no NAME{_TRUTH} and no NAME.gt in it.")
     for name in sorted(found)[::every]:
         yield _problem(folder, name)
+
+
+def fold_of(image: np.ndarray, folds: int) -> int:
+    """An image's fold in a cross-validation. It goes by content, since several problems may share a photo."""
+    return crc32(image.tobytes()) % folds
 
 
 def _problem(folder: Path, name: str) -> Problem:

@@ -33,7 +33,7 @@ def _shading(patch: Patch) -> Array:
 class Blurs:
     """The colour of ever wider surroundings."""
 
-    sigmas: tuple[float, ...] = (1.0, 3.0)
+    sigmas: tuple[float, ...] = (1.0, 2.5)
 
     @property
     def halo(self) -> int:
@@ -49,7 +49,7 @@ class Blurs:
 class Structure:
     """The eigenvalues of the Hessian, which tell spots from lines from flat ground."""
 
-    sigmas: tuple[float, ...] = (1.5, 3.0)
+    sigmas: tuple[float, ...] = (1.5, 3.0, 6.0)
 
     @property
     def halo(self) -> int:
@@ -73,11 +73,11 @@ class Structure:
 class Contrast:
     """How a pixel stands out from its surroundings, and how much those vary."""
 
-    sigmas: tuple[float, ...] = (2.0, 8.0)
+    sigmas: tuple[float, ...] = (3.0, 12.0)
 
     @property
     def halo(self) -> int:
-        return round(4.5 * max(self.sigmas)) + 4
+        return 4 * round(max(self.sigmas))  # two blurs in a row reach no further, to any effect
 
     def planes(self, patch: Patch) -> Iterator[Planes]:
         xp, shading = array_module(patch.values), _shading(patch)

@@ -23,9 +23,7 @@ class Potts:
         state, cell = first_state(pyramid[-1], len(levels[0].weights)), PIXEL
         for index, level in reversed(list(enumerate(levels))):
             problem = pyramid[index], 1 / smoothness, level.weights
-            state = loops(costs).potts_steps(
-                *problem, state, cell, self.steps[index], None if index else values
-            )
+            state = loops(costs).potts_steps(*problem, state, cell, self.steps[index], None if index else values)
             cell = level.cell
         return state
 

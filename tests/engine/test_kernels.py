@@ -88,7 +88,14 @@ def test_geodesic_converges_to_dijkstra(extent):
 @pytest.mark.parametrize("extent", EXTENTS[:5])
 def test_network_is_its_layers_in_scipy(extent):
     rng = np.random.default_rng(0)
-    plan = [(-1, 1, -1, 1, 16), (0, 3, 0, 1, 16), (1, 2, -1, 1, 32), (2, 0, -1, 1, 16), (2, 3, 3, 0, 16), (1, 1, 4, 0, 16)]
+    plan = [
+        (-1, 1, -1, 1, 16),
+        (0, 3, 0, 1, 16),
+        (1, 2, -1, 1, 32),
+        (2, 0, -1, 1, 16),
+        (2, 3, 3, 0, 16),
+        (1, 1, 4, 0, 16),
+    ]
     planes = random(2, 5, *extent)
     planes[1, 3:] = planes[0, 3:]
     made, layers, weights = [], [], []
@@ -101,7 +108,9 @@ def test_network_is_its_layers_in_scipy(extent):
         weights.append(np.concatenate([block[:, lane : lane + 16].ravel() for lane in range(0, channels, 16)]))
         x = x.mean(axis=(2, 3), keepdims=True) if size == 0 else x
         pads = {2: [(0, n % 2) for n in x.shape[2:4]], 3: [(1, 1)] * 2}.get(size, [(0, 0)] * 2)
-        views = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (0, 0), *pads, (0, 0)]), (side, side), (2, 3))
+        views = np.lib.stride_tricks.sliding_window_view(
+            np.pad(x, [(0, 0), (0, 0), *pads, (0, 0)]), (side, side), (2, 3)
+        )
         step = 2 if size == 2 else 1
         x = np.einsum("nzyxcij,ijco->nzyxo", views[:, :, ::step, ::step], kernel) + bias
         if added >= 0:

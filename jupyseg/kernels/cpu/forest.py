@@ -12,9 +12,7 @@ from .lanes import BYTES, compiled, copy, load, repeat, scratch, store, where
 _BLOCK = 4 * BYTES
 
 
-def forest_votes(
-    features: np.ndarray, splits: np.ndarray, starts: np.ndarray, leaves: np.ndarray
-) -> np.ndarray:
+def forest_votes(features: np.ndarray, splits: np.ndarray, starts: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """Count the trees that choose each class, for (features, ...) uint8: (classes, ...) uint8.
 
     `splits` is int32 rows of (feature, threshold, leaf, new leaf); tree t has rows

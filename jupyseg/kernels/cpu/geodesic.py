@@ -59,10 +59,7 @@ def _rounds(
                     resistance[x] = half * friction[z, y, x]
                 if step:
                     for x in range(cols):
-                        cost = (
-                            deep * (resistance[x] + half * friction[behind, y, x])
-                            + across[min(z, behind), y, x]
-                        )
+                        cost = deep * (resistance[x] + half * friction[behind, y, x]) + across[min(z, behind), y, x]
                         row[x] = min(row[x], distance[behind, y, x] + cost)
             _transpose(upright[size:], pitch, turned[size:], turned_pitch, rows, cols)
             for _ in range(rounds if slices == 1 else 1):
@@ -77,9 +74,7 @@ def _rounds(
 
 
 @compiled
-def _transpose(
-    source: np.ndarray, pitch: int, target: np.ndarray, target_pitch: int, rows: int, cols: int
-) -> None:
+def _transpose(source: np.ndarray, pitch: int, target: np.ndarray, target_pitch: int, rows: int, cols: int) -> None:
     for y in range(rows):
         for x in range(cols):
             target[np.uint64(x * target_pitch + y)] = source[np.uint64(y * pitch + x)]

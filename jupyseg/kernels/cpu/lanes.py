@@ -19,6 +19,10 @@ FLOATS = 16
 BYTES = 64
 _FAST = ("contract", "nnan", "nsz")  # nothing that reorders sums, so results do not depend on the bands
 
+# glibc hands freed memory back to the system, and then pays a page fault for each 4 kB of the next temporary,
+# until it has seen one larger block freed. This is that block; it is never touched.
+np.empty(30 << 20, np.uint8)
+
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a kernel on first use. It allocates nothing, so its slices need no reference counts."""

@@ -73,9 +73,7 @@ def _interpolate(source: np.ndarray, before: np.ndarray, share: np.ndarray, out:
         if source.shape[2] == 1:
             for i in range(len(before)):
                 low = source[outer, np.uint64(before[i]), 0]
-                out[outer, i, 0] = low + share[i] * (
-                    source[outer, np.uint64(min(before[i] + 1, end)), 0] - low
-                )
+                out[outer, i, 0] = low + share[i] * (source[outer, np.uint64(min(before[i] + 1, end)), 0] - low)
             continue
         for i in range(len(before)):
             lows, highs, row = source[outer, before[i]], source[outer, min(before[i] + 1, end)], out[outer, i]
@@ -84,9 +82,7 @@ def _interpolate(source: np.ndarray, before: np.ndarray, share: np.ndarray, out:
                 row[x] = lows[x] + part * (highs[x] - lows[x])
 
 
-def weigh(
-    votes: np.ndarray, table: np.ndarray, prior: np.ndarray, before: np.ndarray, share: np.ndarray
-) -> np.ndarray:
+def weigh(votes: np.ndarray, table: np.ndarray, prior: np.ndarray, before: np.ndarray, share: np.ndarray) -> np.ndarray:
     """`offset + gain * table[votes]`, in one pass over (classes, slices, rows, cols) uint8 votes.
 
     `prior` holds each class's offset and then the one gain, with fewer rows: `before` and `share` say

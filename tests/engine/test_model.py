@@ -1,0 +1,89 @@
+import io
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jupyseg
+from jupyseg.evaluation import dice
+
+
+@pytest.fixture
+def model(discs):
+    case = discs()
+    return jupyseg.segment(case.image, case.seeds, classes=["ground", "=disc"]).model
+
+
+def rewritten(model, change):
+    file = io.BytesIO()
+    model.save(file)
+    arrays = dict(np.load(io.BytesIO(file.getvalue())))
+    header = json.loads(arrays["header"].tobytes())
+    change(header, arrays)
+    file = io.BytesIO()
+    np.savez(file, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    return io.BytesIO(file.getvalue())
+
+
+def test_a_saved_model_is_the_same_model(model, discs, tmp_path):
+    model.save(tmp_path / "new folder" / "discs.model")
+    loaded, other = jupyseg.load_model(tmp_path / "new folder" / "discs.model"), discs(seed=5, pitch=50)
+    assert (loaded.fingerprint, loaded.classes) == (model.fingerprint, model.classes)
+    np.testing.assert_array_equal(loaded.predict(other.image).probabilities, model.predict(other.image).probabilities)
+    assert dice(loaded.predict(other.image).labels, other.truth) > 0.95
+
+
+def test_a_model_is_the_everywhere_result_without_its_marks(discs):
+    case = discs()
+    result = jupyseg.segment(case.image, case.seeds, reach="everywhere", smoothness=2)
+    assert np.mean(result.model.predict(case.image).labels == result.labels) > 0.999
+
+
+@pytest.mark.parametrize("method", ["auto", "santner", "co3"])
+def test_format_1_opens_and_predicts_as_it_did(method):
+    folder = Path(__file__).parent / "format-1"
+    stored = np.load(folder / "expected.npz")
+    with stored:
+        labels = jupyseg.load_model(folder / f"{method}.model").predict(stored["image"]).labels
+        assert np.mean(labels == stored[method]) > 0.995
+
+
+def _entry(header, arrays, name):
+    return arrays[header["rule"]["trained"][name]["array"]]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header, arrays: header.update(version=2), "model format 2.*upgrade"),
+        (lambda header, arrays: header.update(classes=[[9, "x", "#000000"]]), "classes differ"),
+        (lambda header, arrays: header["rule"].update(kind="os.system"), "damaged"),
+        (lambda header, arrays: header["rule"].update(solver=3), "damaged"),
+        (lambda header, arrays: _entry(header, arrays, "starts").fill(10**6), "damaged"),
+        (lambda header, arrays: _entry(header, arrays, "splits").fill(-1), "damaged"),
+        (lambda header, arrays: _entry(header, arrays, "splits").fill(200), "damaged"),
+        (lambda header, arrays: arrays.update({header["rule"]["marked"]["array"]: np.ones(1, np.uint8)}), "damaged"),
+        (lambda header, arrays: arrays.update(array_0=np.array([print], object)), "damaged"),
+    ],
+)
+def test_a_bad_model_is_refused(model, change, message):
+    with pytest.raises(ValueError, match=message):
+        jupyseg.load_model(rewritten(model, change))
+
+
+def test_other_files_are_refused_by_name(model, tmp_path):
+    model.save(tmp_path / "whole")
+    for content in (b"", pickle.dumps(model), (tmp_path / "whole").read_bytes()[:900]):
+        (tmp_path / "bad.model").write_bytes(content)
+        with pytest.raises(ValueError, match=r"bad\.model is not a jupyseg model"):
+            jupyseg.load_model(tmp_path / "bad.model")
+
+
+def test_another_scale_or_channel_count_is_refused(model, discs):
+    image = discs().image
+    with pytest.raises(ValueError, match="same scale"):
+        model.predict((image.clip(0, 1) * 255).astype(np.uint8))
+    with pytest.raises(ValueError, match="has 2 channels"):
+        model.predict(np.stack([image, 1 - image], axis=-1))

@@ -1,0 +1,100 @@
+"""A problem as the fusion network meets it: its cues, the forest's evidence and the answers."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+from unittest import mock
+
+import numpy as np
+from problems import Lesson, only_marked, well_posed
+
+import jupyseg
+from jupyseg.costs.auto.cues import cues
+from jupyseg.costs.auto.prior import LearnedPrior
+from jupyseg.costs.auto.survey import Survey
+from jupyseg.costs.data import Guide
+from jupyseg.costs.prior import Strokes
+from jupyseg.evaluation import corrected
+from jupyseg.grid import cell_means
+from jupyseg.methods import METHODS
+from jupyseg.network import Network
+
+UNIT = 20  # steps of an int8 in 1
+
+
+class Example(NamedTuple):
+    fold: int
+    own: np.ndarray
+    """(classes, rows, cols, planes) int8."""
+    shared: np.ndarray
+    """(rows, cols, planes) int8."""
+    evidence: np.ndarray
+    """(classes, 2 rows, 2 cols) int8: the forest's log-likelihood."""
+    truth: np.ndarray
+    """Each class's share of each of those cells, in 255ths."""
+    near_truth: np.ndarray
+    nearness: float
+    fineness: float
+    """The logarithm of the share of cells that a boundary crosses."""
+
+
+@dataclass(frozen=True)
+class _Listener(LearnedPrior):
+    """Notes what the pipeline hands to the prior."""
+
+    heard: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    def guide(self, survey: Survey, strokes: Strokes, reach: str) -> Guide:
+        self.heard.update(survey=survey, strokes=strokes)
+        return super().guide(survey, strokes, reach if self.network else "everywhere")
+
+
+def examples(
+    lessons: Iterable[Lesson], rng: np.random.Generator, network: Network | None, **settings: Any
+) -> Iterator[Example]:
+    """One for each task and, most times, one more after a few corrections of what `network` makes of it."""
+    listener = _Listener(network=network)
+    with mock.patch.dict(METHODS, auto=replace(METHODS["auto"], prior=listener)):
+        for lesson in lessons:
+            color = "channels" if lesson.image.ndim == 3 and rng.random() < 0.06 else None
+            segmenter = jupyseg.Segmenter(lesson.image, color=color, device="cpu", **settings)
+            for seeds, truth in lesson.tasks:
+                if not well_posed(seeds, truth):
+                    continue
+                labels = segmenter.segment(seeds).labels
+                yield _example(lesson, seeds, truth, **listener.heard)
+                if network and rng.random() < 0.6:
+                    radius = rng.choice([2, 3, 4, 4, 6])
+                    for _ in range(rng.choice([1, 1, 2, 3, 4, 7])):
+                        seeds = corrected(seeds, labels, truth, radius)
+                        labels = segmenter.segment(seeds).labels
+                    yield _example(lesson, seeds, truth, **listener.heard)
+
+
+def _small(planes: np.ndarray) -> np.ndarray:
+    return np.clip(np.rint(planes * UNIT), -127, 127).astype(np.int8, order="C")
+
+
+def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Survey, strokes: Strokes) -> Example:
+    margins, best = cues(survey, strokes)
+    half = (1, survey.cell[1] // 2, survey.cell[2] // 2)
+    table = -METHODS["auto"].term.cost(np.arange(256) / strokes.total).astype(np.float32)
+
+    def shares(labels: np.ndarray) -> np.ndarray:
+        planes = (labels == strokes.marked[:, None, None, None]).view(np.uint8)
+        return np.rint(255 * cell_means(planes, half))[:, 0].astype(np.uint8)
+
+    near, wanted = only_marked(seeds, truth), shares(truth)
+    kept = min((near == value)[truth == value].mean() for value in strokes.marked)
+    labels = wanted.argmax(axis=0)[::2, ::2]
+    crossed = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
+    return Example(
+        fold=lesson.fold,
+        own=_small(np.moveaxis(margins[:, :, 0], 1, -1)),
+        shared=_small(np.moveaxis(np.concatenate([best, survey.scenery])[:, 0], 0, -1)),
+        evidence=_small(cell_means(table[strokes.votes], half)[:, 0]),
+        truth=wanted,
+        near_truth=wanted if kept > 0.98 else shares(near),
+        nearness=float(kept > 0.75 and not lesson.many),
+        fineness=float(np.log(crossed.mean() + 1e-3)),
+    )
