@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .device import DEVICES
 from .extras import require
 from .image import Image
 from .memo import Memo, once
+from .parts import chosen
 from .result import Result
 from .scene import Prepared
 from .window import Extent, Window, triple
@@ -26,10 +28,10 @@ if TYPE_CHECKING:
 _BLOCK_BYTES = 1 << 24  # of input: long enough to dwarf a task's overhead, and small beside a worker's memory
 
 
-def predict_lazily(model: Model, image: Image) -> Result:
+def predict_lazily(model: Model, image: Image, device: str = "auto") -> Result:
     """A result whose labels and probabilities are Dask arrays, of an image that is one or lies on disk."""
     require("dask.array", "dask", "Predicting lazily")
-    solution = LazySolution(model, image)
+    solution = LazySolution(model, image, chosen("device", device, DEVICES))
     return Result(lambda: solution, model.classes, lambda: model)
 
 
@@ -37,7 +39,8 @@ class LazySolution:
     nearness = 0.0
     lazy = True
 
-    def __init__(self, model: Model, image: Image) -> None:
+    def __init__(self, model: Model, image: Image, device: str) -> None:
+        self._device = device  # only its name: the GPUs are the workers'
         # The image's scale has been checked as a whole; a block, which may be blank, must not be checked again.
         checked = replace(model.recipe.normalisation, dtype=image.dtype.name)
         self.image, self._model = image, replace(model, recipe=replace(model.recipe, normalisation=checked))
@@ -74,6 +77,7 @@ class LazySolution:
         work = _Work(model, replace(image, data=None, mask=None) if planes else image, blocks, halo, probabilities)
         dtype = np.float32 if probabilities else np.uint8
         keywords = {
+            "device": self._device,
             "chunks": ((len(model.classes) if probabilities else 1,), *blocks),
             "meta": np.empty((0, 0, 0, 0), dtype),
             "dtype": dtype,
@@ -105,14 +109,14 @@ class _Work:
         self.borders = [list(accumulate(sizes, initial=0)) for sizes in blocks]
 
 
-def _predict_block(*planes: Any, work: _Work, block_id: tuple[int, ...]) -> np.ndarray:
+def _predict_block(*planes: Any, work: _Work, device: str, block_id: tuple[int, ...]) -> np.ndarray:
     start, stop = (triple(at[i + k] for at, i in zip(work.borders, block_id[1:], strict=True)) for k in (0, 1))
     window, extent = Window(start, stop), triple(at[-1] for at in work.borders)
     image, grown = work.image, window.grown(work.halo, extent)
     planes = planes or tuple(part.read_stored(grown) for part in (image, image.mask) if part)
     data, *mask = (_Placed(block, grown, extent) for block in planes)
     image = replace(image, data=data, axes="czyx", mask=Image(mask[0], "czyx") if mask else None)
-    result = work.model.predict(image)
+    result = work.model.predict(image, device=device)
     return result.probabilities_in(window) if work.probabilities else result.labels_in(window)[None]
 
 

@@ -1,11 +1,10 @@
 """Keeping what was costly to compute."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
-
-from cachetools import LRUCache
 
 Value = TypeVar("Value")
 
@@ -24,8 +23,8 @@ class Memo:
     """Things with `nbytes`, the most recently used of them within a budget. Safe for threads."""
 
     def __init__(self, budget: int) -> None:
-        # Something larger than the budget is kept alone: the image being painted must stay prepared.
-        self._kept: LRUCache[Hashable, tuple[Any, int]] = LRUCache(budget, lambda kept: min(kept[1], budget))
+        self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._budget, self._size = budget, 0
         self._lock = Lock()
 
     def get(
@@ -38,13 +37,19 @@ class Memo:
         """The kept value, or `make()`. Without `evict`, a new value is kept only if there is room to spare."""
         with self._lock:
             if key in self._kept:
+                self._kept.move_to_end(key)
                 return self._kept[key][0]
         value = make()
         with self._lock:
-            if evict or self._kept.currsize + size(value) <= self._kept.maxsize:
-                self._kept[key] = value, size(value)
+            if key not in self._kept and (evict or self._size + size(value) <= self._budget):
+                # Something larger than the budget is kept alone: the image being painted must stay prepared.
+                self._kept[key] = value, min(size(value), self._budget)
+                self._size += self._kept[key][1]
+                while self._size > self._budget:
+                    self._size -= self._kept.popitem(last=False)[1][1]
         return value
 
     def clear(self) -> None:
         with self._lock:
             self._kept.clear()
+            self._size = 0

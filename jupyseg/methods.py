@@ -18,6 +18,7 @@ from .costs.distance_prior import DistancePrior
 from .costs.edges import ContrastEdges, Edges
 from .costs.prior import NoPrior, Prior
 from .costs.santner import GradientEdges, Linear
+from .device import DEVICES
 from .features import LBP, Blurs, Contrast, Feature, Histograms, Lab, Structure, Texture, as_features
 from .features.dinov2 import as_backbone
 from .parts import chosen
@@ -81,7 +82,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "reach": ("auto", "near", "everywhere"),
     "backbone": ("dinov2",),
     "color": ("rgb", "gray", "channels"),
-    "device": ("auto", "cpu", "cuda"),
+    "device": DEVICES,
 }
 """The names that each setting takes."""
 

@@ -17,6 +17,7 @@ import numpy as np
 from . import methods  # noqa: F401  (it imports every stage, which registers those that a file may name)
 from .classes import LabelClass, as_classes
 from .costs.data import Guide
+from .device import Device
 from .features import encode
 from .features.dinov2 import Dinov2
 from .image import Image
@@ -66,17 +67,20 @@ class Model:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    def predict(self, image: Any, *, channel_axis: int | None = None, spacing: Any = None) -> Any:
+    def predict(
+        self, image: Any, *, channel_axis: int | None = None, spacing: Any = None, device: str | Device = "auto"
+    ) -> Any:
         """The `Result` for another image, an array or a path; a list gives a list, and a Dask array a lazy one."""
         if isinstance(image, list | tuple):
-            return [self.predict(one, channel_axis=channel_axis, spacing=spacing) for one in image]
+            return [self.predict(one, channel_axis=channel_axis, spacing=spacing, device=device) for one in image]
         opened = open_image(image, channels=self.channels, channel_axis=channel_axis, spacing=spacing)
         opened = self.recipe.normalisation.conform(opened)
         if opened.lazy and hasattr(opened.data, "dask"):
             from .batch import predict_lazily
 
-            return predict_lazily(self, opened)
-        prepared = Prepared(lambda: opened, self.recipe, Memo(1))
+            return predict_lazily(self, opened, device.setting if isinstance(device, Device) else device)
+        place = device if isinstance(device, Device) else Device(device, keep=False)
+        prepared = Prepared(lambda: opened, self.recipe, Memo(1), place)
         guide = Guide.neutral(len(self.rule.marked), self.smoothness)
         problem = Problem(self.rule, guide, Marks.none(opened.extent), 1.0)
         solution: Solution
@@ -85,8 +89,13 @@ class Model:
             if not opened.lazy:
                 _ = solution.labels  # before the caller can change the array
         else:
-            scene = prepared.scene(prepared.whole)
-            solution = WholeSolution(opened, scene, self.rule.votes(scene), problem)
+
+            def solve() -> WholeSolution:
+                scene = prepared.scene(prepared.whole)
+                return WholeSolution(opened, scene, self.rule.votes(scene), problem, place)
+
+            solution = place.run(solve)
+        place.vacate()  # a caller may keep a thousand results
         return Result(lambda: solution, self.classes, lambda: self)
 
     def save(self, path: File) -> None:

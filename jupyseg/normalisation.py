@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .image import Image
-from .kernels import Array, array_module, to_host
+from .kernels import Array, array_module, to_host, to_module
 from .memo import once
 from .parts import storable
 from .window import Window
@@ -96,8 +96,8 @@ class Normalisation:
         """A window of `image`, normalised, in the arrays of module `xp`."""
         values, valid = image.read(window)
         if valid is not None:
-            values, valid = _filled(to_host(values), to_host(valid)), xp.asarray(valid)
-        return Patch(_compressed(self.scaled(xp.asarray(values))), valid, self, image, window)
+            values, valid = _filled(to_host(values), to_host(valid)), to_module(valid, xp)
+        return Patch(_compressed(self.scaled(to_module(values, xp))), valid, self, image, window)
 
 
 @dataclass(frozen=True, eq=False)

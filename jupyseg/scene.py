@@ -11,6 +11,7 @@ import numpy as np
 
 from .costs.edges import Edges, boundary_weights, pixel_size
 from .costs.prior import Prior
+from .device import Device
 from .features import Feature, encode
 from .grid import cell_means
 from .image import Image
@@ -63,10 +64,14 @@ class Scene(NamedTuple):
 class Prepared:
     """One image under one recipe. What it computes goes to `memo`, and is computed again if that drops it."""
 
-    def __init__(self, load: Callable[[], Image], recipe: Recipe, memo: Memo, xp: Any = np) -> None:
-        self._load, self.recipe, self._memo, self.xp = load, recipe, memo, xp
+    def __init__(self, load: Callable[[], Image], recipe: Recipe, memo: Memo, device: Device | None = None) -> None:
+        self._load, self.recipe, self._memo, self.device = load, recipe, memo, device or Device()
         self._key = object()
         self._known: tuple[np.ndarray, np.ndarray] | None = None
+
+    @property
+    def xp(self) -> Any:
+        return self.device.xp
 
     @property
     def image(self) -> Image:
@@ -92,18 +97,20 @@ class Prepared:
     def scene(self, tile: Window, evict: bool = True) -> Scene:
         """The scene of a tile with its halo."""
         window = tile.grown(self.recipe.halo, self.whole.stop)
-        return self._memo.get((self._key, window), lambda: self._scene(self.patch(window)), evict=evict)
+        memo = self.device.memo or self._memo
+        return memo.get((self._key, window), lambda: self._scene(self.patch(window)), evict=evict)
 
     def survey(self, prior: Prior) -> Any:
         """What `prior` needs to know of an image that is not tiled. Its scene is prepared alongside."""
+        memo = self.device.memo or self._memo
 
         def make() -> Any:
             patch = self.patch(self.whole)
-            self._memo.get((self._key, self.whole), lambda: self._scene(patch))
+            memo.get((self._key, self.whole), lambda: self._scene(patch))
             with stage("survey"):
                 return prior.survey(patch)
 
-        return self._memo.get((self._key, prior), make)
+        return memo.get((self._key, prior), make)
 
     def _scene(self, patch: Patch) -> Scene:
         with stage("features"):
@@ -210,7 +217,7 @@ class Prepared:
         def small() -> Image:
             return memo.get(key, lambda: _shrunk(load(), scaling, factor), lambda image: image.data.nbytes)
 
-        return Prepared(small, replace(self.recipe, normalisation=scaled), memo, self.xp)
+        return Prepared(small, replace(self.recipe, normalisation=scaled), memo, self.device)
 
 
 def _shrunk(image: Image, normalisation: Normalisation, factor: Extent) -> Image:

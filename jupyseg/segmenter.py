@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .classes import MAX_CLASSES, LabelClass, as_classes, numbered_classes
+from .device import Device
 from .image import Image
 from .io.read import open_image, open_seeds
 from .marks import Marks, NoMarksError, check_seeds
@@ -43,7 +44,7 @@ class Segmenter:
         if not self._sources:
             raise ValueError("The list of images is empty.")
         self.settings = settings
-        self._memo = Memo(MEMORY_BUDGET)
+        self._memo, self._device = Memo(MEMORY_BUDGET), Device(settings.device)
         self._opener = _Opener(self._sources, settings, self._memo)
         self._normalisation: tuple[int, Normalisation] | None = None
         self._prepared: dict[int, Prepared] = {}
@@ -51,11 +52,18 @@ class Segmenter:
     def _prepare(self) -> None:
         if not self._many:
             self._fit([0])
-            self._prepared_image(0).overview.survey(self.settings.stages().prior)
+            overview = self._prepared_image(0).overview
+            self._device.run(lambda: overview.survey(self.settings.stages().prior))
 
     @property
     def device(self) -> str:
-        return "cpu"
+        """Where the work runs now: "cpu" or "cuda"."""
+        return self._device.name
+
+    @property
+    def notice(self) -> str | None:
+        """Why `device="auto"` has left the GPU, if it has."""
+        return self._device.notice
 
     def image(self, index: int = 0) -> Image:
         return self._opener.open(index)
@@ -75,6 +83,8 @@ class Segmenter:
                 not np.array_equal(value, getattr(settings, name)) for name, value in self.settings.reading().items()
             ):
                 self._begin(self._sources if self._many else self._sources[0], settings)
+            elif settings.device != self.settings.device:
+                self._device, self._prepared = Device(settings.device), {}
             elif (old.features, old.edges) != (new.features, new.edges):
                 self._prepared = {}
             self.settings = settings
@@ -82,10 +92,13 @@ class Segmenter:
         except Exception:
             vars(self).update(before)
             raise
+        if self._device is not before["_device"]:
+            before["_device"].close()
 
     def close(self) -> None:
         """Free what was prepared. It is prepared again if needed."""
         self._memo.clear()
+        self._device.close()
 
     def segment(self, seeds: Any) -> Any:
         """The `Result` for `seeds`: whole numbers over the image's pixels, 0 where unmarked, or a path to them.
@@ -142,9 +155,8 @@ class Segmenter:
             assert self._normalisation
             normalisation, stages = self._normalisation[1], self.settings.stages()
             load = partial(self._opener.conformed, index, normalisation)
-            self._prepared[index] = Prepared(
-                load, Recipe(normalisation, tuple(map(self._fitted, stages.features)), stages.edges), self._memo
-            )
+            recipe = Recipe(normalisation, tuple(map(self._fitted, stages.features)), stages.edges)
+            self._prepared[index] = Prepared(load, recipe, self._memo, self._device)
         return self._prepared[index]
 
     def _fitted(self, feature: Any) -> Any:
@@ -212,8 +224,8 @@ def segment(image: Any, seeds: Any, **settings: Any) -> Any:
     return result
 
 
-def warm_up() -> None:
+def warm_up(device: str = "cpu") -> None:
     """Compile the default pipeline's inner loops, or load them from the cache."""
     seeds = np.zeros((48, 48), np.uint8)
     seeds[0], seeds[-1] = 1, 2
-    segment(np.arange(48.0 * 48).reshape(48, 48), seeds)
+    segment(np.arange(48.0 * 48).reshape(48, 48), seeds, device=device)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 
 from .classifiers import Trained
 from .costs.data import DataTerm, Guide, data_costs, hold_marks
+from .device import Device
 from .image import Image
 from .image.memory import require_room
-from .kernels import Array, array_module, to_host
+from .kernels import Array, array_module, to_host, to_module
 from .kernels.pool import spread
 from .marks import Marks
 from .memo import once
@@ -91,21 +94,29 @@ class Problem(NamedTuple):
     def probabilities(self, votes: Array, window: Window, valid: Array | None) -> Array:
         odds = self.rule.term.probabilities(self.costs(votes, window, _CERTAIN))
         odds /= odds.sum(axis=0)
-        return odds if valid is None else odds * valid
+        return odds if valid is None else odds * to_module(valid, array_module(odds))
+
+    def on_host(self) -> Problem:
+        return self._replace(guide=replace(self.guide, planes=to_host(self.guide.planes)))
 
 
 class WholeSolution:
     """A small image, solved at once. It keeps the votes, but none of the features."""
 
-    def __init__(self, image: Image, scene: Scene, votes: Array, problem: Problem) -> None:
+    def __init__(self, image: Image, scene: Scene, votes: Array, problem: Problem, device: Device) -> None:
         self.image, self.problem, self.marked = image, problem, problem.rule.marked
         self.nearness = problem.guide.nearness
         self._votes, self._window, self._valid = votes, scene.window, scene.valid
-        self.labels = to_host(problem.labels(votes, scene))
+        self.labels, self._device = to_host(problem.labels(votes, scene)), device
+        device.watch(self)
+
+    def leave_gpu(self) -> None:
+        self._votes, self.problem = to_host(self._votes), self.problem.on_host()
+        self._valid = None if self._valid is None else to_host(self._valid)
 
     @once
     def probabilities(self) -> np.ndarray:
-        return to_host(self.problem.probabilities(self._votes, self._window, self._valid))
+        return self._device.run(lambda: to_host(self.problem.probabilities(self._votes, self._window, self._valid)))
 
     def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         return self.labels[_strided(window, step)]
@@ -128,10 +139,15 @@ class TiledSolution:
         self._prepared, self._make_problem, self._coarse = prepared, problem, coarse
         self._solved: dict[Window, np.ndarray] = {}
         self.nearness = coarse.nearness if coarse else 0.0
+        prepared.device.watch(self)
+
+    def leave_gpu(self) -> None:
+        if "problem" in vars(self):
+            self.problem = self.problem.on_host()
 
     @once
     def problem(self) -> Problem:
-        return self._make_problem()
+        return self._prepared.device.run(self._make_problem)
 
     @once
     def labels(self) -> np.ndarray:
@@ -184,8 +200,6 @@ class TiledSolution:
         lead: tuple,
         dtype: type,
     ) -> np.ndarray:
-        from tqdm.auto import tqdm
-
         stride, every = (1, step, step), (slice(None),) * len(lead)
         out: np.ndarray = np.empty(lead + cells(window.shape, stride), dtype)
         tiles = list(self._prepared.tiles(window))
@@ -197,15 +211,28 @@ class TiledSolution:
             target = Window(cells(part.start, stride), cells(part.stop, stride))
             spans = zip(target.start, stride, window.start, tile.start, tile.overlap(window).stop, strict=True)
             source = (slice(first * by + start - corner, stop - corner, by) for first, by, start, corner, stop in spans)
-            out[(*every, *target.slices)] = of_tile(tile, not everything)[(*every, *source)]
-            progress.update()
+            found = self._prepared.device.run(partial(of_tile, tile, not everything))
+            out[(*every, *target.slices)] = found[(*every, *source)]
+            advance()
 
-        with tqdm(total=len(tiles), desc="Segmenting", unit="tile", delay=2, disable=not everything) as progress:
+        with _progress(len(tiles), everything) as advance:
             spread(place, tiles)
         return out
 
 
 Solution = WholeSolution | TiledSolution
+
+
+@contextmanager
+def _progress(tiles: int, shown: bool) -> Iterator[Callable[[], object]]:
+    # The engine also runs from a checkout that has only the scientific libraries, as benchmarks/gpu.py promises.
+    if not (shown and find_spec("tqdm")):
+        yield lambda: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=tiles, desc="Segmenting", unit="tile", delay=2) as bar:
+        yield bar.update
 
 
 def _strided(window: Window, step: int) -> tuple[slice, ...]:

@@ -1,23 +1,25 @@
 """Times by stage, for benchmarks. It costs nothing unless a stopwatch runs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from time import perf_counter
 
 _running: ContextVar[dict[str, float] | None] = ContextVar("stopwatch", default=None)
+_waiting: ContextVar[Callable[[], object] | None] = ContextVar("wait", default=None)
 
 
 @contextmanager
-def stopwatch() -> Iterator[dict[str, float]]:
-    """Collect the seconds that this thread spends in each stage."""
+def stopwatch(wait: Callable[[], object] | None = None) -> Iterator[dict[str, float]]:
+    """Collect the seconds that this thread spends in each stage. `wait` ends each, for work queued on a GPU."""
     seconds: dict[str, float] = defaultdict(float)
-    token = _running.set(seconds)
+    token, waiting = _running.set(seconds), _waiting.set(wait)
     try:
         yield seconds
     finally:
         _running.reset(token)
+        _waiting.reset(waiting)
 
 
 @contextmanager
@@ -25,4 +27,6 @@ def stage(name: str) -> Iterator[None]:
     start = perf_counter()
     yield
     if (seconds := _running.get()) is not None:
+        if wait := _waiting.get():
+            wait()
         seconds[name] += perf_counter() - start

@@ -29,7 +29,7 @@ class Training:
     def rule(self) -> Rule:
         classifier = self._stages.classifier if len(self.marked) > 1 else Forest(trees=1)
         with stage("sample"):
-            samples = self._samples(classifier.samples)
+            samples = next(iter(self._strokes)).device.run(lambda: self._samples(classifier.samples))
         with stage("train"):
             count, scales = len(samples.features), self._stages.scales
             groups = (samples._replace(features=samples.features[count * n // scales :]) for n in range(scales))
@@ -47,6 +47,9 @@ class Training:
         return Samples(*(np.ascontiguousarray(np.concatenate(part, axis=-1)) for part in zip(*parts, strict=True)))
 
     def solution(self, prepared: Prepared) -> Solution:
+        return prepared.device.run(lambda: self._solution(prepared))
+
+    def _solution(self, prepared: Prepared) -> Solution:
         if not prepared.tiled:
             return self._whole(prepared)
         marks, reach = self._marks(prepared), self._reach
@@ -73,12 +76,13 @@ class Training:
         votes, guide = self.rule.votes(scene), Guide.neutral(len(self.marked), prior.alone)
         if guided:
             counts = self._counts[:, self.marked]
-            # A class counts as fully marked here with half of what it has on the image where it has most.
-            shares = np.minimum(1, 2 * counts[list(self._strokes).index(prepared)] / counts.max(axis=0))
+            # Beside the image where a class has most marks, a few are only a correction, and half are as good.
+            shares = np.interp(counts[list(self._strokes).index(prepared)] / counts.max(axis=0), (0.15, 0.5), (0, 1))
             with stage("prior"):
                 strokes = Strokes(marks, self.marked, shares, votes, self.rule.trained.total)
                 guide = prior.guide(survey, strokes, self._reach)
-        return WholeSolution(prepared.image, scene, votes, Problem(self.rule, guide, marks, self._smoothness))
+        problem = Problem(self.rule, guide, marks, self._smoothness)
+        return WholeSolution(prepared.image, scene, votes, problem, prepared.device)
 
     def _marks(self, prepared: Prepared) -> Marks:
         return self._strokes.get(prepared) or Marks.none(prepared.whole.stop)

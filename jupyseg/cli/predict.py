@@ -39,6 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help='a Dask scheduler, or "processes" to start a local cluster'
     )
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")
     options.add_reading(parser)
 
 
@@ -66,7 +67,7 @@ def run(arguments: Namespace) -> int:
     discard_drafts(folder, (output.name for output in outputs.values()))
 
     reading = options.reading(arguments)
-    job = _Job(model, what, reading, repr((version("jupyseg"), model.fingerprint, what, reading)))
+    job = _Job(model, what, reading, arguments.device, repr((version("jupyseg"), model.fingerprint, what, reading)))
     tasks = {
         source: partial(
             _predict, job, source.absolute(), output, {} if arguments.force else ledger.entries[output.name]
@@ -98,6 +99,7 @@ class _Job(NamedTuple):
     model: Model
     what: str
     reading: dict[str, Any]
+    device: str
     causes: str
     """All that an output depends on, besides its input."""
 
@@ -114,11 +116,11 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> d
         return None
     image = open_image(source, channels=job.model.channels, **job.reading)
     if output.suffix == ".zarr" and image.lazy:
-        result = predict_lazily(job.model, job.model.recipe.normalisation.conform(image))
+        result = predict_lazily(job.model, job.model.recipe.normalisation.conform(image), job.device)
         with require("tqdm.dask", "dask", "Writing Zarr").TqdmCallback(desc=source.name, delay=2, leave=False):
             result.save(output, job.what)
     else:
-        job.model.predict(image).save(output, job.what)
+        job.model.predict(image, device=job.device).save(output, job.what)
     return {"key": key, "digest": digest(output)}
 
 

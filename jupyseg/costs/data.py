@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ..grid import blur, enlarge, positions
-from ..kernels import Array, array_module, loops
+from ..kernels import Array, array_module, loops, to_module
 from ..marks import Marks, class_numbers
 from ..parts import storable
 from ..window import Extent, Window
@@ -60,7 +60,7 @@ class Guide:
 
         A tile cannot see what smoothing did at the overview's scale, so its labels count as evidence.
         """
-        planes = enlarge(self.planes, self.cell, Window.whole(labels.shape)).copy()
+        planes = enlarge(to_module(self.planes, array_module(labels)), self.cell, Window.whole(labels.shape)).copy()
         for plane, value in zip(planes, marked, strict=False):
             plane -= _LEAN * self.nearness * blur((labels == value).astype(np.float32), 1)
         return replace(self, planes=planes, cell=factor)
@@ -70,7 +70,7 @@ def data_costs(votes: Array, total: int, term: DataTerm, guide: Guide, window: W
     """(classes, slices, rows, cols) float32 for the votes on a window."""
     table = term.cost(np.minimum(np.arange(256) / total, 1)).astype(np.float32)
     before, share = positions(window.start[1], window.stop[1], guide.cell[1], guide.planes.shape[2])
-    near = array_module(votes).asarray(guide.planes[:, :, before[0] : before[-1] + 2])
+    near = to_module(guide.planes[:, :, before[0] : before[-1] + 2], array_module(votes))
     rows = enlarge(near, guide.cell, window, axes=(-3, -1))
     return loops(votes).weigh(votes, table, rows, before - before[0], share)
 

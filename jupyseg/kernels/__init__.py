@@ -1,20 +1,32 @@
 """The inner loops, and the way to the form of them that suits an array."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
 Array = Any
-"""A NumPy array, or one on the GPU."""
+"""A NumPy array, or a CuPy one."""
 
 
 def array_module(array: Array) -> Any:
     """The module whose functions work on `array`."""
-    return np
+    # A CuPy array exists only once CuPy is imported, so nothing is imported here.
+    cupy = sys.modules.get("cupy")
+    return cupy if cupy and isinstance(array, getattr(cupy, "ndarray", ())) else np
+
+
+def is_gpu(xp: Any) -> bool:
+    """Whether the arrays of module `xp` lie on the GPU."""
+    return xp is not np
 
 
 def loops(array: Array) -> Any:
     """The inner loops that work on `array`; `cpu` documents their signatures."""
+    if is_gpu(array_module(array)):
+        from . import cuda
+
+        return cuda
     from . import cpu
 
     return cpu
@@ -22,4 +34,11 @@ def loops(array: Array) -> Any:
 
 def to_host(array: Array) -> np.ndarray:
     """`array` as NumPy."""
-    return np.asarray(array)
+    return array.get() if is_gpu(array_module(array)) else np.asarray(array)
+
+
+def to_module(array: Array, xp: Any) -> Array:
+    """`array` as one of module `xp`, copied only if it has to move."""
+    if not is_gpu(xp):
+        return to_host(array)
+    return xp.asarray(array.astype(np.float64) if array.dtype == np.longdouble else array)

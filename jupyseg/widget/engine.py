@@ -17,6 +17,7 @@ from .gallery import Gallery
 
 if TYPE_CHECKING:
     from ..classes import LabelClass
+    from ..device import Device
     from ..model import Model
     from ..result import Result
     from ..segmenter import Segmenter
@@ -68,26 +69,40 @@ def explain(error: BaseException) -> str:
 
 
 @cache
-def _warm_up() -> None:
+def _warm_up(device: str) -> None:
     from ..segmenter import warm_up
 
-    warm_up()
+    warm_up(device)
 
 
 class Engine:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._starting: Future[None] | None = None
-        self.device: str | None = None
-        self.notice: str | None = None
+        self._segmenter: Segmenter | None = None
+        self.trouble: str | None = None  # why it could not start
         self._forget()
 
     def _forget(self) -> None:
-        self._segmenter: Segmenter | None = None
+        if self._segmenter:
+            self._segmenter.close()
+        self._segmenter = None
+        self._predicting: Device | None = None
         self._keywords: dict[str, Any] = {}
         self._solution: Solution | None = None
         self._arrays: dict[int, tuple[Raster, np.ndarray]] = {}
         self._backbone: tuple[Any, Future[Segmenter]] | None = None
+
+    @property
+    def device(self) -> str | None:
+        predicting, segmenter = self._predicting, self._segmenter
+        return predicting.name if predicting else segmenter.device if segmenter else None
+
+    @property
+    def notice(self) -> str | None:
+        """Why the work has left the GPU, which it may do while any tile is solved."""
+        working = self._predicting or self._segmenter
+        return working.notice if working else None
 
     @property
     def starting(self) -> bool:
@@ -109,17 +124,18 @@ class Engine:
         """Prepare the image and compile the inner loops while the user finds the brush."""
 
         def prepare() -> None:
-            self._configured(problem)
-            _warm_up()
+            try:
+                self._configured(problem)
+                _warm_up(problem.keywords["device"])
+            except Exception as error:  # it is raised again by whatever next needs a result
+                self.trouble = explain(error)
 
-        # A failure here comes up again, and is reported, with the first stroke.
         self._starting = worker.submit(prepare)
 
     def close(self) -> None:
         def free() -> None:
-            if self._segmenter:
-                self._segmenter.close()
             self._forget()
+            _warm[:] = [engine for engine in _warm if engine is not self]
 
         worker.submit(free)
 
@@ -146,18 +162,19 @@ class Engine:
         solution = self._solution
         # Each result that has been read holds arrays, and a user may page through a thousand images.
         if not solution or (solution.problem, solution.final) != (problem, final) or len(solution.visited) > 8:
-            self._solution = solution = None
+            self._solution = solution = self._predicting = None
             results = self._predicted(problem) if problem.model else self._segmented(segmenter, problem, self._arrays)
             self._solution = solution = Solution(problem, results, final)
         solution.visited.add(index)
-        self.device, self.notice = segmenter.device, getattr(segmenter, "notice", None)
         return solution
 
     def _configured(self, problem: Problem) -> tuple[Segmenter, bool]:
         """The segmenter for `problem`, and whether it has the backbone that is asked for."""
         _warm[:] = [*(engine for engine in _warm if engine is not self), self]
-        while len(_warm) > _WARM_ENGINES:
-            _warm.pop(0)._forget()
+        for engine in _warm[:-_WARM_ENGINES]:
+            if not engine.loading:  # or three widgets would keep restarting each other's backbone
+                _warm.remove(engine)
+                engine._forget()
         keywords, backbone = problem.keywords, problem.keywords["backbone"]
         if backbone is None or backbone == self._keywords.get("backbone"):
             self._backbone = None
@@ -165,6 +182,8 @@ class Engine:
             if not self._backbone or self._backbone[0] != backbone:
                 self._backbone = backbone, _loader.submit(self._loaded, problem)
             if not self.loading and not self.failure:
+                if self._segmenter:
+                    self._segmenter.close()
                 self._segmenter, self._keywords, self._backbone = self._backbone[1].result(), {}, None
             else:
                 keywords = keywords | {"backbone": None}
@@ -172,7 +191,7 @@ class Engine:
             self._segmenter = self._new_segmenter(keywords)
         elif any(value is not self._keywords.get(name, ...) for name, value in keywords.items()):
             self._segmenter.configure(**keywords)
-        self._keywords, self.device = keywords, self._segmenter.device
+        self._keywords, self.trouble = keywords, None
         return self._segmenter, self._backbone is None
 
     def _new_segmenter(self, keywords: dict[str, Any]) -> Segmenter:
@@ -200,11 +219,13 @@ class Engine:
         return segmenter.segment(seeds) if self._gallery.many else [segmenter.segment(seeds[0])]
 
     def _predicted(self, problem: Problem) -> list[Result]:
+        from ..device import Device
         from ..model import load_model
 
         model, gallery = load_model(BytesIO(problem.model or b"")), self._gallery
+        self._predicting = device = Device(problem.keywords["device"], keep=False)
 
         def predict(index: int) -> Result:
-            return model.predict(gallery.image(index))
+            return model.predict(gallery.image(index), device=device)
 
         return [deferred(partial(predict, i), problem.keywords["classes"], lambda: model) for i in range(len(gallery))]

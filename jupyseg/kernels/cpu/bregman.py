@@ -9,17 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ..tables import PENALTY, cost_gain
 from .lanes import FLOATS, compiled, load, maximum, minimum, repeat, scratch, sqrt, store, where
 from .phases import in_bands, simplex_shift
-
-_PENALTY = 1.5  # β; any value converges
 
 
 def bregman_steps(costs: np.ndarray, scale: float, weights: np.ndarray, start: np.ndarray, steps: int) -> np.ndarray:
     """The same problem and the same (shares, 1 + axes, ...) state as `potts_steps`, whose dual vector is β·ε here."""
     shares, axes = len(start), len(weights)
-    # Each label pays for half a boundary, so the costs double; one share of two pays for all of it.
-    gain = np.float32(scale / _PENALTY * (2 if shares > 1 else 1))
+    gain = cost_gain(scale / PENALTY, shares)
     board, phases = (np.arange(FLOATS + 1) % 2).astype(np.float32), 3 * steps + 1
 
     def work(*layout: Any) -> None:
@@ -104,7 +102,7 @@ def _relax(
 @compiled
 def _shrink(flat: np.ndarray, row: int, size: int, pitch: int, deep: int, shares: int, axes: int, begin: bool) -> None:
     """Equation 9 and the update of ε on one row, leaving weight · (v - ε) for `_relax`. To `begin`, v is ∇u."""
-    one, step = repeat(np.float32(1)), np.float32(0 if begin else _PENALTY)
+    one, step = repeat(np.float32(1)), np.float32(0 if begin else PENALTY)
     # With β·ε' as the projection of β·(∇u + ε) onto the unit disc, v - ε' = ∇u + ε - 2·ε'.
     for at in range(row, row + size, FLOATS):
         right, lower = load(flat, at), load(flat, at + size)
@@ -120,11 +118,11 @@ def _shrink(flat: np.ndarray, row: int, size: int, pitch: int, deep: int, shares
             new_x, new_y = new_x * shrink, new_y * shrink
             store(flat, u + size, new_x)
             store(flat, u + 2 * size, new_y)
-            store(flat, x, right * (along + (old_x - new_x - new_x) * (1 / _PENALTY)))
-            store(flat, x + size, lower * (across + (old_y - new_y - new_y) * (1 / _PENALTY)))
+            store(flat, x, right * (along + (old_x - new_x - new_x) * (1 / PENALTY)))
+            store(flat, x + size, lower * (across + (old_y - new_y - new_y) * (1 / PENALTY)))
             if axes == 3:
                 far, old = load(flat, at + 2 * size), load(flat, u + 3 * size)
                 through = where(far > 0, load(flat, u + deep), share) - share
                 new = minimum(maximum(old + through * step, -1), one)
                 store(flat, u + 3 * size, new)
-                store(flat, x + 2 * size, far * (through + (old - new - new) * (1 / _PENALTY)))
+                store(flat, x + 2 * size, far * (through + (old - new - new) * (1 / PENALTY)))

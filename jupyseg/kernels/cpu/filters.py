@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..tables import byte_scale
 from .lanes import FLOATS, compiled, copy, load, repeat, store
 
 _RUN = 2 * FLOATS  # two sums at a time hide the latency of each
@@ -69,9 +70,7 @@ def quantise(planes: np.ndarray, low: float, high: float, root: bool, out: np.nd
 
     With `root`, the steps are even in the signed square root of the value, so finest near zero.
     """
-    ends = np.array([low, high], np.float32)
-    start, stop = np.sign(ends) * np.sqrt(np.abs(ends)) if root else ends
-    _quantise(planes.reshape(-1), start, np.float32(255) / (stop - start), root, out.reshape(-1))
+    _quantise(planes.reshape(-1), *byte_scale(low, high, root), root, out.reshape(-1))
 
 
 @compiled

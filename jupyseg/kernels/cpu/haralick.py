@@ -7,9 +7,8 @@ change with it, in whole numbers, so nothing drifts and no pixel looks at the wh
 import numpy as np
 
 from ..pool import over_bands
+from ..tables import UNIT, pair_tables
 from .lanes import compiled
-
-_UNIT = 2.0**24  # n·log(n) is held as a whole number of 1 / _UNIT
 
 
 def haralick(grey: np.ndarray, levels: int, side: int) -> np.ndarray:
@@ -19,12 +18,7 @@ def haralick(grey: np.ndarray, levels: int, side: int) -> np.ndarray:
     """
     halo = side // 2
     padded = np.pad(grey, ((0, 0), (halo, halo), (halo, halo)), "symmetric")
-    pairs = 2 * (side - 1) * (2 * side - 1)
-    counts = np.arange(2 * pairs + 3)
-    logs = np.rint(counts * np.log(np.maximum(counts, 1)) * _UNIT).astype(np.int64)
-    # What one more pair adds to Σ n·log(n) and Σ n²: it enters two cells, or one on the diagonal twice.
-    sums = np.stack([logs, counts**2], axis=1)
-    gains = np.stack([2 * np.diff(sums[: pairs + 2], axis=0), np.diff(sums[::2], axis=0)], axis=1)
+    pairs, logs, gains = pair_tables(side)
     out = np.empty((13, *grey.shape), np.float32)
 
     def band(first: int, last: int) -> None:
@@ -105,7 +99,7 @@ def _moments(counts: np.ndarray, total: int, logs: np.ndarray) -> tuple[float, f
     for level in range(len(counts)):
         count = counts[level]
         first, second, entropy = first + level * count, second + level * level * count, entropy + logs[count]
-    return first / total, (second * total - first * first) / total**2, (logs[total] - entropy) / (_UNIT * total)
+    return first / total, (second * total - first * first) / total**2, (logs[total] - entropy) / (UNIT * total)
 
 
 @compiled
@@ -115,7 +109,7 @@ def _summarise(
     _, variance, marginal = _moments(margins[0, :levels], 2 * pairs, logs)
     sum_mean, sum_variance, sum_entropy = _moments(margins[1], pairs, logs)
     difference_mean, difference_variance, difference_entropy = _moments(margins[2, :levels], pairs, logs)
-    contrast, joint = difference_variance + difference_mean**2, (logs[2 * pairs] - entropy) / (_UNIT * 2 * pairs)
+    contrast, joint = difference_variance + difference_mean**2, (logs[2 * pairs] - entropy) / (UNIT * 2 * pairs)
     homogeneity = np.float32(0)
     for level in range(levels):
         if margins[2, level]:

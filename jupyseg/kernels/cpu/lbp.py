@@ -5,9 +5,8 @@ from math import ceil
 import numpy as np
 
 from ..pool import over_bands
+from ..tables import TIE, circle
 from .lanes import FLOATS, compiled, load, repeat, store, where
-
-_TIE = 1e-6  # a sample this close to the centre equals it, however the interpolation rounded
 
 
 def binary_patterns(gray: np.ndarray, points: int, radius: float) -> np.ndarray:
@@ -18,14 +17,13 @@ def binary_patterns(gray: np.ndarray, points: int, radius: float) -> np.ndarray:
     """
     halo = ceil(radius) + 1
     padded = np.pad(gray, ((0, 0), (halo, halo), (halo, halo + FLOATS)), "symmetric")
-    angles = 2 * np.pi * np.arange(points) / points
-    corners, shares = np.divmod((radius * np.stack([-np.sin(angles), np.cos(angles)])).round(5), 1)
-    offsets = (corners[0] * padded.shape[2] + corners[1]).astype(np.int64)
+    corners, shares = circle(points, radius)
+    offsets = corners[0] * padded.shape[2] + corners[1]
     out = np.empty(gray.shape, np.uint8)
 
     def band(first: int, last: int) -> None:
         line = np.empty(padded.shape[2], np.float32)
-        _patterns(padded, halo, offsets, shares.astype(np.float32), line, out, first, last)
+        _patterns(padded, halo, offsets, shares, line, out, first, last)
 
     over_bands(band, len(gray) * gray.shape[1], 50_000 // gray.shape[2])
     return out
@@ -49,7 +47,7 @@ def _patterns(
         z, y = index // rows, index % rows
         for x in range(0, cols, FLOATS):
             at = (z * height + y + halo) * pitch + halo + x
-            centre = load(padded, at) - _TIE
+            centre = load(padded, at) - TIE
             ones = changes = before = zero
             for point in range(len(offsets)):
                 corner, down, across = at + offsets[point], shares[0, point], shares[1, point]

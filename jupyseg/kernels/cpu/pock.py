@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ..tables import BALANCE
 from .lanes import FLOATS, compiled, load, maximum, minimum, repeat, scratch, sqrt, store
 from .phases import in_bands, simplex_shift
 
-_PRIMAL, _DUAL = 0.7, 0.5 / 0.7  # their product is the largest that converges
+_PRIMAL, _DUAL = BALANCE, 0.5 / BALANCE  # their product is the largest that converges
 
 
 def pock_steps(

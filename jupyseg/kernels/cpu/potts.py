@@ -9,12 +9,12 @@ import numpy as np
 
 from ...window import Extent
 from ..pool import over_bands
+from ..tables import BALANCE, cost_gain
 from .lanes import FLOATS, compiled, copy, load, maximum, minimum, repeat, scratch, sqrt, store, where
 
 # The lines in a row of the ring: the three edge weights, then these six for each label.
 _WEIGHTS = 3
 _COST, _AHEAD, _SHARE, _DUAL_X, _DUAL_Y, _DUAL_Z, _LINES = range(7)
-_BALANCE = 0.7  # the primal step over the dual one; any value converges
 
 
 def potts_steps(
@@ -31,7 +31,8 @@ def potts_steps(
     `costs` is (labels, slices, rows, cols); two labels are solved as the second's share alone. `weights`
     is (axes, ...): the price of a boundary after each pixel along cols, rows and, in a stack, slices.
     `start` and the result are (shares, 1 + axes, ...): each share and its dual vector. A cell of `start`
-    covers `cell` pixels, 1 or 2 along each axis. Given each label's uint8 value in `values`, the result
+    covers `cell` pixels, 1 or 2 along each axis; if it is 2 wide, `start` holds flows (a dual times its weight)
+    in place of duals. Given each label's uint8 value in `values`, the result
     is instead the value of the largest share.
     """
     extent = costs.shape[1:]
@@ -41,8 +42,7 @@ def potts_steps(
     names = np.zeros(0, np.float32) if values is None else values.astype(np.float32)
     width = -(-extent[2] // FLOATS) * FLOATS + FLOATS
     slot, slots = (_WEIGHTS + _LINES * len(start)) * width, min(rows, (steps + 2) * lag + 1)
-    # Each label pays for half a boundary, so the costs double; one share of two pays for all of it.
-    gain = np.float32(scale * (2 if len(start) > 1 else 1))
+    gain = cost_gain(scale, len(start))
 
     def band(first: int, last: int) -> None:
         ring, trial = scratch((slots + 1) * slot + 2 * FLOATS), scratch(max(FLOATS * len(start), width))
@@ -97,6 +97,9 @@ def _wavefront(
                     else:
                         for x in range(len(coarse)):
                             line[2 * x] = line[2 * x + 1] = coarse[x]
+                        for x in range(0, cols if part else 0, FLOATS):
+                            dual = load(line, x) / (load(ring, at + (part - 1) * width + x) + 1e-6)
+                            store(line, x, minimum(maximum(dual, -1), 1))
 
         for step in range(steps):
             row = front - step * lag
@@ -150,7 +153,7 @@ def _descend(
         far = near = zero
         if stack:
             far, near = load(ring, at + 2 * width), load(ring, at + 2 * width + back)
-        size = repeat(np.float32(_BALANCE)) / (right + left + lower + upper + far + near + 1e-3)
+        size = repeat(np.float32(BALANCE)) / (right + left + lower + upper + far + near + 1e-3)
         top = repeat(np.float32(-1e30))
         for k in range(shares):
             own = at + (_WEIGHTS + k * _LINES) * width
@@ -182,7 +185,7 @@ def _descend(
 @compiled
 def _ascend(ring: np.ndarray, row: int, below: int, ahead: int, width: int, shares: int, stack: bool) -> None:
     """The dual step on one row: a disc within the slice, and an interval across slices."""
-    one, step = repeat(np.float32(1)), repeat(np.float32(0.5 / _BALANCE))
+    one, step = repeat(np.float32(1)), repeat(np.float32(0.5 / BALANCE))
     down, forward = below - row, ahead - row
     for at in range(row, row + width - FLOATS, FLOATS):
         right, lower = load(ring, at), load(ring, at + width)

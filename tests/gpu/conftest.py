@@ -1,0 +1,52 @@
+"""Every test that takes `xp` runs twice: on the stand-in, and on CuPy where there is a GPU."""
+
+import sys
+
+import host_cupy
+import numpy as np
+import pytest
+
+from jupyseg import device, scene
+from jupyseg.kernels.cuda import launch
+
+
+@pytest.fixture
+def host(monkeypatch):
+    """The stand-in as the installed CuPy, with nothing compiled or kept."""
+    monkeypatch.setitem(sys.modules, "cupy", host_cupy)
+    monkeypatch.setattr(device, "_uncompiled", [])
+    device._find_gpu.cache_clear()
+    launch.kernel.cache_clear()
+    host_cupy.state.reset()
+    yield host_cupy
+    device._find_gpu.cache_clear()
+    launch.free(host_cupy)
+
+
+@pytest.fixture(params=["host", "cuda"])
+def xp(request):
+    if request.param == "host":
+        return request.getfixturevalue("host")
+    cupy, cause = device._find_gpu()
+    return cupy or pytest.skip(f"no GPU: {cause}")
+
+
+@pytest.fixture
+def patches():
+    """Makes a noisy picture with an upright band of colour for each class, a stroke down each, and the truth."""
+
+    def make(classes, size=(29, 67)):
+        rng, (rows, cols) = np.random.default_rng(classes), np.indices(size)
+        truth = (1 + cols * classes // size[1]).astype(np.uint8)
+        image = rng.uniform(30, 220, (classes + 1, 3))[truth] + rng.normal(0, 6, (*size, 3))
+        middle = np.abs(cols + 0.5 - (truth - 0.5) * size[1] / classes) < 1.1
+        return image.clip(0, 255).astype(np.uint8), truth * (middle & (rows > 2)), truth
+
+    return make
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    monkeypatch.setattr(scene, "WHOLE", 2000)
+    monkeypatch.setattr(scene, "_OVERVIEW", 1000)
+    monkeypatch.setattr(scene, "_TILE", (1, 48, 64))
