@@ -164,7 +164,7 @@ class Widget:
 class Notebook:
     """A notebook open in JupyterLab (or, with `app="notebooks"`, in Notebook 7)."""
 
-    _SESSION = "window.jupyterapp?.shell.currentWidget?.sessionContext"
+    _SESSION = "(window.sessionContext ??= window.jupyterapp?.shell.currentWidget?.sessionContext)"
 
     def __init__(self, page: Page, server: Server, path: str, app: str = "lab") -> None:
         self.page, self.server, self.path = page, server, path
@@ -181,6 +181,10 @@ class Notebook:
 
     def command(self, name: str, **arguments: Any) -> None:
         self.page.evaluate("([name, args]) => void window.jupyterapp.commands.execute(name, args)", [name, arguments])
+
+    def clear(self) -> None:
+        self.command("notebook:clear-all-cell-outputs")
+        self.page.locator(".jupyseg").wait_for(state="detached")
 
     def run_all(self) -> Widget:
         self.command("notebook:run-all-cells")

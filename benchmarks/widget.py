@@ -1,6 +1,6 @@
 """Time the widget in real JupyterLab, driven by Chromium with a real mouse.
 
-    python benchmarks/widget.py DATA [--only photos,drag,large,volume,start,drift]
+    python benchmarks/widget.py DATA [--only photos,drag,large,volume,start,drift,memory]
 
 DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
 comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.
@@ -10,13 +10,13 @@ from __future__ import annotations
 
 import os
 import platform
-from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from common import parser_with_data
 from driver import Notebook, Server, Widget, chromium, jupyter
 from playwright.sync_api import Browser
 
@@ -107,8 +107,7 @@ def icgbench(browser: Browser, server: Server, data: Path, every: int) -> Iterat
             notebook.run("problem = next(all)")
             yield notebook.run_all(), problem.truth
             notebook.run("w.close()")
-            notebook.command("notebook:clear-all-cell-outputs")
-            notebook.page.locator(".jupyseg").wait_for(state="detached")
+            notebook.clear()
 
     with opened(browser, server, setup, cell) as notebook:
         yield each(notebook)
@@ -178,14 +177,29 @@ def drift(browser: Browser, server: Server, count: int) -> None:
         report(f"{count} strokes, the first fifth", times[2 : count // 5])
         report(f"{count} strokes, the last fifth", times[-count // 5 :])
         # Undo takes back one stroke at a time, so it counts those that arrived.
-        counting = "final, n = w.seeds, 0\nwhile w.seeds.any() and n < 9999:\n    w.undo(); n += 1"
+        counting = "n = 0\nwhile w.seeds.any() and n < 9999:\n    w.undo(); n += 1"
         print(f"  strokes in the kernel: {notebook.run(counting, 'n')} of {count}")
 
 
+def memory(browser: Browser, server: Server) -> None:
+    setup = "import psutil\nfrom PIL import Image\nfrom skimage import data\nphoto = Image.fromarray(data.coffee())"
+    resident = "psutil.Process().memory_info().rss / 2**20"
+    with opened(browser, server, setup, f"image = np.array(photo.resize((2450, 1633)))\n{SHOW}") as notebook:
+        before = notebook.value(resident)
+        notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
+        once = notebook.value(f"w.labels.any() and {resident}")
+        for _ in range(19):
+            notebook.clear()
+            notebook.run_all()
+            last = notebook.value(f"w.labels.any() and {resident}")
+        print(
+            f"4 megapixels, memory added to the kernel: one run {once - before:.0f} MB, 20 runs {last - before:.0f} MB"
+        )
+
+
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", default="photos,drag,large,volume,start,drift")
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--only", default="photos,drag,large,volume,start,drift,memory")
     parser.add_argument("--every", type=int, default=8, help="take every Nth icgbench problem")
     parser.add_argument("--strokes", type=int, default=500)
     arguments = parser.parse_args()
@@ -198,6 +212,7 @@ def main() -> None:
             "volume": lambda: generated(browser, server, "256 × 256 × 256 volume", VOLUME),
             "start": lambda: start(browser),
             "drift": lambda: drift(browser, server, arguments.strokes),
+            "memory": lambda: memory(browser, server),
         }
         for name in arguments.only.split(","):
             parts[name]()

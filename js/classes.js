@@ -6,7 +6,7 @@ import { box, button, el, field, popover } from "./dom.js";
 
 /** @param {number | undefined} share */
 function percent(share) {
-  if (share === undefined) return "";
+  if (share === undefined) return "–";
   return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 

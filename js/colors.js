@@ -71,7 +71,7 @@ export function marksLook(classes) {
           (col === cols - 1 || values[i + 1] === value) &&
           (values[i - cols] ?? value) === value &&
           (values[i + cols] ?? value) === value;
-        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.62;
+        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.55;
       }
     },
   };

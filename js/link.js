@@ -61,10 +61,12 @@ export class Link {
     /** @type {Parameters<Model["on"]>[1]} */
     const listener = (reply, views = []) => {
       if (reply.client !== this.#client) {
-        // Another view's reply, or word of a change made in Python.
-        if (reply.state.revision !== this.#revision) this.refresh();
+        // Word of a change made elsewhere in the kernel, or a reply to another view.
+        if (!reply.client || (!reply.failure && reply.state.revision !== this.#revision)) this.refresh();
+        host.changed();
         return;
       }
+      if (reply.failure) return host.failed(reply.failure); // and the timer tries again
       this.#revision = reply.state.revision;
       if (reply.id === this.#lastRequest) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
       // Hosts deliver DataViews or Uint8Arrays, into a buffer that holds the whole message.
@@ -80,7 +82,7 @@ export class Link {
     });
   }
 
-  /** Whether the picture on screen is yet to catch up with an action. */
+  /** Whether the picture on screen is yet to catch up with an action or a change of view. */
   get busy() {
     return this.pending.length > 0 || !this.#settled;
   }
@@ -100,6 +102,7 @@ export class Link {
   /** Ask for the current view, as soon as no request is in flight. */
   refresh() {
     this.#wanted = true;
+    this.#settled = false;
     if (this.#lastReply === this.#lastRequest) this.#send();
   }
 
@@ -161,7 +164,7 @@ export class Link {
     this.#sent = Math.max(0, this.#sent - applied);
     this.#acknowledged = reply.ack;
     this.#lastReply = reply.id;
-    this.#settled = reply.settled;
+    this.#settled = reply.settled && reply.id === this.#lastRequest && !this.#wanted;
     this.#patience = PATIENCE_MS;
     this.stalled = false;
     if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {

@@ -93,7 +93,10 @@ export interface View {
 }
 
 export interface Reply {
-  client: string;
+  /** Null in a message that only says that something has changed. */
+  client: string | null;
+  /** Set, with nothing else, if the kernel could not make a reply. */
+  failure?: string;
   id: number;
   /** The number of the last action applied. */
   ack: number;

@@ -47,6 +47,7 @@ export function stage(app) {
   }
 
   let shownAt = 0;
+  let placed = "";
   /** Redraw a canvas when the view has moved or what `select` returns has changed.
    * @param {CanvasRenderingContext2D} context @param {() => unknown} select @param {() => void} draw */
   function layer(context, select, draw) {
@@ -64,7 +65,9 @@ export function stage(app) {
       },
       () => {
         const { ratio, left, top, width, height } = layout();
-        sheet.style.cssText = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
+        const place = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
+        if (place !== placed) sheet.style.cssText = place;
+        placed = place;
         if (context.canvas.width !== width || context.canvas.height !== height) {
           Object.assign(context.canvas, { width, height });
         }

@@ -19,9 +19,11 @@ def free_name(name: str, classes: Iterable[LabelClass]) -> str:
 
 
 def with_class(work: Work, value: int, name: str | None = None, color: str | None = None) -> Work:
-    """`work` with one more class, renamed if its name is taken."""
+    """`work` with one more class, renamed if its name is taken. By default its colour is one not in use."""
+    colors = (default_color(v) for v in (value, *range(1, 256)))
+    color = color or next(c for c in colors if all(c != entry.color for entry in work.classes))
     name = free_name(name or numbered_classes([value])[0].name, work.classes)
-    return work.with_classes([*work.classes, LabelClass(value, name, color or default_color(value))])
+    return work.with_classes([*work.classes, LabelClass(value, name, color)])
 
 
 def covering(work: Work, values: Iterable[int], known: Iterable[LabelClass] = ()) -> Work:

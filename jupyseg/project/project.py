@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from pathlib import Path
 from secrets import token_hex
 from threading import RLock
@@ -15,7 +15,7 @@ from ..classes import LabelClass
 from . import store
 from .matching import covering, matches, permutation, with_class
 from .store import DamagedError, NewerFormatError, Step
-from .work import Edit, Work, apply, difference, inverse, painted_values, renumbered
+from .work import Edit, Work, apply, difference, inverse, painted_values, places, renumbered
 
 STROKE = "stroke"
 # Counted apart, so that no number of strokes pushes out the step that brings back replaced marks.
@@ -34,6 +34,15 @@ def open_project(path: Path | None) -> Project:
     else:
         project = _open[path] = Project(path)
     return project
+
+
+def last_step(steps: Sequence[Step], images: Container[str]) -> Step | None:
+    """The last step, passing over those on other images: a widget must not undo what it cannot show."""
+    for step in reversed(steps):
+        touched = {image for image, _ in places(step.edit)}
+        if not touched or any(image in images for image in touched):
+            return step
+    return None
 
 
 class Project:
@@ -78,17 +87,17 @@ class Project:
                 self.undo_steps.remove(alike[0])
         self._become(work)
 
-    def undo(self) -> Edit:
-        """Take back the last step, and return what that changed."""
-        return self._replay(self.undo_steps, self.redo_steps, inverse)
+    def undo(self, images: Container[str]) -> Edit:
+        """Take back the `last_step` for `images`, and return what that changed."""
+        return self._replay(last_step(self.undo_steps, images), self.undo_steps, self.redo_steps, inverse)
 
-    def redo(self) -> Edit:
-        return self._replay(self.redo_steps, self.undo_steps, dict)
+    def redo(self, images: Container[str]) -> Edit:
+        return self._replay(last_step(self.redo_steps, images), self.redo_steps, self.undo_steps, dict)
 
     def cancel(self, gesture: str) -> None:
         """Forget a gesture that turned out to be the start of a pinch or a scroll."""
         if self.undo_steps and self.undo_steps[-1].id == gesture:
-            self._replay(self.undo_steps, [], inverse)
+            self._replay(self.undo_steps[-1], self.undo_steps, [], inverse)
 
     def declare(self, classes: Sequence[LabelClass]) -> None:
         """Take the classes of a call. If they are those of the last call, edits made since then stand."""
@@ -145,12 +154,15 @@ class Project:
         self.work = work
         self.revision += 1
 
-    def _replay(self, source: list[Step], target: list[Step], direction: Callable[[Edit], Edit]) -> Edit:
-        if not source:
+    def _replay(
+        self, step: Step | None, source: list[Step], target: list[Step], direction: Callable[[Edit], Edit]
+    ) -> Edit:
+        if step is None:
             return {}
-        edit = direction(source[-1].edit)
+        edit = direction(step.edit)
         self._become(_merged(self.work, edit))
-        target.append(source.pop())
+        source.remove(step)
+        target.append(step)
         return edit
 
     def _renumber(self, moves: Mapping[int, int], claimed: Collection[int]) -> np.ndarray | None:

@@ -61,8 +61,7 @@ class Transaction:
         (version,) = self._sql("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise NewerFormatError(
-                f"{self._name} has project format {version}, and this jupyseg reads up to {FORMAT}. "
-                "Upgrade with: pip install --upgrade jupyseg"
+                f"{self._name} has project format {version}, and this jupyseg reads up to {FORMAT}: upgrade jupyseg."
             )
         return str(self._sql("SELECT max(token) FROM revision").fetchone()[0])
 

@@ -150,7 +150,6 @@ def painted_values(edit: Edit) -> set[int]:
     return values_in(after for (section, _), (_, after) in edit.items() if _is_raster(section))
 
 
-def place(edit: Edit, image: str, z: int) -> tuple[str, int] | None:
-    """Of the images and slices that `edit` touches, the nearest to slice `z` of `image`."""
-    touched = ((locate(section)[1], corner(name)[0]) for section, name in edit if _is_raster(section))
-    return min(touched, key=lambda at: (at[0] != image, at[0], abs(at[1] - z)), default=None)
+def places(edit: Edit) -> set[tuple[str, int]]:
+    """The images and slices that `edit` touches."""
+    return {(locate(section)[1], corner(name)[0]) for section, name in edit if _is_raster(section)}

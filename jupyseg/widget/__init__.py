@@ -2,6 +2,7 @@
 
 import os
 from typing import Any
+from warnings import warn
 
 from .annotator import Annotator
 from .session import Session
@@ -18,4 +19,7 @@ def annotate(
     them. Work is saved as it is made, and restored when the same call is run again: `project` names the file,
     and False turns that off. The other keywords, `classes` among them, are those of `segment`.
     """
-    return Annotator(Session(image, seeds, project, settings))
+    session = Session(image, seeds, project, settings)
+    if session.project.damage:  # also for a run with no browser
+        warn(session.project.damage, stacklevel=2)
+    return Annotator(session)

@@ -64,10 +64,10 @@ class Actions:
         self._project.cancel(gesture)
 
     def _on_undo(self) -> None:
-        self.slice = self._session.go_to(self._project.undo())
+        self.slice = self._session.undo()
 
     def _on_redo(self) -> None:
-        self.slice = self._session.go_to(self._project.redo())
+        self.slice = self._session.redo()
 
     def _on_clear(self, image: int) -> None:
         session = self._session

@@ -9,6 +9,7 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from warnings import warn
 from weakref import WeakSet
 
 import anywidget
@@ -49,12 +50,14 @@ class Annotator(anywidget.AnyWidget):
     def __init__(self, session: Session) -> None:
         self._session = session
         self._exchanges: dict[str, Exchange] = {}
+        self._heard = False  # from a view, since the last nudge
         self._previews: list[Callable[[Any], None]] = []
         self._announced = self._facts()
         self._previewed = session.problem()
         super().__init__(layout={"width": "100%"})
         self.on_msg(type(self)._receive)
         _open.add(self)
+        self._nudge_others()  # the call may have brought classes or seeds
         session.engine.start(session.problem())
 
     @property
@@ -124,11 +127,11 @@ class Annotator(anywidget.AnyWidget):
 
     def undo(self) -> None:
         with self._editing():
-            self._session.go_to(self._session.project.undo())
+            self._session.undo()
 
     def redo(self) -> None:
         with self._editing():
-            self._session.go_to(self._session.project.redo())
+            self._session.redo()
 
     def on_result(self, callback: Callable[[Any], None], *, live: bool = False) -> Callable[[Any], None]:
         """Call `callback(result)` after each stroke or other change; with `live`, also in the course of a drag."""
@@ -194,14 +197,20 @@ class Annotator(anywidget.AnyWidget):
         self._nudge_others()
         self._announce()
         if failure := self._session.project.failure:
-            self.log.warning(failure)
+            warn(failure, stacklevel=4)
 
     def _receive(self, request: dict[str, Any], buffers: Any) -> None:
         session, client = self._session, request["client"]
         if client not in self._exchanges:
             self._exchanges[client] = Exchange(session)
         revision = session.project.revision
-        reply, parts = self._exchanges[client].reply(request)
+        self._heard = True
+        try:
+            reply, parts = self._exchanges[client].reply(request)
+        except Exception as error:  # raised in a handler, it would reach no cell
+            session.save()
+            self.send({"client": client, "failure": explain(error)})
+            return
         self.send(reply, parts)
         if session.project.revision != revision:
             self._nudge_others()
@@ -212,8 +221,10 @@ class Annotator(anywidget.AnyWidget):
                 self._report("callback", error)
 
     def _nudge(self) -> None:
-        """Have every view ask for the current state."""
-        self.send({"client": None, "state": {"revision": self._session.revision}})
+        """Have every view ask for the current state. A widget whose views are gone is told only once."""
+        if self._heard:
+            self._heard = False
+            self.send({"client": None})
 
     def _nudge_others(self) -> None:
         for other in list(_open):

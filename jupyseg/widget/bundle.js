@@ -46,9 +46,11 @@ var Link = class {
     this.#signal = signal;
     const listener = (reply, views = []) => {
       if (reply.client !== this.#client) {
-        if (reply.state.revision !== this.#revision) this.refresh();
+        if (!reply.client || !reply.failure && reply.state.revision !== this.#revision) this.refresh();
+        host.changed();
         return;
       }
+      if (reply.failure) return host.failed(reply.failure);
       this.#revision = reply.state.revision;
       if (reply.id === this.#lastRequest) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
       const buffers = views.map(
@@ -67,7 +69,7 @@ var Link = class {
       clearTimeout(this.#timer);
     });
   }
-  /** Whether the picture on screen is yet to catch up with an action. */
+  /** Whether the picture on screen is yet to catch up with an action or a change of view. */
   get busy() {
     return this.pending.length > 0 || !this.#settled;
   }
@@ -84,6 +86,7 @@ var Link = class {
   /** Ask for the current view, as soon as no request is in flight. */
   refresh() {
     this.#wanted = true;
+    this.#settled = false;
     if (this.#lastReply === this.#lastRequest) this.#send();
   }
   /**
@@ -139,7 +142,7 @@ var Link = class {
     this.#sent = Math.max(0, this.#sent - applied);
     this.#acknowledged = reply.ack;
     this.#lastReply = reply.id;
-    this.#settled = reply.settled;
+    this.#settled = reply.settled && reply.id === this.#lastRequest && !this.#wanted;
     this.#patience = PATIENCE_MS;
     this.stalled = false;
     if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {
@@ -689,7 +692,7 @@ function popover(app, options, ...children) {
 
 // js/classes.js
 function percent(share) {
-  if (share === void 0) return "";
+  if (share === void 0) return "–";
   return share > 0 && share < 5e-3 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 function editor(app) {
@@ -831,7 +834,7 @@ function marksLook(classes) {
         if (!value) continue;
         const col = i % cols;
         const inner = (col === 0 || values[i - 1] === value) && (col === cols - 1 || values[i + 1] === value) && (values[i - cols] ?? value) === value && (values[i + cols] ?? value) === value;
-        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.62;
+        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.55;
       }
     }
   };
@@ -1830,6 +1833,7 @@ function stage(app) {
     return { ratio, left, top, width, height, x: x - left, y: y - top, scale: scale2 };
   }
   let shownAt = 0;
+  let placed = "";
   function layer(context, select2, draw) {
     let last = null;
     app.watch(
@@ -1844,7 +1848,9 @@ function stage(app) {
       },
       () => {
         const { ratio, left, top, width, height } = layout();
-        sheet.style.cssText = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
+        const place = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
+        if (place !== placed) sheet.style.cssText = place;
+        placed = place;
         if (context.canvas.width !== width || context.canvas.height !== height) {
           Object.assign(context.canvas, { width, height });
         }

@@ -14,6 +14,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from ..project.project import last_step
 from ..project.work import DONE, SEEDS
 from . import tiles
 from .actions import Actions
@@ -76,9 +77,8 @@ class Exchange:
         found, fetching = self._read_pictures([name for name in names if name.layer == "picture"], reply["errors"])
         if overlay:
             hurried = bool(found) or fetching or session.engine.starting
-            (overlay.finished if overlay.ready.is_set() else overlay.ready).wait(
-                _BRIEF_WAIT if hurried else _SOLVE_WAIT
-            )
+            if overlay.ready.wait(_BRIEF_WAIT if hurried else _SOLVE_WAIT):
+                overlay.finished.wait(_BRIEF_WAIT / 2)  # exact tiles that are at hand spare a flash of coarse ones
         solving = overlay is not None and not overlay.finished.is_set()
         if current:
             found |= self._class_tiles(list(names), reply)
@@ -94,8 +94,8 @@ class Exchange:
 
         state = self._state(current)
         behind = solving or fetching or waiting or bool(reply.get("image")) or "slice" in reply
-        previewing = overlay is not None and overlay.order.loading != session.engine.loading
-        again = 200 if session.engine.starting else 10 if behind or previewing else 200 if state["activity"] else None
+        slow = state["activity"] or (overlay is not None and overlay.preview and not session.engine.failure)
+        again = 10 if fetching or (behind and not session.engine.starting) else 100 if behind or slow else None
         reply |= {"ack": self._applied, "state": state, "settled": not behind, "again": again}
         return reply, buffers
 
@@ -148,8 +148,9 @@ class Exchange:
         wanted = tuple(name for name in names if name.layer not in ("picture", "seeds"))
         if session.raster(DONE, session.index).tiles:
             wanted = tuple(name for name in wanted if name.layer != "labels")
-        order = Order(problem, session.index, session.slice, wanted, not drawing, session.engine.loading)
-        if self._ordered and self._ordered.order != order:
+        order = Order(problem, session.index, session.slice, wanted, not drawing)
+        backbone_is_here = not session.engine.loading and not session.engine.failure
+        if self._ordered and (self._ordered.order != order or (self._ordered.preview and backbone_is_here)):
             self._ordered.stale, self._ordered = True, None
         if not (wanted and problem.solvable):
             self._drawn = None
@@ -215,6 +216,7 @@ class Exchange:
     def _state(self, current: bool) -> Message:
         session, project, engine = self._session, self._session.project, self._session.engine
         problem, path = session.problem(), project.path
+        undo, redo = (last_step(steps, session.gallery.indices) for steps in (project.undo_steps, project.redo_steps))
         if path and path.is_relative_to(Path.cwd()):
             path = path.relative_to(Path.cwd())
         return {
@@ -225,8 +227,8 @@ class Exchange:
             "marked": session.marked(SEEDS),
             "done": session.marked(DONE),
             "markedSlices": session.raster(SEEDS, session.index).marked_slices if current else [],
-            "undo": project.undo_steps[-1].label if project.undo_steps else None,
-            "redo": project.redo_steps[-1].label if project.redo_steps else None,
+            "undo": undo and undo.label,
+            "redo": redo and redo.label,
             "smoothness": float(problem.keywords["smoothness"]),
             "reach": problem.keywords["reach"],
             "solvable": problem.solvable,
@@ -253,7 +255,7 @@ class Exchange:
             ("error", project.failure, ["Try again", "save"]),
             ("error", project.damage, None),
             ("error", self._unreadable, None),
-            ("error", drawn.error if drawn else None, None),
+            ("error", drawn.error if drawn else engine.trouble, None),
             ("error", f"The network could not be loaded. {explain(failure)}" if failure else None, None),
             ("info", engine.notice, None),
         ]

@@ -28,8 +28,6 @@ class Order(NamedTuple):
     slice: int
     tiles: tuple[TileName, ...]
     exact: bool
-    loading: bool
-    """Whether a backbone was on its way: once it is here, the same tiles are a new order."""
 
 
 def sample_step(rows: int, cols: int) -> int:
@@ -53,13 +51,14 @@ class Overlay:
         self.ready = Event()
         self.finished = Event()
         self.stale = False
+        self.preview = False  # made without the backbone
         self.since = monotonic()
 
     def draw(self, engine: Engine, publish: Callable[[Overlay], None]) -> None:
         try:
             if not self.stale:
                 solution = engine.solve(self.order.problem, self.order.image)
-                result = solution.results[self.order.image]
+                result, self.preview = solution.results[self.order.image], not solution.final
                 rough = self._sketch(solution, result)
                 publish(self)
                 if rough:
@@ -77,7 +76,9 @@ class Overlay:
         order, extent = self.order, result.image.extent
         for name in order.tiles:
             known = solution.exact_tiles.get(name)
-            self.tiles[name] = packed(name, solved(result, name, name.window(extent), False)) if known is None else known
+            self.tiles[name] = (
+                packed(name, solved(result, name, name.window(extent), False)) if known is None else known
+            )
         rough = [name for name in order.tiles if name not in solution.exact_tiles and result.tiled]
         sample = result.labels_in(slice_window(order.slice, extent), sample_step(*extent[1:]), False)
         coarse = any(name.level > _LAST_EXACT_LEVEL for name in rough)

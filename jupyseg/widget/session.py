@@ -21,7 +21,7 @@ from ..project.matching import covering
 from ..project.project import open_project
 from ..project.raster import Raster, values_in
 from ..project.store import SUFFIX
-from ..project.work import DONE, SEEDS, Edit, Work, place
+from ..project.work import DONE, SEEDS, Edit, Work, places
 from .engine import Engine, Problem, deferred, explain
 from .gallery import Gallery, list_sources
 
@@ -198,14 +198,19 @@ class Session:
         self.index = int(index) % len(self.gallery)
         self.touch()
 
-    def go_to(self, edit: Edit) -> int | None:
-        """Show the image that an undo or redo changed, unless it changed the one shown; returns the slice."""
-        names = self.gallery.names
-        found = place(edit, names[self.index], self.slice)
-        if found is None or found[0] not in self.gallery.indices:
+    def undo(self) -> int | None:
+        """Take back the last step, and show an image that it changed; returns the slice."""
+        return self._go_to(self.project.undo(self.gallery.indices))
+
+    def redo(self) -> int | None:
+        return self._go_to(self.project.redo(self.gallery.indices))
+
+    def _go_to(self, edit: Edit) -> int | None:
+        indices = self.gallery.indices
+        if not (touched := [(indices[name], z) for name, z in places(edit) if name in indices]):
             return None
-        self.index = self.gallery.indices[found[0]]
-        return found[1]
+        self.index, z = min(touched, key=lambda at: (abs(at[0] - self.index), abs(at[1] - self.slice)))
+        return z
 
     def _saved_settings(self) -> dict[str, Any]:
         return {name: value for name, value in self.work.record("settings").items() if name in _SAVED}

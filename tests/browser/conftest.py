@@ -18,7 +18,8 @@ BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href=
   window.deliver = (message, encoded) => {
     if (line.losesReplies) return;
     // As in JupyterLab, each buffer is a view into a larger one.
-    const buffers = encoded.map((text) => new DataView(Uint8Array.from(atob(`AAAA${text}`), (c) => c.charCodeAt(0)).buffer, 3));
+    const decoded = encoded.map((text) => Uint8Array.from(atob(`AAAA${text}`), (c) => c.charCodeAt(0)));
+    const buffers = decoded.map(({ buffer }) => new DataView(buffer, 3));
     for (const listener of listeners) listener(message, buffers);
   };
   const model = {
@@ -30,8 +31,7 @@ BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href=
     },
   };
   window.collect = (text) => JSON.parse(text).forEach((message) => deliver(...message));
-  window.addView = () => widget.render({ model, el: host });
-  addView();
+  widget.render({ model, el: host });
 </script>"""
 
 

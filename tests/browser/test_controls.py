@@ -149,6 +149,37 @@ def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch):
         _ = view.w.labels
 
 
+def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch):
+    arrived, plain = threading.Event(), Engine._new_segmenter
+
+    class Swapping:
+        """Stands in for a segmenter with a network, and is easy to tell from one without."""
+
+        device = "cpu"
+
+        def __init__(self, engine, keywords):
+            arrived.wait(60)
+            self.inner = plain(engine, keywords | {"backbone": None})
+
+        def configure(self, **keywords):
+            pass
+
+        close = configure
+
+        def segment(self, seeds):
+            return self.inner.segment(seeds[:, ::-1])
+
+    monkeypatch.setattr(Engine, "_new_segmenter", lambda e, k: (Swapping if k["backbone"] else plain)(e, k))
+    view = show(backbone="dinov2").paint(1, *LEFT).paint(2, *RIGHT)
+    before = view.color("overlay", 0.1, 0.9)
+    arrived.set()
+    expect(view.root.get_by_role("status")).to_be_hidden()
+    view.page.wait_for_function(
+        "document.querySelector('[data-layer=overlay]').getContext('2d').getImageData(9, 9, 1, 1).data[0] === 0x56"
+    )
+    assert before == BLUE and view.w.labels[0, 0] == 2
+
+
 def test_downloads_and_loading_a_model(view, show, halves):
     assert (np.asarray(PIL.Image.open(download(view, "labels"))) == view.w.labels).all()
     copy = jupyseg.annotate(halves, project=download(view, "project"))

@@ -83,6 +83,7 @@ def test_strokes_made_while_a_cell_runs_or_the_socket_is_down_arrive_once(lab):
     widget.button("Undo").click()
     expect(widget.root.get_by_role("status")).to_contain_text("Waiting for the kernel")
     lab.page.context.set_offline(False)
+    lab.kernel("kernel.reconnect()")  # sooner than JupyterLab would
     widget.settle()
     assert lab.value("[w.seeds[60, 50], w.seeds[60, 150], w.seeds[12, 180]]") == [1, 2, 0]
 
@@ -114,7 +115,7 @@ def test_work_survives_killing_the_kernel(lab):
     os.kill(process, signal.SIGKILL)
     lab.page.get_by_role("dialog").get_by_role("button", name="Ok").click()
     lab.wait_for_kernel()
-    lab.command("notebook:clear-all-cell-outputs")
+    lab.clear()
     widget = lab.run_all()
     expect(widget.root.get_by_role("alert")).to_contain_text("restored")
     assert lab.value("[w.seeds, w.labels]") == [seeds, labels]

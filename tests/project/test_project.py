@@ -58,10 +58,10 @@ def test_random_edits_undo_and_redo_like_a_list_of_arrays_across_restarts(path):
                 past, future = [*past, past[-1].copy()], []
                 past[-1][row, col] = value
         elif move == "undo":
-            project.undo()
+            project.undo({"image"})
             future += [past.pop()] if len(past) > 1 else []
         elif move == "redo":
-            project.redo()
+            project.redo({"image"})
             past += [future.pop()] if future else []
         else:
             project.save()
@@ -77,7 +77,7 @@ def test_no_number_of_strokes_pushes_out_the_step_that_replaced_marks(path, monk
     for col in range(5):
         dab(project, 2, col, 2)
     project = opened(path)
-    while project.undo():
+    while project.undo({"image"}):
         pass
     assert marks(project) == {(1, 1): "sky", (2, 0): "tree", (2, 1): "tree"}
 
@@ -87,7 +87,7 @@ def test_two_kernels_keep_each_others_strokes_even_in_one_tile(path):
     dab(one, 1, 1, 1)
     dab(two, 2, 2, 2)
     dab(one, 3, 3, 1)
-    two.undo()
+    two.undo({"image"})
     two.save()
     assert marks(opened(path)) == {(1, 1): "sky", (3, 3): "sky"}
 
@@ -100,7 +100,7 @@ def test_two_kernels_that_add_a_class_at_one_value_keep_both(path):
     one.save()
     two.save()
     assert marks(opened(path)) == {(1, 1): "road", (2, 2): "lake"}
-    two.undo()
+    two.undo({"image"})
     assert marks(two) == {(1, 1): "road"}
 
 
@@ -126,7 +126,8 @@ def test_classes_match_by_name_in_the_work_and_in_its_history(path):
     project.save()
     project = opened(path, ["road", "tree", "lake", "sky"])
     assert [entry.name for entry in project.work.classes] == ["road", "tree", "lake", "sky", "cloud"]
-    project.undo()
+    assert len({entry.color for entry in project.work.classes}) == 5
+    project.undo({"image"})
     assert marks(project) == before
 
 
@@ -151,7 +152,7 @@ def test_a_deleted_class_comes_back_as_itself_after_a_call_took_its_value(path):
     project.change(cleared.with_classes(cleared.classes[:2]), "deleting a class")
     project.save()
     project = opened(path, ["sky", "tree", "lake"])
-    project.undo()
+    project.undo({"image"})
     assert marks(project) == {(1, 1): "road"}
 
 
@@ -203,7 +204,8 @@ def test_processes_that_save_at_once_and_are_killed_lose_no_saved_stroke(path):
         project, row = Project(pathlib.Path(sys.argv[1])), int(sys.argv[2])
         project.declare(as_classes(["sky", "tree"]))
         for col in range(300):
-            seeds = project.work.raster("seeds", "image", (300, 300)).painted(brush([[row, col]], 0, 0, (1, 300, 300)), 1)
+            seeds = project.work.raster("seeds", "image", (300, 300))
+            seeds = seeds.painted(brush([[row, col]], 0, 0, (1, 300, 300)), 1)
             project.change(project.work.with_raster("seeds", "image", seeds), "stroke")
             project.save()
             if not project.failure:

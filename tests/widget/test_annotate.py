@@ -97,6 +97,23 @@ def test_replaced_marks_come_back_after_a_restart(annotate):
         w.undo()
 
 
+def test_a_named_project_keeps_other_images_marks_out_of_sight_and_out_of_undo(annotate):
+    first = annotate(project="named.project")
+    first.seeds = SEEDS
+    other = annotate(IMAGE + 1, project="named.project")
+    other.undo()
+    assert not other.seeds.any() and (first.seeds == SEEDS).all()
+
+
+def test_a_run_with_no_browser_hears_of_damage_and_of_a_failed_save(annotate):
+    Path("work.project").write_text("junk" * 100)
+    with pytest.warns(UserWarning, match="damaged"):
+        annotate(project="work.project")
+    Path("file").touch()
+    with pytest.warns(UserWarning, match="Could not save"):
+        annotate(project="file/work.project").seeds = SEEDS
+
+
 def test_settings_are_saved_and_explicit_keywords_beat_them(annotate):
     annotate().configure(smoothness=3, reach="near", features=["gray"])
     annotate.restart()
