@@ -1,6 +1,7 @@
 """The fast Potts solver: the simplex relaxation of Zach et al. (2008), from coarse to fine."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from .schedule import Level, cost_pyramid
 @storable("potts")
 @dataclass(frozen=True)
 class Potts:
-    """`steps` are the iterations at each level, finest first. Each level starts from the coarser one's duals."""
+    """`steps` are the iterations at each level, finest first. Each level starts from the coarser one's state."""
 
-    steps: tuple[int, ...] = (4, 8, 20, 40)
+    steps: tuple[int, ...] = (6, 6, 14, 30)
 
     def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
         levels = levels[: len(self.steps)]
@@ -25,6 +26,11 @@ class Potts:
             problem = pyramid[index], 1 / smoothness, level.weights
             state = loops(costs).potts_steps(*problem, state, cell, self.steps[index], None if index else values)
             cell = level.cell
+            if index:
+                # What carries over is the flow through each face. The duals themselves would leave sources and
+                # sinks wherever the finer weights vary, and those come out as specks.
+                for axis, weights in enumerate(level.weights):
+                    state[:, 1 + axis] *= weights * (cell[2 - axis] / prod(cell))
         return state
 
 

@@ -21,10 +21,9 @@ FINENESS = -3
 
 @dataclass(frozen=True)
 class LearnedPrior:
-    """The price of a boundary is `alone` without the network; with it, `guided` on an image whose boundaries cross 5% of its cells."""
-
     alone: float = 6.0
     guided: float = 24.0
+    """The price of a boundary where the network expects boundaries in 5% of the cells; more of them lower it."""
     power: float = 1.0
     backbone: Dinov2 | None = None
     network: Network | None = None
@@ -46,14 +45,16 @@ class LearnedPrior:
 
         offsets, gain = -OFFSET * answers[:, 0], GAIN * _sigmoid(answers[:, 1].mean(axis=0))
         nearness, fineness = to_host(answers[:, 2:].mean(axis=(0, 2, 3, 4)))
+        smoothness = self.guided * float(np.exp(-self.power * fineness))
         if strokes.shares.min() < 1:
             # A class that is marked mostly on other images gives no reason to stay near its strokes on this one.
             neutral, own = offsets.min(axis=0), dict(zip(here, offsets, strict=True))
             offsets = xp.stack(
                 [(own.get(k, neutral) - neutral) * float(share) for k, share in enumerate(strokes.shares)]
             )
-            gain += (1 - gain) * float(1 - strokes.shares.min())
-        smoothness = self.guided * float(np.exp(-self.power * fineness))
+            doubt = float(1 - strokes.shares.min())
+            gain += (1 - gain) * doubt
+            smoothness += (self.alone - smoothness) * doubt
         near = 1.0 if reach == "near" else float(_sigmoid(3 * nearness))
         return Guide(xp.concatenate([offsets, gain[None]]), survey.cell, smoothness, near)
 
