@@ -1,21 +1,18 @@
 """The figures of docs/papers.md.
 
-python benchmarks/papers.py tables DATA    # the thesis's tables, on DATA/icgbench
-python benchmarks/papers.py co3 DATA       # CO3 and what each of its parts adds, on DATA/objects
-python benchmarks/papers.py timing DATA    # both beside the peers; run it on a quiet machine
+python benchmarks/papers.py DATA tables    # the thesis's tables, on DATA/icgbench
+python benchmarks/papers.py DATA co3       # CO3 and what each of its parts adds, on DATA/objects
+python benchmarks/papers.py DATA timing    # both beside the peers; run it on a quiet machine
 """
 
-import runpy
-from argparse import ArgumentParser
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
+from common import load_peers, parser_with_data, timed
 from scipy.ndimage import uniform_filter
 from skimage.feature import local_binary_pattern
 from tqdm import tqdm
@@ -124,12 +121,6 @@ def co3(data: Path, every: int, peers: dict[str, Any]) -> None:
         print(f"| {name} | " + " | ".join(f"{score:.3f}" for score in np.mean(own, axis=0)) + " |")
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = perf_counter()
-    work()
-    return perf_counter() - start
-
-
 def library_lbp(gray: np.ndarray) -> list[np.ndarray]:
     codes = local_binary_pattern(gray, 16, 3, "uniform")
     return [uniform_filter((codes == code).astype(np.float32), 9) for code in range(18)]
@@ -142,14 +133,14 @@ def timing(data: Path, every: int, peers: dict[str, Any]) -> None:
         for problem in problems(data / suite, every):
             segmenter, peer = Segmenter(problem.image, method=method), peers["forest"](problem.image)
             segmenter.segment(problem.seeds * (np.arange(problem.seeds.shape[1]) % 2 == 0))  # other seeds
-            ours = seconds(partial(segmenter.segment, problem.seeds))
-            times[f"A stroke of {method} on {suite}"].append((ours, seconds(partial(peer, problem.seeds))))
+            ours = timed(segmenter.segment, problem.seeds)[0]
+            times[f"A stroke of {method} on {suite}"].append((ours, timed(peer, problem.seeds)[0]))
     for problem in problems(data / "icgbench", every):
         prepared = Segmenter(problem.image, method="santner").prepared()
         patch = prepared.patch(prepared.whole)
         gray = (255 * luma(patch)[0, 0].clip(0, 1)).astype(np.uint8)
-        lbp, haralick = (seconds(partial(list, feature.planes(patch))) for feature in (LBP(16, 3), Haralick(32, 13)))
-        times["LBP 16, 3 histograms"].append((lbp, seconds(partial(library_lbp, gray))))
+        lbp, haralick = (timed(list, feature.planes(patch))[0] for feature in (LBP(16, 3), Haralick(32, 13)))
+        times["LBP 16, 3 histograms"].append((lbp, timed(library_lbp, gray)[0]))
         times["Haralick 32, 13"].append((haralick, np.nan))
     print("| Median | Ours, ms | Peer, ms | Times faster |\n|---|---|---|---|")
     for name, pairs in times.items():
@@ -158,18 +149,15 @@ def timing(data: Path, every: int, peers: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    parser = ArgumentParser(description="The figures of docs/papers.md.")
+    parser = parser_with_data(__doc__)
     parser.add_argument("mode", choices=("tables", "co3", "timing"))
-    parser.add_argument("data", type=Path, help="the folder that holds icgbench/ and objects/")
-    parser.add_argument("--peers", type=Path, help="peers.py; by default in bench/ beside the data folder")
     parser.add_argument("--every", type=int, help="take every Nth problem: by default 1, or 6 for timing")
     parser.add_argument("--only", nargs="+", metavar="TABLE", help="some of 6.2, 6.4, 6.6, 6.7, 6.8 and 6.11")
     arguments = parser.parse_args()
     if arguments.mode == "tables":
         tables(arguments.data, arguments.every or 1, arguments.only)
         return
-    module = runpy.run_path(str(arguments.peers or arguments.data.resolve().parent / "bench" / "peers.py"))
-    peers = {name: module[name] for name in ("forest", "watershed", "grabcut")}
+    peers = load_peers(arguments)
     if arguments.mode == "co3":
         co3(arguments.data, arguments.every or 1, peers)
     else:
