@@ -22,6 +22,8 @@ from .parts import chosen
 Answer = TypeVar("Answer")
 
 DEVICES = ("auto", "cpu", "cuda")
+AT_CLOSE: set[Callable[[], None]] = set()
+"""Functions that free what another library keeps on the GPU."""
 _INSTALL = f"{install_advice('cuda12')}, or the same with cuda13 if nvidia-smi shows CUDA 13"
 _SHARE = 0.4  # of the GPU's free memory, for prepared images
 _uncompiled: list[str] = []  # the notice of a failure to compile, which would only come again
@@ -66,7 +68,7 @@ class Device:
 
     def _start(self, keep: bool) -> None:
         if is_gpu(self.xp):
-            self.memo = Memo(1 + keep * int(_SHARE * self.xp.cuda.Device().mem_info[0]))
+            self.memo = Memo(1 + int(_SHARE * self.xp.cuda.Device().mem_info[0]) if keep else 1)
 
     @property
     def name(self) -> str:
@@ -84,7 +86,7 @@ class Device:
                 return work()
         except Exception as error:
             if self.xp is xp:  # or else another thread has left the GPU, and this one met both kinds of array
-                if not _is_gpus(error):
+                if not _from_gpu(error):
                     raise
                 if self.setting == "cuda":
                     raise DeviceError(f'{_cause(error)} Use device="cpu", or {_advice(error)}.') from error
@@ -100,7 +102,7 @@ class Device:
             if self.notice:
                 return
             self.xp, self.memo, self.notice = np, None, f"{_cause(error)} The work has moved to the CPU."
-        if _is_compilers(error):
+        if _from_compiler(error):
             _uncompiled.append(self.notice)
         logging.getLogger("jupyseg").warning(self.notice)
 
@@ -127,6 +129,8 @@ class Device:
             with self._gpu.cuda.Device(0), self._gpu.cuda.Stream.null:
                 self.vacate()
                 free(self._gpu)
+            for release in list(AT_CLOSE):
+                release()
 
 
 @cache
@@ -147,8 +151,10 @@ def _find_gpu() -> tuple[Any, str | None]:
     return cupy, None
 
 
-def _is_gpus(error: Exception) -> bool:
-    """Whether CuPy or the launch code raised `error`. Bad input is not the GPU's failure."""
+def _from_gpu(error: Exception) -> bool:
+    """Whether CuPy or the launch code raised `error`, or PyTorch over CUDA. Bad input is not the GPU's failure."""
+    if type(error).__module__.startswith("torch") and "CUDA" in str(error):
+        return True
     places = [
         type(error).__module__,
         *(frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)),
@@ -158,18 +164,22 @@ def _is_gpus(error: Exception) -> bool:
     )
 
 
-def _is_compilers(error: Exception) -> bool:
+def _lacks_memory(error: Exception) -> bool:
+    return type(error).__name__.endswith("MemoryError")  # PyTorch's is no MemoryError
+
+
+def _from_compiler(error: Exception) -> bool:
     return type(error).__name__ in ("CompileException", "NVRTCError") or "nvrtc" in str(error).lower()
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, MemoryError):
+    if _lacks_memory(error):
         return "The GPU ran out of memory."
-    return f"The GPU {'code did not compile' if _is_compilers(error) else 'failed'} ({_summary(error)})."
+    return f"The GPU {'code did not compile' if _from_compiler(error) else 'failed'} ({_summary(error)})."
 
 
 def _advice(error: Exception) -> str:
-    return "free some of it" if isinstance(error, MemoryError) else f"repair CuPy: {_INSTALL}"
+    return "free some of it" if _lacks_memory(error) else f"repair CuPy: {_INSTALL}"
 
 
 def _summary(error: Exception) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from hashlib import blake2b
@@ -14,10 +15,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..device import AT_CLOSE
 from ..extras import require
 from ..grid import enlarge
 from ..image import Image
-from ..kernels import Array, array_module, to_host
+from ..kernels import Array, array_module, is_gpu, to_host
 from ..memo import Memo
 from ..normalisation import Normalisation, Patch
 from ..parts import storable
@@ -44,12 +46,12 @@ class Dinov2:
 
     halo = 48
 
-    def fitted(self, image: Image, normalisation: Normalisation) -> Self:
+    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
         window = Window.whole(image.extent)
         if window.size > 1_200_000:
             z, y, x = (n // 2 for n in image.extent)
             window = Window((z, y, x), (z + 1, y + 1, x + 1)).grown((0, 320, 320), image.extent)
-        tokens = self.tokens(normalisation.patch(image, window))
+        tokens = self.tokens(normalisation.patch(image, window, xp))
         mixing = main_components(tokens, _COMPONENTS)
         return replace(self, mixing=mixing / (mixed(tokens, mixing).std(axis=(1, 2, 3))[:, None] + 1e-6))
 
@@ -65,8 +67,8 @@ class Dinov2:
         # Tiles must agree with each other, and a stack is slow enough as it is.
         zoom = min(3, sqrt(_TOKENS / (rows * cols)) * _TOKEN) if prod(patch.image.extent) == rows * cols else 1
         size = max(2, round(rows * zoom / _TOKEN)), max(2, round(cols * zoom / _TOKEN))
-        key = self.folder, size, rgb.shape, blake2b(np.ascontiguousarray(rgb).data).digest()
-        on_gpu = array_module(patch.values) is not np
+        on_gpu = is_gpu(array_module(patch.values))
+        key = self.folder, size, on_gpu, rgb.shape, blake2b(np.ascontiguousarray(rgb).data).digest()
         return _recent.get(key, lambda: np.stack([_run(self.folder, rgb[:, z], size, on_gpu) for z in range(slices)]))
 
 
@@ -109,7 +111,7 @@ def _as_rgb(patch: Patch) -> Array:
 
 def _run(folder: str | None, rgb: np.ndarray, size: tuple[int, int], on_gpu: bool) -> np.ndarray:
     torch = require("torch", "deep", "A backbone")
-    network = _network(folder, "cuda" if on_gpu and torch.cuda.is_available() else "cpu")
+    network = _on_gpu(folder) if on_gpu and torch.cuda.is_available() else _network(folder)
     with torch.inference_mode():
         pixels = torch.from_numpy((rgb.clip(0, 1)[:, None] - _MEAN) / _DEVIATION).transpose(0, 1).to(network.device)
         pixels = torch.nn.functional.interpolate(pixels, [n * _TOKEN for n in size], mode="bilinear", antialias=True)
@@ -118,8 +120,19 @@ def _run(folder: str | None, rgb: np.ndarray, size: tuple[int, int], on_gpu: boo
 
 
 @cache
-def _network(folder: str | None, device: str) -> Any:
+def _on_gpu(folder: str | None) -> Any:
+    AT_CLOSE.add(_leave_gpu)
+    return deepcopy(_network(folder)).to("cuda")
+
+
+def _leave_gpu() -> None:
+    _on_gpu.cache_clear()
+    require("torch", "deep", "A backbone").cuda.empty_cache()
+
+
+@cache
+def _network(folder: str | None) -> Any:
     transformers = require("transformers", "deep", "A backbone")
     if folder is not None and not Path(folder).is_dir():  # or it would be taken for a name on the hub
         raise FileNotFoundError(f"The backbone's folder {folder} is missing: put the files of {_HUB_NAME} there.")
-    return transformers.Dinov2Model.from_pretrained(folder or _HUB_NAME, use_safetensors=True).to(device).eval()
+    return transformers.Dinov2Model.from_pretrained(folder or _HUB_NAME, use_safetensors=True).eval()

@@ -35,7 +35,7 @@ class _Own:
     def __hash__(self) -> int:
         return id(self.source)
 
-    def fitted(self, image: Image, normalisation: Normalisation) -> Self:
+    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
         ready = replace(self, normalisation=normalisation)
         seen = [ready._values(normalisation.patch(image, window)) for window in _windows(image)]
         rows = np.concatenate([values.reshape(len(values), -1) for values in seen], axis=1)
@@ -93,7 +93,7 @@ class OwnArray(_Own):
     def __repr__(self) -> str:
         return f"a feature array of shape {tuple(self.source.shape)}"
 
-    def fitted(self, image: Image, normalisation: Normalisation) -> Self:
+    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
         return _Own.fitted(replace(self, pixel_shape=image.pixel_shape, glimpse=_glimpse(image)), image, normalisation)
 
     def _values(self, patch: Patch) -> np.ndarray:

@@ -16,7 +16,7 @@ def host(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", host_cupy)
     monkeypatch.setattr(device, "_uncompiled", [])
     device._find_gpu.cache_clear()
-    launch.kernel.cache_clear()
+    launch._compiled.cache_clear()
     host_cupy.state.reset()
     yield host_cupy
     device._find_gpu.cache_clear()

@@ -168,6 +168,13 @@ def test_closing_a_widget_frees_the_gpu_and_keeps_its_results(xp, annotate, patc
     assert (result.labels == labels).all() and np.mean(result.probabilities.argmax(axis=0) + 1 == truth) > 0.9
 
 
+def test_the_widget_takes_cupy_arrays(xp, annotate, job):
+    image, seeds, expected = job
+    widget = annotate(xp.asarray(image))
+    widget.seeds = xp.asarray(seeds)
+    assert np.mean(widget.labels == expected.labels) >= 0.999 and widget.snapshot().width >= seeds.shape[1]
+
+
 def test_the_widget_says_that_it_left_the_gpu_and_keeps_the_stroke(host, annotate, job):
     image, seeds, expected = job
     widget = annotate(image)

@@ -6,8 +6,10 @@ from skimage.data import astronaut
 from sklearn.naive_bayes import GaussianNB
 
 import jupyseg
+from jupyseg.features import dinov2
 from jupyseg.image import as_image
 from jupyseg.kernels import array_module
+from jupyseg.memo import Memo
 from jupyseg.window import Window
 
 
@@ -123,6 +125,23 @@ def test_a_dask_array_is_predicted_on_its_workers_gpu(host, patches, small_tiles
     assert not host.state.counts["launches"]
     assert np.mean(model.predict(lazy, device="cuda").labels.compute() == expected) >= 0.999
     assert host.state.counts["launches"]
+
+
+def test_the_backbone_is_asked_to_follow_the_device(xp, patches, monkeypatch):
+    asked = []
+
+    def tokens(folder, rgb, size, on_gpu):
+        """In the network's place: random mixtures of the colour under each token."""
+        asked.append(on_gpu)
+        rows, cols = (np.arange(few) * many // few for few, many in zip(size, rgb.shape[1:], strict=True))
+        mixes = np.random.default_rng(0).normal(size=(3, 80))
+        return (np.sin(np.moveaxis(rgb[:, rows][:, :, cols], 0, -1).round(3) @ mixes) / 6).astype(np.float32)
+
+    monkeypatch.setattr(dinov2, "_run", tokens)
+    monkeypatch.setattr(dinov2, "_recent", Memo(1 << 20))
+    monkeypatch.setattr(dinov2, "find_spec", bool)
+    agree(*both(*patches(3)[:2], backbone="dinov2"))
+    assert asked == [True, False]
 
 
 def test_a_result_depends_on_no_earlier_stroke(xp, patches):

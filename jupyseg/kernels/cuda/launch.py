@@ -22,7 +22,7 @@ _TYPES = {
     "float": np.float32,
     "void": np.uint8,
 }
-_graphs = Lock()
+_compiler, _graphs = Lock(), Lock()
 
 
 def source(name: str) -> str:
@@ -73,7 +73,13 @@ class Kernel:
         return value
 
 
-kernel = cache(Kernel)
+_compiled = cache(Kernel)
+
+
+def kernel(xp: Any, file: str, name: str) -> Kernel:
+    """A kernel, compiled on first use."""
+    with _compiler:  # or threads would compile the same file side by side
+        return _compiled(xp, file, name)
 
 
 def uploaded(xp: Any, array: np.ndarray) -> Array:
