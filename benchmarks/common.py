@@ -26,3 +26,13 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     start = perf_counter()
     answer = work(*arguments)
     return perf_counter() - start, answer
+
+
+def best(task: Callable[[], Any], clock: Callable[[], float] = perf_counter) -> float:
+    """The shortest of up to five runs; what takes over two seconds runs once."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 2:
+        start = clock()
+        task()
+        times.append(clock() - start)
+    return min(times)

@@ -24,6 +24,7 @@ import rasterio
 import rasterio.features
 import tifffile
 import zarr
+from common import best
 from skimage import color, data, feature, measure
 from sklearn.ensemble import RandomForestClassifier
 
@@ -31,16 +32,6 @@ import jupyseg
 from jupyseg.io.read import image_files, open_seeds
 
 Task = Callable[[], Any]
-
-
-def best(task: Task, clock: Callable[[], float] = time.perf_counter) -> float:
-    """The shortest of up to five runs; what takes over two seconds runs once."""
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 2:
-        start = clock()
-        task()
-        times.append(clock() - start)
-    return min(times)
 
 
 def command(*arguments: Any) -> None:

@@ -19,7 +19,7 @@ from .classes import LabelClass, as_classes
 from .costs.data import Guide
 from .device import Device
 from .features import encode
-from .features.dinov2 import Dinov2
+from .features.dinov2 import COMPONENTS, Dinov2
 from .image import Image
 from .io.atomic import atomic_path
 from .io.read import open_image
@@ -178,7 +178,7 @@ def _tried(model: Model) -> Model:
     """`model`, once its classifier has voted on a few blank pixels: kernels trust the shapes they are given."""
     # A backbone is not loaded just to count its features.
     plain = tuple(feature for feature in model.recipe.features if not isinstance(feature, Dinov2))
-    deep = sum(len(feature.mixing) for feature in model.recipe.features if feature not in plain)
+    deep = COMPONENTS * (len(model.recipe.features) - len(plain))
     image = Image(np.zeros((model.channels, 1, 8, 8)), "czyx", model.color, tuple(range(model.channels)))
     features = encode(plain, model.recipe.normalisation.patch(image, Window.whole(image.extent)))
     votes = model.rule.trained.votes(np.pad(features, [(0, deep), (0, 0), (0, 0), (0, 0)]))

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,8 @@ import numpy as np
 from .classes import MAX_CLASSES, LabelClass, as_classes, numbered_classes
 from .device import Device
 from .image import Image
-from .io.read import open_image, open_seeds
+from .image.axes import AmbiguousAxesError
+from .io.read import open_seeds
 from .marks import Marks, NoMarksError, check_seeds
 from .memo import Memo
 from .methods import Settings
@@ -20,6 +19,7 @@ from .model import Model
 from .normalisation import Normalisation
 from .result import Result
 from .scene import Prepared, Recipe
+from .sources import Sources
 from .timing import stage
 from .training import Training
 
@@ -45,13 +45,16 @@ class Segmenter:
             raise ValueError("The list of images is empty.")
         self.settings = settings
         self._memo, self._device = Memo(MEMORY_BUDGET), Device(settings.device)
-        self._opener = _Opener(self._sources, settings, self._memo)
+        self._opener = Sources(self._sources, settings.reading(), self._memo)
         self._normalisation: tuple[int, Normalisation] | None = None
         self._prepared: dict[int, Prepared] = {}
 
     def _prepare(self) -> None:
         if not self._many:
-            self._fit([0])
+            try:
+                self._fit([0])
+            except AmbiguousAxesError:
+                return  # the seeds will settle them
             overview = self._prepared_image(0).overview
             self._device.run(lambda: overview.survey(self.settings.stages().prior))
 
@@ -66,7 +69,7 @@ class Segmenter:
         return self._device.notice
 
     def image(self, index: int = 0) -> Image:
-        return self._opener.open(index)
+        return self._opener.image(index)
 
     def prepared(self, index: int = 0) -> Prepared:
         """An image's features and edges, for looking at."""
@@ -128,8 +131,13 @@ class Segmenter:
         marked = {}
         for index, own in enumerate(seeds):
             if own is not None:
-                own = open_seeds(own)
-                if marks := Marks.of(check_seeds(own, self._opener.outline(index, np.shape(own))[0])):
+                own, before = open_seeds(own), self._opener.known(index)
+                outline = self._opener.outline(index, np.shape(own))
+                if outline.seeds_shape != (before and before.seeds_shape):  # the image may now read otherwise
+                    self._prepared.pop(index, None)
+                    if self._normalisation and self._normalisation[0] == index:
+                        self._normalisation = None
+                if marks := Marks.of(check_seeds(own, outline.pixel_shape)):
                     marked[index] = marks
         if not marked:
             raise NoMarksError("Nothing is marked yet: paint a stroke, or set some seeds to 1, 2, ... (0 is unmarked).")
@@ -145,7 +153,7 @@ class Segmenter:
 
     def _fit(self, marked: list[int]) -> None:
         """Take the normalisation from the first marked image; a grey one gives way to one in colour."""
-        first = max(marked, key=lambda index: self._opener.outline(index)[1])
+        first = max(marked, key=lambda index: self._opener.outline(index).channels)
         if self._normalisation is None or self._normalisation[0] != first:
             with stage("normalise"):
                 self._normalisation, self._prepared = (first, Normalisation.fit(self.image(first))), {}
@@ -154,7 +162,7 @@ class Segmenter:
         if index not in self._prepared:
             assert self._normalisation
             normalisation, stages = self._normalisation[1], self.settings.stages()
-            load = partial(self._opener.conformed, index, normalisation)
+            load = partial(self._opener.conformed, index, self._opener.known(index), normalisation)
             recipe = Recipe(normalisation, tuple(map(self._fitted, stages.features)), stages.edges)
             self._prepared[index] = Prepared(load, recipe, self._memo, self._device)
         return self._prepared[index]
@@ -165,7 +173,11 @@ class Segmenter:
             return feature
         assert self._normalisation
         first, normalisation = self._normalisation
-        return self._memo.get((feature, normalisation), lambda: feature.fitted(self.image(first), normalisation))
+
+        def fit() -> Any:
+            return feature.fitted(self.image(first), normalisation, self._device.xp)
+
+        return self._memo.get((feature, normalisation, self._device.name), lambda: self._device.run(fit))
 
     def _classes(self, marked: np.ndarray) -> tuple[LabelClass, ...]:
         if self.settings.classes is None:
@@ -180,35 +192,6 @@ class Segmenter:
             declared = {entry.value: entry.name for entry in classes}
             raise ValueError(f"The seeds hold {unknown}, but the classes are {declared}. Name each value in classes=.")
         return classes
-
-
-class _Opener:
-    """Opens each source when it is needed. Files are kept within the memory budget, their shapes for good."""
-
-    def __init__(self, sources: list[Any], settings: Settings, memo: Memo) -> None:
-        self._sources, self._reading, self._memo = sources, settings.reading(), memo
-        self._seeds_shapes: dict[int, Any] = {}
-        self._outlines: dict[int, tuple[tuple[int, ...], int]] = {}
-
-    def open(self, index: int) -> Image:
-        source, seeds_shape = self._sources[index], self._seeds_shapes.get(index)
-
-        def size(image: Image) -> int:
-            loaded = isinstance(source, str | os.PathLike) and not image.lazy
-            return prod(image.shape) * image.dtype.itemsize if loaded else 0
-
-        return self._memo.get(index, lambda: open_image(source, seeds_shape=seeds_shape, **self._reading), size)
-
-    def outline(self, index: int, seeds_shape: Any = None) -> tuple[tuple[int, ...], int]:
-        """An image's pixel shape and channel count. The first seeds may settle its axes."""
-        if index not in self._outlines:
-            self._seeds_shapes.setdefault(index, seeds_shape)
-            image = self.open(index)
-            self._outlines[index] = image.pixel_shape, image.channels
-        return self._outlines[index]
-
-    def conformed(self, index: int, normalisation: Normalisation) -> Image:
-        return normalisation.conform(self.open(index))
 
 
 def segment(image: Any, seeds: Any, **settings: Any) -> Any:

@@ -20,6 +20,7 @@ ORDER = [
     "solution",
     "training",
     "io",
+    "sources",
     "exports result",
     "batch",
     "model",

@@ -29,7 +29,7 @@ from .base import Planes
 _HUB_NAME = "facebook/dinov2-small"
 _TOKEN = 14  # pixels
 _TOKENS = 1600  # in a whole image, which is resized to suit
-_COMPONENTS = 12
+COMPONENTS = 12
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None, None]
 _recent = Memo(40 * 2**20)  # the fit, the features and the prior all ask for the same tokens
 
@@ -52,7 +52,7 @@ class Dinov2:
             z, y, x = (n // 2 for n in image.extent)
             window = Window((z, y, x), (z + 1, y + 1, x + 1)).grown((0, 320, 320), image.extent)
         tokens = self.tokens(normalisation.patch(image, window, xp))
-        mixing = main_components(tokens, _COMPONENTS)
+        mixing = main_components(tokens, COMPONENTS)
         return replace(self, mixing=mixing / (mixed(tokens, mixing).std(axis=(1, 2, 3))[:, None] + 1e-6))
 
     def planes(self, patch: Patch) -> Iterator[Planes]:

@@ -12,6 +12,10 @@ Shape = tuple[int, ...]
 _FEW = 4  # grey + alpha, RGB, RGBA: no image worth painting on is this narrow
 
 
+class AmbiguousAxesError(ValueError):
+    """Nothing says which axis holds channels."""
+
+
 def layout(
     shape: Shape,
     *,
@@ -66,7 +70,8 @@ def _with_channels(shape: Shape, axis: int) -> str:
 
 
 def _from_seeds(shape: Shape, seeds_shape: Shape) -> str | None:
-    if len(shape) == 3 and seeds_shape == shape:
+    # Seeds painted in colour have the shape of their photo, which does not make it a stack three columns wide.
+    if len(shape) == 3 and seeds_shape == shape and (shape[2] > _FEW or shape[1] <= _FEW):
         return "zyx"
     last = len(shape) - 1
     fits = [axis for axis in range(len(shape)) if shape[:axis] + shape[axis + 1 :] == seeds_shape]
@@ -109,9 +114,9 @@ def _from_shape(shape: Shape, stack: bool) -> str:
     return "zyx"
 
 
-def _ambiguous(shape: Shape, evidence: str = "") -> ValueError:
+def _ambiguous(shape: Shape, evidence: str = "") -> AmbiguousAxesError:
     axes = "channel_axis=0 or channel_axis=-1" if len(shape) == 3 else "channel_axis=0, 1 or -1"
     stack = ', or color="gray" if it is a stack of grey slices' if len(shape) == 3 and not evidence else ""
-    return ValueError(
+    return AmbiguousAxesError(
         f"Cannot tell which axis holds channels from an image of shape {shape}{evidence}: pass {axes}{stack}."
     )

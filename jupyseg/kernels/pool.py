@@ -7,7 +7,7 @@ serial, and are spread over bands here.
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import count, pairwise
 from typing import Any, TypeVar
 
@@ -37,14 +37,14 @@ def spread(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer
     The caller works too and never waits for a thread that has not started, so calls may nest, and a
     busy machine costs no more than the cores it takes.
     """
-    queue = list(items)
+    queue = [partial(work, item) for item in items]
     answers: list[Any] = [None] * len(queue)
     tickets = count()
 
     def drain() -> None:
         try:
-            while (index := next(tickets)) < len(queue):
-                answers[index] = work(queue[index])
+            while jobs := queue[(index := next(tickets)) : index + 1]:
+                answers[index] = jobs[0]()
         except BaseException:
             queue.clear()  # so that an interrupt stops the other threads after their current item
             raise
@@ -59,7 +59,6 @@ def spread(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer
     # A cancelled job stays in the executor's queue for a while; it must not keep arrays alive.
     found, answers = answers, []
     queue.clear()
-    del work
     return found
 
 

@@ -199,3 +199,19 @@ def test_a_list_of_one_is_that_image(discs):
     np.testing.assert_array_equal(listed.labels, jupyseg.Segmenter(case.image).segment(case.seeds).labels)
     with pytest.raises(ValueError, match="list of as many seeds"):
         jupyseg.segment([case.image] * 2, case.seeds)
+
+
+@pytest.mark.parametrize("channels", [3, 8])
+def test_seeds_settle_the_axes_of_a_prepared_image(discs, channels):
+    case = discs((80, 90))
+    image = case.image * np.arange(1, channels + 1)[:, None, None]
+    segmenter, stacked = jupyseg.Segmenter(image), np.stack([case.seeds] * channels)
+    for seeds in (case.seeds, stacked, case.seeds):
+        np.testing.assert_array_equal(segmenter.segment(seeds).labels, jupyseg.segment(image, seeds).labels)
+        assert segmenter.image().pixel_shape == seeds.shape
+
+
+def test_colour_seeds_do_not_make_a_photo_a_stack():
+    image, seeds = photo()
+    with pytest.raises(ValueError, match=r"seeds have shape \(300, 451, 3\)"):
+        jupyseg.segment(image, np.stack([seeds] * 3, axis=-1))

@@ -22,9 +22,8 @@ FINENESS = -3
 @dataclass(frozen=True)
 class LearnedPrior:
     alone: float = 6.0
-    guided: float = 24.0
+    guided: float = 16.0
     """The price of a boundary where the network expects boundaries in 5% of the cells; more of them lower it."""
-    power: float = 1.0
     backbone: Dinov2 | None = None
     network: Network | None = None
     """One in training, to use in place of the one that ships."""
@@ -45,7 +44,7 @@ class LearnedPrior:
 
         offsets, gain = -OFFSET * answers[:, 0], GAIN * _sigmoid(answers[:, 1].mean(axis=0))
         nearness, fineness = to_host(answers[:, 2:].mean(axis=(0, 2, 3, 4)))
-        smoothness = self.guided * float(np.exp(-self.power * fineness))
+        smoothness = self.guided * float(np.exp(-fineness / 2))
         if strokes.shares.min() < 1:
             # A class that is marked mostly on other images gives no reason to stay near its strokes on this one.
             neutral, own = offsets.min(axis=0), dict(zip(here, offsets, strict=True))
