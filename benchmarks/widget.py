@@ -4,6 +4,7 @@
 
 DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
 comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.
+The "next overlay" is the first to be drawn after pen-up, which may be coarse or miss the end of the stroke.
 """
 
 from __future__ import annotations
@@ -75,11 +76,11 @@ def stroke(widget: Widget, digit: int, *places: tuple[float, float]) -> float:
 
 
 def scribbles(widget: Widget, count: int) -> list[float]:
-    """Short strokes, of the first class on the left and of the second on the right."""
-    rng, times = np.random.default_rng(0), []
-    for i in range(count):
-        row, col = rng.uniform(0.05, 0.9), rng.uniform(0.05, 0.4) + 0.5 * (i % 2)
-        times.append(stroke(widget, 1 + i % 2, (row, col), (row + 0.04, col + 0.04)))
+    """Up to 500 short strokes that do not touch: the first class on the left, and the second on the right."""
+    times = []
+    for cell in np.random.default_rng(0).permutation(500)[:count]:
+        row, col = (cell // 20 + 0.4) / 25, (cell % 20 + 0.2) / 20
+        times.append(stroke(widget, 1 + (col > 0.5), (row, col), (row + 0.01, col + 0.03)))
     return times
 
 
@@ -174,11 +175,12 @@ def drift(browser: Browser, server: Server, count: int) -> None:
         widget = notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
         widget.press("Control+z", "Control+z", "[", "[").settle()
         times = scribbles(widget, count)
-        report(f"{count} strokes, the first fifth", times[2 : count // 5])
+        report(f"{count} strokes, the first fifth", times[: count // 5])
         report(f"{count} strokes, the last fifth", times[-count // 5 :])
-        # Undo takes back one stroke at a time, so it counts those that arrived.
-        counting = "n = 0\nwhile w.seeds.any() and n < 9999:\n    w.undo(); n += 1"
-        print(f"  strokes in the kernel: {notebook.run(counting, 'n')} of {count}")
+        # Counted in the project file, as a later kernel would find them.
+        saved = "from jupyseg.project.project import Project\n((_, seeds),) = Project(w.project).work.rasters('seeds')"
+        found = notebook.run(f"from scipy import ndimage\n{saved}", "ndimage.label(seeds.array())[1]")
+        print(f"  strokes saved: {found} of {count}")
 
 
 def memory(browser: Browser, server: Server) -> None:
@@ -201,7 +203,7 @@ def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--only", default="photos,drag,large,volume,start,drift,memory")
     parser.add_argument("--every", type=int, default=8, help="take every Nth icgbench problem")
-    parser.add_argument("--strokes", type=int, default=500)
+    parser.add_argument("--strokes", type=int, default=500, help="at most 500")
     arguments = parser.parse_args()
     with chromium() as browser, jupyter() as server:
         print(f"{platform.platform()}, {os.cpu_count()} cores, Chromium {browser.version} (headless)")

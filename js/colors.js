@@ -30,7 +30,7 @@ export const RAMPS = {
 const rgbOf = (color) => [1, 3, 5].map((at) => Number.parseInt(color.slice(at, at + 2), 16));
 
 /** @param {number[]} rgb */
-const packed = ([red, green, blue]) => (255 << 24) | (blue << 16) | (green << 8) | red;
+const packed = ([red, green, blue, alpha = 255]) => (alpha << 24) | (blue << 16) | (green << 8) | red;
 
 /** @param {LabelClass[]} classes */
 export function palette(classes) {
@@ -85,7 +85,9 @@ export function rampLook(name) {
       if (!value) return 0;
       const along = ((value - 1) / 254) * (stops.length - 1);
       const first = Math.min(Math.floor(along), stops.length - 2);
-      return packed(stops[first].map((low, i) => low + (stops[first + 1][i] - low) * (along - first)));
+      const rgb = stops[first].map((low, i) => low + (stops[first + 1][i] - low) * (along - first));
+      // The picture shows through where the map is low, so that one can still see where to paint.
+      return packed([...rgb, Math.min(255, 170 + value / 2)]);
     }),
   );
 }

@@ -806,7 +806,7 @@ var RAMPS = {
   uncertainty: ["#000004", "#420a68", "#932667", "#dd513a", "#fca50a", "#fcffa4"]
 };
 var rgbOf = (color) => [1, 3, 5].map((at) => Number.parseInt(color.slice(at, at + 2), 16));
-var packed = ([red, green, blue]) => 255 << 24 | blue << 16 | green << 8 | red;
+var packed = ([red, green, blue, alpha = 255]) => alpha << 24 | blue << 16 | green << 8 | red;
 function palette(classes) {
   const table = new Uint32Array(256);
   for (const { value, color } of classes) table[value] = packed(rgbOf(color));
@@ -847,7 +847,8 @@ function rampLook(name) {
       if (!value) return 0;
       const along = (value - 1) / 254 * (stops.length - 1);
       const first = Math.min(Math.floor(along), stops.length - 2);
-      return packed(stops[first].map((low, i) => low + (stops[first + 1][i] - low) * (along - first)));
+      const rgb = stops[first].map((low, i) => low + (stops[first + 1][i] - low) * (along - first));
+      return packed([...rgb, Math.min(255, 170 + value / 2)]);
     })
   );
 }

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
 from io import BytesIO
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +30,10 @@ worker = ThreadPoolExecutor(1, "jupyseg-engine")
 """All widgets share it, and only it touches an `Engine`'s segmenter."""
 _loader = ThreadPoolExecutor(1, "jupyseg-backbone")
 _warm: list[Engine] = []
+
+go_ahead = Event()
+"""Importing Numba holds the GIL, so a kernel's first engine lets the first picture leave before it starts."""
+_HEAD_START = 1.0  # seconds at most: there may be no browser
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +129,8 @@ class Engine:
         """Prepare the image and compile the inner loops while the user finds the brush."""
 
         def prepare() -> None:
+            go_ahead.wait(_HEAD_START)
+            go_ahead.set()
             try:
                 self._configured(problem)
                 _warm_up(problem.keywords["device"])
@@ -148,6 +155,7 @@ class Engine:
                 self._solution = None
             return solution, self._backbone
 
+        go_ahead.set()
         while True:
             solution, backbone = worker.submit(take).result()
             if solution.final:

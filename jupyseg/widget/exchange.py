@@ -19,7 +19,7 @@ from ..project.work import DONE, SEEDS
 from . import tiles
 from .actions import Actions
 from .doubt import most_doubtful
-from .engine import explain, worker
+from .engine import explain, go_ahead, worker
 from .exports import download
 from .overlay import Order, Overlay, sample_step, shares
 from .session import Session
@@ -29,6 +29,7 @@ Message = dict[str, Any]
 
 # The handler holds up the kernel, so it waits no longer than this for a result, or for anything else.
 _SOLVE_WAIT, _BRIEF_WAIT = 0.3, 0.04
+_NOTICED = 0.6  # a wait longer than this gets a message
 _SAVE_INTERVAL = 1.0  # during a drag
 _REPLY_BYTES = 4 << 20
 # Jupyter's websocket leaves Nagle's algorithm on, so a small reply waits for the "busy" message before it to be
@@ -52,7 +53,7 @@ class Exchange:
         self._actions = Actions(session, lambda compute: self._later(("action", self._applied), compute))
         self._applied = 0
         self._greeted = False
-        self._saved_at = 0.0
+        self._saved_at = self._pictured_at = self._asked_at = 0.0
         self._errands: dict[Hashable, Future[Any]] = {}
         self._pictures: dict[TileName, Future[bytes]] = {}
         self._ordered: Overlay | None = None
@@ -75,7 +76,9 @@ class Exchange:
             self._saved_at = monotonic()
 
         found, fetching = self._read_pictures([name for name in names if name.layer == "picture"], reply["errors"])
-        if overlay:
+        if found and not fetching:
+            go_ahead.set()
+        if overlay and not (found and session.engine.starting):
             hurried = bool(found) or fetching or session.engine.starting
             if overlay.ready.wait(_BRIEF_WAIT if hurried else _SOLVE_WAIT):
                 overlay.finished.wait(_BRIEF_WAIT / 2)  # exact tiles that are at hand spare a flash of coarse ones
@@ -102,7 +105,7 @@ class Exchange:
     def _later(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         """What `compute` returns, if it is done soon; it runs once, however often this is called with `key`."""
         if key not in self._errands:
-            self._errands[key] = _errands.submit(compute)
+            self._errands[key], self._asked_at = _errands.submit(compute), monotonic()
         if not self._errands[key].done():
             raise _NotYet
         return self._errands.pop(key).result()
@@ -163,6 +166,8 @@ class Exchange:
         """The picture tiles that are ready, and whether there are more to come."""
         for name in self._pictures.keys() - names:
             self._pictures.pop(name).cancel()
+        if not self._pictures:
+            self._pictured_at = monotonic()
         for name in names:
             if name not in self._pictures:
                 self._pictures[name] = _readers.submit(tiles.picture, self._session.gallery.image(name.image), name)
@@ -174,6 +179,8 @@ class Exchange:
                     found[name] = self._pictures.pop(name).result()
                 except Exception as error:  # a lazy image's chunk can fail in its library's own ways
                     errors.append(f"Part of the image could not be read. {explain(error)}")
+        if found:
+            self._pictured_at = monotonic()
         return found, bool(self._pictures)
 
     def _class_tiles(self, names: list[TileName], reply: Message) -> dict[TileName, bytes]:
@@ -240,12 +247,16 @@ class Exchange:
 
     def _activity(self) -> str | None:
         engine, ordered = self._session.engine, self._ordered
+        if self._pictures and monotonic() > self._pictured_at + _NOTICED:
+            return "Reading the image…"
         if engine.starting:
             return "Starting the engine (slow only on first use). You can paint already."
         if engine.loading:
             return "Loading the network. Until it is here, results are made without it."
-        if ordered and not ordered.ready.is_set() and monotonic() > ordered.since + 2 * _SOLVE_WAIT:
+        if ordered and not ordered.ready.is_set() and monotonic() > ordered.since + _NOTICED:
             return "Segmenting…"
+        if self._errands and monotonic() > self._asked_at + _NOTICED:
+            return "Working out the full result…"
         return None
 
     def _notices(self) -> list[Message]:

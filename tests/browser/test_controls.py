@@ -155,7 +155,7 @@ def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch):
     class Swapping:
         """Stands in for a segmenter with a network, and is easy to tell from one without."""
 
-        device = "cpu"
+        device, notice = "cpu", None
 
         def __init__(self, engine, keywords):
             arrived.wait(60)

@@ -199,3 +199,15 @@ def test_strokes_made_while_messages_are_lost_arrive_once(show):
     view.line(losesReplies=False, losesRequests=False)
     seeds = view.settle().w.seeds
     assert [seeds[60, 40], seeds[60, 160], seeds[12, 20], seeds[108, 20]] == [1, 2, 0, 1]
+
+
+def test_quick_strokes_over_a_line_that_keeps_failing_all_arrive_in_order(show):
+    view, rng = show().press(*"[r"), np.random.default_rng(0)
+    expected, pixels = np.zeros((120, 200), np.uint8), rng.integers(50, 58, (60, 2))
+    for (row, col), point in zip(pixels, view.points(*(centre(*pixel) for pixel in pixels)), strict=True):
+        view.line(losesRequests=bool(rng.random() < 0.3), losesReplies=bool(rng.random() < 0.3))
+        expected[row, col] = rng.integers(1, 3)
+        view.page.keyboard.press(str(expected[row, col]))
+        view.page.mouse.click(*point)
+    view.line(losesRequests=False, losesReplies=False)
+    assert (view.settle().w.seeds == expected).all()
