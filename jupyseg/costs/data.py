@@ -58,11 +58,14 @@ class Guide:
     def leaning_to(self, labels: Array, marked: np.ndarray, factor: Extent) -> Guide:
         """From an overview's guide and labels, the guide of the image that is `factor` times as large.
 
-        A tile cannot see what smoothing did at the overview's scale, so its labels count as evidence.
+        A tile cannot see what smoothing did at the overview's scale, so its labels count as evidence. Where classes
+        are sought everywhere, their instances may be finer than the overview, and it has that much less to say.
         """
         planes = enlarge(to_module(self.planes, array_module(labels)), self.cell, Window.whole(labels.shape)).copy()
         for plane, value in zip(planes, marked, strict=False):
-            plane -= _LEAN * self.nearness * blur((labels == value).astype(np.float32), 1)
+            plane -= _LEAN * blur((labels == value).astype(np.float32), 1)
+        planes *= self.nearness
+        planes[-1] += 1 - self.nearness
         return replace(self, planes=planes, cell=factor)
 
 
