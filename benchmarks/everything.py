@@ -194,7 +194,9 @@ def main() -> None:
         "stores": (store_rows, [*sizes, others[-1]]),
     }
     parser = parser_with_data(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=[*tables, "files", "widget"], default=[*tables, "files", "widget"])
+    parser.add_argument(
+        "--parts", nargs="+", choices=[*tables, "files", "widget"], default=[*tables, "files", "widget"]
+    )
     arguments = parser.parse_args()
     warm_up()
     for part in arguments.parts:

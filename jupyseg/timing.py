@@ -24,9 +24,11 @@ def stopwatch(wait: Callable[[], object] | None = None) -> Iterator[dict[str, fl
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    start = perf_counter()
+    """The time of a stage within this one counts for that stage alone."""
+    seconds = _running.get()
+    start = perf_counter() - sum(seconds.values() if seconds else ())
     yield
-    if (seconds := _running.get()) is not None:
+    if seconds is not None:
         if wait := _waiting.get():
             wait()
-        seconds[name] += perf_counter() - start
+        seconds[name] += perf_counter() - sum(seconds.values()) - start

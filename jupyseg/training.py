@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 from .classifiers import Forest, Samples
@@ -73,16 +75,16 @@ class Training:
         prior, guided = self._stages.prior, len(marks) > 0 and len(self.marked) > 1
         survey = prepared.survey(prior) if guided else None
         scene = prepared.scene(prepared.whole)
-        votes, guide = self.rule.votes(scene), Guide.neutral(len(self.marked), prior.alone)
+        votes = cache(lambda: (self.rule.votes(scene), self.rule.trained.total))
+        guide = Guide.neutral(len(self.marked), prior.alone)
         if guided:
             counts = self._counts[:, self.marked]
             # Beside the image where a class has most marks, a few are only a correction, and half are as good.
             shares = np.interp(counts[list(self._strokes).index(prepared)] / counts.max(axis=0), (0.15, 0.5), (0, 1))
             with stage("prior"):
-                strokes = Strokes(marks, self.marked, shares, votes, self.rule.trained.total)
-                guide = prior.guide(survey, strokes, self._reach)
+                guide = prior.guide(survey, Strokes(marks, self.marked, shares, votes), self._reach)
         problem = Problem(self.rule, guide, marks, self._smoothness)
-        return WholeSolution(prepared.image, scene, votes, problem, prepared.device)
+        return WholeSolution(prepared.image, scene, votes()[0], problem, prepared.device)
 
     def _marks(self, prepared: Prepared) -> Marks:
         return self._strokes.get(prepared) or Marks.none(prepared.whole.stop)

@@ -1,5 +1,6 @@
 """What a prior is: the stage that turns where the strokes lie into a `Guide`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -19,8 +20,8 @@ class Strokes(NamedTuple):
     """The class values that the classifier knows, ascending; some may be marked on other images only."""
     shares: np.ndarray
     """For each of those, from 0 to 1, how fully it is marked on this image."""
-    votes: Array
-    total: int
+    votes: Callable[[], tuple[Array, int]]
+    """Gives the votes, and how many mean certainty. The first call trains, so a prior can work meanwhile."""
 
 
 class Prior(Protocol):

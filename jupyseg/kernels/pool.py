@@ -62,9 +62,12 @@ def spread(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer
     return found
 
 
-def over_bands(work: Callable[[int, int], object], length: int, least: int) -> None:
-    """Call `work(first, last)` on bands of `range(length)`, none shorter than `least`."""
-    bands = min(thread_count(), length // max(1, least))
+def over_bands(work: Callable[[int, int], object], length: int, least: int, each: int = 1) -> None:
+    """Call `work(first, last)` on bands of `range(length)`, none shorter than `least`.
+
+    With more than one band for `each` thread, a thread that comes late still gets a share.
+    """
+    bands = min(thread_count() * each, length // max(1, least))
     if bands < 2:
         work(0, length)
     else:

@@ -16,15 +16,18 @@ from .schedule import Level, cost_pyramid
 class Potts:
     """`steps` are the iterations at each level, finest first. Each level starts from the coarser one's state."""
 
-    steps: tuple[int, ...] = (6, 6, 14, 30)
+    steps: tuple[int, ...] = (4, 4, 8, 20)
 
     def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
         levels = levels[: len(self.steps)]
         pyramid = cost_pyramid(costs, levels)
         state, cell = first_state(pyramid[-1], len(levels[0].weights)), PIXEL
+        # The weaker the costs are beside the boundary, the further it moves, and the more steps that takes.
+        effort = min(max(1, smoothness / 30), 5)
         for index, level in reversed(list(enumerate(levels))):
             problem = pyramid[index], 1 / smoothness, level.weights
-            state = loops(costs).potts_steps(*problem, state, cell, self.steps[index], None if index else values)
+            steps = round(effort * self.steps[index])
+            state = loops(costs).potts_steps(*problem, state, cell, steps, None if index else values)
             cell = level.cell
             if index:
                 # What carries over is the flow through each face. The duals themselves would leave sources and

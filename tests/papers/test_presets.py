@@ -152,7 +152,7 @@ def test_the_priors_log_odds_are_those_fitted():
     """Equation 4, for two classes."""
     seeds, count = np.zeros((60, 80), np.uint8), len(FITTED["prior"])
     seeds[:, 0], seeds[:, -1] = 1, 2
-    prior, strokes = DistancePrior(1, 1, 1), Strokes(Marks.of(seeds), np.uint8([1, 2]), np.ones(2), None, 255)
+    prior, strokes = DistancePrior(1, 1, 1), Strokes(Marks.of(seeds), np.uint8([1, 2]), np.ones(2), None)
     costs = prior.guide(prior.survey(patch_of(seeds)), strokes, "auto").planes[:, 0, 30]
     places = np.sqrt(np.array([np.arange(80), 79 - np.arange(80)]) / 100) * count - 0.5
     expected = ndimage.map_coordinates(np.array(FITTED["prior"]), places, order=1, mode="nearest")

@@ -78,7 +78,8 @@ def _small(planes: np.ndarray) -> np.ndarray:
 def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Survey, strokes: Strokes) -> Example:
     margins, best = cues(survey, strokes)
     half = (1, survey.cell[1] // 2, survey.cell[2] // 2)
-    table = -METHODS["auto"].term.cost(np.arange(256) / strokes.total).astype(np.float32)
+    votes, total = strokes.votes()
+    table = -METHODS["auto"].term.cost(np.arange(256) / total).astype(np.float32)
 
     def shares(labels: np.ndarray) -> np.ndarray:
         planes = (labels == strokes.marked[:, None, None, None]).view(np.uint8)
@@ -92,7 +93,7 @@ def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Surve
         fold=lesson.fold,
         own=_small(np.moveaxis(margins[:, :, 0], 1, -1)),
         shared=_small(np.moveaxis(np.concatenate([best, survey.scenery])[:, 0], 0, -1)),
-        evidence=_small(cell_means(table[strokes.votes], half)[:, 0]),
+        evidence=_small(cell_means(table[votes], half)[:, 0]),
         truth=wanted,
         near_truth=wanted if kept > 0.98 else shares(near),
         nearness=float(kept > 0.75 and not lesson.many),

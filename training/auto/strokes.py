@@ -75,7 +75,7 @@ def _wander(rng: Rng, depth: np.ndarray, length: float, bend: float = 0.12) -> n
         heading, walk = rng.uniform(0, 2 * np.pi), []
         for turn in (0, np.pi):
             angles = heading + turn + np.cumsum(rng.normal(0, bend, int(length / 2) + 1))
-            at = np.round([y, x] + np.cumsum(np.stack([np.sin(angles), np.cos(angles)], 1), 0)).astype(int)
+            at = np.round(np.array([y, x]) + np.cumsum(np.stack([np.sin(angles), np.cos(angles)], 1), 0)).astype(int)
             at = np.clip(np.vstack([[y, x], at]), 0, np.subtract(depth.shape, 1))
             walk.append(at[np.cumprod(inside[tuple(at.T)]).astype(bool)])
         best = max(best, walk, key=lambda halves: sum(map(len, halves)))

@@ -1,5 +1,6 @@
 """The evidence for each class on the coarse grid, as the planes that the fusion network reads."""
 
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ...classifiers import Forest, Samples
 from ...grid import cell_means
 from ...kernels import Array, array_module, loops, to_host
+from ...kernels.pool import spread
 from ...marks import Marks, class_numbers
 from ..prior import Strokes
 from .survey import FAR, Survey
@@ -25,36 +27,42 @@ class Cues(NamedTuple):
 
 
 def cues(survey: Survey, strokes: Strokes) -> Cues:
-    """Every cue is a cost near -2..2. Each class must have some marks."""
-    xp, classes = array_module(strokes.votes), len(strokes.marked)
+    """Every cue is a cost near -2..2, for each class that has marks on this image."""
+    xp, here = array_module(survey.scenery), np.flatnonzero(strokes.shares)
     coarse = strokes.marks.on_grid(survey.cell)
-    drawn = np.zeros((classes, *coarse.extent), bool)
-    drawn.reshape(classes, -1)[class_numbers(coarse.values, strokes.marked), coarse.positions] = True
+    drawn = np.zeros((len(strokes.marked), *coarse.extent), bool)
+    drawn.reshape(len(drawn), -1)[class_numbers(coarse.values, strokes.marked), coarse.positions] = True
+    drawn = drawn[here]
     elsewhere = xp.asarray(~drawn).astype(np.float32)
-
     costs = xp.empty((CUES + BACKBONE_CUES * (survey.embedding is not None), *drawn.shape), np.float32)
-    # Distance from the strokes: straight, across boundaries, across changes of colour, and through what the
-    # classifier gives to other classes.
-    appearance = cell_means(strokes.votes, survey.cell)
-    appearance *= 1 / strokes.total
-    frictions = xp.empty((4, *drawn.shape), np.float32)
-    frictions[0], frictions[1:3], frictions[3] = 1, survey.frictions[:, None], 3 * xp.square(1.02 - appearance)
-    _distances(costs[:4], elsewhere, frictions, survey)
 
-    # Strokes show only part of a region. The cells that are plainly nearest to them teach a second forest the rest.
-    sure = to_host((_margins((2 * costs[1] + costs[2])[None]).margins[:, 0] > _SURE) & survey.valid)
-    looks = _learned(drawn | sure, survey.looks)
-    _distances(costs[4:5], elsewhere, (1.6 * xp.square(1.02 - looks) + 0.5 * survey.frictions[0])[None], survey)
+    def by_appearance() -> None:
+        """The classifier's votes, and the distance through what it gives to other classes."""
+        votes, total = strokes.votes()
+        appearance = cell_means(votes, survey.cell)
+        appearance = (appearance if len(here) == len(votes) else appearance[xp.asarray(here)]) * (1 / total)
+        _distances(costs[3:4], elsewhere, 3 * xp.square(1.02 - appearance), survey)
+        costs[5] = -0.7 * xp.log(appearance + 0.03)
 
-    costs[5], costs[6] = (-0.7 * xp.log(likely + 0.03) for likely in (appearance, looks))
-    costs[7] = 2 * elsewhere
-    # How enclosed a class's strokes are tells an object from its background.
-    on_strokes = (1 - elsewhere).reshape(classes, -1)
-    costs[8] = ((on_strokes * survey.enclosure.ravel()).sum(axis=1) / on_strokes.sum(axis=1)).reshape(-1, 1, 1, 1)
-    if survey.embedding is not None:
-        costs[9:12] = token_costs(survey.embedding, drawn, sure, costs)
-        doubt = xp.clip(costs[10] + costs[11] + 3, 0, 6) / 6
-        _distances(costs[12:], elsewhere, (2 * xp.square(doubt) + 0.3 * survey.frictions[0])[None], survey)
+    def by_place() -> None:
+        """The distance from the strokes (straight, across boundaries, across colours), and what follows from it."""
+        frictions = xp.ones((3, *drawn.shape), np.float32)
+        frictions[1:] = survey.frictions[:, None]
+        _distances(costs[:3], elsewhere, frictions, survey)
+        # Strokes show only part of a region. The cells that are plainly nearest to them teach a second forest the rest.
+        sure = to_host((_margins((2 * costs[1] + costs[2])[None]).margins[:, 0] > _SURE) & survey.valid)
+        looks = _learned(drawn | sure, survey.looks)
+        _distances(costs[4:5], elsewhere, 1.6 * xp.square(1.02 - looks) + 0.5 * survey.frictions[0], survey)
+        costs[6], costs[7] = -0.7 * xp.log(looks + 0.03), 2 * elsewhere
+        # How enclosed a class's strokes are tells an object from its background.
+        on_strokes = (1 - elsewhere).reshape(len(drawn), -1)
+        costs[8] = ((on_strokes * survey.enclosure.ravel()).sum(axis=1) / on_strokes.sum(axis=1)).reshape(-1, 1, 1, 1)
+        if survey.embedding is not None:
+            costs[9:12] = token_costs(survey.embedding, drawn, sure, costs)
+            doubt = xp.clip(costs[10] + costs[11] + 3, 0, 6) / 6
+            _distances(costs[12:], elsewhere, 2 * xp.square(doubt) + 0.3 * survey.frictions[0], survey)
+
+    spread(call, [by_appearance, by_place])
     return _margins(costs)
 
 

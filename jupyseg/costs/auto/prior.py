@@ -35,9 +35,8 @@ class LearnedPrior:
         here = np.flatnonzero(strokes.shares)
         if reach == "everywhere" or len(here) < 2:
             return Guide.neutral(len(strokes.marked), self.alone)
-        xp, everyone = array_module(strokes.votes), len(here) == len(strokes.marked)
-        votes = strokes.votes if everyone else strokes.votes[xp.asarray(here)]
-        margins, best = cues(survey, strokes._replace(marked=strokes.marked[here], votes=votes))
+        xp = array_module(survey.scenery)
+        margins, best = cues(survey, strokes)
         switch = xp.full_like(best[:1], SWITCH * (reach == "near"))
         network = self.network or shipped("fusion_dinov2" if self.backbone else "fusion")
         answers = network(margins, xp.concatenate([best, survey.scenery, switch]))

@@ -26,7 +26,7 @@ def forest_votes(features: np.ndarray, splits: np.ndarray, starts: np.ndarray, l
         block, counts = scratch(len(flat) * _BLOCK, np.uint8), scratch(len(votes) * _BLOCK, np.uint8)
         _votes(flat, splits, starts, leaves, block, counts, votes, first, last)
 
-    over_bands(band, flat.shape[1], 20_000_000 // (len(splits) + 100))
+    over_bands(band, flat.shape[1], 20_000_000 // (len(splits) + 100), each=2)
     return votes.reshape(-1, *features.shape[1:])
 
 

@@ -26,17 +26,16 @@ def geodesic(
     def band(first: int, last: int) -> None:
         planes = scratch(4 * size)
         planes.fill(FAR)
-        for index in range(first, last):
-            _rounds(distance[index], friction[index], across[index], deep, high, wide, rounds, planes, size)
+        _rounds(distance[first:last], friction[first:last], across[first:last], deep, high, wide, rounds, planes, size)
 
-    over_bands(band, len(distance), 30_000 // distance[0].size)
+    over_bands(band, len(distance), 60_000 // distance[0].size)
 
 
 @compiled
 def _rounds(
-    distance: np.ndarray,
-    friction: np.ndarray,
-    across: np.ndarray,
+    distances: np.ndarray,
+    frictions: np.ndarray,
+    prices: np.ndarray,
     deep: np.float32,
     high: np.float32,
     wide: np.float32,
@@ -44,11 +43,14 @@ def _rounds(
     planes: np.ndarray,
     size: int,
 ) -> None:
-    slices, rows, cols = distance.shape
+    maps, slices, rows, cols = distances.shape
     diagonal = np.sqrt(high * high + wide * wide)
     pitch, turned_pitch = cols + FLOATS + 1, rows + FLOATS + 1
     upright, turned, half = planes[FLOATS : 2 * size], planes[2 * size + FLOATS :], np.float32(0.5)
-    for turn in range(1 if slices == 1 else 2 * rounds):
+    turns = 1 if slices == 1 else 2 * rounds
+    for job in range(maps * turns):
+        distance, friction, across = distances[job // turns], frictions[job // turns], prices[job // turns]
+        turn = job % turns
         for step in range(slices):
             z = slices - 1 - step if turn % 2 else step
             behind = z + 1 if turn % 2 else z - 1

@@ -37,9 +37,8 @@ def grow_trees(
         members, values = np.empty((2, len(labels)), np.uint32), np.empty(len(labels), np.uint8)
         nodes, mixture = np.empty((leaves, 5), np.int64), np.empty(leaves, np.float32)
         counts, tallies = np.empty((_BINS, classes), np.int32), np.empty((3, classes), np.float32)
-        for tree in range(first, last):
-            work = members[0], members[1], values, nodes, mixture, counts, tallies
-            _grow(samples, labels, keys, limits, tree, tries, *work, splits[tree], layout[tree])
+        work = members[0], members[1], values, nodes, mixture, counts, tallies
+        _grow_each(samples, labels, keys, limits, tries, work, splits, layout, first, last)
 
     over_bands(band, trees, 8)
     used = layout[:, 1:].sum(axis=1) - 1
@@ -56,6 +55,24 @@ def _mix(value: int) -> int:
 
 
 @compiled
+def _grow_each(
+    samples: np.ndarray,
+    labels: np.ndarray,
+    keys: np.ndarray,
+    limits: np.ndarray,
+    tries: int,
+    work: tuple[np.ndarray, ...],
+    splits: np.ndarray,
+    layout: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    # In one call, since each return to Python would wait for the other thread to let go of the GIL.
+    for tree in range(first, last):
+        _grow(samples, labels, keys, limits, tree, tries, work, splits[tree], layout[tree])
+
+
+@compiled
 def _grow(
     samples: np.ndarray,
     labels: np.ndarray,
@@ -63,17 +80,12 @@ def _grow(
     limits: np.ndarray,
     tree: int,
     tries: int,
-    members: np.ndarray,
-    spare: np.ndarray,
-    values: np.ndarray,
-    nodes: np.ndarray,
-    mixture: np.ndarray,
-    counts: np.ndarray,
-    tallies: np.ndarray,
+    work: tuple[np.ndarray, ...],
     splits: np.ndarray,
     layout: np.ndarray,
 ) -> None:
     """One tree. A row of `nodes` is a leaf's range in `members`, its path's hash, its class and its number."""
+    members, spare, values, nodes, mixture, counts, tallies = work
     features, classes = len(samples), counts.shape[1]
     weights, totals, below = tallies[0], tallies[1], tallies[2]
     salt, size = _mix(tree + 1), 0

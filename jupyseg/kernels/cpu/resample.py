@@ -8,7 +8,7 @@ from ...window import Extent, cells
 from ..pool import over_bands
 from .lanes import compiled
 
-_BAND = 150_000  # fewer values than this are done sooner than another thread wakes
+_BAND = 600_000  # fewer values than this are done sooner than another thread wakes
 
 
 def shrink(planes: np.ndarray, cell: Extent) -> np.ndarray:
