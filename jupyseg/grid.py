@@ -1,4 +1,4 @@
-"""Array helpers that several stages share: blurs, and moving between pixels and coarser cells."""
+"""Array operations that several stages share: blurs, and moving between pixels and coarser cells."""
 
 from functools import lru_cache
 

@@ -49,7 +49,7 @@ class Stages:
 METHODS = {
     "auto": Stages(
         (Lab(), Blurs(), Structure(), Contrast(), Texture()),
-        Forest(),
+        Forest(plain=True),
         LogLikelihood(),
         LearnedPrior(),
         ContrastEdges(),

@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 NAMED: dict[str, Classifier] = {
-    "forest": Forest(),
+    "forest": Forest(plain=True),
     "gentleboost": GentleBoost(),
     "knn": Neighbours(),
     "svm": LinearSVM(),

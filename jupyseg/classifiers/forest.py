@@ -42,12 +42,17 @@ class Trees:
 
 @dataclass(frozen=True)
 class Forest:
-    """`trees` trees of at most `leaves` leaves, each grown on about `bag` of the `samples` of every class."""
+    """`trees` trees of at most `leaves` leaves, each grown on about `bag` of the `samples` of every class.
+
+    With `plain`, most trees go by the first feature, a pixel's own brightness, if that is enough to tell the strokes
+    apart. Wider features would do as well on the strokes, but would fatten thin structures.
+    """
 
     trees: int = 24
     leaves: int = 32
     bag: int = 128
     samples: int = 1000
+    plain: bool = False
 
     def __post_init__(self) -> None:
         if not (1 <= self.trees <= 255 and 2 <= self.leaves <= 255 and min(self.bag, self.samples) >= 32):
@@ -59,4 +64,4 @@ class Forest:
         # Many classes need a few leaves each.
         leaves = min(255, max(self.leaves, 4 * (int(samples.labels.max()) + 1)))
         tries = max(1, isqrt(len(samples.features)))
-        return Trees(*grow_trees(*samples, trees=self.trees, leaves=leaves, bag=self.bag, tries=tries))
+        return Trees(*grow_trees(*samples, trees=self.trees, leaves=leaves, bag=self.bag, tries=tries, plain=self.plain))

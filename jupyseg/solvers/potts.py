@@ -23,7 +23,8 @@ class Potts:
         pyramid = cost_pyramid(costs, levels)
         state, cell = first_state(pyramid[-1], len(levels[0].weights)), PIXEL
         # The weaker the costs are beside the boundary, the further it moves, and the more steps that takes.
-        effort = min(max(1, smoothness / 30), 5)
+        # In a stack each step is shorter, by the two more neighbours.
+        effort = min(max(1, smoothness / 30), 5) * (1.5 if costs.shape[1] > 1 else 1)
         for index, level in reversed(list(enumerate(levels))):
             problem = pyramid[index], 1 / smoothness, level.weights
             steps = round(effort * self.steps[index])

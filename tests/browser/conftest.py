@@ -1,10 +1,13 @@
 import json
+import os
 from base64 import b64encode
+from contextlib import ExitStack
 from pathlib import Path
 
 import driver
 import numpy as np
 import pytest
+from playwright.sync_api import Error
 
 import jupyseg
 
@@ -78,7 +81,13 @@ class Bare(driver.Widget):
 @pytest.fixture(scope="module")
 def browser():
     # Not for the session: Playwright's event loop would get in the way of later tests' loops.
-    with driver.chromium() as browser:
+    with ExitStack() as stack:
+        try:
+            browser = stack.enter_context(driver.chromium())
+        except Error as error:
+            if os.environ.get("CI") or "Executable doesn't exist" not in error.message:
+                raise
+            pytest.skip("no Chromium: install it, or run `playwright install chromium`")
         yield browser
 
 

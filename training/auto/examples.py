@@ -81,9 +81,13 @@ def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Surve
     votes, total = strokes.votes()
     table = -METHODS["auto"].term.cost(np.arange(256) / total).astype(np.float32)
 
+    def halved(planes: np.ndarray) -> np.ndarray:
+        """The mean stands in for the solver's smoothing, except where that would erase what is sought."""
+        return planes[:, 0, :: half[1], :: half[2]].astype(np.float32) if lesson.fine else cell_means(planes, half)[:, 0]
+
     def shares(labels: np.ndarray) -> np.ndarray:
         planes = (labels == strokes.marked[:, None, None, None]).view(np.uint8)
-        return np.rint(255 * cell_means(planes, half))[:, 0].astype(np.uint8)
+        return np.rint(255 * halved(planes)).astype(np.uint8)
 
     near, wanted = only_marked(seeds, truth), shares(truth)
     kept = min((near == value)[truth == value].mean() for value in strokes.marked)
@@ -93,9 +97,9 @@ def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Surve
         fold=lesson.fold,
         own=_small(np.moveaxis(margins[:, :, 0], 1, -1)),
         shared=_small(np.moveaxis(np.concatenate([best, survey.scenery])[:, 0], 0, -1)),
-        evidence=_small(cell_means(table[votes], half)[:, 0]),
+        evidence=_small(halved(table[votes])),
         truth=wanted,
         near_truth=wanted if kept > 0.98 else shares(near),
-        nearness=float(kept > 0.75 and not lesson.many),
+        nearness=float(kept > 0.75 and not (lesson.many or lesson.fine)),
         fineness=float(np.log(crossed.mean() + 1e-3)),
     )

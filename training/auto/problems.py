@@ -14,7 +14,7 @@ from jupyseg.evaluation import fold_of, problems
 
 FOLDS = 3
 VARIANTS = {"icgbench": 5, "objects": 11, "medical": 14, "textures": 5, "micro": 22}
-GENERATED = {synthetic.mosaic: 240, synthetic.shapes: 200, synthetic.field: 640}
+GENERATED = {synthetic.mosaic: 240, synthetic.shapes: 200, synthetic.field: 640, synthetic.specks: 300}
 
 
 class Lesson(NamedTuple):
@@ -26,6 +26,8 @@ class Lesson(NamedTuple):
     """Whether every instance is wanted."""
     image: np.ndarray
     tasks: list[tuple[np.ndarray, np.ndarray]]
+    fine: bool = False
+    """Whether its structures would vanish in an average over a few pixels."""
 
 
 def suite_lessons(data: Path, rng: np.random.Generator, vary: bool) -> Iterator[Lesson]:
@@ -59,12 +61,13 @@ def other_lessons(data: Path, rng: np.random.Generator, versions: int, share: fl
     squares = swatches(found)
     for make, count in GENERATED.items():
         for _ in range(round(count * share)):
-            (image, truth), many = make(rng, squares), make is synthetic.field
+            (image, truth), many = make(rng, squares), make in (synthetic.field, synthetic.specks)
             drawn = [strokes.generated(rng, truth, many and rng.random() < 0.75) for _ in range(tasks)]
-            single = many and rng.random() < 0.12
-            yield Lesson(
-                -1, False, image, [_singled_out(rng, seeds, truth) if single else (seeds, truth) for seeds in drawn]
-            )
+            if fine := make is synthetic.specks:
+                drawn = [strokes.traced(rng, seeds, truth) for seeds in drawn]
+            single = make is synthetic.field and rng.random() < 0.12
+            chosen = [_singled_out(rng, seeds, truth) if single else (seeds, truth) for seeds in drawn]
+            yield Lesson(-1, False, image, chosen, fine)
 
 
 def _few_classes(rng: np.random.Generator, regions: np.ndarray) -> np.ndarray:

@@ -101,3 +101,13 @@ def altered(rng: Rng, seeds: np.ndarray, truth: np.ndarray) -> np.ndarray:
         fewer = seeds * (rng.random(count + 1) < 0.7)[parts]
         return fewer if len(np.unique(fewer)) == len(np.unique(seeds)) else seeds
     return seeds
+
+
+def traced(rng: Rng, seeds: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """`seeds` with class 2 drawn as in a zoomed view: exactly, around a few of its pixels."""
+    seeds = seeds * (seeds == 1) * (truth == 1)
+    reach = int(np.exp(rng.uniform(1, 4.8)))
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        box = tuple(slice(max(0, at - reach), at + reach) for at in _somewhere(rng, truth == 2))
+        seeds[box][truth[box] == 2] = 2
+    return seeds

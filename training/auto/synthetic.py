@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import ndimage, spatial
-from skimage import transform
+from skimage import draw, transform
 
 from jupyseg.grid import blur
 
@@ -106,6 +106,26 @@ def field(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]
             rng.normal(0, 0.8) * ndimage.gaussian_gradient_magnitude((truth > 1).astype(np.float32), 1.5)[..., None]
         )
     return _photographed(rng, image, contrast * 3), truth
+
+
+def specks(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Spots or cracks (label 2) that are about as fine as the network's cells, or finer."""
+    side = int(rng.choice([100, 200, 300, 500, 500, 700, 1000]))
+    truth = np.ones((side, int(side * rng.uniform(0.7, 1))), np.uint8)
+    if rng.random() < 0.4:
+        for _ in range(rng.integers(3, 25)):
+            y, x = rng.integers(truth.shape, size=(3, 2)).T
+            truth[draw.bezier_curve(y[0], x[0], y[1], x[1], y[2], x[2], rng.uniform(0.1, 1), truth.shape)] = 2
+        truth = ndimage.maximum_filter(truth, rng.integers(1, 5))
+    else:
+        radius = rng.uniform(1.2, 3 + side / 120)
+        pitch = min(side / 4, radius * rng.uniform(4, 16))
+        lattice = np.stack(np.mgrid[pitch / 2 : truth.shape[0] : pitch, pitch / 2 : truth.shape[1] : pitch], -1)
+        for centre in (lattice + rng.choice([0, 0.3, 1]) * pitch * rng.normal(size=lattice.shape)).reshape(-1, 2):
+            truth[draw.disk(centre, radius, shape=truth.shape)] = 2
+    tint = rng.choice([-0.3, 0.3]) + rng.choice([0, 0, 0.15]) * rng.normal(size=3)
+    ground = 0.5 + rng.choice([0, 0, 0.02, 0.05]) * texture(rng, truth.shape, swatches)
+    return _photographed(rng, (ground[..., None] + (truth[..., None] - 1) * tint).astype(np.float32), 0.5), truth
 
 
 def _instances(rng: Rng, shape: tuple[int, int]) -> np.ndarray:

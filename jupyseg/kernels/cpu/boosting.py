@@ -103,7 +103,7 @@ def _boost(
                 every, own = totals[0, k] - every, totals[1, k] - own
         row, threshold, under, over = samples[terms[turn, 0]], terms[turn, 1], 0, 255
         for i in range(count):
-            side = np.int64(row[i] > threshold)
+            side = int(row[i] > threshold)
             for k in range(0, width, FLOATS):
                 store(weights, i * width + k, load(weights, i * width + k) * load(factors, side * width + k))
             weights[i, labels[i]] *= below[np.uint64(side), labels[i]]

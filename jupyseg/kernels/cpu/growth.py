@@ -10,6 +10,7 @@ from ..pool import over_bands
 from .lanes import compiled
 
 _BINS = 16  # over a node's own range of values, so deep nodes see single levels
+_CLEAN = 1.96  # a split that divides no class has purity 2
 
 
 def grow_trees(
@@ -21,11 +22,13 @@ def grow_trees(
     leaves: int,
     bag: int,
     tries: int,
+    plain: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Grow trees on (features, n) uint8 samples with uint8 labels 0..K-1 and uint32 hash keys.
 
     Each tree sees about `bag` samples a class, with classes weighted equally, tries `tries` features a
-    node, and splits its most mixed leaf until it has `leaves`. Returns what `forest_votes` takes.
+    node, and splits its most mixed leaf until it has `leaves`. With `plain`, three trees in four begin with
+    the first feature if it alone parts the classes cleanly. Returns what `forest_votes` takes.
     """
     sizes = np.bincount(labels)
     classes = len(sizes)
@@ -38,7 +41,7 @@ def grow_trees(
         nodes, mixture = np.empty((leaves, 5), np.int64), np.empty(leaves, np.float32)
         counts, tallies = np.empty((_BINS, classes), np.int32), np.empty((3, classes), np.float32)
         work = members[0], members[1], values, nodes, mixture, counts, tallies
-        _grow_each(samples, labels, keys, limits, tries, work, splits, layout, first, last)
+        _grow_each(samples, labels, keys, limits, tries, plain, work, splits, layout, first, last)
 
     over_bands(band, trees, 8)
     used = layout[:, 1:].sum(axis=1) - 1
@@ -61,6 +64,7 @@ def _grow_each(
     keys: np.ndarray,
     limits: np.ndarray,
     tries: int,
+    plain: bool,
     work: tuple[np.ndarray, ...],
     splits: np.ndarray,
     layout: np.ndarray,
@@ -69,7 +73,7 @@ def _grow_each(
 ) -> None:
     # In one call, since each return to Python would wait for the other thread to let go of the GIL.
     for tree in range(first, last):
-        _grow(samples, labels, keys, limits, tree, tries, work, splits[tree], layout[tree])
+        _grow(samples, labels, keys, limits, tree, tries, plain and tree % 4 > 0, work, splits[tree], layout[tree])
 
 
 @compiled
@@ -80,6 +84,7 @@ def _grow(
     limits: np.ndarray,
     tree: int,
     tries: int,
+    plain: bool,
     work: tuple[np.ndarray, ...],
     splits: np.ndarray,
     layout: np.ndarray,
@@ -112,10 +117,10 @@ def _grow(
         own = members[begin:end]
         _summarise(labels, members, weights, totals, nodes[leaf])
 
-        best, chosen, threshold, attempt, tried = np.float32(0), -1, 0, 0, 0
+        best, chosen, threshold, attempt, tried = np.float32(0), -1, 0, -int(plain and used == 1), 0
         while tried < tries and attempt < tries + features:
             # A constant feature is no try; in the end, every feature is looked at.
-            feature = (_mix(path + attempt) if attempt < tries else path + attempt) % features
+            feature = (_mix(path + attempt) if attempt < tries else path + attempt) % features if attempt >= 0 else 0
             attempt += 1
             row, low, high = samples[feature], 255, 0
             for i in range(len(own)):
@@ -143,6 +148,10 @@ def _grow(
                 purity = left_squares / left + right_squares / right  # Gini (Santner, equation 3.3)
                 if purity > best:
                     best, chosen, threshold = purity, feature, low + (((level + 1) << 16) - 1) // scale
+            if attempt == 0:
+                if best > _CLEAN:
+                    break
+                best, chosen, tried = np.float32(0), -1, 0
         if chosen < 0:
             mixture[leaf] = 0
             continue
