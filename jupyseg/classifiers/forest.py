@@ -64,4 +64,6 @@ class Forest:
         # Many classes need a few leaves each.
         leaves = min(255, max(self.leaves, 4 * (int(samples.labels.max()) + 1)))
         tries = max(1, isqrt(len(samples.features)))
-        return Trees(*grow_trees(*samples, trees=self.trees, leaves=leaves, bag=self.bag, tries=tries, plain=self.plain))
+        return Trees(
+            *grow_trees(*samples, trees=self.trees, leaves=leaves, bag=self.bag, tries=tries, plain=self.plain)
+        )

@@ -83,7 +83,9 @@ def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Surve
 
     def halved(planes: np.ndarray) -> np.ndarray:
         """The mean stands in for the solver's smoothing, except where that would erase what is sought."""
-        return planes[:, 0, :: half[1], :: half[2]].astype(np.float32) if lesson.fine else cell_means(planes, half)[:, 0]
+        return (
+            planes[:, 0, :: half[1], :: half[2]].astype(np.float32) if lesson.fine else cell_means(planes, half)[:, 0]
+        )
 
     def shares(labels: np.ndarray) -> np.ndarray:
         planes = (labels == strokes.marked[:, None, None, None]).view(np.uint8)

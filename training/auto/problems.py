@@ -30,9 +30,11 @@ class Lesson(NamedTuple):
     """Whether its structures would vanish in an average over a few pixels."""
 
 
-def suite_lessons(data: Path, rng: np.random.Generator, vary: bool) -> Iterator[Lesson]:
+def suite_lessons(
+    data: Path, rng: np.random.Generator, vary: bool, variants: dict[str, int] = VARIANTS
+) -> Iterator[Lesson]:
     """The suites' problems under other strokes; with `vary`, on another version of the image each time."""
-    for suite, count in VARIANTS.items():
+    for suite, count in variants.items():
         many, drawn = suite == "micro", suite not in ("micro", "textures")
         for problem in problems(data / suite):
             fold, tasks = fold_of(problem.image, FOLDS), []

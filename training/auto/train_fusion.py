@@ -81,10 +81,12 @@ def main() -> None:
     first = fit(blank(), known, 1200, 4e-3)
     known += examples(suite_lessons(arguments.data, rng, vary=True), rng, first.network())
     known += examples(other_lessons(arguments.data, rng, versions=2, share=0.2, tasks=1), rng, first.network())
-    fit(first, known, 4000, 3e-3).save(WEIGHTS / "fusion.npz")
-    for fold in range(FOLDS):
-        others = [example for example in known if example.fold != fold]
-        fit(first, others, 4000, 3e-3).save(arguments.folds / f"fusion_{fold}.npz")
+    # Scans are the fewest and the most varied, so the last steps see more versions of them.
+    scans = list(examples(suite_lessons(arguments.data, rng, True, {"medical": 28}), rng, first.network()))
+    for fold in (None, *range(FOLDS)):
+        most, more = ([example for example in some if example.fold != fold] for some in (known, scans))
+        net = fit(fit(first, most, 4000, 3e-3), most + more, 1200, 1.2e-3)
+        net.save(WEIGHTS / "fusion.npz" if fold is None else arguments.folds / f"fusion_{fold}.npz")
 
 
 if __name__ == "__main__":
