@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels import Array, loops
+from ..kernels.pool import spread
 from ..parts import check_whole, storable
 from .base import Samples
 
@@ -86,13 +87,15 @@ class LinearSVM:
 
         values = samples.features.T.astype(np.float64)
         mean, deviation = values.mean(axis=0), np.maximum(values.std(axis=0), 1)
-        solver = LogisticRegression(
-            C=self.c, solver="liblinear", class_weight="balanced", max_iter=1000, random_state=0
-        )
-        planes = []
-        for own in range(samples.labels.max() + 1):
-            solver.fit((values - mean) / deviation, samples.labels == own)
+        standard, classes = (values - mean) / deviation, int(samples.labels.max()) + 1
+
+        def against_rest(own: int) -> np.ndarray:
+            solver = LogisticRegression(
+                C=self.c, solver="liblinear", class_weight="balanced", max_iter=1000, random_state=0
+            ).fit(standard, samples.labels == own)
             slopes = solver.coef_[0] / deviation
-            planes.append([*slopes, solver.intercept_[0] - slopes @ mean])
+            return np.append(slopes, solver.intercept_[0] - slopes @ mean)
+
+        planes = spread(against_rest, range(classes)) if classes > 2 else [first := against_rest(0), -first]
         weights = np.array(planes, np.float32).T.copy()
         return Additive(np.array([(n, 0, 255) for n in range(len(mean))], np.int32), weights[:-1], weights[-1])

@@ -1,6 +1,8 @@
 """Objects as GeoJSON polygons and as COCO annotations. Labels here are (slices, rows, cols)."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +14,19 @@ from ..kernels.cpu.lanes import compiled
 from .objects import number_objects
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """While millions of containers are built, the cycle collector would walk them again and again for nothing."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+@_collector_paused()
 def to_geojson(
     labels: np.ndarray, image: Image, classes: Sequence[LabelClass], coordinates: str | None = None
 ) -> dict[str, Any]:
@@ -60,7 +75,6 @@ def _outlines(
     ends = ends[: 1 + _trace(parts, np.zeros(parts.shape, np.bool_), points, ends)]
     points = points[: ends[-1]]
     x, y = points[ends[:-1]].T
-    # Tuples, because millions of small lists would keep the cycle collector busier than the tracing.
     placed = points.T if matrix is None else matrix[:, :2] @ points.T + matrix[:, 2:]
     corners = list(zip(*placed.tolist(), strict=True))
     # GeoJSON wants shells counterclockwise, and a north-up map mirrors the image.
