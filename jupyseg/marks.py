@@ -64,9 +64,6 @@ class Marks:
     def __getitem__(self, chosen: Any) -> Marks:
         return Marks(self.extent, self.positions[chosen], self.values[chosen])
 
-    def same_as(self, other: Marks) -> bool:
-        return np.array_equal(self.positions, other.positions) and np.array_equal(self.values, other.values)
-
     def counts(self) -> np.ndarray:
         """The number of marks of each of the 256 values."""
         return np.bincount(self.values, minlength=256)

@@ -4,13 +4,14 @@ import multiprocessing
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 import pytest
-from skimage import color, data, measure
+from skimage import color, data, draw, measure
 
 import jupyseg
-from jupyseg.evaluation import dice
+from jupyseg.evaluation import corrected, corrections, dice
 from jupyseg.image import as_image
 from jupyseg.kernels import pool
 from jupyseg.marks import NoMarksError
@@ -215,3 +216,35 @@ def test_colour_seeds_do_not_make_a_photo_a_stack():
     image, seeds = photo()
     with pytest.raises(ValueError, match=r"seeds have shape \(300, 451, 3\)"):
         jupyseg.segment(image, np.stack([seeds] * 3, axis=-1))
+
+
+def test_one_dab_finds_all_the_small_spots(discs):
+    case = discs((512, 512), pitch=24, radius=4, noise=0.05)
+    assert dice(jupyseg.segment(case.image, case.seeds).labels, case.truth) > 0.95
+
+
+def test_lines_thinner_than_the_priors_cells_stay_thin():
+    rng, truth = np.random.default_rng(0), np.ones((512, 512), np.uint8)
+    for y, x in rng.integers(20, 300, (12, 2)):
+        truth[draw.line(y, x, y + 170, x + 100)] = 2
+    seeds = np.zeros_like(truth)
+    seeds[:256, :256], seeds[5:10, 10:-10] = 2 * (truth[:256, :256] == 2), 1
+    assert dice(jupyseg.segment(60 * truth + rng.normal(0, 8, truth.shape), seeds).labels, truth) > 0.93
+
+
+def test_the_simulated_user_strokes_the_middle_of_the_largest_mistake():
+    truth, labels = np.full((60, 100), 2, np.uint8), np.full((60, 100), 2, np.uint8)
+    labels[10:31, 20:80] = labels[50:55, 5:10] = 1
+    rows, cols = np.nonzero(corrected(np.zeros_like(truth), labels, truth, radius=2) == 2)
+    assert abs(np.median(rows) - 20) <= 1
+    assert 12 < rows.min() < rows.max() < 28
+    assert 20 < cols.min() < 35 < 65 < cols.max() < 80
+    assert not corrected(np.zeros_like(truth), truth, truth).any()
+
+
+def test_corrections_converge_on_a_photo():
+    image, seeds = photo()
+    wanted = jupyseg.segment(image, seeds, method="santner").labels
+    segmenter = jupyseg.Segmenter(image)
+    scores = list(islice(corrections(lambda marks: segmenter.segment(marks).labels, seeds, wanted), 15))
+    assert scores[0] < 0.9 < scores[-1]
