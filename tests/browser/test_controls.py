@@ -128,7 +128,13 @@ def test_smoothness_and_reach_act_live_and_the_device_shows(view):
     expect(view.root.get_by_text("CPU")).to_be_visible()
 
 
-def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch):
+@pytest.fixture
+def no_torch_needed(monkeypatch):
+    """These tests stand in for the network, so they run without the `deep` extra."""
+    monkeypatch.setattr("jupyseg.features.dinov2.find_spec", lambda module: True)
+
+
+def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch, no_torch_needed):
     arrived, plain = threading.Event(), Engine._new_segmenter
 
     def slow(engine, keywords):
@@ -149,7 +155,7 @@ def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch):
         _ = view.w.labels
 
 
-def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch):
+def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch, no_torch_needed):
     arrived, plain = threading.Event(), Engine._new_segmenter
 
     class Swapping:
