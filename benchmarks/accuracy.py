@@ -22,13 +22,13 @@ from jupyseg.methods import METHODS
 from jupyseg.network import Network
 
 SUITES = ("icgbench", "objects", "medical", "textures", "micro")
-FOLDS, GOAL, CAP = 3, 0.95, 20
+GOAL, CAP = 0.95, 20
 
 
 def default_method(image: np.ndarray, folds: Path | None, backbone: str | None) -> Callable[[np.ndarray], np.ndarray]:
     stages = METHODS["auto"]
     if folds:
-        path = folds / f"fusion{'_dinov2' if backbone else ''}_{fold_of(image, FOLDS)}.npz"
+        path = folds / f"fusion{'_dinov2' if backbone else ''}_{fold_of(image)}.npz"
         stages = replace(stages, prior=replace(stages.prior, network=Network.load(path)))
     with mock.patch.dict(METHODS, auto=stages):
         segmenter = jupyseg.Segmenter(image, backbone=backbone)

@@ -5,11 +5,10 @@ from math import prod
 from typing import Any, NamedTuple
 
 from .image import Image
+from .image.axes import Shape
 from .io.read import open_image
 from .memo import Memo
 from .normalisation import Normalisation
-
-Shape = tuple[int, ...]
 
 
 class Outline(NamedTuple):

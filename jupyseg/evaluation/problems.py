@@ -11,6 +11,7 @@ import numpy as np
 from ..io.read import open_seeds, read_image
 from .icgbench import read_gt
 
+FOLDS = 3
 _TRUTH = ".truth.png"
 
 
@@ -40,9 +41,9 @@ def problems(folder: str | os.PathLike[str], every: int = 1) -> Iterator[Problem
         yield _problem(folder, name)
 
 
-def fold_of(image: np.ndarray, folds: int) -> int:
+def fold_of(image: np.ndarray) -> int:
     """An image's fold in a cross-validation. It goes by content, since several problems may share a photo."""
-    return crc32(image.tobytes()) % folds
+    return crc32(image.tobytes()) % FOLDS
 
 
 def _problem(folder: Path, name: str) -> Problem:

@@ -12,7 +12,6 @@ from scipy import ndimage
 
 from jupyseg.evaluation import fold_of, problems
 
-FOLDS = 3
 VARIANTS = {"icgbench": 5, "objects": 11, "medical": 14, "textures": 5, "micro": 22}
 GENERATED = {synthetic.mosaic: 240, synthetic.shapes: 200, synthetic.field: 640, synthetic.specks: 300}
 
@@ -37,7 +36,7 @@ def suite_lessons(
     for suite, count in variants.items():
         many, drawn = suite == "micro", suite not in ("micro", "textures")
         for problem in problems(data / suite):
-            fold, tasks = fold_of(problem.image, FOLDS), []
+            fold, tasks = fold_of(problem.image), []
             for _ in range(count if vary else (count + 2) // 2):
                 image, seeds, truth = problem.image, problem.seeds, problem.truth
                 if vary:

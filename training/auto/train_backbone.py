@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from nets import WEIGHTS, UNet
-from problems import FOLDS, other_lessons, suite_lessons
+from problems import other_lessons, suite_lessons
 from train_fusion import SCENERY, blank, fit
 
 from examples import examples
 from jupyseg.costs.auto.cues import BACKBONE_CUES, CUES
+from jupyseg.evaluation import FOLDS
 from jupyseg.network import Network
 
 STEPS, RATE = 1200, 2e-3

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import torch
 from nets import WEIGHTS, UNet, doubled, train
-from problems import FOLDS, other_lessons, suite_lessons
+from problems import other_lessons, suite_lessons
 from torch.nn import functional
 
 from examples import UNIT, Example, examples
 from jupyseg.costs.auto.cues import CUES
 from jupyseg.costs.auto.prior import FINENESS, GAIN, OFFSET, SWITCH
+from jupyseg.evaluation import FOLDS
 
 SCENERY = 6  # planes
 
