@@ -11,15 +11,15 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
-from common import load_peers, parser_with_data
+from common import parser_with_data
+from peers import PEERS
 
 import jupyseg
+from jupyseg.core.network import Network
 from jupyseg.evaluation import corrections, dice, fold_of, problems
-from jupyseg.methods import METHODS
-from jupyseg.network import Network
+from jupyseg.pipeline.stages import METHODS
 
 SUITES = ("icgbench", "objects", "medical", "textures", "micro")
 GOAL, CAP = 0.95, 20
@@ -30,14 +30,8 @@ def default_method(image: np.ndarray, folds: Path | None, backbone: str | None) 
     if folds:
         path = folds / f"fusion{'_dinov2' if backbone else ''}_{fold_of(image)}.npz"
         stages = replace(stages, prior=replace(stages.prior, network=Network.load(path)))
-    with mock.patch.dict(METHODS, auto=stages):
-        segmenter = jupyseg.Segmenter(image, backbone=backbone)
-
-    def stroke(seeds: np.ndarray) -> np.ndarray:
-        with mock.patch.dict(METHODS, auto=stages):
-            return segmenter.segment(seeds).labels
-
-    return stroke
+    segmenter = jupyseg.Segmenter(image, method=stages, backbone=backbone)
+    return lambda seeds: segmenter.segment(seeds).labels
 
 
 def suites(arguments: argparse.Namespace, methods: dict[str, Any]) -> None:
@@ -88,9 +82,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=["jupyseg"], help="jupyseg, forest, watershed, grabcut")
     parser.add_argument("--every", type=int, default=1, help="take every Nth problem")
     arguments = parser.parse_args()
-    known = load_peers(arguments) | {
-        "jupyseg": partial(default_method, folds=arguments.folds, backbone=arguments.backbone)
-    }
+    known = PEERS | {"jupyseg": partial(default_method, folds=arguments.folds, backbone=arguments.backbone)}
     parts[arguments.part](arguments, {name: known[name] for name in arguments.methods})
 
 

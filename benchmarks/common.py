@@ -1,7 +1,6 @@
-"""What the benchmark scripts share: the data folder, the peers, and a clock."""
+"""What the benchmark scripts share: the data folder and a clock."""
 
 import argparse
-import runpy
 from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
@@ -11,14 +10,7 @@ from typing import Any
 def parser_with_data(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds icgbench/, objects/ and the other suites")
-    parser.add_argument("--peers", type=Path, help="peers.py; by default in bench/ beside the data folder")
     return parser
-
-
-def load_peers(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Each peer takes an image, and gives the function from seeds to labels."""
-    module = runpy.run_path(str(arguments.peers or arguments.data.resolve().parent / "bench" / "peers.py"))
-    return {name: module[name] for name in ("forest", "watershed", "grabcut")}
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

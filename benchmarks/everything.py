@@ -22,7 +22,8 @@ import joblib
 import maxflow.fastmin
 import numpy as np
 import PIL.Image
-from common import best, load_peers, parser_with_data
+from common import best, parser_with_data
+from peers import PEERS
 from scipy import ndimage
 from skimage import color, data, feature
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -32,9 +33,9 @@ from sklearn.svm import LinearSVC
 import jupyseg
 from jupyseg import classifiers, features, solvers
 from jupyseg.classifiers import Samples
-from jupyseg.costs.data import Guide, data_costs
-from jupyseg.marks import Marks
-from jupyseg.methods import METHODS
+from jupyseg.core.marks import Marks
+from jupyseg.costs.data import PriorCosts, data_costs
+from jupyseg.pipeline.stages import METHODS
 from jupyseg.segmenter import warm_up
 
 SIZES = [(256, 256), (391, 625), (2048, 2048), (5000, 5000)]
@@ -93,14 +94,14 @@ def feature_rows(case: Case, _: Any) -> Iterator[Row]:
 def scene_of(case: Case) -> tuple[Any, Samples]:
     image, seeds = case.make()
     prepared, marks = jupyseg.Segmenter([image], device="cpu").prepared(), Marks.of(seeds).sample(1000)
-    scene = prepared.scene(prepared.whole)
-    known = scene.features.reshape(len(scene.features), -1).take(marks.positions, axis=1)
-    return scene, Samples(known, marks.values - 1, marks.keys())
+    tile = prepared.tile(prepared.whole)
+    known = tile.features.reshape(len(tile.features), -1).take(marks.positions, axis=1)
+    return tile, Samples(known, marks.values - 1, marks.keys())
 
 
 def classifier_rows(case: Case, _: Any) -> Iterator[Row]:
-    scene, samples = scene_of(case)
-    pixels, known = (planes.reshape(len(planes), -1).T.astype(np.float32) for planes in (scene.features, samples[0]))
+    tile, samples = scene_of(case)
+    pixels, known = (planes.reshape(len(planes), -1).T.astype(np.float32) for planes in (tile.features, samples[0]))
     peers = {
         "forest": RandomForestClassifier(24, max_leaf_nodes=32, n_jobs=-1),
         "gentleboost": HistGradientBoostingClassifier(max_iter=80, max_depth=1, early_stopping=False),
@@ -110,20 +111,20 @@ def classifier_rows(case: Case, _: Any) -> Iterator[Row]:
     for name, one in classifiers.NAMED.items():
         yield (
             name,
-            lambda one=one: one.train(samples).votes(scene.features),
+            lambda one=one: one.train(samples).votes(tile.features),
             lambda name=name: peers[name].fit(known / 255, samples.labels).predict(pixels / 255),
         )
 
 
 def solver_rows(case: Case, _: Any) -> Iterator[Row]:
-    scene, samples = scene_of(case)
+    tile, samples = scene_of(case)
     trees, values = classifiers.Forest().train(samples), np.arange(case.classes, dtype=np.uint8)
-    guide = Guide.neutral(case.classes, 6)
-    costs = data_costs(trees.votes(scene.features), trees.total, METHODS["auto"].term, guide, scene.window)
+    prior = PriorCosts.neutral(case.classes, 6)
+    costs = data_costs(trees.votes(tile.features), trees.total, METHODS["auto"].term, prior, tile.window)
     unary = np.moveaxis(costs[:, 0], 0, -1).astype(np.float64, order="C")
     cut = partial(maxflow.fastmin.aexpansion_grid, unary, 3 - 3 * np.eye(case.classes), max_cycles=2)
     for name, one in solvers.NAMED.items():
-        yield name, partial(one.solve, costs, 6, scene.levels, values), cut
+        yield name, partial(one.solve, costs, 6, tile.levels, values), cut
 
 
 def method_rows(case: Case, peers: dict[str, Any]) -> Iterator[Row]:
@@ -168,7 +169,7 @@ def store_rows(case: Case, _: Any) -> Iterator[Row]:
 
 
 def table(rows: Any, cases: list[Case], arguments: argparse.Namespace) -> None:
-    peers = load_peers(arguments)
+    peers = PEERS
     for case in cases:
         print(f"\n{case}", flush=True)
         known: dict[Any, float] = {}

@@ -29,7 +29,8 @@ from skimage import color, data, feature, measure
 from sklearn.ensemble import RandomForestClassifier
 
 import jupyseg
-from jupyseg.io.read import image_files, open_seeds
+from jupyseg.io.readers.folders import image_files
+from jupyseg.io.readers.seeds import open_seeds
 
 Task = Callable[[], Any]
 

@@ -18,8 +18,8 @@ from skimage.data import data_dir
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from jupyseg import Segmenter
-from jupyseg.device import Device, DeviceError
-from jupyseg.timing import stopwatch
+from jupyseg.backend.device import Device, DeviceError
+from jupyseg.core.timing import stopwatch
 
 AGREEMENT = 0.999
 TARGETS = {"625x391": 5, "4096x4096": 30}  # milliseconds a stroke, on an H100

@@ -13,8 +13,8 @@ from common import timed
 from skimage import data, draw
 
 import jupyseg
+from jupyseg.core.window import Window
 from jupyseg.segmenter import warm_up
-from jupyseg.window import Window
 
 
 def stroke(seeds: np.ndarray, value: int, start: tuple[float, float], stop: tuple[float, float]) -> None:

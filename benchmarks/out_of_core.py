@@ -19,7 +19,7 @@ import zarr
 from skimage import color, data
 
 import jupyseg
-from jupyseg import scene
+from jupyseg.core import tiling
 
 SECTION = data.immunohistochemistry()[:500, :470]  # a period that no tile or chunk shares
 
@@ -41,11 +41,11 @@ def agreement(model: jupyseg.Model, side: int) -> None:
     image = part(range(side), range(side))
     lazy = model.predict(da.from_array(image, (700, 700, 3))).labels.compute()
     print(f"{side}×{side}, Dask against NumPy: {np.mean(lazy == model.predict(image).labels):.4%} agree")
-    with patch.object(scene, "WHOLE", side * side):
+    with patch.object(tiling, "WHOLE", side * side):
         whole = model.predict(image)
         assert not whole.tiled
     same = lazy == whole.labels
-    near = (np.arange(side) + 4) % scene._TILE[-1] < 8
+    near = (np.arange(side) + 4) % tiling.TILE[-1] < 8
     seams = near | near[:, None]
     print(
         f"Tiled against one solve of the whole: {same.mean():.4%} agree (bar: 99.9%); {np.sum(~same):,} pixels differ"

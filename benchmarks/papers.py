@@ -1,4 +1,4 @@
-"""The figures of docs/papers.md.
+"""The figures of docs/replication.md.
 
 python benchmarks/papers.py DATA tables    # the thesis's tables, on DATA/icgbench
 python benchmarks/papers.py DATA co3       # CO3 and what each of its parts adds, on DATA/objects
@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import load_peers, parser_with_data, timed
+from common import parser_with_data, timed
+from peers import PEERS
 from scipy.ndimage import uniform_filter
 from skimage.feature import local_binary_pattern
 from tqdm import tqdm
@@ -25,7 +26,7 @@ from jupyseg.evaluation import airbrush, boundary_precision, dice, problems, reg
 from jupyseg.evaluation.classics import classic
 from jupyseg.features import LBP, Haralick, Patches
 from jupyseg.features.color import luma
-from jupyseg.methods import METHODS
+from jupyseg.pipeline.stages import METHODS
 from jupyseg.solvers import Bregman, Potts
 
 SANTNER, CO3 = METHODS["santner"], METHODS["co3"]
@@ -103,12 +104,11 @@ def co3(data: Path, every: int, peers: dict[str, Any]) -> None:
         "without the multigrid, 65 steps": replace(CO3, solver=Bregman((65,))),
         "with the fast Potts solver": replace(CO3, solver=Potts((4, 10, 30, 60))),
     }
-    METHODS.update(variants)
     scores = defaultdict(list)
     for problem in tqdm(problems(data / "objects", every), disable=None):
         segmenter, found = Segmenter(problem.image, method="co3"), {}
-        for name in variants:
-            segmenter.configure(method=name)
+        for name, stages in variants.items():
+            segmenter.configure(method=stages)
             found[name] = segmenter.segment(problem.seeds).labels
         segmenter.configure(method="co3", reach="everywhere")
         found['reach="everywhere"'] = segmenter.segment(problem.seeds).labels
@@ -157,7 +157,7 @@ def main() -> None:
     if arguments.mode == "tables":
         tables(arguments.data, arguments.every or 1, arguments.only)
         return
-    peers = load_peers(arguments)
+    peers = PEERS
     if arguments.mode == "co3":
         co3(arguments.data, arguments.every or 1, peers)
     else:

@@ -9,12 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from common import load_peers, parser_with_data, timed
+from common import parser_with_data, timed
+from peers import PEERS
 
 import jupyseg
+from jupyseg.backend.pool import thread_count
+from jupyseg.core.timing import stopwatch
 from jupyseg.evaluation import Problem, dice, problems
-from jupyseg.kernels.pool import thread_count
-from jupyseg.timing import stopwatch
 
 FIRST_RESULT = (
     "import numpy as np, jupyseg; image = np.random.default_rng(0).integers(256, size=(391, 625, 3), dtype='u1');"
@@ -68,7 +69,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take every Nth problem")
     parser.add_argument("--backbone")
     arguments = parser.parse_args()
-    forest, settings = load_peers(arguments)["forest"], {"backbone": arguments.backbone, "device": "cpu"}
+    forest, settings = PEERS["forest"], {"backbone": arguments.backbone, "device": "cpu"}
     found = list(problems(arguments.data / "icgbench", arguments.every))
     ours(found[-1], settings)
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .io.read import read_image
+    from .io.readers.images import read_image
     from .model import Model, load_model
     from .result import Result
     from .segmenter import Segmenter, segment
@@ -19,7 +19,7 @@ _HOMES = {
     "Segmenter": "segmenter",
     "annotate": "widget",
     "load_model": "model",
-    "read_image": "io.read",
+    "read_image": "io.readers.images",
     "segment": "segmenter",
 }
 

@@ -1,35 +1,33 @@
-"""What was learned from strokes, without the strokes: it predicts on other images, and lives in a file."""
+"""What was learned from marks, without the marks: it predicts on other images, and lives in a file."""
 
 from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from math import isfinite
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, overload
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 import numpy as np
 
-from . import methods  # noqa: F401  (it imports every stage, which registers those that a file may name)
-from .classes import LabelClass, as_classes
-from .costs.data import Guide
-from .device import Device
-from .features import encode
-from .features.dinov2 import COMPONENTS, Dinov2
+from .backend.device import Device
+from .core.classes import LabelClass, as_classes
+from .core.registry import describe, rebuild
 from .image import Image
-from .io.atomic import atomic_path
-from .io.read import open_image
-from .marks import Marks
-from .memo import Memo
-from .parts import describe, rebuild
+from .image.collection import ImageList, ImageSource
+from .io.readers.images import open_image
+from .io.writers.atomic import atomic_path
+from .pipeline.lazy import LazySolution
+from .pipeline.objective import FittedStages
+from .pipeline.predict import Predictor
+from .pipeline.prepare import Preprocessing
+from .pipeline.solution import Solution
 from .result import Result
-from .scene import Prepared, Recipe
-from .solution import Problem, Rule, Solution, TiledSolution, WholeSolution
-from .window import Extent, Window
 
 FORMAT = 1
 _LARGEST_FILE = 1 << 28  # bytes once unpacked; a forest takes well under a megabyte
@@ -39,25 +37,18 @@ File = str | os.PathLike[str] | IO[bytes]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Appearance and smoothing, with the training image's normalisation. Where strokes lay plays no part."""
+    """Appearance and smoothing, with the training image's normalisation. Where marks lay plays no part."""
 
     classes: tuple[LabelClass, ...]
-    recipe: Recipe
-    rule: Rule
-    smoothness: float
+    predictor: Predictor
 
     @property
     def channels(self) -> int:
-        return self.recipe.normalisation.channels
+        return self.predictor.preprocessing.normalisation.channels
 
     @property
     def color(self) -> str:
-        return self.recipe.normalisation.color
-
-    @property
-    def halo(self) -> Extent:
-        """The pixels around a block that its labels depend on."""
-        return self.recipe.halo
+        return self.predictor.preprocessing.normalisation.color
 
     @property
     def fingerprint(self) -> str:
@@ -67,39 +58,65 @@ class Model:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
+    @overload
     def predict(
-        self, image: Any, *, channel_axis: int | None = None, spacing: Any = None, device: str | Device = "auto"
-    ) -> Any:
-        """The `Result` for another image, an array or a path; a list gives a list, and a Dask array a lazy one."""
+        self, image: ImageList, *, channel_axis: int | None = ..., spacing: Any = ..., device: str | Device = ...
+    ) -> list[Result[Model]]: ...
+
+    @overload
+    def predict(
+        self, image: ImageSource, *, channel_axis: int | None = ..., spacing: Any = ..., device: str | Device = ...
+    ) -> Result[Model]: ...
+
+    def predict(
+        self,
+        image: ImageSource | ImageList,
+        *,
+        channel_axis: int | None = None,
+        spacing: Any = None,
+        device: str | Device = "auto",
+    ) -> Result[Model] | list[Result[Model]]:
+        """Give every pixel of another image one of this model's classes.
+
+        Parameters
+        ----------
+        image : array, path, or list of them
+            With the channels that the model was trained on.
+        channel_axis, spacing : optional
+            How to read the image, as in `segment`.
+        device : {"auto", "cpu", "cuda"}
+
+        Returns
+        -------
+        Result, or a list of them for a list
+            For a Dask array, its labels and probabilities are Dask arrays too.
+        """
         if isinstance(image, list | tuple):
-            return [self.predict(one, channel_axis=channel_axis, spacing=spacing, device=device) for one in image]
+            images: Sequence[ImageSource] = image
+            return [self.predict(one, channel_axis=channel_axis, spacing=spacing, device=device) for one in images]
         opened = open_image(image, channels=self.channels, channel_axis=channel_axis, spacing=spacing)
-        opened = self.recipe.normalisation.conform(opened)
         if opened.lazy and hasattr(opened.data, "dask"):
-            from .batch import predict_lazily
-
-            return predict_lazily(self, opened, device.setting if isinstance(device, Device) else device)
+            return self.predict_lazily(opened, device.setting if isinstance(device, Device) else device)
         place = device if isinstance(device, Device) else Device(device, keep=False)
-        prepared = Prepared(lambda: opened, self.recipe, Memo(1), place)
-        guide = Guide.neutral(len(self.rule.marked), self.smoothness)
-        problem = Problem(self.rule, guide, Marks.none(opened.extent), 1.0)
-        solution: Solution
-        if prepared.tiled:
-            solution = TiledSolution(prepared, self.rule.marked, lambda: problem, None)
-            if not opened.lazy:
-                _ = solution.labels  # before the caller can change the array
-        else:
+        return self._result(self.predictor.solve(self._conformed(opened), place))
 
-            def solve() -> WholeSolution:
-                scene = prepared.scene(prepared.whole)
-                return WholeSolution(opened, scene, self.rule.votes(scene), problem, place)
-
-            solution = place.run(solve)
-        place.vacate()  # a caller may keep a thousand results
-        return Result(lambda: solution, self.classes, lambda: self)
+    def predict_lazily(self, image: Image, device: str = "auto") -> Result[Model]:
+        """Like `predict` for a Dask array, and also for an image that lies on disk."""
+        values = [entry.value for entry in self.classes]
+        return self._result(LazySolution(self.predictor, self._conformed(image), values, device))
 
     def save(self, path: File) -> None:
-        """Write the model to a path or a binary file, as a ZIP of NumPy arrays: see docs/models.md."""
+        """Write the model as a ZIP of NumPy arrays, which `load_model` reads.
+
+        Parameters
+        ----------
+        path : path or binary file
+
+        Raises
+        ------
+        ValueError
+            If the model uses your own function, array or estimator, which only a pickle could hold.
+        """
         arrays: dict[str, Any] = self._arrays()
         if isinstance(path, str | os.PathLike):
             with atomic_path(path) as draft, draft.open("wb") as file:
@@ -107,15 +124,21 @@ class Model:
         else:
             np.savez_compressed(path, **arrays)
 
+    def _conformed(self, image: Image) -> Image:
+        return self.predictor.preprocessing.normalisation.conform(image)
+
+    def _result(self, solution: Solution) -> Result[Model]:
+        return Result(lambda: solution, self.classes, lambda: self)
+
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
         header = {
             "format": "jupyseg model",
             "version": FORMAT,
             "classes": self.classes,
-            "recipe": describe(self.recipe, arrays),
-            "rule": describe(self.rule, arrays),
-            "smoothness": float(self.smoothness),
+            "recipe": describe(self.predictor.preprocessing, arrays),
+            "rule": describe(self.predictor.fitted, arrays),
+            "smoothness": float(self.predictor.smoothness),
         }
         return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
 
@@ -131,7 +154,17 @@ class _NewerFormat(Exception):
 
 
 def load_model(path: File) -> Model:
-    """Read what `Model.save` wrote. Nothing in the file is ever run."""
+    """Read what `Model.save` wrote. Nothing in the file is ever run.
+
+    Parameters
+    ----------
+    path : path or binary file
+
+    Raises
+    ------
+    ValueError
+        If the file is no model, is damaged, or has a newer format.
+    """
     if isinstance(path, str | os.PathLike):
         with Path(path).expanduser().open("rb") as file:
             return load_model(file)
@@ -164,24 +197,17 @@ def _model(arrays: Any) -> Model:
     if header["version"] > FORMAT:
         raise _NewerFormat(header["version"])
     classes = as_classes([LabelClass(*entry) for entry in header["classes"]])
-    recipe, rule = rebuild(header["recipe"], arrays), rebuild(header["rule"], arrays)
-    if not {entry.value for entry in classes} >= set(rule.marked.tolist()):
+    preprocessing, fitted = rebuild(header["recipe"], arrays), rebuild(header["rule"], arrays)
+    if not {entry.value for entry in classes} >= set(fitted.marked.tolist()):
         raise ValueError("its classifier and classes differ")
     if not (isfinite(header["smoothness"]) and header["smoothness"] >= 0):
         raise ValueError("its smoothness is not a number")
-    if not (isinstance(recipe, Recipe) and isinstance(rule, Rule) and hasattr(rule.solver, "solve")):
+    if not (
+        isinstance(preprocessing, Preprocessing)
+        and isinstance(fitted, FittedStages)
+        and hasattr(fitted.solver, "solve")
+    ):
         raise ValueError("a part is missing")
-    return _tried(Model(classes, recipe, rule, header["smoothness"]))
-
-
-def _tried(model: Model) -> Model:
-    """`model`, once its classifier has voted on a few blank pixels: kernels trust the shapes they are given."""
-    # A backbone is not loaded just to count its features.
-    plain = tuple(feature for feature in model.recipe.features if not isinstance(feature, Dinov2))
-    deep = COMPONENTS * (len(model.recipe.features) - len(plain))
-    image = Image(np.zeros((model.channels, 1, 8, 8)), "czyx", model.color, tuple(range(model.channels)))
-    features = encode(plain, model.recipe.normalisation.patch(image, Window.whole(image.extent)))
-    votes = model.rule.trained.votes(np.pad(features, [(0, deep), (0, 0), (0, 0), (0, 0)]))
-    if model.rule.marked.shape != votes.shape[:1] or model.rule.marked.dtype != np.uint8:
-        raise ValueError("its classifier and classes differ")
-    return model
+    predictor = Predictor(preprocessing, fitted, header["smoothness"])
+    predictor.check()
+    return Model(classes, predictor)

@@ -1,27 +1,30 @@
-"""The controller: it holds images and settings, and turns each set of seeds into results."""
+"""From images, settings and seeds to results."""
 
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
-from .classes import MAX_CLASSES, LabelClass, as_classes, numbered_classes
-from .device import Device
+from .backend.device import Device
+from .core.cache import Cache
+from .core.classes import as_classes, check_values, numbered_classes
+from .core.marks import Marks, NoMarksError
+from .core.timing import stage
+from .features.base import Feature, FittedFeature
 from .image import Image
 from .image.axes import AmbiguousAxesError
-from .io.read import open_seeds
-from .marks import Marks, NoMarksError, check_seeds
-from .memo import Memo
-from .methods import Settings
+from .image.collection import ImageCollection, ImageList, ImageSource
+from .image.normalisation import Normalisation
+from .io.readers.images import open_images
+from .io.readers.seeds import check_seeds, open_seeds
 from .model import Model
-from .normalisation import Normalisation
+from .pipeline.fit import Fit
+from .pipeline.prepare import PreparedImage, Preprocessing
+from .pipeline.sampling import MarkSampler
 from .result import Result
-from .scene import Prepared, Recipe
-from .sources import Sources
-from .timing import stage
-from .training import Training
+from .settings import Settings
 
 MEMORY_BUDGET = 600 * 2**20
 """The bytes of features and opened files that a `Segmenter` keeps. It changes speed, never a result."""
@@ -30,33 +33,37 @@ MEMORY_BUDGET = 600 * 2**20
 class Segmenter:
     """Prepares an image once, so that `segment` costs only what new seeds change.
 
-    `image` is an array, a path, or a list of them, whose strokes then train together. The keywords are
-    those of `Settings`.
+    Parameters
+    ----------
+    image : array, path, or list of them
+        The marks on all the images of a list train together.
+    **settings
+        As in `jupyseg.segment`.
     """
 
-    def __init__(self, image: Any, **settings: Any) -> None:
-        self._begin(image, Settings.of(**settings))
+    def __init__(self, image: ImageSource | ImageList | ImageCollection, **settings: Any) -> None:
+        self.settings = Settings.of(**settings)
+        self._many = isinstance(image, list | tuple | ImageCollection)
+        self._device = Device(self.settings.device)
+        self._open(image if isinstance(image, list | tuple | ImageCollection) else [image])
         self._prepare()
 
-    def _begin(self, image: Any, settings: Settings) -> None:
-        self._many = isinstance(image, list | tuple)
-        self._sources = list(image) if self._many else [image]
-        if not self._sources:
-            raise ValueError("The list of images is empty.")
-        self.settings = settings
-        self._memo, self._device = Memo(MEMORY_BUDGET), Device(settings.device)
-        self._opener = Sources(self._sources, settings.reading(), self._memo)
+    def _open(self, images: ImageList | ImageCollection) -> None:
+        if not isinstance(images, ImageCollection):
+            images = open_images(images, Cache(MEMORY_BUDGET), **self.settings.reading())
+        self._images, self._cache = images, images.cache
         self._normalisation: tuple[int, Normalisation] | None = None
-        self._prepared: dict[int, Prepared] = {}
+        """The image that it was fitted to, and the normalisation."""
+        self._samplers: dict[int, MarkSampler] = {}
 
     def _prepare(self) -> None:
         if not self._many:
             try:
-                self._fit([0])
+                self._normalise([0])
             except AmbiguousAxesError:
                 return  # the seeds will settle them
-            overview = self._prepared_image(0).overview
-            self._device.run(lambda: overview.survey(self.settings.stages().prior))
+            overview = self._sampler(0).prepared.overview
+            self._device.run(lambda: overview.for_prior(self.settings.stages().prior))
 
     @property
     def device(self) -> str:
@@ -69,28 +76,25 @@ class Segmenter:
         return self._device.notice
 
     def image(self, index: int = 0) -> Image:
-        return self._opener.image(index)
+        return self._images.image(index)
 
-    def prepared(self, index: int = 0) -> Prepared:
+    def prepared(self, index: int = 0) -> PreparedImage:
         """An image's features and edges, for looking at."""
         if self._normalisation is None:
-            self._fit([index])
-        return self._prepared_image(index)
+            self._normalise([index])
+        return self._sampler(index).prepared
 
     def configure(self, **changes: Any) -> None:
         """Change settings, keeping what still holds. If one is refused, all stay as they were."""
         settings, before = Settings.of(**self.settings.keywords() | changes), dict(vars(self))
-        old, new = self.settings.stages(), settings.stages()
+        old, self.settings = self.settings, settings
         try:
-            if any(
-                not np.array_equal(value, getattr(settings, name)) for name, value in self.settings.reading().items()
-            ):
-                self._begin(self._sources if self._many else self._sources[0], settings)
-            elif settings.device != self.settings.device:
-                self._device, self._prepared = Device(settings.device), {}
-            elif (old.features, old.edges) != (new.features, new.edges):
-                self._prepared = {}
-            self.settings = settings
+            if settings.device != old.device:
+                self._device, self._samplers = Device(settings.device), {}
+            if any(not np.array_equal(value, getattr(old, name)) for name, value in settings.reading().items()):
+                self._open(self._images.sources)
+            elif any(getattr(old.stages(), name) != getattr(settings.stages(), name) for name in ("features", "edges")):
+                self._samplers = {}
             self._prepare()
         except Exception:
             vars(self).update(before)
@@ -100,105 +104,149 @@ class Segmenter:
 
     def close(self) -> None:
         """Free what was prepared. It is prepared again if needed."""
-        self._memo.clear()
+        self._cache.clear()
         self._device.close()
 
-    def segment(self, seeds: Any) -> Any:
-        """The `Result` for `seeds`: whole numbers over the image's pixels, 0 where unmarked, or a path to them.
+    @overload
+    def segment(self, seeds: ImageList) -> list[Result[Model]]: ...
 
-        A list of images takes a list of seeds, with `None` for an unmarked image, and gives a list of results,
-        each solved when it is first read.
+    @overload
+    def segment(self, seeds: ImageSource) -> Result[Model]: ...
+
+    def segment(self, seeds: ImageSource | ImageList) -> Result[Model] | list[Result[Model]]:
+        """Give every pixel one of the classes marked in `seeds`.
+
+        Parameters
+        ----------
+        seeds : array or path
+            Whole numbers over the image's pixels, 0 where unmarked. A list of images takes a list of seeds, with
+            None for an unmarked image.
+
+        Returns
+        -------
+        Result, or a list of them for a list of images
+            Those of a list are solved when they are first read.
         """
-        if self._many and not (isinstance(seeds, list | tuple) and len(seeds) == len(self._sources)):
-            raise ValueError(f"{len(self._sources)} images need a list of as many seeds; use None for no strokes.")
+        listed = list(seeds) if self._many and isinstance(seeds, list | tuple) else [seeds] * (not self._many)
+        if len(listed) != len(self._images):
+            raise ValueError(f"{len(self._images)} images need a list of as many seeds; use None for no strokes.")
         with stage("marks"):
-            strokes = self._strokes(seeds if self._many else [seeds])
-        settings, stages = self.settings, self.settings.stages()
-        training = Training(strokes, stages, settings.smoothness, settings.reach)
-        classes, recipe = self._classes(training.marked), next(iter(strokes)).recipe
+            marks = self._marks(listed)
+        fit = Fit(marks, self.settings.stages(), self.settings.smoothness, self.settings.reach)
+        declared = None if self.settings.classes is None else as_classes(self.settings.classes)
+        check_values(fit.marked, declared)
+        classes = declared or numbered_classes(fit.marked)
 
         def model() -> Model:
-            return Model(classes, recipe, training.rule, stages.prior.alone * settings.smoothness)
+            return Model(classes, fit.predictor)
 
         if self._many:
-            images = map(self._prepared_image, range(len(self._sources)))
-            return [Result(partial(training.solution, prepared), classes, model) for prepared in images]
-        solution = training.solution(self._prepared_image(0))
+            return [Result(partial(fit.solution, self._sampler(n)), classes, model) for n in range(len(self._images))]
+        solution = fit.solution(self._sampler(0))
         return Result(lambda: solution, classes, model)
 
-    def _strokes(self, seeds: Any) -> dict[Prepared, Marks]:
+    def _marks(self, seeds: list[Any]) -> dict[MarkSampler, Marks]:
         """Each image's marks on pixels with data, if it has any."""
         marked = {}
         for index, own in enumerate(seeds):
             if own is not None:
-                own, before = open_seeds(own), self._opener.known(index)
-                outline = self._opener.outline(index, np.shape(own))
-                if outline.seeds_shape != (before and before.seeds_shape):  # the image may now read otherwise
-                    self._prepared.pop(index, None)
+                own, before = open_seeds(own), self._images.seeds_shape(index)
+                layout = self._images.layout(index, np.shape(own))
+                if layout.seeds_shape != before:  # the image may now read otherwise
+                    self._samplers.pop(index, None)
                     if self._normalisation and self._normalisation[0] == index:
                         self._normalisation = None
-                if marks := Marks.of(check_seeds(own, outline.pixel_shape)):
+                if marks := Marks.of(check_seeds(own, layout.pixel_shape)):
                     marked[index] = marks
         if not marked:
             raise NoMarksError("Nothing is marked yet: paint a stroke, or set some seeds to 1, 2, ... (0 is unmarked).")
-        self._fit(list(marked))
-        strokes = {}
+        self._normalise(list(marked))
+        usable = {}
         for index, marks in marked.items():
-            prepared = self._prepared_image(index)
-            if marks := prepared.with_data(marks):
-                strokes[prepared] = marks
-        if not strokes:
+            sampler = self._sampler(index)
+            if marks := sampler.with_data(marks):
+                usable[sampler] = marks
+        if not usable:
             raise NoMarksError("Every mark lies where the image has no data: mark some pixels that have.")
-        return strokes
+        return usable
 
-    def _fit(self, marked: list[int]) -> None:
+    def _normalise(self, marked: list[int]) -> None:
         """Take the normalisation from the first marked image; a grey one gives way to one in colour."""
-        first = max(marked, key=lambda index: self._opener.outline(index).channels)
+        first = max(marked, key=lambda index: self._images.layout(index).channels)
         if self._normalisation is None or self._normalisation[0] != first:
             with stage("normalise"):
-                self._normalisation, self._prepared = (first, Normalisation.fit(self.image(first))), {}
+                self._normalisation, self._samplers = (first, Normalisation.fit(self.image(first))), {}
 
-    def _prepared_image(self, index: int) -> Prepared:
-        if index not in self._prepared:
+    def _sampler(self, index: int) -> MarkSampler:
+        if index not in self._samplers:
             assert self._normalisation
             normalisation, stages = self._normalisation[1], self.settings.stages()
-            load = partial(self._opener.conformed, index, self._opener.known(index), normalisation)
-            recipe = Recipe(normalisation, tuple(map(self._fitted, stages.features)), stages.edges)
-            self._prepared[index] = Prepared(load, recipe, self._memo, self._device)
-        return self._prepared[index]
+            opened = partial(self._images.opened, index, self._images.seeds_shape(index))
+            preprocessing = Preprocessing(normalisation, tuple(map(self._fitted, stages.features)), stages.edges)
+            prepared = PreparedImage(lambda: normalisation.conform(opened()), preprocessing, self._cache, self._device)
+            self._samplers[index] = MarkSampler(prepared)
+        return self._samplers[index]
 
-    def _fitted(self, feature: Any) -> Any:
+    def _fitted(self, feature: Feature) -> Feature:
         """A feature with no fixed range takes one from the image that gave the normalisation."""
-        if not hasattr(feature, "fitted"):
+        if not isinstance(feature, FittedFeature):
             return feature
         assert self._normalisation
         first, normalisation = self._normalisation
 
-        def fit() -> Any:
+        def fit() -> Feature:
             return feature.fitted(self.image(first), normalisation, self._device.xp)
 
-        return self._memo.get((feature, normalisation, self._device.name), lambda: self._device.run(fit))
-
-    def _classes(self, marked: np.ndarray) -> tuple[LabelClass, ...]:
-        if self.settings.classes is None:
-            if len(marked) > MAX_CLASSES:
-                raise ValueError(
-                    f"The seeds hold {len(marked)} different values; jupyseg takes up to {MAX_CLASSES} classes. "
-                    "If they were resized, smoothed or saved as JPEG, use the original."
-                )
-            return numbered_classes(marked)
-        classes = as_classes(self.settings.classes)
-        if unknown := sorted(set(marked.tolist()) - {entry.value for entry in classes}):
-            declared = {entry.value: entry.name for entry in classes}
-            raise ValueError(f"The seeds hold {unknown}, but the classes are {declared}. Name each value in classes=.")
-        return classes
+        return self._cache.get((feature, normalisation, self._device.name), lambda: self._device.run(fit))
 
 
-def segment(image: Any, seeds: Any, **settings: Any) -> Any:
-    """Give every pixel of `image` one of the classes marked in `seeds`: see `Segmenter`."""
-    segmenter = Segmenter(image if isinstance(image, list | tuple) else [image], **settings)
+@overload
+def segment(image: ImageList, seeds: ImageList, **settings: Any) -> list[Result[Model]]: ...
+
+
+@overload
+def segment(image: ImageSource, seeds: ImageSource, **settings: Any) -> Result[Model]: ...
+
+
+def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Result[Model] | list[Result[Model]]:
+    """Give every pixel of `image` one of the classes marked in `seeds`.
+
+    Parameters
+    ----------
+    image : array, path, or list of them
+        (rows, cols[, channels]), or a stack of (slices, rows, cols[, channels]).
+    seeds : array, path, or list of them
+        Whole numbers over the image's pixels: 0 where unmarked, else a class's value. In a list, None stands for an
+        image without marks.
+    classes : list of str or {int: str}, optional
+        Names for the values 1, 2, ..., or for each value.
+    smoothness : float, default 1
+        Multiplies the method's own choice: 0 for none, larger is smoother.
+    reach : {"auto", "near", "everywhere"}
+        Whether a class stays near its marks, or is wherever the image looks like them.
+    method : {"auto", "santner", "co3"} or Stages
+    features, classifier, solver : optional
+        Each replaces one stage of the method.
+    backbone : "dinov2" or path, optional
+        A pretrained network, as more evidence.
+    channel_axis : int, optional
+    color : {"rgb", "gray", "channels"}, optional
+    spacing : float or tuple of float, optional
+        How to read the image, where it does not say: its axis of channels, what they are, and a pixel's size.
+    device : {"auto", "cpu", "cuda"}
+
+    Returns
+    -------
+    Result, or a list of them for a list of images
+
+    Raises
+    ------
+    ValueError
+        If nothing is marked, or the seeds do not fit the image.
+    """
     if isinstance(image, list | tuple):
-        return segmenter.segment(seeds)
+        return Segmenter(image, **settings).segment(list(seeds) if isinstance(seeds, list | tuple) else [])
+    segmenter = Segmenter([image], **settings)
     (result,) = segmenter.segment([seeds])
     if not result.image.lazy:
         # Done now, so that the caller may change the array, and so that a result holds no features.

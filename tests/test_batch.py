@@ -14,8 +14,8 @@ from distributed import Client, LocalCluster
 from scipy import ndimage
 
 import jupyseg
-from jupyseg import scene
 from jupyseg.cli import main
+from jupyseg.core import tiling
 
 
 def blobs(*shape):
@@ -43,8 +43,8 @@ def large(model):
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    for name, value in {"WHOLE": 10_000, "_TILE": (1, 64, 64), "_STACK_TILE": (4, 64, 64)}.items():
-        monkeypatch.setattr(scene, name, value)
+    for name, value in {"WHOLE": 10_000, "TILE": (1, 64, 64), "STACK_TILE": (4, 64, 64)}.items():
+        monkeypatch.setattr(tiling, name, value)
 
 
 def test_nothing_is_read_until_asked(model):

@@ -18,7 +18,7 @@ import zarr
 import jupyseg
 from jupyseg.cli import main, options
 from jupyseg.cli.ledger import NAME
-from jupyseg.methods import Settings
+from jupyseg.settings import Settings
 
 
 def photo(shift=0):

@@ -7,9 +7,9 @@ import pytest
 import xarray as xr
 import zarr
 
+from jupyseg.core.memory import require_room
+from jupyseg.core.window import Window
 from jupyseg.image import as_image
-from jupyseg.image.memory import require_room
-from jupyseg.window import Window
 
 
 def noise(*shape, dtype=np.uint8):

@@ -18,13 +18,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import jupyseg
+from jupyseg.core.marks import Marks
+from jupyseg.core.window import Window
 from jupyseg.costs.boundary_model import responses
-from jupyseg.costs.distance_prior import DistancePrior, bins, distances
 from jupyseg.evaluation import Problem, generated_tracks, problems, round_brush
 from jupyseg.image import as_image
-from jupyseg.marks import Marks
-from jupyseg.normalisation import Normalisation, Patch
-from jupyseg.window import Window
+from jupyseg.image.normalisation import Normalisation, Patch
+from jupyseg.priors.distance import DistancePrior, bins, distances
 
 BINS = 24
 PIXELS = 600  # on boundaries, and as many off them, from each photo
@@ -70,15 +70,15 @@ def scribbled_objects(problem: Problem, rng: np.random.Generator) -> Iterator[tu
 
 def count_labels(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     """How many cells have a class, by their distances from its strokes and from the other's."""
-    ground, counts = DistancePrior(1, 1, 1).survey(patch_of(problem.image)), np.zeros(BINS * BINS)
+    grid, counts = DistancePrior(1, 1, 1).prepare(patch_of(problem.image)), np.zeros(BINS * BINS)
     centres = np.ix_(
         *(
             np.minimum(np.arange(0, n, c) + c // 2, n - 1)
-            for n, c in zip(problem.truth.shape, ground.cell[1:], strict=True)
+            for n, c in zip(problem.truth.shape, grid.cell[1:], strict=True)
         )
     )
     for truth, seeds in scribbled_objects(problem, rng):
-        own, other = (bins(reach[:, 0], BINS) for reach in distances(ground, Marks.of(seeds), np.array([1, 2])))
+        own, other = (bins(reach[:, 0], BINS) for reach in distances(grid, Marks.of(seeds), np.array([1, 2])))
         right = truth[centres] == np.array([1, 2])[:, None, None]
         counts += np.bincount((own * BINS + other)[right], minlength=len(counts))
     return counts.reshape(BINS, BINS)

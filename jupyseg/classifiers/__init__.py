@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..parts import chosen
+from ..core.registry import chosen
 from .additive import GentleBoost, LinearSVM
 from .base import Classifier, Samples, Trained
 from .estimator import Estimator
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 NAMED: dict[str, Classifier] = {
-    "forest": Forest(plain=True),
+    "forest": Forest(),
     "gentleboost": GentleBoost(),
     "knn": Neighbours(),
     "svm": LinearSVM(),

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels import Array, loops
-from ..kernels.pool import spread
-from ..parts import check_whole, storable
+from ..backend.arrays import Array
+from ..backend.dispatch import kernels_for
+from ..backend.pool import parallel_map
+from ..core.registry import check_whole, storable
 from .base import Samples
 
 _MOST_TERMS = 50_000
@@ -38,7 +39,7 @@ class Additive:
     def votes(self, features: Array) -> Array:
         if self.terms[:, 0].max(initial=0) >= len(features):
             raise ValueError(f"The classifier was trained on more than these {len(features)} features.")
-        return loops(features).additive_votes(features, self.terms, self.weights, self.bias)
+        return kernels_for(features).additive_votes(features, self.terms, self.weights, self.bias)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class GentleBoost:
             raise ValueError(f"GentleBoost takes 1 to 50,000 rounds, a try, a rate in (0, 1] and 32 samples: {self}")
 
     def train(self, samples: Samples) -> Additive:
-        from ..kernels.cpu.boosting import boost_stumps
+        from ..backend.cpu.boosting import boost_stumps
 
         # Many classes need a few stumps each.
         rounds = max(self.rounds, min(8 * (int(samples.labels.max()) + 1), 256))
@@ -96,6 +97,6 @@ class LinearSVM:
             slopes = solver.coef_[0] / deviation
             return np.append(slopes, solver.intercept_[0] - slopes @ mean)
 
-        planes = spread(against_rest, range(classes)) if classes > 2 else [first := against_rest(0), -first]
+        planes = parallel_map(against_rest, range(classes)) if classes > 2 else [first := against_rest(0), -first]
         weights = np.array(planes, np.float32).T.copy()
         return Additive(np.array([(n, 0, 255) for n in range(len(mean))], np.int32), weights[:-1], weights[-1])

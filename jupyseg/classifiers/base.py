@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..kernels import Array
+from ..backend.arrays import Array
 
 
 class Samples(NamedTuple):

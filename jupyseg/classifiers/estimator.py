@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import Array, array_module, to_host
+from ..backend.arrays import Array, array_module, to_host
 from .base import Samples
 
 _BLOCK = 4_000_000  # feature values at a time

@@ -5,8 +5,9 @@ from math import isqrt
 
 import numpy as np
 
-from ..kernels import Array, loops
-from ..parts import storable
+from ..backend.arrays import Array
+from ..backend.dispatch import kernels_for
+from ..core.registry import storable
 from .base import Samples
 
 
@@ -37,7 +38,7 @@ class Trees:
     def votes(self, features: Array) -> Array:
         if self.splits[:, 0].max(initial=0) >= len(features):
             raise ValueError(f"The forest was trained on more than these {len(features)} features.")
-        return loops(features).forest_votes(features, self.splits, self.starts, self.leaves)
+        return kernels_for(features).forest_votes(features, self.splits, self.starts, self.leaves)
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,14 @@ class Forest:
     leaves: int = 32
     bag: int = 128
     samples: int = 1000
-    plain: bool = False
+    plain: bool = True
 
     def __post_init__(self) -> None:
         if not (1 <= self.trees <= 255 and 2 <= self.leaves <= 255 and min(self.bag, self.samples) >= 32):
             raise ValueError(f"A forest has 1 to 255 trees of 2 to 255 leaves, and 32 samples or more: {self}")
 
     def train(self, samples: Samples) -> Trees:
-        from ..kernels.cpu.growth import grow_trees
+        from ..backend.cpu.growth import grow_trees
 
         # Many classes need a few leaves each.
         leaves = min(255, max(self.leaves, 4 * (int(samples.labels.max()) + 1)))

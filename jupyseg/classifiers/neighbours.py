@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import Array
-from ..memo import once
-from ..parts import check_whole, storable
+from ..backend.arrays import Array
+from ..core.cache import cached_property
+from ..core.registry import check_whole, storable
 from .base import Samples
 from .estimator import host_votes
 
@@ -29,7 +29,7 @@ class Examples:
 
         return host_votes(features, len(self._search.classes_), probabilities)
 
-    @once
+    @cached_property
     def _search(self) -> Any:
         from sklearn.neighbors import KNeighborsClassifier
 

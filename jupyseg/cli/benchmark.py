@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
 
     from ..evaluation import airbrush, problems, round_brush, solid_brush
     from ..evaluation.benchmark import Outcome, attempt, report
-    from ..methods import Settings
+    from ..settings import Settings
 
     settings = options.settings(arguments)
     Settings.of(**settings)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
 
-from ..extras import require
+from ..core.extras import require
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,8 +25,9 @@ def write_notebook(source: Path | None) -> Path:
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-    from ..io.atomic import atomic_path
-    from ..io.read import image_files, is_folder, read_image
+    from ..io.readers.folders import image_files, is_folder
+    from ..io.readers.images import read_image
+    from ..io.writers.atomic import atomic_path
 
     if source is None:
         imports, image = "from skimage import data\n\nimport jupyseg", "data.coffee()"

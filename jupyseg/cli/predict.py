@@ -16,7 +16,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..extras import require
+from ..core.extras import require
 from . import options
 from .ledger import Ledger, digest
 
@@ -46,9 +46,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from tqdm import tqdm
 
-    from ..io.atomic import discard_drafts
-    from ..io.formats import checked_export
-    from ..io.read import image_files, is_folder
+    from ..io.readers.folders import image_files, is_folder
+    from ..io.writers.atomic import discard_drafts
+    from ..io.writers.formats import checked_export
     from ..model import load_model
 
     model, folder, what = load_model(arguments.model), arguments.output, arguments.what
@@ -106,8 +106,7 @@ class _Job(NamedTuple):
 
 def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> dict[str, str] | None:
     """Write one output and give what the ledger needs to know, or None if it was up to date."""
-    from ..batch import predict_lazily
-    from ..io.read import open_image
+    from ..io.readers.images import open_image
 
     if not source.exists():
         raise FileNotFoundError(f"There is no file {source}.")
@@ -116,7 +115,7 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> d
         return None
     image = open_image(source, channels=job.model.channels, **job.reading)
     if output.suffix == ".zarr" and image.lazy:
-        result = predict_lazily(job.model, job.model.recipe.normalisation.conform(image), job.device)
+        result = job.model.predict_lazily(image, job.device)
         with require("tqdm.dask", "dask", "Writing Zarr").TqdmCallback(desc=source.name, delay=2, leave=False):
             result.save(output, job.what)
     else:
@@ -125,7 +124,7 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> d
 
 
 def _suffix(source: Path, what: str, chosen: str | None) -> str:
-    from ..io.formats import SUFFIXES
+    from ..io.writers.formats import SUFFIXES
 
     if chosen:
         return "." + chosen.lower().lstrip(".")

@@ -31,8 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ..io.formats import checked_export, overwrites
-    from ..io.read import open_image, open_seeds
+    from ..io.readers.images import open_image
+    from ..io.readers.seeds import open_seeds
+    from ..io.writers.formats import checked_export, overwrites
     from ..segmenter import segment
 
     outputs = {None: arguments.output} | {name: path for name in _ALSO if (path := getattr(arguments, name))}

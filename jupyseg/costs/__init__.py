@@ -1,1 +1,1 @@
-"""From votes, strokes and edges to the price of each class at each pixel, and of a boundary after it."""
+"""The terms of the energy: the cost of each class at each pixel, and of a boundary between two pixels."""

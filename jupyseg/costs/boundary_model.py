@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid import blur, correlate, taps
-from ..kernels import Array, array_module
-from ..kernels.pool import spread
-from ..normalisation import Patch
-from ..parts import storable
+from ..backend.arrays import Array, array_module
+from ..backend.pool import parallel_map
+from ..core.registry import storable
+from ..image.filters import SAME, SLOPE, blur, correlate
+from ..image.normalisation import Patch
 from .co3_fit import FITTED
 from .edges import ContrastEdges
 
 SIGMAS = (0.7, 1.4, 2.5, 4.0)
-_SLOPE, _SAME = taps(-0.5, 0, 0.5), taps(1)
 _HALF_WAY = (0.04, 0.02, 0.02)  # the gradients of L, a and b, times their scale, that give a response of 0.76
 
 
@@ -50,9 +49,9 @@ def responses(patch: Patch) -> Iterator[Array]:
 
     def at_scale(sigma: float) -> Array:
         smooth = blur(patch.tones[:3] if patch.is_rgb else patch.tones, sigma)
-        squares = correlate(smooth, _SLOPE, _SAME) ** 2 + correlate(smooth, _SAME, _SLOPE) ** 2
+        squares = correlate(smooth, SLOPE, SAME) ** 2 + correlate(smooth, SAME, SLOPE) ** 2
         sizes = xp.sqrt(squares if patch.is_rgb else squares.mean(axis=0, keepdims=True))
         return [xp.tanh(size * np.float32(sigma / half)) for size, half in zip(sizes, _HALF_WAY, strict=False)]
 
-    for planes in spread(at_scale, SIGMAS):
+    for planes in parallel_map(at_scale, SIGMAS):
         yield from planes

@@ -1,4 +1,4 @@
-"""The price of each class at each pixel: the classifier's votes, weighed by a guide, with marks held fixed."""
+"""The data term: each class's cost at each pixel, from the classifier's votes and a prior, with marks held fixed."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from typing import Protocol
 
 import numpy as np
 
-from ..grid import blur, enlarge, positions
-from ..kernels import Array, array_module, loops, to_module
-from ..marks import Marks, class_numbers
-from ..parts import storable
-from ..window import Extent, Window
+from ..backend.arrays import Array, array_module, to_module
+from ..backend.dispatch import kernels_for
+from ..core.marks import Marks, class_numbers
+from ..core.registry import storable
+from ..core.window import Extent, Window
+from ..image.filters import blur
+from ..image.resampling import enlarge, positions
 
 _LEAN = 2.0
 
@@ -38,8 +40,8 @@ class LogLikelihood:
 
 
 @dataclass(frozen=True, eq=False)
-class Guide:
-    """What the strokes say about a whole image, beyond appearance, on a coarse grid."""
+class PriorCosts:
+    """A prior's answer for one image: what the places of the marks add to appearance, on a coarse grid."""
 
     planes: Array
     """(classes + 1, cells...) float32: a cost to add to each class, then the weight of the classifier."""
@@ -47,16 +49,16 @@ class Guide:
     smoothness: float
     """The method's own price of a boundary."""
     nearness: float
-    """From 0, where appearance alone decides, to 1, where classes stay near their strokes."""
+    """From 0, where appearance alone decides, to 1, where classes stay near their marks."""
 
     @classmethod
-    def neutral(cls, classes: int, smoothness: float, gain: float = 1) -> Guide:
+    def neutral(cls, classes: int, smoothness: float, gain: float = 1) -> PriorCosts:
         """Appearance alone, for an image of any size."""
         planes = np.array([0] * classes + [gain], np.float32).reshape(-1, 1, 1, 1)
         return cls(planes, (1, 1, 1), smoothness, 0.0)
 
-    def leaning_to(self, labels: Array, marked: np.ndarray, factor: Extent) -> Guide:
-        """From an overview's guide and labels, the guide of the image that is `factor` times as large.
+    def leaning_to(self, labels: Array, marked: np.ndarray, factor: Extent) -> PriorCosts:
+        """From an overview's costs and labels, the costs for the image that is `factor` times as large.
 
         A tile cannot see what smoothing did at the overview's scale, so its labels count as evidence. Where classes
         are sought everywhere, their instances may be finer than the overview, and it has that much less to say.
@@ -69,13 +71,13 @@ class Guide:
         return replace(self, planes=planes, cell=factor)
 
 
-def data_costs(votes: Array, total: int, term: DataTerm, guide: Guide, window: Window) -> Array:
+def data_costs(votes: Array, total: int, term: DataTerm, prior: PriorCosts, window: Window) -> Array:
     """(classes, slices, rows, cols) float32 for the votes on a window."""
     table = term.cost(np.minimum(np.arange(256) / total, 1)).astype(np.float32)
-    before, share = positions(window.start[1], window.stop[1], guide.cell[1], guide.planes.shape[2])
-    near = to_module(guide.planes[:, :, before[0] : before[-1] + 2], array_module(votes))
-    rows = enlarge(near, guide.cell, window, axes=(-3, -1))
-    return loops(votes).weigh(votes, table, rows, before - before[0], share)
+    before, share = positions(window.start[1], window.stop[1], prior.cell[1], prior.planes.shape[2])
+    near = to_module(prior.planes[:, :, before[0] : before[-1] + 2], array_module(votes))
+    rows = enlarge(near, prior.cell, window, axes=(-3, -1))
+    return kernels_for(votes).weigh(votes, table, rows, before - before[0], share)
 
 
 def hold_marks(costs: Array, marks: Marks, marked: np.ndarray, price: float) -> None:

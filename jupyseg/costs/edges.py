@@ -5,11 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
-from ..grid import blur
+from ..backend.arrays import Array, array_module
+from ..core.registry import storable
 from ..image import Image
-from ..kernels import Array, array_module
-from ..normalisation import Patch
-from ..parts import storable
+from ..image.filters import blur
+from ..image.normalisation import Patch
 
 
 class Edges(Protocol):
@@ -48,7 +48,7 @@ def steps(planes: Array) -> Array:
     return xp.sqrt(out, out=out)
 
 
-def pixel_size(image: Image) -> tuple[float, float, float]:
+def relative_spacing(image: Image) -> tuple[float, float, float]:
     """A pixel's (depth, height, width), with the shorter side within a slice as 1."""
     depth, height, width = image.spacing or (1.0, 1.0, 1.0)
     unit = min(height, width)
@@ -64,7 +64,7 @@ def boundary_weights(edges: Edges, patch: Patch) -> Array:
     for index, plane in enumerate(weights):
         here, after = _neighbours(-1 - index)
         plane[(..., -1, *here[2:])] = 0
-        if (length := pixel_size(patch.image)[-1 - index]) != 1:
+        if (length := relative_spacing(patch.image)[-1 - index]) != 1:
             plane /= length
         if patch.valid is not None:
             plane[here] *= patch.valid[here] & patch.valid[after]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid import blur
-from ..kernels import Array, array_module
-from ..normalisation import Patch
-from ..parts import storable
+from ..backend.arrays import Array, array_module
+from ..core.registry import storable
+from ..image.filters import blur
+from ..image.normalisation import Patch
 from .edges import steps
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.timing import stopwatch
 from ..segmenter import Segmenter
-from ..timing import stopwatch
 from .problems import Problem
 from .scores import boundary_precision, dice, one_versus_all, region_precision
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..marks import Marks, check_seeds
+from ..core.marks import Marks
+from ..io.readers.seeds import check_seeds
 
 
 def solid_brush(tracks: np.ndarray, radius: int) -> np.ndarray:

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..extras import require
-from ..io.read import open_image, open_seeds
-from ..marks import NoMarksError, check_seeds
-from ..normalisation import Normalisation
-from ..parts import chosen
-from ..window import Window
+from ..core.extras import require
+from ..core.marks import NoMarksError
+from ..core.registry import chosen
+from ..core.window import Window
+from ..image.normalisation import Normalisation
+from ..io.readers.images import open_image
+from ..io.readers.seeds import check_seeds, open_seeds
 
 _MOST_PIXELS = 1_200_000
 _BINS = 16

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..io.atomic import atomic_path
-from ..marks import check_seeds
+from ..io.readers.seeds import check_seeds
+from ..io.writers.atomic import atomic_path
 
 _MOST_PIXELS = 1 << 28
 

@@ -8,7 +8,8 @@ from zlib import crc32
 
 import numpy as np
 
-from ..io.read import open_seeds, read_image
+from ..io.readers.images import read_image
+from ..io.readers.seeds import open_seeds
 from .icgbench import read_gt
 
 FOLDS = 3

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..parts import chosen
+from ..core.registry import chosen
 from .base import Feature, Planes, encode
 from .color import HSV, RGB, Gray, Lab
 from .filters import Blurs, Contrast, Structure, Texture

@@ -1,17 +1,19 @@
 """What a feature is, and how features become the bytes that classifiers read."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from ..kernels import Array, array_module, loops
-from ..kernels.pool import spread
-from ..normalisation import Patch
+from ..backend.arrays import Array, array_module
+from ..backend.dispatch import kernels_for
+from ..backend.pool import parallel_map
+from ..image import Image
+from ..image.normalisation import Normalisation, Patch
 
 
 class Planes(NamedTuple):
-    """Some of a feature's values, and the fixed range that 256 levels are spread over."""
+    """Some of a feature's values, and the fixed range that 256 levels cover."""
 
     name: str
     values: Array
@@ -30,15 +32,28 @@ class Feature(Protocol):
     def planes(self, patch: Patch) -> Iterator[Planes]: ...
 
 
+@runtime_checkable
+class MultiscaleFeature(Feature, Protocol):
+    @property
+    def scales(self) -> int:
+        """The planes come in this many equal groups, the one with the widest window first."""
+
+
+@runtime_checkable
+class FittedFeature(Feature, Hashable, Protocol):
+    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Feature:
+        """This feature with its ranges taken from `image`, for one whose values have no fixed range."""
+
+
 def encode(features: Sequence[Feature], patch: Patch) -> Array:
     """All the features of a patch, as (n, slices, rows, cols) uint8."""
     _ = patch.gray  # shared by the threads below
-    groups = spread(lambda feature: [as_bytes(planes) for planes in feature.planes(patch)], features)
+    groups = parallel_map(lambda feature: [as_bytes(planes) for planes in feature.planes(patch)], features)
     return array_module(patch.values).concatenate([part for group in groups for part in group])
 
 
 def as_bytes(planes: Planes) -> Array:
     xp = array_module(planes.values)
     out = xp.empty(planes.values.shape, np.uint8)
-    loops(out).quantise(xp.ascontiguousarray(planes.values), planes.low, planes.high, planes.root, out)
+    kernels_for(out).quantise(xp.ascontiguousarray(planes.values), planes.low, planes.high, planes.root, out)
     return out

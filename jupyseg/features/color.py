@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..kernels import Array, array_module
-from ..normalisation import HIGH, LOW, Patch
-from ..parts import storable
+from ..backend.arrays import Array, array_module
+from ..core.registry import storable
+from ..image.normalisation import HIGH, LOW, Patch
 from .base import Planes
 
 

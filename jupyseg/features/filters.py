@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..grid import blur, cell_means, correlate, enlarge, taps
-from ..kernels import Array, array_module
-from ..normalisation import Patch
-from ..parts import storable
-from ..window import Window
+from ..backend.arrays import Array, array_module
+from ..core.registry import storable
+from ..core.window import Window
+from ..image.filters import BEND, SAME, SLOPE, blur, correlate, taps
+from ..image.normalisation import Patch
+from ..image.resampling import cell_means, enlarge
 from .base import Planes
 from .color import tone_planes
-
-SAME, SLOPE, BEND = taps(1), taps(-0.5, 0, 0.5), taps(1, -2, 1)
 
 
 def wide_blur(planes: Array, sigma: float) -> Array:
@@ -63,9 +62,9 @@ class Structure:
             gain = sigma**2 / 2
             down, across = correlate(smooth, BEND * gain, SAME), correlate(smooth, SAME, BEND * gain)
             twist = correlate(smooth, SLOPE * (2 * gain), SLOPE)
-            mean, spread = down + across, xp.sqrt(xp.square(down - across) + xp.square(twist))
-            yield Planes(f"trough {sigma:g}", mean + spread, -0.3, 0.3, root=True)
-            yield Planes(f"crest {sigma:g}", mean - spread, -0.3, 0.3, root=True)
+            mean, radius = down + across, xp.sqrt(xp.square(down - across) + xp.square(twist))
+            yield Planes(f"trough {sigma:g}", mean + radius, -0.3, 0.3, root=True)
+            yield Planes(f"crest {sigma:g}", mean - radius, -0.3, 0.3, root=True)
 
 
 @storable("contrast")

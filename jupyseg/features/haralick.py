@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log
 
-from ..grid import binned
-from ..kernels import loops
-from ..normalisation import Patch
-from ..parts import check_whole, storable
+from ..backend.dispatch import kernels_for
+from ..core.registry import check_whole, storable
+from ..image.filters import binned
+from ..image.normalisation import Patch
 from .base import Planes
 from .color import luma
 
@@ -49,5 +49,5 @@ class Haralick:
             "information 1": (-1, 0, False),
             "information 2": (0, 1, False),
         }
-        for name, plane in zip(ranges, loops(grey).haralick(grey, n, self.side), strict=True):
+        for name, plane in zip(ranges, kernels_for(grey).haralick(grey, n, self.side), strict=True):
             yield Planes(f"Haralick {name}", plane[None], *ranges[name])

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid import binned, correlate
-from ..kernels import Array, array_module, loops
-from ..kernels.pool import spread
-from ..normalisation import Patch
-from ..parts import check_whole, storable
+from ..backend.arrays import Array, array_module
+from ..backend.dispatch import kernels_for
+from ..backend.pool import parallel_map
+from ..core.registry import check_whole, storable
+from ..image.filters import SAME, SLOPE, binned, correlate
+from ..image.normalisation import Patch
 from .base import Planes
 from .color import hsv, luma
-from .filters import SAME, SLOPE
 
 _HUES, _TONES, _WAYS = 12, 8, 12
 _STEEPEST = 0.25  # the gradient that counts 255
@@ -40,7 +40,6 @@ class Histograms:
 
     @property
     def scales(self) -> int:
-        """The planes come in this many equal groups, the widest square first: see `Stages.scales`."""
         return len(self.sides)
 
     def planes(self, patch: Patch) -> Iterator[Planes]:
@@ -48,7 +47,7 @@ class Histograms:
         full = xp.full(patch.window.shape, 255, np.uint8)
         sources = [(name, binned(plane, bins), full, bins) for name, plane, bins in _colours(patch)]
         sources.append(("gradient", *_gradients(luma(patch)[0]), _WAYS))
-        counted = spread(lambda source: loops(full).histograms(*source[1:], sides), sources)
+        counted = parallel_map(lambda source: kernels_for(full).histograms(*source[1:], sides), sources)
         for number, side in enumerate(sides):
             for (name, _, mass, _), means in zip(sources, counted, strict=True):
                 yield Planes(f"{name} in {side}×{side}", means[number], 0, 255, root=mass is not full)

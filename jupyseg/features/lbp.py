@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels import array_module, loops
-from ..normalisation import Patch
-from ..parts import check_whole, storable
+from ..backend.arrays import array_module
+from ..backend.dispatch import kernels_for
+from ..core.registry import check_whole, storable
+from ..image.normalisation import Patch
 from .base import Planes
 from .color import luma
 
@@ -37,6 +38,6 @@ class LBP:
 
     def planes(self, patch: Patch) -> Iterator[Planes]:
         xp, gray = array_module(patch.values), luma(patch)[0]
-        codes = loops(gray).binary_patterns(gray, self.points, self.radius)
-        (shares,) = loops(gray).histograms(codes, xp.ones(codes.shape, np.uint8), self.points + 2, (self.side,))
+        codes = kernels_for(gray).binary_patterns(gray, self.points, self.radius)
+        (shares,) = kernels_for(gray).histograms(codes, xp.ones(codes.shape, np.uint8), self.points + 2, (self.side,))
         yield Planes("LBP", shares, 0, 1)

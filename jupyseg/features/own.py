@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
-from math import prod
 from typing import Any, Self
 
 import numpy as np
 
+from ..backend.arrays import array_module, to_host
+from ..core.tiling import sample_windows
+from ..core.window import Window, cells
 from ..image import Image
-from ..kernels import array_module, to_host
-from ..normalisation import Normalisation, Patch
-from ..window import Window, cells
+from ..image.normalisation import Normalisation, Patch
 from .base import Planes
-
-_SEEN_WHOLE = 1_500_000  # pixels; a larger image's ranges come from nine windows
-_SEEN = (0, 160, 160)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +33,7 @@ class _Own:
 
     def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
         ready = replace(self, normalisation=normalisation)
-        seen = [ready._values(normalisation.patch(image, window)) for window in _windows(image)]
+        seen = [ready._values(normalisation.patch(image, window)) for window in sample_windows(image.extent, 9, 320)]
         rows = np.concatenate([values.reshape(len(values), -1) for values in seen], axis=1)
         return replace(ready, ranges=np.array([_range(row[np.isfinite(row)]) for row in rows]))
 
@@ -88,13 +84,15 @@ class OwnArray(_Own):
 
     halo: int = 0
     pixel_shape: tuple[int, ...] = ()
-    glimpse: bytes = b""
+    fingerprint: bytes = b""
 
     def __repr__(self) -> str:
         return f"a feature array of shape {tuple(self.source.shape)}"
 
     def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
-        return _Own.fitted(replace(self, pixel_shape=image.pixel_shape, glimpse=_glimpse(image)), image, normalisation)
+        return _Own.fitted(
+            replace(self, pixel_shape=image.pixel_shape, fingerprint=_fingerprint(image)), image, normalisation
+        )
 
     def _values(self, patch: Patch) -> np.ndarray:
         planes = _planar(to_host(self.source), self.pixel_shape, self)
@@ -105,7 +103,7 @@ class OwnArray(_Own):
             for axis, own in enumerate(at, 1):
                 planes = planes[(*(slice(None),) * axis, own)]
             return planes
-        if patch.image.pixel_shape != self.pixel_shape or _glimpse(patch.image) != self.glimpse:
+        if patch.image.pixel_shape != self.pixel_shape or _fingerprint(patch.image) != self.fingerprint:
             raise ValueError(
                 f"{self!r} describes one image, and this is another. Give a function of the image instead."
             )
@@ -133,16 +131,7 @@ def _range(values: np.ndarray) -> tuple[float, float]:
     return low - room, high + room
 
 
-def _windows(image: Image) -> list[Window]:
-    if prod(image.extent) <= _SEEN_WHOLE:
-        return [Window.whole(image.extent)]
-    slices, rows, cols = image.extent
-    thirds = enumerate(product((1, 3, 5), repeat=2))
-    points = [(slices * (2 * n + 1) // 18, rows * y // 6, cols * x // 6) for n, (y, x) in thirds]
-    return [Window((z, y, x), (z + 1, y + 1, x + 1)).grown(_SEEN, image.extent) for z, y, x in points]
-
-
-def _glimpse(image: Image) -> bytes:
+def _fingerprint(image: Image) -> bytes:
     """Enough of an image to tell it from others: a sparse grid of its first slice, or of a lazy one's middle."""
-    window = _windows(image)[len(_windows(image)) // 2] if image.lazy else Window.whole((1, *image.extent[1:]))
+    window = sample_windows(image.extent, 1, 320)[0] if image.lazy else Window.whole((1, *image.extent[1:]))
     return to_host(image.read(window, max(cells(window.shape, (1, 64, 64))[1:]))[0]).tobytes()

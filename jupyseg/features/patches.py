@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..kernels import array_module
-from ..normalisation import HIGH, LOW, Patch
-from ..parts import check_whole, storable
+from ..backend.arrays import array_module
+from ..core.registry import check_whole, storable
+from ..image.normalisation import HIGH, LOW, Patch
 from .base import Planes
 from .color import luma
 

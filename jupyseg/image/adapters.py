@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .axes import Shape, checked_axis, layout
-from .core import Image, in_memory
+from .image import Image, in_memory
 from .units import unit_name
 
 _COLORS = ("rgb", "gray", "channels")

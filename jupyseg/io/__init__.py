@@ -1,1 +1,1 @@
-"""Reading images and seeds from files, and writing results to them."""
+"""Reading images and seeds, writing results, and rendering both as pictures."""

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from ..classes import LabelClass, default_color, numbered_classes
+from ..core.classes import LabelClass, default_color, numbered_classes
 from .work import Work
 
 

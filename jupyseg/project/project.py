@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..classes import LabelClass
+from ..core.classes import LabelClass
 from . import store
 from .matching import covering, matches, permutation, with_class
 from .store import DamagedError, NewerFormatError, Step

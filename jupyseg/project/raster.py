@@ -13,12 +13,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..window import Extent, Window, cells, triple
+from ..core.window import Extent, Window, cells, triple
 
 SIDE = 256  # part of the saved format
 TILE = (1, SIDE, SIDE)
 
-Patch = tuple[Window, np.ndarray]
+Footprint = tuple[Window, np.ndarray]
 """A window, and a mask of its shape."""
 
 
@@ -122,10 +122,10 @@ class Raster:
             np.maximum(target, pixels[0, top // step :, left // step :][:rows, :cols], out=target)
         return out
 
-    def painted(self, patches: Iterable[Patch], value: int) -> Raster:
+    def painted(self, footprints: Iterable[Footprint], value: int) -> Raster:
         """This raster with `value` wherever a patch's mask is set."""
         touched: dict[str, np.ndarray] = {}
-        for window, mask in patches:
+        for window, mask in footprints:
             for tile in window.tiles(TILE, self.extent):
                 part = tile.overlap(window)
                 if (name := _name(tile)) not in touched:

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..window import Extent, Window
-from .raster import TILE, Patch
+from ..core.window import Extent, Window
+from .raster import TILE, Footprint
 
 Points = Sequence[Sequence[int]]
 
@@ -28,7 +28,7 @@ def _grid(window: Window) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(top, bottom)[None, :, None], np.arange(left, right)[None, None, :]
 
 
-def brush(points: Points, radius: int, z: int, extent: Extent) -> Iterator[Patch]:
+def brush(points: Points, radius: int, z: int, extent: Extent) -> Iterator[Footprint]:
     """The pixels within `radius` + ½ of the track; radius 0 is one pixel wide."""
     for a, b in pairwise(points if len(points) > 1 else [*points, *points]):
         down, across = b[0] - a[0], b[1] - a[1]
@@ -42,9 +42,9 @@ def brush(points: Points, radius: int, z: int, extent: Extent) -> Iterator[Patch
                 yield window, mask
 
 
-def sprayed(patches: Iterable[Patch]) -> Iterator[Patch]:
-    """A scatter of the patches' pixels, chosen by position, so that going over it again adds nothing."""
-    for window, mask in patches:
+def sprayed(footprints: Iterable[Footprint]) -> Iterator[Footprint]:
+    """A scatter of the footprints' pixels, chosen by position, so that going over it again adds nothing."""
+    for window, mask in footprints:
         rows, cols = _grid(window)
         hashed = (rows * 0x9E3779B1 + cols * 0x85EBCA77).astype(np.uint32)
         for factor in (0x7FEB352D, 0x846CA68B):  # Wellons's lowbias32
@@ -52,7 +52,7 @@ def sprayed(patches: Iterable[Patch]) -> Iterator[Patch]:
         yield window, mask & (hashed < AIRBRUSH_DENSITY * 2**32)
 
 
-def polygon(points: Points, z: int, extent: Extent) -> Iterator[Patch]:
+def polygon(points: Points, z: int, extent: Extent) -> Iterator[Footprint]:
     """The pixels inside the polygon or on its outline."""
     for window in _parts(points, 0, z, extent):
         (_, top, left), (_, rows, cols) = window.start, window.shape

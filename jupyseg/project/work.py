@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..classes import LabelClass, as_classes
+from ..core.classes import LabelClass, as_classes
 from .raster import Raster, corner, pack, unpack, values_in
 
 Edit = dict[tuple[str, str], tuple[bytes | None, bytes | None]]

@@ -1,22 +1,14 @@
 """From costs and boundary weights to labels."""
 
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
-
-from ..kernels import Array
-from ..parts import chosen
+from ..core.registry import chosen
+from .base import Solver
 from .bregman import Bregman
 from .pock import Pock
 from .potts import Potts
-from .schedule import Level
 
 __all__ = ["NAMED", "Bregman", "Pock", "Potts", "Solver", "as_solver"]
-
-
-class Solver(Protocol):
-    def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
-        """Labels, in the uint8 `values` of two or more classes, that make costs + smoothness · boundary low."""
 
 
 NAMED: dict[str, Solver] = {"potts": Potts(), "pock": Pock(), "bregman": Bregman()}

@@ -1,20 +1,19 @@
 """CO3's solver: split Bregman on a multigrid (Zhao, Zhu and Luo, section 4)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid import enlarge
-from ..kernels import Array, array_module, loops
-from ..parts import storable
-from ..window import Window
+from ..backend.arrays import Array, array_module
+from ..backend.dispatch import kernels_for
+from ..core.registry import storable
+from ..core.window import Window
+from ..image.resampling import enlarge
+from .base import Revision
 from .energy import check_steps, strongest
 from .potts import first_state
 from .schedule import Level, cost_pyramid
-
-Revision = Callable[[Array], Array]
-"""From a mask of pixels to all the costs, with those pixels predicted again from smaller windows."""
 
 
 @storable("bregman")
@@ -25,20 +24,15 @@ class Bregman:
     steps: tuple[int, ...] = (3, 6, 16, 40)
     doubt: float = 0.1
 
-    revises = True
-
     def __post_init__(self) -> None:
         check_steps(self.steps)
 
-    def solve(
-        self,
-        costs: Array,
-        smoothness: float,
-        levels: list[Level],
-        values: np.ndarray,
-        revisions: Sequence[Revision] = (),
+    def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
+        return self.solve_revising(costs, smoothness, levels, values, ())
+
+    def solve_revising(
+        self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray, revisions: Sequence[Revision]
     ) -> Array:
-        """The last of `revisions` is made on reaching the pixels, the one before it a level earlier, and so on."""
         levels = levels[: len(self.steps)]
         pyramid, top = cost_pyramid(costs, levels), len(levels) - 1
         state = first_state(pyramid[top], len(levels[0].weights))
@@ -48,7 +42,9 @@ class Bregman:
                 if index < len(revisions):
                     unsure = _in_pixels(self._unsure(state[:, 0]), levels[: index + 1])
                     pyramid = cost_pyramid(revisions[-1 - index](unsure), levels[: index + 1])
-            state = loops(costs).bregman_steps(pyramid[index], 1 / smoothness, level.weights, state, self.steps[index])
+            state = kernels_for(costs).bregman_steps(
+                pyramid[index], 1 / smoothness, level.weights, state, self.steps[index]
+            )
         return strongest(state[:, 0], values)
 
     def _unsure(self, shares: Array) -> Array:

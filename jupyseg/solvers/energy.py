@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import Array, array_module
+from ..backend.arrays import Array, array_module
 
 
 class Energy(NamedTuple):

@@ -5,11 +5,12 @@ from math import comb
 
 import numpy as np
 
-from ..grid import enlarge
-from ..image.memory import require_room
-from ..kernels import Array, array_module, loops
-from ..parts import storable
-from ..window import Window
+from ..backend.arrays import Array, array_module
+from ..backend.dispatch import kernels_for
+from ..core.memory import require_room
+from ..core.registry import storable
+from ..core.window import Window
+from ..image.resampling import enlarge
 from .energy import all_shares, check_steps, energy, strongest
 from .potts import first_state
 from .schedule import Level, cost_pyramid
@@ -43,12 +44,14 @@ class Pock:
             if index < top:
                 window = Window.whole(level.weights.shape[1:])
                 state = enlarge(state[0], levels[index + 1].cell, window), _no_borders(pyramid[index])
-            state = loops(costs).pock_steps(pyramid[index], 1 / smoothness, level.weights, *state, self.steps[index])
+            state = kernels_for(costs).pock_steps(
+                pyramid[index], 1 / smoothness, level.weights, *state, self.steps[index]
+            )
         for _ in range(_MOST_ROUNDS if self.gap else 0):
             now = energy(costs, smoothness, levels[0].weights, *state)
             if now.gap <= (self.gap or 0) * now.primal:
                 break
-            state = loops(costs).pock_steps(costs, 1 / smoothness, levels[0].weights, *state, 100)
+            state = kernels_for(costs).pock_steps(costs, 1 / smoothness, levels[0].weights, *state, 100)
         return strongest(state[0][:, 0], values)
 
 

@@ -5,9 +5,10 @@ from math import prod
 
 import numpy as np
 
-from ..grid import PIXEL
-from ..kernels import Array, array_module, loops
-from ..parts import storable
+from ..backend.arrays import Array, array_module
+from ..backend.dispatch import kernels_for
+from ..core.registry import storable
+from ..image.resampling import PIXEL
 from .schedule import Level, cost_pyramid
 
 
@@ -24,11 +25,11 @@ class Potts:
         state, cell = first_state(pyramid[-1], len(levels[0].weights)), PIXEL
         # The weaker the costs are beside the boundary, the further it moves, and the more steps that takes.
         # In a stack each step is shorter, by the two more neighbours.
-        effort = min(max(1, smoothness / 30), 5) * (1.5 if costs.shape[1] > 1 else 1)
+        effort = min(max(1, smoothness / 30), 5) * (1.75 if costs.shape[1] > 1 else 1)
         for index, level in reversed(list(enumerate(levels))):
             problem = pyramid[index], 1 / smoothness, level.weights
             steps = round(effort * self.steps[index])
-            state = loops(costs).potts_steps(*problem, state, cell, steps, None if index else values)
+            state = kernels_for(costs).potts_steps(*problem, state, cell, steps, None if index else values)
             cell = level.cell
             if index:
                 # What carries over is the flow through each face. The duals themselves would leave sources and

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ..grid import PIXEL, cell_sums
-from ..kernels import Array, array_module
-from ..window import Extent, triple
+from ..backend.arrays import Array, array_module
+from ..core.window import Extent, triple
+from ..image.resampling import PIXEL, cell_sums
 
 LEVELS = 4
 GRID: Extent = (4, 16, 16)

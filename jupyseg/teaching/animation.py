@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import ipywidgets as widgets
 import numpy as np
 
-from ..classes import LabelClass, numbered_classes
-from ..extras import require
-from ..grid import PIXEL
-from ..kernels import loops
-from ..parts import check_whole, chosen
+from ..backend.dispatch import kernels_for
+from ..core.classes import LabelClass, numbered_classes
+from ..core.extras import require
+from ..core.registry import check_whole, chosen
+from ..image.resampling import PIXEL
 from ..solvers.energy import Energy, all_shares, energy
 from ..solvers.pock import first_pairs
 from ..solvers.potts import first_state
-from . import workings
-from .pictures import mixed
+from . import intermediates
+from .thumbnails import mixed
 
 _FRAMES = 40
 _HEIGHT, _WIDEST, _PLOT, _MARGIN = 300, 460, 380, 44
@@ -35,17 +35,17 @@ def convergence(image: Any, seeds: Any, *, solver: str = "potts", steps: int = 3
 
     It runs on the pixels alone, without the coarser levels that make it quick. A stack shows its most marked slice.
     """
-    from ..io.read import open_seeds
+    from ..io.readers.seeds import open_seeds
     from ..segmenter import Segmenter
 
     segmenter, seeds = Segmenter([image], **settings), open_seeds(seeds)
     (result,) = segmenter.segment([seeds])
-    marked, costs, smoothness = workings.potts_problem(result, segmenter.prepared())
+    marked, costs, smoothness = intermediates.solver_input(result, segmenter.prepared())
     if len(marked) < 2 or not smoothness:
         raise ValueError("A solver has nothing to do unless two classes are marked and smoothness is above 0.")
     busiest = np.count_nonzero(np.reshape(seeds, result.image.extent), axis=(1, 2)).argmax()
     classes = [entry for entry in result.classes if entry.value in marked]
-    weights, z = workings.edge_weights(segmenter.prepared()), busiest * costs.shape[1] // result.image.extent[0]
+    weights, z = intermediates.edge_weights(segmenter.prepared()), busiest * costs.shape[1] // result.image.extent[0]
     return Convergence(list(record(solver, costs, smoothness, weights, steps, classes, z)))
 
 
@@ -70,7 +70,7 @@ def record(
 ) -> Iterator[Frame]:
     """Frames at ever longer intervals, since most happens early."""
     check_whole("steps", steps, range(1, 100_001))
-    kernels, problem, axes = loops(costs), (costs, 1 / smoothness, weights), len(weights)
+    kernels, problem, axes = kernels_for(costs), (costs, 1 / smoothness, weights), len(weights)
     advance = {
         "potts": lambda state, count: (kernels.potts_steps(*problem, *state, PIXEL, count),),
         "bregman": lambda state, count: (kernels.bregman_steps(*problem, *state, count),),

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..classes import LabelClass, as_classes, numbered_classes
+from ..core.classes import LabelClass, as_classes, numbered_classes
+from ..core.registry import chosen
 from ..evaluation import dice
 from ..evaluation.classics import CLASSICS, classic
 from ..image import Image
-from ..io.picture import as_rgba, palette
-from ..io.read import open_image, open_seeds
-from ..marks import check_seeds
-from ..methods import METHODS, Settings
-from ..parts import chosen
-from .pictures import labelled, png, view_of
+from ..io.readers.images import open_image
+from ..io.readers.seeds import check_seeds, open_seeds
+from ..io.rendering import as_rgba, palette
+from ..pipeline.stages import METHODS
+from ..settings import Settings
+from .thumbnails import labelled, png, view_of
 
 
 class Entry(NamedTuple):

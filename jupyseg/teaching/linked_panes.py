@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import ipywidgets as widgets
 import numpy as np
 
+from ..core.marks import NoMarksError
 from ..evaluation import random_seeds
-from ..marks import NoMarksError
 from ..widget import Annotator, annotate
-from . import workings
-from .pictures import labelled, mixed, png, shaded, view_of
+from . import intermediates
+from .thumbnails import labelled, mixed, png, shaded, view_of
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -92,10 +92,10 @@ class Panes(widgets.VBox):
         source = (*(settings[name] for name in _PREPARING), index)
         if self._source and all(new is old for new, old in zip(source, self._source, strict=True)):
             return
-        self._image = self.annotator._session.gallery.image(index)
+        self._image = self.annotator.session.gallery.image(index)
         prepared = Segmenter([self._image], **settings).prepared()
-        self._planes = workings.feature_planes(prepared)
-        self._planes[EDGES] = shaded(workings.edge_weights(prepared)[:2].mean(axis=0))
+        self._planes = intermediates.feature_planes(prepared)
+        self._planes[EDGES] = shaded(intermediates.edge_weights(prepared)[:2].mean(axis=0))
         self._source, self._results = source, None
         self.slice.max = self._image.extent[0] - 1
         self.slice.layout.display = None if self.slice.max else "none"
@@ -107,7 +107,7 @@ class Panes(widgets.VBox):
             return
         self._results = results
         # A stack's panes go to the slice that is being painted.
-        if self.slice.value != (painted := min(self.annotator._session.slice, self.slice.max)):
+        if self.slice.value != (painted := min(self.annotator.session.slice, self.slice.max)):
             self.slice.value = painted
         else:
             self._draw_result()
@@ -133,7 +133,7 @@ class Panes(widgets.VBox):
         if result is None:
             return
         if self.evidence.value == _PRIOR:
-            values, shares = workings.prior(result)
+            values, shares = intermediates.prior(result)
             shares = self._sampled(shares)
         else:
             values = np.array([entry.value for entry in result.classes])

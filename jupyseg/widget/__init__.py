@@ -4,8 +4,8 @@ import os
 from typing import Any
 from warnings import warn
 
+from ..session.session import Session
 from .annotator import Annotator
-from .session import Session
 
 __all__ = ["Annotator", "annotate"]
 

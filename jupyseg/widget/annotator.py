@@ -17,13 +17,13 @@ import ipywidgets
 import numpy as np
 from traitlets import All, Bunch
 
-from ..classes import LabelClass
+from ..core.classes import LabelClass
 from ..project.work import DONE
+from ..session.engine import explain
+from ..session.session import Session
 from . import exports
-from .engine import explain
 from .exchange import Exchange
 from .panel import Panel
-from .session import Session
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -48,7 +48,7 @@ class Annotator(anywidget.AnyWidget):
     _css = (files(__package__) / "bundle.css").read_text("utf-8")
 
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self.session = session
         self._exchanges: dict[str, Exchange] = {}
         self._heard = False  # from a view, since the last nudge
         self._previews: list[Callable[[Any], None]] = []
@@ -63,55 +63,55 @@ class Annotator(anywidget.AnyWidget):
     @property
     def seeds(self) -> Any:
         """The marks: uint8, 0 where unmarked. A read-only snapshot; assigning is one step that can be undone."""
-        return self._one_or_all([_read_only(seeds) for seeds in self._session.seeds()])
+        return self._one_or_all([_read_only(seeds) for seeds in self.session.seeds()])
 
     @seeds.setter
     def seeds(self, seeds: Any) -> None:
         with self._editing():
-            self._session.assign(seeds)
+            self.session.assign(seeds)
 
     @property
     def result(self) -> Any:
         """The `Result` for every stroke that the kernel has received."""
-        return self._one_or_all(self._session.results())
+        return self._one_or_all(self.session.results())
 
     @property
     def labels(self) -> Any:
-        return self._one_or_all([_read_only(result.labels) for result in self._session.results()])
+        return self._one_or_all([_read_only(result.labels) for result in self.session.results()])
 
     @property
     def probabilities(self) -> Any:
-        return self._one_or_all([_read_only(result.probabilities) for result in self._session.results()])
+        return self._one_or_all([_read_only(result.probabilities) for result in self.session.results()])
 
     @property
     def classes(self) -> tuple[LabelClass, ...]:
-        return self._session.work.classes
+        return self.session.work.classes
 
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords with which `segment(image, w.seeds, **w.settings)` gives `w.result`."""
-        return dict(self._session.problem().keywords)
+        return dict(self.session.problem().keywords)
 
     @property
     def project(self) -> Path | None:
         """The file that the work is saved to."""
-        return self._session.project.path
+        return self.session.project.path
 
     @property
     def index(self) -> int:
         """Which image of a list is on show."""
-        return self._session.index
+        return self.session.index
 
     @index.setter
     def index(self, index: int) -> None:
         with self._editing():
-            self._session.show(index)
+            self.session.show(index)
 
     @property
     def done(self) -> list[bool]:
         """For each image, whether it is marked as done."""
-        done = set(self._session.marked(DONE))
-        return [index in done for index in range(len(self._session.gallery))]
+        done = set(self.session.marked(DONE))
+        return [index in done for index in range(len(self.session.gallery))]
 
     @cached_property
     def panel(self) -> Panel:
@@ -123,15 +123,15 @@ class Annotator(anywidget.AnyWidget):
     def configure(self, **changes: Any) -> None:
         """Change settings, as the controls do."""
         with self._editing():
-            self._session.configure(changes)
+            self.session.configure(changes)
 
     def undo(self) -> None:
         with self._editing():
-            self._session.undo()
+            self.session.undo()
 
     def redo(self) -> None:
         with self._editing():
-            self._session.redo()
+            self.session.redo()
 
     def on_result(self, callback: Callable[[Any], None], *, live: bool = False) -> Callable[[Any], None]:
         """Call `callback(result)` after each stroke or other change; with `live`, also in the course of a drag."""
@@ -142,18 +142,18 @@ class Annotator(anywidget.AnyWidget):
 
     def export(self, folder: str | os.PathLike[str], format: str | None = None) -> list[Path]:
         """Write every image's labels to `folder`: PNG, or TIFF where there are slices or a pixel size to keep."""
-        return exports.export(self._session, Path(folder).expanduser(), format)
+        return exports.export(self.session, Path(folder).expanduser(), format)
 
     def snapshot(self) -> PIL.Image.Image:
         """A picture of the image on show with its labels and strokes, which stays in a saved notebook."""
-        return exports.snapshot(self._session)
+        return exports.snapshot(self.session)
 
     def close(self) -> None:
         """Remove the widget from the page, and free the memory that its engine holds."""
         if self in _open:
             _open.discard(self)
-            self._session.save()
-            self._session.engine.close()
+            self.session.save()
+            self.session.engine.close()
             self._exchanges.clear()
             for name in ("panel", "_with_panel"):
                 if name in vars(self):
@@ -171,11 +171,11 @@ class Annotator(anywidget.AnyWidget):
         return f"<jupyseg widget: {', '.join(entry.name for entry in self.classes)}>"
 
     def _one_or_all(self, values: list[Any]) -> Any:
-        return values if self._session.gallery.many else values[0]
+        return values if self.session.gallery.many else values[0]
 
     def _configure_from_panel(self, name: str, value: Any) -> None:
         try:
-            self._session.notices.pop("settings", None)
+            self.session.notices.pop("settings", None)
             self.configure(**{name: value})
         except Exception as error:  # raised in a handler, it would reach no cell
             self._report("settings", error)
@@ -183,24 +183,24 @@ class Annotator(anywidget.AnyWidget):
 
     def _report(self, topic: str, error: Exception) -> None:
         prefix = "A callback failed. " if topic == "callback" else ""
-        self._session.notices[topic] = prefix + explain(error)
-        self._session.touch()
+        self.session.notices[topic] = prefix + explain(error)
+        self.session.touch()
         self._nudge()
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
         """A change made from Python."""
-        with self._session.editing():
+        with self.session.editing():
             yield
-        self._session.save()
+        self.session.save()
         self._nudge()
         self._nudge_others()
         self._announce()
-        if failure := self._session.project.failure:
+        if failure := self.session.project.failure:
             warn(failure, stacklevel=4)
 
     def _receive(self, request: dict[str, Any], buffers: Any) -> None:
-        session, client = self._session, request["client"]
+        session, client = self.session, request["client"]
         if client not in self._exchanges:
             self._exchanges[client] = Exchange(session)
         revision = session.project.revision
@@ -228,19 +228,19 @@ class Annotator(anywidget.AnyWidget):
 
     def _nudge_others(self) -> None:
         for other in list(_open):
-            if other is not self and other._session.project is self._session.project:
+            if other is not self and other.session.project is self.session.project:
                 other._nudge()
 
     def _facts(self) -> dict[str, Any]:
         """For each name that can be observed, something that differs when it has changed."""
-        session, problem = self._session, self._session.problem()
+        session, problem = self.session, self.session.problem()
         result = problem, list(session.work.rasters(DONE))
         facts = dict.fromkeys(("result", "labels", "probabilities"), result)
         return {"index": session.index, "settings": id(problem.keywords), "seeds": problem.seeds} | facts
 
     def _announce(self) -> None:
         """Tell observers what has changed. Only what someone observes is computed."""
-        session, facts = self._session, self._facts()
+        session, facts = self.session, self._facts()
         if session.engine.loading:  # results would wait for it; a view asks again when it is here
             facts |= {name: self._announced[name] for name in ("result", "labels", "probabilities")}
         before, self._announced = self._announced, facts
@@ -256,7 +256,7 @@ class Annotator(anywidget.AnyWidget):
                 self.notify_change(Bunch(name=name, old=None, new=getattr(self, name), owner=self, type="change"))
 
     def _preview(self) -> None:
-        before, self._previewed = self._previewed, self._session.problem()
-        if self._previewed is not before and self._previewed.solvable and not self._session.engine.loading:
+        before, self._previewed = self._previewed, self.session.problem()
+        if self._previewed is not before and self._previewed.solvable and not self.session.engine.loading:
             for callback in self._previews:
                 callback(self.result)

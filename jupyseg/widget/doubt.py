@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..window import Window
-from .session import Session
+from ..core.window import Window
+from ..session.session import Session
 from .tiles import uncertainty
 
 _SAMPLE = 1 << 19  # pixels looked at

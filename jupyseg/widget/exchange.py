@@ -16,13 +16,13 @@ from typing import Any
 
 from ..project.project import last_step
 from ..project.work import DONE, SEEDS
+from ..session.actions import Actions
+from ..session.engine import explain, go_ahead, worker
+from ..session.session import Session
 from . import tiles
-from .actions import Actions
 from .doubt import most_doubtful
-from .engine import explain, go_ahead, worker
 from .exports import download
 from .overlay import Order, Overlay, sample_step, shares
-from .session import Session
 from .tiles import TileName
 
 Message = dict[str, Any]

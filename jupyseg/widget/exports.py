@@ -10,11 +10,11 @@ from zipfile import ZipFile
 import numpy as np
 import PIL.Image
 
-from ..io import picture
+from ..io import rendering
 from ..project import store
 from ..project.work import SEEDS
-from .gallery import distinct
-from .session import Session
+from ..session.gallery import distinct
+from ..session.session import Session
 from .tiles import slice_window
 
 _SNAPSHOT = 1024  # its longest side, at most
@@ -64,6 +64,6 @@ def snapshot(session: Session) -> PIL.Image.Image:
     seeds, classes = session.raster(SEEDS, session.index).read(window, step), session.work.classes
     solvable = session.problem().solvable
     labels = session.results()[session.index].labels_in(window, step) if solvable else np.zeros_like(seeds)
-    rgb = picture.overlay(picture.as_rgba(image, window, step), labels, classes)
-    rgb[seeds > 0] = picture.palette(classes)[seeds[seeds > 0]]
+    rgb = rendering.overlay(rendering.as_rgba(image, window, step), labels, classes)
+    rgb[seeds > 0] = rendering.palette(classes)[seeds[seeds > 0]]
     return PIL.Image.fromarray(rgb[0])

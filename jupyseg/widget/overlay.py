@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..window import Window
-from .engine import Engine, Problem, Solution, explain
+from ..session.engine import Engine, Inputs, Solved, explain
 from .tiles import SIDE, TileName, packed, slice_window, solved
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ _SAMPLE = 1 << 15  # pixels that shares are counted on
 
 
 class Order(NamedTuple):
-    problem: Problem
+    problem: Inputs
     image: int
     slice: int
     tiles: tuple[TileName, ...]
@@ -71,7 +70,7 @@ class Overlay:
             self.finished.set()
             self.ready.set()
 
-    def _sketch(self, solution: Solution, result: Result) -> list[TileName]:
+    def _sketch(self, solution: Solved, result: Result) -> list[TileName]:
         """Draw every tile from what is at hand, and return those that should be made exact."""
         order, extent = self.order, result.image.extent
         for name in order.tiles:
@@ -85,7 +84,7 @@ class Overlay:
         self.summary = {"shares": shares(sample), "reach": result.reach, "coarse": coarse}
         return rough if order.exact and not coarse else []
 
-    def _refine(self, solution: Solution, result: Result, rough: list[TileName]) -> None:
+    def _refine(self, solution: Solved, result: Result, rough: list[TileName]) -> None:
         extent = result.image.extent
         for name in rough:
             rows: dict[int, list[np.ndarray]] = {}
@@ -97,13 +96,3 @@ class Overlay:
             if len(solution.exact_tiles) > _KEPT_TILES:
                 solution.exact_tiles.clear()
             self.tiles[name] = solution.exact_tiles[name] = packed(name, np.block(list(rows.values())))
-
-
-def region(result: Result, window: Window, pixel: tuple[int, int]) -> tuple[int, np.ndarray]:
-    """The label at a pixel, and the mask of its connected region within `window`."""
-    from scipy import ndimage
-
-    labels = result.labels_in(window)[0]
-    at = pixel[0] - window.start[1], pixel[1] - window.start[2]
-    regions, _ = ndimage.label(labels == labels[at])
-    return int(labels[at]), (regions == regions[at])[None]

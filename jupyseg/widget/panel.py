@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ..methods import CHOICES
+from ..settings import CHOICES
 
 _OWN = "your own"
 # What None means for the settings that can be None.

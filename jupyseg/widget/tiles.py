@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import zlib
-from math import isqrt, prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..backend.arrays import to_host
+from ..core.window import Extent, Window
 from ..image import Image
-from ..kernels import to_host
-from ..window import Extent, Window
-from .gallery import probes
+from ..io.rendering import display_ranges
 
 if TYPE_CHECKING:
     from ..result import Result
 
 SIDE = 512
-_SAMPLE = 1 << 16  # pixels that the starting contrast is taken from
 
 
 class TileName(NamedTuple):
@@ -101,29 +99,6 @@ def solved(result: Result, name: TileName, window: Window, exact: bool) -> np.nd
     return (plane * 254 + 1.5).astype(np.uint8) * planes.any(axis=0)
 
 
-def _ranges(image: Image) -> list[list[float]]:
-    """Each channel's starting black and white: all of 8 bits for a photo, otherwise all but the outliers."""
-    if image.dtype == np.uint8 and image.color == "rgb":
-        return [[0.0, 255.0]] * image.channels
-    step = 1 if image.lazy else max(1, isqrt(prod(image.extent) // _SAMPLE))
-    parts = []
-    for window in probes(image, 6, 128) if image.lazy else [None]:
-        values, valid = image.read(window, step)
-        values = to_host(values).reshape(image.channels, -1)
-        parts.append(values if valid is None else values[:, to_host(valid).ravel()])
-    sample = np.concatenate(parts, axis=1).astype(float)
-    if not sample.size:
-        return [[0.0, 1.0]] * image.channels
-    ranges = np.percentile(sample, [0.1, 99.9], axis=1).T
-    if (flat := ranges[:, 0] == ranges[:, 1]).any():
-        ranges[flat] = np.stack([sample.min(axis=1), sample.max(axis=1)], axis=1)[flat]
-    if image.color == "rgb":
-        low, high = ranges[:3].min(), ranges[:3].max()
-        photo = image.dtype.kind == "f" and low >= 0 and 0.25 < high <= 1
-        ranges[:3] = (0, 1) if photo else (low, high)
-    return [[low, high if high > low else low + max(1, abs(low))] for low, high in ranges.tolist()]
-
-
 def describe(image: Image, index: int, name: str) -> dict[str, Any]:
     """What a view needs to know of an image: `ImageInfo` in js/protocol.d.ts."""
     words = {"z": "slices", "y": "rows", "x": "columns", "c": "channels"}
@@ -136,6 +111,6 @@ def describe(image: Image, index: int, name: str) -> dict[str, Any]:
         "channels": image.channel_names,
         "color": image.color,
         "dtype": _wire_dtype(image.dtype).name,
-        "ranges": _ranges(image),
+        "ranges": display_ranges(image),
         "reading": f"Read as ({axes}): {repr(image).removeprefix('<Image ').removesuffix('>')}.{advice}",
     }

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import jupyseg
-from jupyseg.widget.engine import Engine
+from jupyseg.session.engine import Engine
 
 ORANGE, BLUE, CLEAR = (0xE6, 0x9F, 0x00, 255), (0x56, 0xB4, 0xE9, 255), (0, 0, 0, 0)
 LEFT, RIGHT = ((0.2, 0.2), (0.8, 0.2)), ((0.2, 0.8), (0.8, 0.8))
@@ -131,7 +131,7 @@ def test_smoothness_and_reach_act_live_and_the_device_shows(view):
 @pytest.fixture
 def no_torch_needed(monkeypatch):
     """These tests stand in for the network, so they run without the `deep` extra."""
-    monkeypatch.setattr("jupyseg.features.dinov2.find_spec", lambda module: True)
+    monkeypatch.setattr("jupyseg.priors.backbones.find_spec", lambda module: True)
 
 
 def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch, no_torch_needed):

@@ -4,7 +4,7 @@ from sklearn import datasets
 from sklearn.ensemble import RandomForestClassifier
 
 from jupyseg.classifiers import Forest, Samples
-from jupyseg.marks import Marks
+from jupyseg.core.marks import Marks
 
 
 def samples(features, labels):

@@ -6,11 +6,12 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 from skimage.measure import block_reduce
 
-from jupyseg import grid
+from jupyseg.backend import cpu
+from jupyseg.backend.dispatch import infer
 from jupyseg.classifiers import Forest, Samples
-from jupyseg.kernels import cpu
-from jupyseg.network import Network
-from jupyseg.window import Window
+from jupyseg.core.network import Network
+from jupyseg.core.window import Window
+from jupyseg.image import filters, resampling
 
 EXTENTS = [(1, 1, 1), (1, 2, 33), (1, 37, 5), (3, 17, 16), (2, 40, 71), (1, 65, 130)]
 
@@ -23,7 +24,7 @@ def random(*shape, seed=0):
 def test_correlate_is_scipys(extent):
     planes, down, across = random(2, *extent), random(5), random(9, seed=1)
     expected = ndimage.correlate1d(ndimage.correlate1d(planes, down, -2), across, -1)
-    np.testing.assert_allclose(grid.correlate(planes, down, across), expected, rtol=1e-5)
+    np.testing.assert_allclose(filters.correlate(planes, down, across), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("extent", EXTENTS)
@@ -32,7 +33,7 @@ def test_correlate_is_scipys(extent):
 def test_cell_means_count_only_the_pixels_that_exist(extent, cell, dtype):
     planes = (255 * random(2, *extent)).astype(dtype)
     expected = block_reduce(planes.astype(float), (1, *cell), np.nanmean, cval=np.nan)
-    np.testing.assert_allclose(grid.cell_means(planes, cell), expected, rtol=1e-5)
+    np.testing.assert_allclose(resampling.cell_means(planes, cell), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("extent", EXTENTS)
@@ -40,7 +41,7 @@ def test_enlarge_is_linear_interpolation_in_any_window(extent):
     planes, cell = random(*extent), (2, 4, 3)
     whole = ndimage.zoom(planes, cell, order=1, mode="nearest", grid_mode=True)
     for window in (Window.whole(whole.shape), Window((1, 3, 1), whole.shape)):
-        np.testing.assert_allclose(grid.enlarge(planes, cell, window), whole[window.slices], atol=1e-5)
+        np.testing.assert_allclose(resampling.enlarge(planes, cell, window), whole[window.slices], atol=1e-5)
 
 
 def test_quantise_spreads_the_range_and_saturates():
@@ -120,5 +121,5 @@ def test_network_is_its_layers_in_scipy(extent):
             x = x + other[:, :, : x.shape[2], : x.shape[3]]
         made.append(np.maximum(x, 0) if rectified else x)
     network = Network(np.array(layers), np.concatenate(weights).astype(np.float32), 3)
-    found = network([item[:3] for item in planes], planes[0, 3:])
+    found = infer(network, [item[:3] for item in planes], planes[0, 3:])
     np.testing.assert_allclose(found, made[-1][..., :3].transpose(0, 4, 1, 2, 3), atol=1e-3)

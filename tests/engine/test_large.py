@@ -6,8 +6,8 @@ from skimage import data, draw
 
 import jupyseg
 from jupyseg import segmenter
+from jupyseg.core.window import Window
 from jupyseg.evaluation import dice
-from jupyseg.window import Window
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from jupyseg.kernels import cpu, pool
+from jupyseg.backend import cpu, pool
 from jupyseg.solvers import Potts
 from jupyseg.solvers.potts import first_state
 from jupyseg.solvers.schedule import pyramid
@@ -86,9 +86,8 @@ def test_the_short_schedule_comes_close_to_a_long_plain_run(classes, extent):
     relaxed = plain_run(costs, weights, 600)
     reference, start = (energy(one_hot(c.argmax(axis=0), classes), costs, weights) for c in (relaxed, -costs))
     found = solve(costs, weights)
-    slack = 0.02 if extent[0] > 1 else 0.01  # a stack converges more slowly
-    assert energy(one_hot(found, classes), costs, weights) - reference < slack * (start - reference)
-    assert np.mean(found == relaxed.argmax(axis=0)) > (0.95 if extent[0] > 1 else 0.96)
+    assert energy(one_hot(found, classes), costs, weights) - reference < 0.01 * (start - reference)
+    assert np.mean(found == relaxed.argmax(axis=0)) > 0.96
 
     state = cpu.potts_steps(costs, 1.0, weights, first_state(costs, len(weights)), (1, 1, 1), 600)[:, 0]
     shares = state if classes > 2 else np.concatenate([1 - state, state])

@@ -11,12 +11,12 @@ import pytest
 from skimage import color, data, draw, measure
 
 import jupyseg
+from jupyseg.backend import pool
+from jupyseg.core.marks import NoMarksError
+from jupyseg.core.window import Window
 from jupyseg.evaluation import corrected, corrections, dice
 from jupyseg.image import as_image
-from jupyseg.kernels import pool
-from jupyseg.marks import NoMarksError
-from jupyseg.normalisation import Normalisation
-from jupyseg.window import Window
+from jupyseg.image.normalisation import Normalisation
 
 
 def photo():

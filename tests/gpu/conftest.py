@@ -6,8 +6,9 @@ import host_cupy
 import numpy as np
 import pytest
 
-from jupyseg import device, scene
-from jupyseg.kernels.cuda import launch
+from jupyseg.backend import device
+from jupyseg.backend.cuda import launch
+from jupyseg.core import tiling
 
 
 @pytest.fixture
@@ -47,6 +48,6 @@ def patches():
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(scene, "WHOLE", 2000)
-    monkeypatch.setattr(scene, "_OVERVIEW", 1000)
-    monkeypatch.setattr(scene, "_TILE", (1, 48, 64))
+    monkeypatch.setattr(tiling, "WHOLE", 2000)
+    monkeypatch.setattr(tiling, "OVERVIEW", 1000)
+    monkeypatch.setattr(tiling, "TILE", (1, 48, 64))

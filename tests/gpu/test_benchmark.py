@@ -11,8 +11,8 @@ import runpy, sys, host_cupy
 absent = "anywidget dask imagecodecs ipywidgets pandas psutil tifffile torch tqdm".split()
 sys.modules.update(dict.fromkeys(absent), cupy=host_cupy)
 main = runpy.run_path(sys.argv[1])["main"]
-from jupyseg import scene
-scene.WHOLE, scene._OVERVIEW, scene._TILE = 2000, 1000, (1, 48, 64)
+from jupyseg.core import tiling
+tiling.WHOLE, tiling.OVERVIEW, tiling.TILE = 2000, 1000, (1, 48, 64)
 sys.exit(main(["--sizes", "41x33", "70x40", "--methods", "auto", "--strokes", "1"]))
 """
 

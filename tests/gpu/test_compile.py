@@ -5,9 +5,9 @@ from importlib.resources import files
 
 import pytest
 
-from jupyseg.kernels.cuda import launch
+from jupyseg.backend.cuda import launch
 
-FILES = sorted(file.name for file in files("jupyseg.kernels.cuda").iterdir() if file.name.endswith(".cu"))
+FILES = sorted(file.name for file in files("jupyseg.backend.cuda").iterdir() if file.name.endswith(".cu"))
 
 
 @pytest.mark.parametrize("architecture", ["compute_75", "sm_90"])  # a T4's PTX, and an H100's machine code

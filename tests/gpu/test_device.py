@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import jupyseg
-from jupyseg import device
-from jupyseg.device import DeviceError
-from jupyseg.kernels.cuda import launch
+from jupyseg.backend import device
+from jupyseg.backend.cuda import launch
+from jupyseg.backend.device import DeviceError
 from jupyseg.solvers import Potts
 
 
@@ -21,7 +21,7 @@ def job(patches):
 
 
 def close(widget):
-    from jupyseg.widget.engine import worker
+    from jupyseg.session.engine import worker
 
     widget.close()
     worker.submit(int).result()
@@ -162,7 +162,7 @@ def test_closing_a_widget_frees_the_gpu_and_keeps_its_results(xp, annotate, patc
     widget = annotate(image)
     widget.seeds = seeds
     result, labels = widget.result, widget.labels
-    assert widget._session.engine.device == "cuda" and pool.used_bytes() > before[0] + 20 * seeds.size
+    assert widget.session.engine.device == "cuda" and pool.used_bytes() > before[0] + 20 * seeds.size
     close(widget)
     assert (pool.used_bytes(), pool.total_bytes()) == before
     assert (result.labels == labels).all() and np.mean(result.probabilities.argmax(axis=0) + 1 == truth) > 0.9
@@ -179,11 +179,11 @@ def test_the_widget_says_that_it_left_the_gpu_and_keeps_the_stroke(host, annotat
     image, seeds, expected = job
     widget = annotate(image)
     widget.seeds = seeds * (seeds < 3)
-    assert widget.labels.max() == 2 and widget._session.engine.device == "cuda"
+    assert widget.labels.max() == 2 and widget.session.engine.device == "cuda"
     host.state.limit = 0
     widget.seeds = seeds
     assert np.mean(widget.labels == expected.labels) >= 0.999
-    assert widget._session.engine.device == "cpu" and "out of memory" in widget._session.engine.notice
+    assert widget.session.engine.device == "cpu" and "out of memory" in widget.session.engine.notice
 
 
 def test_predictions_keep_nothing_on_the_gpu(host, job):
@@ -213,7 +213,7 @@ def test_the_cpu_path_imports_nothing_of_the_gpus(tmp_path):
     (tmp_path / "cupy.py").write_text("raise SystemExit('imported')")
     script = """import sys, numpy, jupyseg
 jupyseg.Segmenter([numpy.eye(9)], device="cpu").close()
-assert not {"jupyseg.kernels.cuda", "numba"} & set(sys.modules)"""
+assert not {"jupyseg.backend.cuda", "numba"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 

@@ -6,11 +6,11 @@ from skimage.data import astronaut
 from sklearn.naive_bayes import GaussianNB
 
 import jupyseg
-from jupyseg.features import dinov2
+from jupyseg.backend.arrays import array_module
+from jupyseg.core.cache import Cache
+from jupyseg.core.window import Window
 from jupyseg.image import as_image
-from jupyseg.kernels import array_module
-from jupyseg.memo import Memo
-from jupyseg.window import Window
+from jupyseg.priors.backbones import dinov2
 
 
 def agree(found, expected, share=0.999):
@@ -138,8 +138,8 @@ def test_the_backbone_is_asked_to_follow_the_device(xp, patches, monkeypatch):
         return (np.sin(np.moveaxis(rgb[:, rows][:, :, cols], 0, -1).round(3) @ mixes) / 6).astype(np.float32)
 
     monkeypatch.setattr(dinov2, "_run", tokens)
-    monkeypatch.setattr(dinov2, "_recent", Memo(1 << 20))
-    monkeypatch.setattr(dinov2, "find_spec", bool)
+    monkeypatch.setattr(dinov2, "_recent", Cache(1 << 20))
+    monkeypatch.setattr("jupyseg.priors.backbones.find_spec", bool)
     agree(*both(*patches(3)[:2], backbone="dinov2"))
     assert asked == [True, False]
 
@@ -147,7 +147,7 @@ def test_the_backbone_is_asked_to_follow_the_device(xp, patches, monkeypatch):
 def test_a_result_depends_on_no_earlier_stroke(xp, patches):
     image, seeds, _ = patches(3)
     segmenter = jupyseg.Segmenter(image, device="cuda")
-    assert array_module(segmenter.prepared().scene(Window.whole((1, *seeds.shape))).features) is xp
+    assert array_module(segmenter.prepared().tile(Window.whole((1, *seeds.shape))).features) is xp
     first = segmenter.segment(seeds)
     segmenter.segment(seeds[:, ::-1])
     agree(segmenter.segment(seeds), first, share=1 - 1e-12)

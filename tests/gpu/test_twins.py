@@ -6,13 +6,14 @@ import host_cupy
 import numpy as np
 import pytest
 
-from jupyseg import grid
+from jupyseg.backend import cpu, cuda
+from jupyseg.backend.arrays import to_host
+from jupyseg.backend.cuda import features, launch
+from jupyseg.backend.pool import parallel_map
 from jupyseg.classifiers import Forest, GentleBoost, Samples
-from jupyseg.kernels import cpu, cuda, to_host
-from jupyseg.kernels.cuda import features, launch
-from jupyseg.kernels.pool import spread
-from jupyseg.network import shipped
-from jupyseg.window import cells
+from jupyseg.core.window import cells
+from jupyseg.image import filters, resampling
+from jupyseg.priors.learned.weights import shipped
 
 EXTENTS = [(1, 1, 1), (1, 2, 33), (1, 37, 5), (3, 17, 19), (1, 23, 71)]
 CLASSES = [2, 3, 13]
@@ -76,7 +77,7 @@ def test_resampling(xp, extent):
         check(xp, "shrink", Image(random(2, *extent)), cell, tolerance=1e-6)
         check(xp, "shrink", Image(levels(256, *extent)), cell)
     for axis in (-3, -2, -1):
-        places = grid.positions(1, 3 * extent[axis], 3, extent[axis])
+        places = resampling.positions(1, 3 * extent[axis], 3, extent[axis])
         check(xp, "interpolate", Image(random(2, 2, *extent)), axis, *places, tolerance=1e-6)
 
 
@@ -85,7 +86,7 @@ def test_resampling(xp, extent):
 def test_weigh(xp, extent, classes):
     few = cells(extent, (1, 4, 1))
     votes, prior = Image(levels(256, classes, *extent)), Image(random(classes + 1, *few))
-    check(xp, "weigh", votes, random(256), prior, *grid.positions(0, extent[1], 4, few[1]), tolerance=1e-6)
+    check(xp, "weigh", votes, random(256), prior, *resampling.positions(0, extent[1], 4, few[1]), tolerance=1e-6)
 
 
 @pytest.mark.parametrize("extent", EXTENTS)
@@ -175,7 +176,7 @@ def test_one_graph_serves_many_threads_with_their_own_arrays(xp):
         return answers(loops, place, "potts_steps", (*problem((1, 19, 21), 3, 3, seed=seed), (1, 1, 1), 6))[0]
 
     launch.free(xp)
-    for seed, state in enumerate(spread(solved, range(40))):
+    for seed, state in enumerate(parallel_map(solved, range(40))):
         np.testing.assert_allclose(state, solved(seed, cpu, np.asarray), atol=1e-3)
     assert launch._graph.cache_info().misses == 1
 
@@ -183,7 +184,7 @@ def test_one_graph_serves_many_threads_with_their_own_arrays(xp):
 def test_launching_reads_views_rightly_and_refuses_what_would_be_misread(xp):
     planes, taps = random(1, 9, 14), random(3)
     found = cuda.correlate(xp.asarray(planes)[:, ::2, 1:], taps, taps)
-    np.testing.assert_allclose(to_host(found), grid.correlate(planes[:, ::2, 1:], taps, taps), rtol=1e-5)
+    np.testing.assert_allclose(to_host(found), filters.correlate(planes[:, ::2, 1:], taps, taps), rtol=1e-5)
     with pytest.raises(TypeError, match="float32, not float64"):
         cuda.correlate(xp.zeros((1, 3, 3), np.float64), taps, taps)
     with pytest.raises(ValueError, match="contiguous"):

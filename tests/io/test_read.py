@@ -15,11 +15,13 @@ from PIL import ImageOps
 from rasterio.transform import Affine
 
 from jupyseg import read_image
-from jupyseg.classes import default_color
-from jupyseg.io import lazy
-from jupyseg.io.atomic import atomic_path
-from jupyseg.io.read import image_files, open_image, open_seeds
-from jupyseg.window import Window
+from jupyseg.core.classes import default_color
+from jupyseg.core.window import Window
+from jupyseg.io.readers import lazy
+from jupyseg.io.readers.folders import image_files
+from jupyseg.io.readers.images import open_image
+from jupyseg.io.readers.seeds import open_seeds
+from jupyseg.io.writers.atomic import atomic_path
 
 UTM = Affine(30, 0, 462405, 0, -30, 1741815)
 

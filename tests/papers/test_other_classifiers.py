@@ -13,9 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
+from jupyseg.backend import cpu
 from jupyseg.classifiers import GentleBoost, LinearSVM, Neighbours, Samples, as_classifier
 from jupyseg.classifiers.additive import Additive
-from jupyseg.kernels import cpu
 
 
 def blobs(classes, count, seed, spread=30):

@@ -7,7 +7,7 @@ import pytest
 from scipy.ndimage import distance_transform_edt
 from scipy.optimize import minimize
 
-from jupyseg.kernels import cpu, pool
+from jupyseg.backend import cpu, pool
 from jupyseg.solvers import Bregman, Pock, Potts
 from jupyseg.solvers.energy import energy
 from jupyseg.solvers.pock import first_pairs
@@ -138,7 +138,9 @@ def test_the_multigrid_asks_again_only_near_the_boundary():
         costs[:, unsure] = [cols[unsure] > 48, cols[unsure] <= 48]
         return costs
 
-    labels = Bregman().solve(costs, 1, pyramid(closed(np.ones((2, 1, 40, 96))), 1), np.uint8([1, 2]), [revise] * 2)
+    labels = Bregman().solve_revising(
+        costs, 1, pyramid(closed(np.ones((2, 1, 40, 96))), 1), np.uint8([1, 2]), [revise] * 2
+    )
     assert len(asked) == 2
     assert 42 <= asked[0].min() <= asked[1].min() <= asked[1].max() <= asked[0].max() <= 53
     np.testing.assert_array_equal(labels, 1 + (cols > 48))

@@ -13,17 +13,17 @@ from scipy import ndimage
 from sklearn.naive_bayes import GaussianNB
 
 import jupyseg
-from jupyseg import scene
 from jupyseg.classifiers import GentleBoost
+from jupyseg.core import tiling
+from jupyseg.core.marks import Marks
+from jupyseg.core.registry import describe, rebuild
 from jupyseg.costs.boundary_model import SIGMAS, BoundaryModel
 from jupyseg.costs.co3_fit import FITTED
-from jupyseg.costs.distance_prior import DistancePrior, distances
-from jupyseg.costs.prior import Strokes
 from jupyseg.costs.santner import GradientEdges
 from jupyseg.evaluation import dice
-from jupyseg.marks import Marks
-from jupyseg.methods import CHOICES
-from jupyseg.parts import describe, rebuild
+from jupyseg.priors.base import ImageMarks
+from jupyseg.priors.distance import DistancePrior, distances
+from jupyseg.settings import CHOICES
 
 PAPERS = ["santner", "co3"]
 PARTS = [
@@ -78,9 +78,9 @@ class TestAnyImage:
 
     def test_tiles(self, settings, monkeypatch):
         image, seeds, truth = bands(3, (150, 210))
-        monkeypatch.setattr(scene, "WHOLE", 20_000)
-        monkeypatch.setattr(scene, "_OVERVIEW", 10_000)
-        monkeypatch.setattr(scene, "_TILE", (1, 96, 96))
+        monkeypatch.setattr(tiling, "WHOLE", 20_000)
+        monkeypatch.setattr(tiling, "OVERVIEW", 10_000)
+        monkeypatch.setattr(tiling, "TILE", (1, 96, 96))
         result = jupyseg.segment(image, seeds, **settings)
         assert result.tiled
         assert dice(result.labels, truth) > 0.98
@@ -141,7 +141,7 @@ def test_distances_are_euclidean_over_the_diagonal():
     seeds = np.zeros((60, 80), np.uint8)
     seeds[5, 5:30], seeds[50, 70], seeds[20:50, 40] = 1, 4, 9
     prior, marks, marked = DistancePrior(1, 1, 1), Marks.of(seeds), np.uint8([1, 4, 9])
-    own, other = distances(prior.survey(patch_of(seeds)), marks, marked)
+    own, other = distances(prior.prepare(patch_of(seeds)), marks, marked)
     for number, value in enumerate(marked):
         np.testing.assert_allclose(own[number, 0], ndimage.distance_transform_edt(seeds != value) / 100, rtol=0.09)
         rest = ndimage.distance_transform_edt((seeds == 0) | (seeds == value))
@@ -152,8 +152,8 @@ def test_the_priors_log_odds_are_those_fitted():
     """Equation 4, for two classes."""
     seeds, count = np.zeros((60, 80), np.uint8), len(FITTED["prior"])
     seeds[:, 0], seeds[:, -1] = 1, 2
-    prior, strokes = DistancePrior(1, 1, 1), Strokes(Marks.of(seeds), np.uint8([1, 2]), np.ones(2), None)
-    costs = prior.guide(prior.survey(patch_of(seeds)), strokes, "auto").planes[:, 0, 30]
+    prior, strokes = DistancePrior(1, 1, 1), ImageMarks(Marks.of(seeds), np.uint8([1, 2]), np.ones(2))
+    costs = prior.costs(prior.prepare(patch_of(seeds)), strokes, {}, "auto").planes[:, 0, 30]
     places = np.sqrt(np.array([np.arange(80), 79 - np.arange(80)]) / 100) * count - 0.5
     expected = ndimage.map_coordinates(np.array(FITTED["prior"]), places, order=1, mode="nearest")
     np.testing.assert_allclose(costs[1] - costs[0], expected, atol=0.1)

@@ -7,9 +7,10 @@ import PIL.Image
 import pytest
 
 import jupyseg
-from jupyseg import scene, teaching
+from jupyseg import teaching
+from jupyseg.core import tiling
 from jupyseg.evaluation.classics import CLASSICS
-from jupyseg.methods import METHODS
+from jupyseg.pipeline.stages import METHODS
 
 
 @pytest.fixture
@@ -70,8 +71,8 @@ def test_the_panes_follow_strokes_settings_and_menus(halves, open_panes):
 def test_the_panes_take_any_image(halves, open_panes, kind, monkeypatch):
     image, seeds, _ = halves
     if kind == "large":
-        monkeypatch.setattr(scene, "WHOLE", 2000)
-        monkeypatch.setattr(scene, "_OVERVIEW", 1000)
+        monkeypatch.setattr(tiling, "WHOLE", 2000)
+        monkeypatch.setattr(tiling, "OVERVIEW", 1000)
         panes = open_panes(image, seeds)
     else:
         join = np.stack if kind == "stack" else list

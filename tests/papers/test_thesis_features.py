@@ -6,12 +6,12 @@ from scipy import ndimage
 from skimage import color, data, feature
 
 import jupyseg
-from jupyseg import scene
+from jupyseg.backend import cpu
+from jupyseg.core import tiling
+from jupyseg.core.window import Window
 from jupyseg.features import HSV, LBP, RGB, Gray, Haralick, Histograms, OwnFunction, Patches, encode
 from jupyseg.image import as_image
-from jupyseg.kernels import cpu
-from jupyseg.normalisation import Normalisation
-from jupyseg.window import Window
+from jupyseg.image.normalisation import Normalisation
 
 PHOTO = data.astronaut()[100:161, 180:257]
 FAMILIES = [Gray(), RGB(), HSV(), Patches(3), LBP(8, 2), Haralick(16, 5), Histograms((7, 3))]
@@ -171,9 +171,9 @@ def odd(image):
 def test_own_features(hidden, kind, tiled, monkeypatch):
     image, seeds, truth = hidden
     if tiled:
-        monkeypatch.setattr(scene, "WHOLE", 4000)
-        monkeypatch.setattr(scene, "_OVERVIEW", 3000)
-        monkeypatch.setattr(scene, "_TILE", (1, 64, 64))
+        monkeypatch.setattr(tiling, "WHOLE", 4000)
+        monkeypatch.setattr(tiling, "OVERVIEW", 3000)
+        monkeypatch.setattr(tiling, "TILE", (1, 64, 64))
     own = {"function": odd, "array": odd(image), "planes": np.stack([odd(image), image * np.nan])}[kind]
     result = jupyseg.segment(image, seeds, method="santner", features=["gray", own], smoothness=0.1)
     assert result.tiled == tiled

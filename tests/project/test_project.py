@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from jupyseg.classes import as_classes
+from jupyseg.core.classes import as_classes
 from jupyseg.project import project as module
 from jupyseg.project import shapes
 from jupyseg.project.matching import with_class
@@ -198,7 +198,7 @@ def test_a_newer_format_and_a_file_of_another_kind_are_refused_untouched(path):
 def test_processes_that_save_at_once_and_are_killed_lose_no_saved_stroke(path):
     script = """if True:
         import sys, pathlib
-        from jupyseg.classes import as_classes
+        from jupyseg.core.classes import as_classes
         from jupyseg.project.project import Project
         from jupyseg.project.shapes import brush
         project, row = Project(pathlib.Path(sys.argv[1])), int(sys.argv[2])

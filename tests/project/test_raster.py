@@ -4,9 +4,9 @@ from scipy.ndimage import label
 from shapely import LineString, Polygon, distance, points
 from skimage.measure import block_reduce
 
+from jupyseg.core.window import Window
 from jupyseg.project import shapes
 from jupyseg.project.raster import Raster
-from jupyseg.window import Window
 
 
 def sparse(rng, shape):

@@ -12,8 +12,8 @@ import PIL.Image
 import pytest
 
 import jupyseg
-from jupyseg.marks import NoMarksError
-from jupyseg.widget import engine
+from jupyseg.core.marks import NoMarksError
+from jupyseg.session import engine
 
 IMAGE = np.repeat(np.array([[40, 200]], np.uint8), 40, axis=1) + np.arange(60, dtype=np.uint8)[:, None] % 7
 SEEDS = np.zeros((60, 80), np.uint8)
@@ -181,14 +181,14 @@ def test_rerunning_a_cell_keeps_one_copy_of_the_image_and_few_engines(annotate):
     widgets = [annotate(IMAGE.copy(), SEEDS) for _ in range(6)]
     labels = [w.labels for w in widgets]
     assert len({id(w.result.image.data) for w in widgets}) == 1
-    assert sum(w._session.engine._segmenter is not None for w in widgets) == 2
+    assert sum(w.session.engine._segmenter is not None for w in widgets) == 2
     assert (widgets[0].labels == labels[0]).all()
 
 
 def test_a_closed_widget_is_freed(annotate):
     w = jupyseg.annotate(IMAGE, SEEDS)
     w._repr_mimebundle_()
-    session = weakref.ref(w._session)
+    session = weakref.ref(w.session)
     w.close()
     del w
     engine.worker.submit(gc.collect).result()
@@ -197,8 +197,8 @@ def test_a_closed_widget_is_freed(annotate):
 
 def test_the_widget_is_made_before_numba_is_imported(tmp_path):
     script = """if True:
-        import sys, numpy, jupyseg.widget.engine
-        jupyseg.widget.engine.Engine.start = lambda *arguments: None
+        import sys, numpy, jupyseg.session.engine
+        jupyseg.session.engine.Engine.start = lambda *arguments: None
         jupyseg.annotate(numpy.zeros((9, 9)))._repr_mimebundle_()
         print(sorted({"numba", "scipy", "sklearn", "pandas"} & sys.modules.keys()))
     """

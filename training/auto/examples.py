@@ -1,23 +1,21 @@
 """A problem as the fusion network meets it: its cues, the forest's evidence and the answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 from problems import Lesson, only_marked, well_posed
 
 import jupyseg
-from jupyseg.costs.auto.cues import cues
-from jupyseg.costs.auto.prior import LearnedPrior
-from jupyseg.costs.auto.survey import Survey
-from jupyseg.costs.data import Guide
-from jupyseg.costs.prior import Strokes
+from jupyseg.core.network import Network
+from jupyseg.costs.data import PriorCosts
 from jupyseg.evaluation import corrected
-from jupyseg.grid import cell_means
-from jupyseg.methods import METHODS
-from jupyseg.network import Network
+from jupyseg.image.resampling import cell_means
+from jupyseg.pipeline.stages import METHODS
+from jupyseg.priors.base import Cues, ImageMarks, Prior, Votes
+from jupyseg.priors.learned.grid_features import GridFeatures
+from jupyseg.priors.learned.prior import LearnedPrior, PreparedGrid, network_inputs
 
 UNIT = 20  # steps of an int8 in 1
 
@@ -40,46 +38,59 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class _Listener(LearnedPrior):
-    """Notes what the pipeline hands to the prior."""
+    """Notes what the pipeline hands to the prior. With no trained `network`, appearance alone decides."""
 
     heard: dict[str, Any] = field(default_factory=dict, compare=False)
 
-    def guide(self, survey: Survey, strokes: Strokes, reach: str) -> Guide:
-        self.heard.update(survey=survey, strokes=strokes)
-        return super().guide(survey, strokes, reach if self.network else "everywhere")
+    def cues_from_votes(self, prepared: PreparedGrid, marks: ImageMarks, votes: Votes) -> Cues:
+        self.heard["votes"] = votes
+        return super().cues_from_votes(prepared, marks, votes)
+
+    def costs(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
+        self.heard.update(grid=prepared.grid, marks=marks, cues=cues)
+        answer = LearnedPrior.costs if isinstance(self.network, Network) else Prior.costs
+        return answer(self, prepared, marks, cues, reach)
 
 
 def examples(
-    lessons: Iterable[Lesson], rng: np.random.Generator, network: Network | None, **settings: Any
+    lessons: Iterable[Lesson], rng: np.random.Generator, network: Network | None, inputs: Sequence[str], **settings: Any
 ) -> Iterator[Example]:
     """One for each task and, most times, one more after a few corrections of what `network` makes of it."""
-    listener = _Listener(network=network)
-    with mock.patch.dict(METHODS, auto=replace(METHODS["auto"], prior=listener)):
-        for lesson in lessons:
-            color = "channels" if lesson.image.ndim == 3 and rng.random() < 0.06 else None
-            segmenter = jupyseg.Segmenter(lesson.image, color=color, device="cpu", **settings)
-            for seeds, truth in lesson.tasks:
-                if not well_posed(seeds, truth):
-                    continue
-                labels = segmenter.segment(seeds).labels
-                yield _example(lesson, seeds, truth, **listener.heard)
-                if network and rng.random() < 0.6:
-                    radius = rng.choice([2, 3, 4, 4, 6])
-                    for _ in range(rng.choice([1, 1, 2, 3, 4, 7])):
-                        seeds = corrected(seeds, labels, truth, radius)
-                        labels = segmenter.segment(seeds).labels
-                    yield _example(lesson, seeds, truth, **listener.heard)
+    listener = _Listener(network=network or "untrained")
+    method = replace(METHODS["auto"], prior=listener)
+    for lesson in lessons:
+        color = "channels" if lesson.image.ndim == 3 and rng.random() < 0.06 else None
+        segmenter = jupyseg.Segmenter(lesson.image, method=method, color=color, device="cpu", **settings)
+        for seeds, truth in lesson.tasks:
+            if not well_posed(seeds, truth):
+                continue
+            labels = segmenter.segment(seeds).labels
+            yield _example(lesson, seeds, truth, inputs, **listener.heard)
+            if network and rng.random() < 0.6:
+                radius = rng.choice([2, 3, 4, 4, 6])
+                for _ in range(rng.choice([1, 1, 2, 3, 4, 7])):
+                    seeds = corrected(seeds, labels, truth, radius)
+                    labels = segmenter.segment(seeds).labels
+                yield _example(lesson, seeds, truth, inputs, **listener.heard)
 
 
 def _small(planes: np.ndarray) -> np.ndarray:
     return np.clip(np.rint(planes * UNIT), -127, 127).astype(np.int8, order="C")
 
 
-def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Survey, strokes: Strokes) -> Example:
-    margins, best = cues(survey, strokes)
-    half = (1, survey.cell[1] // 2, survey.cell[2] // 2)
-    votes, total = strokes.votes()
-    table = -METHODS["auto"].term.cost(np.arange(256) / total).astype(np.float32)
+def _example(
+    lesson: Lesson,
+    seeds: np.ndarray,
+    truth: np.ndarray,
+    inputs: Sequence[str],
+    grid: GridFeatures,
+    marks: ImageMarks,
+    cues: Cues,
+    votes: Votes,
+) -> Example:
+    margins, shared = network_inputs(inputs, grid, cues, near=False)
+    half = (1, grid.cell[1] // 2, grid.cell[2] // 2)
+    table = -METHODS["auto"].term.cost(np.arange(256) / votes.total).astype(np.float32)
 
     def halved(planes: np.ndarray) -> np.ndarray:
         """The mean stands in for the solver's smoothing, except where that would erase what is sought."""
@@ -88,18 +99,18 @@ def _example(lesson: Lesson, seeds: np.ndarray, truth: np.ndarray, survey: Surve
         )
 
     def shares(labels: np.ndarray) -> np.ndarray:
-        planes = (labels == strokes.marked[:, None, None, None]).view(np.uint8)
+        planes = (labels == marks.marked[:, None, None, None]).view(np.uint8)
         return np.rint(255 * halved(planes)).astype(np.uint8)
 
     near, wanted = only_marked(seeds, truth), shares(truth)
-    kept = min((near == value)[truth == value].mean() for value in strokes.marked)
+    kept = min((near == value)[truth == value].mean() for value in marks.marked)
     labels = wanted.argmax(axis=0)[::2, ::2]
     crossed = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
     return Example(
         fold=lesson.fold,
         own=_small(np.moveaxis(margins[:, :, 0], 1, -1)),
-        shared=_small(np.moveaxis(np.concatenate([best, survey.scenery])[:, 0], 0, -1)),
-        evidence=_small(halved(table[votes])),
+        shared=_small(np.moveaxis(shared[:-1, 0], 0, -1)),
+        evidence=_small(halved(table[votes.counts])),
         truth=wanted,
         near_truth=wanted if kept > 0.98 else shares(near),
         nearness=float(kept > 0.75 and not (lesson.many or lesson.fine)),

@@ -10,9 +10,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from jupyseg.network import Network
+from jupyseg.core.network import Network
 
-WEIGHTS = Path(__file__).resolve().parents[2] / "jupyseg" / "weights"
+WEIGHTS = Path(__file__).resolve().parents[2] / "jupyseg" / "priors" / "learned" / "weights"
 
 
 class UNet(nn.Module):
@@ -21,6 +21,7 @@ class UNet(nn.Module):
     def __init__(self, inputs: int, outputs: int, widths: list[int], convolutions: list[tuple[int, int]]) -> None:
         super().__init__()
         self.inputs, self.outputs = inputs, outputs
+        self.names: tuple[str, ...] = ()
         self.layers: list[tuple[int, int, int, bool, int]] = []
         self.kernels, self.biases = nn.ParameterList(), nn.ParameterList()
         last, skips = -1, []
@@ -76,7 +77,12 @@ class UNet(nn.Module):
             block = np.pad(block, ((0, -width % 16), (0, 0)))
             layers.append((*layer, len(block), sum(map(len, weights))))
             weights.append(block.reshape(-1, 16, block.shape[1]).transpose(0, 2, 1).ravel())
-        return {"layers": np.array(layers), "weights": np.concatenate(weights), "outputs": np.array(self.outputs)}
+        return {
+            "layers": np.array(layers),
+            "weights": np.concatenate(weights),
+            "outputs": np.array(self.outputs),
+            "inputs": np.array(self.names, str),
+        }
 
     def restore(self, stored: Network, inputs: list[int]) -> None:
         """Take the weights of a network with the same layers, whose input planes are these of ours."""
@@ -89,7 +95,7 @@ class UNet(nn.Module):
 
     def network(self) -> Network:
         arrays = self.arrays()
-        return Network(arrays["layers"], arrays["weights"], self.outputs)
+        return Network(arrays["layers"], arrays["weights"], self.outputs, self.names)
 
     def save(self, path: Path) -> None:
         arrays = self.arrays()

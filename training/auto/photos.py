@@ -8,10 +8,10 @@ import PIL.Image
 from scipy import ndimage
 from skimage import color, data
 
-from jupyseg.grid import blur
+from jupyseg.core.window import Window
 from jupyseg.image import as_image
-from jupyseg.normalisation import Normalisation, Patch
-from jupyseg.window import Window
+from jupyseg.image.filters import blur
+from jupyseg.image.normalisation import Normalisation, Patch
 
 
 class Photo(NamedTuple):

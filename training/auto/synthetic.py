@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage, spatial
 from skimage import draw, transform
 
-from jupyseg.grid import blur
+from jupyseg.image.filters import blur
 
 Rng = np.random.Generator
 

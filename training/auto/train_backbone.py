@@ -11,22 +11,20 @@ import numpy as np
 import torch
 from nets import WEIGHTS, UNet
 from problems import other_lessons, suite_lessons
-from train_fusion import SCENERY, blank, fit
+from train_fusion import blank, fit
 
 from examples import examples
-from jupyseg.costs.auto.cues import BACKBONE_CUES, CUES
+from jupyseg.core.network import Network
 from jupyseg.evaluation import FOLDS
-from jupyseg.network import Network
+from jupyseg.priors.learned.weights import shipped
 
 STEPS, RATE = 1200, 2e-3
 
 
 def widened(path: Path) -> UNet:
-    """The stored network, with inputs that it ignores as yet: four more cues and one more plane of scenery."""
-    cues = CUES + BACKBONE_CUES
-    net = blank(2 * cues + SCENERY + 2)
-    kept = [*range(CUES), *range(cues, cues + CUES), *range(2 * cues, 2 * cues + SCENERY), net.inputs - 1]
-    net.restore(Network.load(path), kept)
+    """The stored network, with inputs that it ignores as yet: four more cues and one more plane of context."""
+    net, stored = blank(shipped("fusion_dinov2").inputs), Network.load(path)
+    net.restore(stored, [net.names.index(name) for name in stored.inputs])
     return net
 
 
@@ -41,7 +39,7 @@ def main() -> None:
     # The backbone is slow, so an image is not varied, and serves many sets of strokes.
     lessons = chain(suite_lessons(arguments.data, rng, vary=False), other_lessons(arguments.data, rng, 1, 0.12, 3))
     start = widened(WEIGHTS / "fusion.npz")
-    known = list(examples(lessons, rng, start.network(), backbone="dinov2"))
+    known = list(examples(lessons, rng, start.network(), start.names, backbone="dinov2"))
     fit(start, known, STEPS, RATE).save(WEIGHTS / "fusion_dinov2.npz")
     for fold in range(FOLDS):
         others = [example for example in known if example.fold != fold]

@@ -12,8 +12,8 @@ from scipy import ndimage
 from skimage.segmentation import find_boundaries
 from torch.nn import functional
 
-from jupyseg.costs.auto.survey import boundary_inputs, descriptors, grid_cell
-from jupyseg.grid import cell_means
+from jupyseg.image.resampling import cell_means
+from jupyseg.priors.learned.grid_features import boundary_inputs, descriptors, grid_cell
 
 CROP = 64
 

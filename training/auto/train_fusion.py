@@ -15,15 +15,17 @@ from problems import other_lessons, suite_lessons
 from torch.nn import functional
 
 from examples import UNIT, Example, examples
-from jupyseg.costs.auto.cues import CUES
-from jupyseg.costs.auto.prior import FINENESS, GAIN, OFFSET, SWITCH
 from jupyseg.evaluation import FOLDS
+from jupyseg.priors.learned.prior import FINENESS, GAIN, OFFSET, SWITCH
+from jupyseg.priors.learned.weights import shipped
 
-SCENERY = 6  # planes
+INPUTS = shipped("fusion").inputs
 
 
-def blank(inputs: int = 2 * CUES + SCENERY + 1) -> UNet:
-    return UNet(inputs, 4, [16, 16, 32, 32, 32], [(0, 0), (1, 1), (1, 1), (1, 1), (1, 1)])
+def blank(names: tuple[str, ...] = INPUTS) -> UNet:
+    net = UNet(len(names), 4, [16, 16, 32, 32, 32], [(0, 0), (1, 1), (1, 1), (1, 1), (1, 1)])
+    net.names = names
+    return net
 
 
 def answer(net: UNet, example: Example, mirror: int, near: bool) -> tuple[torch.Tensor, ...]:
@@ -78,12 +80,12 @@ def main() -> None:
     rng = np.random.default_rng(1)
     torch.manual_seed(0)
 
-    known = list(examples(other_lessons(arguments.data, rng, versions=4, share=1, tasks=1), rng, None))
+    known = list(examples(other_lessons(arguments.data, rng, versions=4, share=1, tasks=1), rng, None, INPUTS))
     first = fit(blank(), known, 1200, 4e-3)
-    known += examples(suite_lessons(arguments.data, rng, vary=True), rng, first.network())
-    known += examples(other_lessons(arguments.data, rng, versions=2, share=0.2, tasks=1), rng, first.network())
+    known += examples(suite_lessons(arguments.data, rng, vary=True), rng, first.network(), INPUTS)
+    known += examples(other_lessons(arguments.data, rng, versions=2, share=0.2, tasks=1), rng, first.network(), INPUTS)
     # Scans are the fewest and the most varied, so the last steps see more versions of them.
-    scans = list(examples(suite_lessons(arguments.data, rng, True, {"medical": 28}), rng, first.network()))
+    scans = list(examples(suite_lessons(arguments.data, rng, True, {"medical": 28}), rng, first.network(), INPUTS))
     for fold in (None, *range(FOLDS)):
         most, more = ([example for example in some if example.fold != fold] for some in (known, scans))
         net = fit(fit(first, most, 4000, 3e-3), most + more, 1200, 1.2e-3)

@@ -1,0 +1,119 @@
+"""Moving between an image's pixels and coarser grids of cells."""
+
+from math import prod
+
+import numpy as np
+
+from ...core.window import Extent, cells
+from ..pool import over_bands
+from .jit import compiled
+
+_BAND = 600_000  # fewer values than this are done sooner than another thread wakes
+
+
+def shrink(planes: np.ndarray, cell: Extent) -> np.ndarray:
+    """The float32 sum over each cell, of float32 or uint8 planes; cells at the far borders may be partial."""
+    extent = planes.shape[-3:]
+    out = np.empty((*planes.shape[:-3], *cells(extent, cell)), np.float32)
+    source, target = planes.reshape(-1, *extent), out.reshape(-1, *out.shape[-3:])
+    rows = prod(target.shape[:3])
+
+    def band(first: int, last: int) -> None:
+        _shrink(source, *cell, np.empty(out.shape[-1] * cell[2], np.float32), target, first, last)
+
+    over_bands(band, rows, 2 * _BAND * rows // planes.size)
+    return out
+
+
+@compiled
+def _shrink(
+    source: np.ndarray,
+    deep: int,
+    high: int,
+    wide: int,
+    line: np.ndarray,
+    out: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    _, slices, rows, cols = out.shape
+    for index in range(first, last):
+        plane, z, y = index // (slices * rows), index // rows % slices, index % rows
+        for x in range(len(line)):
+            line[x] = 0
+        for fine_z in range(z * deep, min((z + 1) * deep, source.shape[1])):
+            for fine_y in range(y * high, min((y + 1) * high, source.shape[2])):
+                row = source[plane, fine_z, fine_y]
+                for x in range(len(row)):
+                    line[x] += np.float32(row[x])
+        sums = out[plane, z, y]
+        if wide == 2:  # a constant stride vectorises
+            for x in range(cols):
+                sums[x] = line[2 * x] + line[2 * x + 1]
+        else:
+            for x in range(cols):
+                total = np.float32(0)
+                for step in range(wide):
+                    total += line[np.uint64(x * wide + step)]
+                sums[x] = total
+
+
+def interpolate(planes: np.ndarray, axis: int, before: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Sample float32 planes along a negative `axis`, `share` of the way from index `before` to the next."""
+    source = planes.reshape(prod(planes.shape[:axis]), planes.shape[axis], -1)
+    out = np.empty((len(source), len(before), source.shape[2]), np.float32)
+    _interpolate(source, before, share, out)
+    return out.reshape(*planes.shape[:axis], len(before), *planes.shape[axis:][1:])
+
+
+@compiled
+def _interpolate(source: np.ndarray, before: np.ndarray, share: np.ndarray, out: np.ndarray) -> None:
+    end = source.shape[1] - 1
+    for outer in range(len(source)):
+        if source.shape[2] == 1:
+            for i in range(len(before)):
+                low = source[outer, np.uint64(before[i]), 0]
+                out[outer, i, 0] = low + share[i] * (source[outer, np.uint64(min(before[i] + 1, end)), 0] - low)
+            continue
+        for i in range(len(before)):
+            lows, highs, row = source[outer, before[i]], source[outer, min(before[i] + 1, end)], out[outer, i]
+            part = share[i]
+            for x in range(len(row)):
+                row[x] = lows[x] + part * (highs[x] - lows[x])
+
+
+def weigh(votes: np.ndarray, table: np.ndarray, prior: np.ndarray, before: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """`offset + gain * table[votes]`, in one pass over (classes, slices, rows, cols) uint8 votes.
+
+    `prior` holds each class's offset and then the one gain, with fewer rows: `before` and `share` say
+    where each row lies among them, as for `interpolate`.
+    """
+    out = np.empty(votes.shape, np.float32)
+    rows, cols = prod(votes.shape[:3]), votes.shape[3]
+    over_bands(lambda *band: _weigh(votes, table, prior, before, share, out, *band), rows, _BAND // cols)
+    return out
+
+
+@compiled
+def _weigh(
+    votes: np.ndarray,
+    table: np.ndarray,
+    prior: np.ndarray,
+    before: np.ndarray,
+    share: np.ndarray,
+    out: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    classes, slices, rows, cols = votes.shape
+    for index in range(first, last):
+        k, y, z = index % classes, index // classes % rows, index // (classes * rows) % slices
+        low, high, part = before[y], min(before[y] + 1, prior.shape[2] - 1), share[y]
+        row, counts = out[k, z, y], votes[k, z, y]
+        for x in range(cols):
+            row[x] = table[counts[x]]
+        offset, next_offset = prior[k, z, low], prior[k, z, high]
+        gain, next_gain = prior[classes, z, low], prior[classes, z, high]
+        for x in range(cols):
+            weight = gain[x] + part * (next_gain[x] - gain[x])
+            row[x] = offset[x] + part * (next_offset[x] - offset[x]) + weight * row[x]

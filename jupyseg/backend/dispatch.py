@@ -1,0 +1,26 @@
+"""The way to the inner loops that suit an array."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.network import Network
+from .arrays import Array, array_module, is_gpu
+
+
+def kernels_for(array: Array) -> Any:
+    """The module of inner loops that work on `array`: `cpu`, which documents their signatures, or `cuda`."""
+    if is_gpu(array_module(array)):
+        from . import cuda
+
+        return cuda
+    from . import cpu
+
+    return cpu
+
+
+def infer(network: Network, items: Sequence[Array], shared: Array) -> Array:
+    """Run `network` on each of `items`, with the `shared` planes after its own: see `cpu.run_network`."""
+    if (len(items[0]) + len(shared) + 1) * network.layers[0, 4] != network.layers[1, 5]:
+        raise ValueError("The network was trained on another number of planes.")
+    packed = array_module(shared).ascontiguousarray
+    return kernels_for(shared).run_network(network, [packed(item) for item in items], packed(shared))

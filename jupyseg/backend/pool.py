@@ -1,0 +1,82 @@
+"""One thread pool for all work that releases the GIL.
+
+Numba's `parallel=True` aborts when two threads enter it and hangs forked children, so kernels are
+serial, and each takes a band of the work here.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from itertools import count, pairwise
+from operator import call
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
+    from numba import config  # not above: the widget shows before Numba is imported
+
+    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+@cache
+def _executor() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="jupyseg")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_executor.cache_clear)
+
+
+def parallel_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """`[work(item) for item in items]`, on all cores.
+
+    The caller works too and never waits for a thread that has not started, so calls may nest, and a
+    busy machine costs no more than the cores it takes.
+    """
+    queue = [partial(work, item) for item in items]
+    answers: list[Any] = [None] * len(queue)
+    tickets = count()
+
+    def drain() -> None:
+        try:
+            while jobs := queue[(index := next(tickets)) : index + 1]:
+                answers[index] = jobs[0]()
+        except BaseException:
+            queue.clear()  # so that an interrupt stops the other threads after their current item
+            raise
+
+    others = [_executor().submit(drain) for _ in range(min(thread_count(), len(queue)) - 1)]
+    try:
+        drain()
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()
+    # A cancelled job stays in the executor's queue for a while; it must not keep arrays alive.
+    found, answers = answers, []
+    queue.clear()
+    return found
+
+
+def side_by_side(first: Callable[[], Item], second: Callable[[], Answer]) -> tuple[Item, Answer]:
+    """`first(), second()`, at the same time if a core is free."""
+    jobs: list[Callable[[], Any]] = [first, second]
+    one, other = parallel_map(call, jobs)
+    return one, other
+
+
+def over_bands(work: Callable[[int, int], object], length: int, least: int, each: int = 1) -> None:
+    """Call `work(first, last)` on bands of `range(length)`, none shorter than `least`.
+
+    With more than one band for `each` thread, a thread that comes late still gets a share.
+    """
+    bands = min(thread_count() * each, length // max(1, least))
+    if bands < 2:
+        work(0, length)
+    else:
+        parallel_map(lambda band: work(*band), pairwise(length * i // bands for i in range(bands + 1)))

@@ -1,0 +1,1 @@
+"""Plain building blocks that depend on nothing else in the package."""

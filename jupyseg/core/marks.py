@@ -1,0 +1,100 @@
+"""Marks: the pixels that are not 0 in an array of seeds, as a sparse list."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .window import Extent, Window, cells, triple
+
+
+class NoMarksError(ValueError):
+    """There is nothing to learn from yet."""
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """The marked pixels of one image, in reading order."""
+
+    extent: Extent
+    positions: np.ndarray
+    """Flat indices."""
+    values: np.ndarray
+    """Their uint8 class values."""
+
+    @classmethod
+    def of(cls, seeds: np.ndarray) -> Marks:
+        flat = seeds.reshape(-1)
+        positions = np.flatnonzero(flat != 0)
+        return cls(triple((1, *seeds.shape)[-3:]), positions, flat[positions])
+
+    @classmethod
+    def none(cls, extent: Extent) -> Marks:
+        return cls(extent, np.empty(0, np.int64), np.empty(0, np.uint8))
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, chosen: Any) -> Marks:
+        return Marks(self.extent, self.positions[chosen], self.values[chosen])
+
+    def counts(self) -> np.ndarray:
+        """The number of marks of each of the 256 values."""
+        return np.bincount(self.values, minlength=256)
+
+    def keys(self) -> np.ndarray:
+        """A uint32 hash of each position: all that is random about a pixel (the finaliser of SplitMix64)."""
+        mixed = (self.positions + 1).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(30)
+        mixed *= np.uint64(0xBF58476D1CE4E5B9)
+        return (mixed >> np.uint64(32)).astype(np.uint32)
+
+    def sample(self, most: int) -> Marks:
+        """About `most` marks a class. A new stroke thins the earlier choice, and never draws it anew."""
+        limits = most * 2.0**32 / np.maximum(self.counts(), 1)
+        return self[np.flatnonzero(self.keys() < limits.take(self.values))]
+
+    def coordinates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        _, rows, cols = self.extent
+        line = self.positions // cols
+        depth = line // rows
+        return depth, line - depth * rows, self.positions - line * cols
+
+    def on_grid(self, cell: Extent) -> Marks:
+        """The same marks, each placed at the cell that holds it; a cell may come up many times."""
+        if cell == (1, 1, 1):
+            return self
+        grid = cells(self.extent, cell)
+        z, y, x = (at // size for at, size in zip(self.coordinates(), cell, strict=True))
+        return Marks(grid, (z * grid[1] + y) * grid[2] + x, self.values)
+
+    def shrunk(self, cell: Extent) -> Marks:
+        """The marks of an image that is smaller by `cell`. Where classes share a cell, the rarer one has it."""
+        coarse = self.on_grid(cell)
+        seeds = np.zeros(prod(coarse.extent), np.uint8)
+        counts = self.counts()
+        for value in sorted(np.flatnonzero(counts), key=lambda value: -counts[value]):
+            seeds[coarse.positions[coarse.values == value]] = value
+        return Marks.of(seeds.reshape(coarse.extent))
+
+    def within(self, window: Window) -> Marks:
+        """The marks in a window, counted from its corner."""
+        if window.shape == self.extent:
+            return self
+        _, rows, cols = self.extent
+        (z0, y0, x0), (z1, y1, x1) = window
+        near = self[slice(*np.searchsorted(self.positions, [(z0 * rows + y0) * cols, ((z1 - 1) * rows + y1) * cols]))]
+        z, y, x = near.coordinates()
+        inside = (y >= y0) & (y < y1) & (x >= x0) & (x < x1)
+        positions = ((z - z0) * (y1 - y0) + y - y0) * (x1 - x0) + x - x0
+        return Marks(window.shape, positions[inside], near.values[inside])
+
+
+def class_numbers(values: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """Each class value's place among the `marked` values, as uint8."""
+    places = np.zeros(256, np.uint8)
+    places[marked] = np.arange(len(marked))
+    return places.take(values)

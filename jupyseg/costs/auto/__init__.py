@@ -1,1 +1,0 @@
-"""The default prior: a small network that weighs appearance, edges and distance from the strokes."""

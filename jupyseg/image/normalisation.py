@@ -1,0 +1,203 @@
+"""From an image's own numbers to floats near 0..1, by a map that is fitted once and then kept."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..backend.arrays import Array, array_module, to_host, to_module
+from ..core.cache import cached_property
+from ..core.pca import principal_components
+from ..core.registry import storable
+from ..core.window import Window
+from . import Image
+from .sampling import sample_values
+
+LOW, HIGH = -0.2, 1.35
+"""Normalised values lie between these."""
+
+_SAMPLE = 20_000  # pixels that a fit looks at, at least
+_TAIL = 0.05
+_TONES = 4  # more channels than this are mixed down for the features that look at neighbours
+
+# sRGB to CIE XYZ, with each row divided by its share of the D65 white point.
+_XYZ = np.array([[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169], [0.019334, 0.119193, 0.950227]])
+_XYZ /= _XYZ.sum(axis=1, keepdims=True)
+
+
+@storable("normalisation")
+@dataclass(frozen=True, eq=False)
+class Normalisation:
+    """Each channel's 0.1 and 99.9 percentiles go to 0 and 1; red, green and blue share theirs.
+
+    Values beyond are compressed, not clipped: a hot pixel spoils nothing, and rare bright spots stay distinct.
+    """
+
+    color: str
+    dtype: str
+    low: np.ndarray
+    span: np.ndarray
+    mixing: np.ndarray
+    """(tones, data channels + 1): the principal components of many channels, and their offsets. Else empty."""
+
+    def __post_init__(self) -> None:
+        if self.low.shape != self.span.shape or self.low.ndim != 1 or not (self.span > 0).all():
+            raise ValueError("the channels' ranges are not valid")
+
+    @classmethod
+    def fit(cls, image: Image) -> Normalisation:
+        sample = sample_values(image, _SAMPLE)
+        count = sample.shape[1]
+        rank = max(1, count // 1000) if count >= 64 else 0
+        low, high = np.sort(sample, axis=1)[:, [rank, -1 - rank]].T.astype(np.float64)
+        if (flat := low == high).any():
+            low, high = np.where(flat, _extremes(image, low), (low, high))
+        if image.color == "rgb" and (varied := low[:3] < high[:3]).any():
+            low[:3], high[:3] = low[:3][varied].min(), high[:3][varied].max()
+        fitted = cls(image.color, image.dtype.name, low, np.where(high > low, high - low, 1), np.empty((0, 0)))
+        first = 3 if image.color == "rgb" else 0
+        if image.channels - first <= _TONES:
+            return fitted
+        data = _compressed(fitted.scaled(sample))[first:]
+        mixing, deviations = principal_components(data.T.astype(np.float64), _TONES)
+        # The first component goes to about 0..1, and the others keep their size beside it.
+        mixing /= 5 * deviations[0] + 1e-9
+        mixing[:, -1] += 0.5
+        return replace(fitted, mixing=mixing)
+
+    @property
+    def channels(self) -> int:
+        return len(self.low)
+
+    def conform(self, image: Image) -> Image:
+        """Another image as this normalisation expects it, or an error that says why it cannot be."""
+        image = image.like(self.channels, self.color)
+        if image.dtype.name != self.dtype:
+            sample = sample_values(image, _SAMPLE, quick=True).astype(np.float64)
+            size, expected = np.abs(sample).max(), np.abs([self.low, self.low + self.span]).max()
+            if np.ptp(sample) > 0 and not expected / 50 < size < expected * 50:
+                raise ValueError(
+                    f"{image.name or 'The image'} is {image.dtype} with values up to {size:.4g}, but the strokes "
+                    f"were on {self.dtype} with values up to {expected:.4g}. Bring it to the same scale."
+                )
+        return image
+
+    def scaled(self, values: Array) -> Array:
+        """The linear part alone, of (channels, ...) values."""
+        xp = array_module(values)
+        exact = np.float32 if values.dtype.itemsize <= 2 else np.float64
+        out = xp.empty(values.shape, np.float32)
+        for plane, channel, low, span in zip(out, values, self.low, self.span, strict=True):
+            # Values under missing pixels may be anything.
+            with np.errstate(over="ignore", invalid="ignore"):
+                shifted = channel.astype(exact)
+                shifted -= exact(low)
+                shifted /= exact(span)
+                plane[...] = xp.clip(shifted, -1e6, 1e6, out=shifted)
+        return out
+
+    def patch(self, image: Image, window: Window, xp: Any = np) -> Patch:
+        """A window of `image`, normalised, in the arrays of module `xp`."""
+        values, valid = image.read(window)
+        if valid is not None:
+            values, valid = _filled(to_host(values), to_host(valid)), to_module(valid, xp)
+        return Patch(_compressed(self.scaled(to_module(values, xp))), valid, self, image, window)
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A normalised window of an image: what features and edges are computed from."""
+
+    values: Array
+    """(channels, slices, rows, cols) float32. A pixel with no data holds the nearest that has some."""
+    valid: Array | None
+    normalisation: Normalisation
+    image: Image
+    window: Window
+
+    @property
+    def is_rgb(self) -> bool:
+        return self.normalisation.color == "rgb"
+
+    @cached_property
+    def tones(self) -> Array:
+        """The few planes in which distance means difference: CIELAB / 100, then data channels or their mix."""
+        xp, mixing = array_module(self.values), self.normalisation.mixing
+        data = self.values[3:] if self.is_rgb else self.values
+        if len(mixing):
+            data = xp.stack([_mixed(data, row[:-1]) + np.float32(row[-1]) for row in mixing])
+        return xp.concatenate([_lab(self.values[:3]), data]) if self.is_rgb else data
+
+    @cached_property
+    def gray(self) -> Array:
+        """(1, slices, rows, cols): lightness, the first principal component, or the mean of the channels."""
+        if self.is_rgb or len(self.normalisation.mixing) or len(self.tones) == 1:
+            return self.tones[:1]
+        return self.tones.mean(axis=0, keepdims=True)
+
+
+def _extremes(image: Image, level: np.ndarray) -> np.ndarray:
+    """Each channel's lowest and highest value, for channels that are nearly all one `level`."""
+    ends = np.stack([level, level])
+    for band in image.bands():
+        values, valid = image.read(band)
+        values = values.reshape(len(values), -1) if valid is None else values[:, valid]
+        if values.size:
+            ends[0] = np.minimum(ends[0], to_host(values.min(axis=1)))
+            ends[1] = np.maximum(ends[1], to_host(values.max(axis=1)))
+    return ends
+
+
+def _compressed(values: Array) -> Array:
+    """Compress, in place, what lies outside 0..1."""
+    xp = array_module(values)
+    flat = values.reshape(-1)
+    beyond = xp.flatnonzero((flat < 0) | (flat > 1))
+    edge = xp.clip(flat[beyond], 0, 1)
+    excess = flat[beyond] - edge
+    flat[beyond] = xp.clip(edge + xp.sign(excess) * _TAIL * xp.log1p(xp.abs(excess) / _TAIL), LOW, HIGH)
+    return values
+
+
+def _filled(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """`values` with each missing pixel replaced by the nearest with data in its slice."""
+    from scipy.ndimage import distance_transform_edt
+
+    out = np.array(values, order="C")
+    for z, known in enumerate(valid):
+        if not known.any():
+            out[:, z] = 0
+        elif not known.all():
+            rows, cols = distance_transform_edt(~known, return_distances=False, return_indices=True)[:, ~known]
+            out[:, z, ~known] = out[:, z, rows, cols]
+    return out
+
+
+def _mixed(planes: Array, weights: np.ndarray) -> Array:
+    # Not a matrix product: BLAS would start threads of its own beside the pool's.
+    total = planes[0] * np.float32(weights[0])
+    for plane, weight in zip(planes[1:], weights[1:], strict=True):
+        total += plane * np.float32(weight)
+    return total
+
+
+def _lab(rgb: Array) -> Array:
+    """CIELAB / 100. Each curve meets its linear foot tangentially, so the two are added instead of selected."""
+    xp = array_module(rgb)
+    curve = xp.maximum(rgb, 0.04045)
+    linear = (rgb - curve) * (1 / 12.92)
+    curve += 0.055
+    xp.log(curve, out=curve)
+    curve *= 2.4
+    curve -= float(2.4 * np.log(1.055))
+    linear += xp.exp(curve, out=curve)
+    x, y, z = xyz = [_mixed(linear, row) for row in _XYZ]
+    for plane in xyz:
+        knee = xp.maximum(plane, 0.008856)
+        plane -= knee
+        plane *= 7.787
+        plane += xp.cbrt(knee, out=knee)
+    curve[0], curve[1], curve[2] = 1.16 * y - 0.16, 5 * (x - y), 2 * (y - z)
+    return curve

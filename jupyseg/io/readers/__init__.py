@@ -1,0 +1,1 @@
+"""Images and seeds from files, one format a module."""

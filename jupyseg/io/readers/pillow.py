@@ -1,0 +1,70 @@
+"""Reading PNG, JPEG and the other formats that Pillow decodes."""
+
+import json
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from PIL import ExifTags, ImageSequence
+
+from ...image import Image
+from ...image.adapters import describe, from_pil
+from ...image.axes import upright
+from .lazy import DECODE_LIMIT
+from .request import Request
+
+# Pillow opens many more, but reduces most of those to 8 bits without a word.
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
+
+
+def read_picture(path: Path, request: Request) -> Image:
+    with _open(path) as picture:
+        if request.by_index and picture.format in ("JPEG", "MPO"):
+            raise ValueError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
+        # An MPO is a camera's JPEG, whose further frames are previews.
+        if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
+            return _animation(picture)
+        if picture.format == "PNG" and ";16" in picture.tile[0].args:
+            image = _deep_png(path)
+        else:
+            image = from_pil(picture, by_index=request.by_index)
+        data, axes = upright(image.data, image.axes, picture.getexif().get(ExifTags.Base.Orientation, 1))
+        return replace(image, data=data, axes=axes, **_pixel_size(picture))
+
+
+def _open(path: Path) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
+            return PIL.Image.open(path, formats=_FORMATS)
+    except PIL.UnidentifiedImageError:
+        raise ValueError("It is not a PNG, JPEG, TIFF, BMP, GIF, WebP or .npy image, or is damaged.") from None
+    except PIL.Image.DecompressionBombError as error:
+        size = str(error).partition(", could be")[0]
+        raise ValueError(f"{size}. Larger images open as tiled TIFF, Zarr or .npy.") from None
+
+
+def _deep_png(path: Path) -> Image:
+    """A 16-bit PNG, of whose colour Pillow would keep 8 bits."""
+    from imagecodecs import png_decode
+
+    data = png_decode(path.read_bytes())
+    return describe(data, "yxc"[: data.ndim], alpha=data.shape[2] - 1 if data.shape[2:] in ((2,), (4,)) else None)
+
+
+def _animation(picture: Any) -> Image:
+    shape = (picture.n_frames, picture.height, picture.width, 4)
+    if (size := np.prod(shape, dtype=float)) > DECODE_LIMIT:
+        raise ValueError(f"Its {shape[0]} frames take {size / 1e9:,.1f} GB; the limit is 1 GiB.")
+    data = np.empty(shape, np.uint8)
+    for plane, frame in zip(data, ImageSequence.Iterator(picture), strict=True):
+        plane[...] = frame.convert("RGBA")
+    return describe(data, "zyxc", alpha=3)
+
+
+def _pixel_size(picture: Any) -> dict[str, Any]:
+    """The pixel size in a PNG that jupyseg wrote. Any other picture's resolution is a print DPI."""
+    note = json.loads(picture.info.get("jupyseg", "{}"))
+    return {"spacing": tuple(note["spacing"]), "unit": note["unit"]} if note.get("spacing") else {}

@@ -1,0 +1,73 @@
+"""Seeds from a file, a picture or an array."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...backend.arrays import to_host
+from ...core.classes import default_color
+from ...image import Image
+from ...image.adapters import as_image, from_pil, is_instance, layout_hints
+from .images import read_file
+from .request import Request
+
+
+def open_seeds(source: Any) -> Any:
+    """The seeds in a file or picture, with no data as unmarked. A plain array is passed through."""
+    if isinstance(source, str | os.PathLike):
+        image = read_file(Path(source), Request(layout_hints(color="gray"), by_index=True), {})
+    elif is_instance(source, "PIL.Image", "Image"):
+        image = from_pil(source, by_index=True)
+    elif isinstance(source, Image):
+        image = source
+    else:
+        return source.filled(0) if isinstance(source, np.ma.MaskedArray) else source
+    if image.color == "channels" and image.read_axes == "cyx":
+        image = as_image(image, color="gray")
+    if image.color == "channels":
+        raise ValueError(f"Seeds are one class value a pixel, but {image!r} has {image.channels} channels.")
+    values, valid = image.read()
+    if valid is not None:
+        values = np.where(valid, values, values.dtype.type(0))
+    seeds = values[0] if image.channels == 1 else _values_of_colors(values, image.name or "The picture")
+    return seeds.reshape(image.pixel_shape)
+
+
+def check_seeds(seeds: Any, pixel_shape: tuple[int, ...]) -> np.ndarray:
+    """`seeds` as uint8, which may be the caller's own array: never write to it."""
+    array = to_host(seeds.filled(0) if isinstance(seeds, np.ma.MaskedArray) else seeds)
+    if array.dtype.kind not in "biuf":
+        what = f"an array of {array.dtype}" if array.ndim else type(seeds).__name__
+        raise TypeError(f"Seeds are an array of whole numbers (0 unmarked, 1, 2, ... for classes), not {what}.")
+    if array.shape != tuple(pixel_shape):
+        advice = f"Start from np.zeros({tuple(pixel_shape)}, np.uint8) and write each class's number where it is."
+        if array.shape[::-1] == tuple(pixel_shape):
+            advice = "They look transposed: pass seeds.T."
+        raise ValueError(f"The seeds have shape {array.shape}, but the image's pixels {tuple(pixel_shape)}. {advice}")
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype.kind == "f" and (fractions := array[~(np.floor(array) == array)]).size:
+        raise ValueError(f"Seeds are whole numbers, but these hold {fractions[0]}. Use 0 for unmarked pixels.")
+    if (low := array.min()) < 0 or (high := array.max()) > 255:
+        raise ValueError(
+            f"Seeds run from 0 (unmarked) to 255, but these hold {low if low < 0 else high}. Renumber the classes."
+        )
+    return array.astype(np.uint8)
+
+
+def _values_of_colors(rgb: np.ndarray, name: str) -> np.ndarray:
+    """Seeds that an editor turned from jupyseg's palette into RGB. No other colour names a class value."""
+    palette = np.array([0] + [int(default_color(value)[1:], 16) for value in range(1, 256)])
+    order = np.argsort(palette, kind="stable")
+    if rgb.dtype == np.uint8:
+        red, green, blue = rgb[:3].astype(np.uint32)
+        packed = red << 16 | green << 8 | blue
+        seeds = order[np.searchsorted(palette[order], packed).clip(max=255)]
+        if (palette[seeds] == packed).all():
+            return seeds.astype(np.uint8)
+    raise ValueError(
+        f"{name} is in RGB colour, which does not say which class each stroke is. Save seeds as a palette "
+        "(indexed) or grey image, with 0 for unmarked pixels and 1, 2, … for the classes."
+    )

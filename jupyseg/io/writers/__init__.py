@@ -1,0 +1,1 @@
+"""Results to files, one kind of file a module."""

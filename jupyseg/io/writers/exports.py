@@ -1,0 +1,192 @@
+"""A result's methods that give files, tables and pictures. They hand its arrays to the writers."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from io import BytesIO
+from math import prod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.classes import LabelClass
+from ...core.memory import require_room
+from ...core.window import Window
+from ...image import Image
+from .. import rendering
+from . import rasters
+from .atomic import atomic_path
+from .formats import checked_export
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Classes = str | int | Sequence[str | int] | None
+"""A class's name or value, a list of them, or None for all."""
+
+_SHOWN = 1000  # the longest side of the picture in a notebook
+_OBJECT_BYTES = 20  # a pixel, while objects are numbered and measured
+
+
+class Exports(ABC):
+    """The methods of `Result` that only read it."""
+
+    classes: tuple[LabelClass, ...]
+
+    @property
+    @abstractmethod
+    def image(self) -> Image: ...
+
+    @property
+    @abstractmethod
+    def labels(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def probabilities(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def lazy(self) -> bool:
+        """Whether labels and probabilities are Dask arrays."""
+
+    @abstractmethod
+    def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
+
+    @abstractmethod
+    def probabilities_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
+
+    def save(self, path: str | os.PathLike[str], what: str | None = None, **options: Any) -> None:
+        """Write an export, with the image's pixel size and georeferencing. The file appears whole or not at all.
+
+        `what` is "labels", "probabilities", "overlay", "cutout", "polygons", "coco", "objects" or "areas", and
+        `options` go to the method of that name. By default .geojson holds polygons, .json COCO, .csv objects,
+        and .png, .tif, .npy and .zarr labels.
+        """
+        path = Path(path).expanduser()
+        what, suffix = checked_export(path, what, self.image)
+        if what in ("labels", "probabilities"):
+            if options:
+                raise TypeError(f"Saving {what} takes no options, but got {', '.join(options)}.")
+            self._save_planes(path, suffix, what == "probabilities")
+            return
+        content = getattr(self, what)(**options)
+        if suffix == ".png":
+            rasters.write_png(path, content, self.image, self.classes)
+        elif suffix == ".tif":
+            rasters.write_picture_tiff(path, content, self.image)
+        elif suffix == ".csv":
+            from .csv import write_csv
+
+            write_csv(path, content)
+        else:
+            with atomic_path(path, durable=False) as draft:
+                draft.write_text(json.dumps(content, separators=(",", ":"), check_circular=False))
+
+    def areas(self, *, by_slice: bool = False) -> pd.DataFrame:
+        """A table of each class's pixels, share, and area (a stack's: volume, unless `by_slice`)."""
+        from ...objects.tables import class_table, count_labels
+
+        counts = count_labels(self.labels.reshape(self.image.extent))
+        return class_table(counts, self.image, self.classes, by_slice)
+
+    def objects(
+        self, classes: Classes = None, *, by_slice: bool = False, properties: str | Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """A table of the connected regions of `classes`: size, position, shape and mean values.
+
+        `properties` adds more of `skimage.measure.regionprops`, such as "solidity". A stack's objects are
+        3-D, unless `by_slice`.
+        """
+        from ...objects.tables import object_table
+
+        properties = [properties] if isinstance(properties, str) else properties
+        chosen = self._chosen(classes)
+        return object_table(self._planes(_OBJECT_BYTES), self.image, chosen, by_slice, properties)
+
+    def polygons(self, classes: Classes = None, *, coordinates: str | None = None) -> dict[str, Any]:
+        """The outlines of objects as GeoJSON: on the "map" if the image is georeferenced, else in "pixels"."""
+        from .geojson import to_geojson
+
+        chosen = self._chosen(classes)
+        return to_geojson(self._planes(_OBJECT_BYTES), self.image, chosen, coordinates)
+
+    def coco(self, classes: Classes = None) -> dict[str, Any]:
+        """The objects as a COCO data set, whose category ids are the class values."""
+        from .coco import to_coco
+
+        chosen = self._chosen(classes)
+        return to_coco(self._planes(_OBJECT_BYTES), self.image, chosen)
+
+    def cutout(self, classes: Classes) -> np.ndarray:
+        """The image as uint8 RGBA, clear outside `classes`."""
+        chosen, labels = self._chosen(classes), self._planes(8)
+        return rendering.cut_out(rendering.as_rgba(self.image), labels, chosen).reshape(*self.image.pixel_shape, 4)
+
+    def overlay(self) -> np.ndarray:
+        """The image as uint8 RGB, tinted and outlined by class."""
+        labels = self._planes(16)
+        return rendering.overlay(rendering.as_rgba(self.image), labels, self.classes).reshape(
+            *self.image.pixel_shape, 3
+        )
+
+    def _repr_png_(self) -> bytes | None:
+        import PIL.Image
+
+        slices, rows, cols = self.image.extent
+        if self.lazy or (self.image.lazy and rows * cols > 50e6):
+            return None  # showing a result must not start hours of work
+        window, step = Window((slices // 2, 0, 0), (slices // 2 + 1, rows, cols)), -(-max(rows, cols) // _SHOWN)
+        rgba, labels = rendering.as_rgba(self.image, window, step), self.labels_in(window, step)
+        zoom = max(1, 256 // max(rows, cols))
+        rgba, labels = (planes.repeat(zoom, axis=1).repeat(zoom, axis=2) for planes in (rgba, labels))
+        file = BytesIO()
+        PIL.Image.fromarray(rendering.overlay(rgba, labels, self.classes)[0]).save(file, "PNG", compress_level=1)
+        return file.getvalue()
+
+    def __repr__(self) -> str:
+        names = ", ".join(f"{entry.value} {entry.name}" for entry in self.classes)
+        return f"<Result: {names}>"  # nothing of the image, so that showing a list solves none
+
+    def _chosen(self, classes: Classes) -> tuple[LabelClass, ...]:
+        if classes is None:
+            return self.classes
+        wanted = [classes] if isinstance(classes, str | int | np.integer | LabelClass) else list(classes)
+        for key in wanted:
+            if not any(key in (entry, entry.name, entry.value) for entry in self.classes):
+                known = ", ".join(f"{entry.value} {entry.name!r}" for entry in self.classes)
+                raise ValueError(f"There is no class {key!r}. The classes are {known}.")
+        return tuple(entry for entry in self.classes if {entry, entry.name, entry.value} & set(wanted))
+
+    def _planes(self, bytes_each: int) -> np.ndarray:
+        """The (slices, rows, cols) labels in memory, for an export that takes `bytes_each` for a pixel."""
+        self._require_room(bytes_each)
+        return np.asarray(self.labels).reshape(self.image.extent)
+
+    def _require_room(self, bytes_each: int) -> None:
+        advice = "Labels and probabilities save lazily, chunk by chunk, as .zarr."
+        require_room(bytes_each * prod(self.image.extent), f"This export of {self.image!r}", advice)
+
+    def _save_planes(self, path: Path, suffix: str, probabilities: bool) -> None:
+        if suffix == ".zarr":
+            from .ome_zarr import write_zarr
+
+            source: Any = self.probabilities_in if probabilities else self.labels_in
+            if self.lazy:
+                source = self.probabilities if probabilities else self.labels
+            write_zarr(path, source, self.image, self.classes, probabilities)
+            return
+        self._require_room(4 * len(self.classes) if probabilities else 1)
+        planes = np.asarray(self.probabilities if probabilities else self.labels)
+        if suffix == ".npy":
+            with atomic_path(path, durable=False) as draft, draft.open("wb") as file:
+                np.save(file, planes)
+        elif suffix == ".png":
+            rasters.write_png(path, planes, self.image, self.classes)
+        else:
+            write = rasters.write_probability_tiff if probabilities else rasters.write_label_tiff
+            write(path, planes, self.image, self.classes)

@@ -1,0 +1,44 @@
+"""Which export goes in which kind of file, and which files an export must leave alone."""
+
+from pathlib import Path
+
+from ...image import Image
+from ..readers.folders import is_folder
+
+SUFFIXES = {
+    "labels": (".png", ".tif", ".npy", ".zarr"),
+    "probabilities": (".tif", ".npy", ".zarr"),
+    "overlay": (".png", ".tif"),
+    "cutout": (".png", ".tif"),
+    "polygons": (".geojson", ".json"),
+    "coco": (".json",),
+    "objects": (".csv",),
+    "areas": (".csv",),
+}
+_BY_SUFFIX = {".geojson": "polygons", ".json": "coco", ".csv": "objects"}
+
+
+def checked_export(path: Path, what: str | None, image: Image | None = None) -> tuple[str, str]:
+    """The export to write (by default, the one that the suffix suggests) and the suffix in its usual spelling."""
+    suffix = path.suffix.lower()
+    suffix = ".tif" if suffix in (".tiff", ".gtif", ".gtiff") else suffix
+    what = what or _BY_SUFFIX.get(suffix, "labels")
+    if what not in SUFFIXES:
+        raise ValueError(f"There is no export named {what!r}; there are {', '.join(SUFFIXES)}.")
+    if suffix not in SUFFIXES[what]:
+        raise ValueError(f"Cannot save {what} as {path.name}: end the name in {' or '.join(SUFFIXES[what])}.")
+    if is_folder(path) and (suffix != ".zarr" or any(path.iterdir())):
+        raise IsADirectoryError(f"{path} is a folder; saving would replace it.")
+    if image is not None and image.is_stack and suffix == ".png":
+        raise ValueError(f"A PNG holds one slice, so {path.name} cannot hold a stack. Save it as .tif.")
+    if image is not None and image.path and overwrites(path, image.path):
+        raise ValueError(f"Saving {path} would overwrite the image itself.")
+    return what, suffix
+
+
+def overwrites(output: Path, source: Path) -> bool:
+    """Whether writing `output` would change `source`: it is the same file, or one lies inside the other."""
+    output, source = output.expanduser().resolve(), source.expanduser().resolve()
+    if output.is_relative_to(source) or source.is_relative_to(output):
+        return True
+    return output.exists() and source.exists() and output.samefile(source)  # another case of the same name

@@ -1,0 +1,69 @@
+"""Writing labels and probabilities as OME-Zarr."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.classes import LabelClass
+from ...core.extras import require
+from ...core.window import Window
+from ...image import Image
+from ...image.units import LONG_NAMES
+from .atomic import atomic_path
+
+
+def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass, ...], probabilities: bool) -> None:
+    """Write labels or probabilities chunk by chunk, from a Dask array or from a function of a `Window`."""
+    ndim = len(image.pixel_shape)
+    with atomic_path(path) as draft:
+        if callable(source):
+            chunk = (16, 256, 256) if image.is_stack else (1, 1024, 1024)
+            array = _create(draft, image, classes, chunk[-ndim:], probabilities)
+            for window in Window.whole(image.extent).tiles(chunk, image.extent):
+                block = source(window)
+                array[(..., *window.slices[-ndim:])] = block if image.is_stack else block[..., 0, :, :]
+        else:
+            # Every block starts on a chunk's corner, so no two tasks write to one chunk.
+            first = tuple(sizes[0] for sizes in source.chunks[-ndim:])
+            source.store(_create(draft, image, classes, first, probabilities), lock=False)
+
+
+def _create(
+    path: Path, image: Image, classes: tuple[LabelClass, ...], chunks: tuple[int, ...], probabilities: bool
+) -> Any:
+    """An empty OME-Zarr: version 0.4 on Zarr 2, which more viewers open than any other."""
+    zarr = require("zarr", "dask", "Writing Zarr")
+    chunks = tuple(map(min, chunks, image.pixel_shape))
+    letters = "zyx"[-len(image.pixel_shape) :]
+    axes = [{"name": letter, "type": "space"} for letter in letters]
+    for axis in axes:
+        if image.unit in LONG_NAMES and (axis["name"] != "z" or image.has_depth):
+            axis["unit"] = LONG_NAMES[image.unit]
+    scale, shape = list(image.spacing or (1.0, 1.0, 1.0))[-len(letters) :], image.pixel_shape
+    attributes: dict[str, Any] = {}
+    if probabilities:
+        axes, scale = [{"name": "c", "type": "channel"}, *axes], [1.0, *scale]
+        shape, chunks = (len(classes), *shape), (1, *chunks)
+        window = {"min": 0, "max": 1, "start": 0, "end": 1}
+        channels = [{"label": c.name, "color": c.color[1:].upper(), "window": window} for c in classes]
+        attributes["omero"] = {"channels": channels}
+    else:
+        attributes["image-label"] = {
+            "version": "0.4",
+            "colors": [{"label-value": c.value, "rgba": [*bytes.fromhex(c.color[1:]), 255]} for c in classes],
+            "properties": [{"label-value": c.value, "name": c.name} for c in classes],
+        }
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
+    attributes["multiscales"] = [{"version": "0.4", "name": image.name or "", "axes": axes, "datasets": [level]}]
+    if image.geo:
+        attributes["geo"] = {"transform": image.geo.transform, "epsg": image.geo.epsg}
+    group = zarr.create_group(path, zarr_format=2, attributes=attributes)
+    return group.create_array(
+        "0",
+        shape=shape,
+        chunks=chunks,
+        dtype=np.float32 if probabilities else np.uint8,
+        fill_value=0,
+        chunk_key_encoding={"name": "v2", "separator": "/"},
+    )

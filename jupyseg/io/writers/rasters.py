@@ -1,0 +1,120 @@
+"""Writing labels, probabilities and pictures as PNG and TIFF, with the image's pixel size and map position."""
+
+import json
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import escape
+
+import numpy as np
+
+from ...core.classes import LabelClass
+from ...image import Image
+from ...image.units import convert
+from ..readers.tiff_metadata import GDAL_METADATA, GDAL_NODATA
+from ..rendering import palette
+from .atomic import atomic_path
+
+_FAST = {"compression": "zlib", "compressionargs": {"level": 1}}
+
+
+def write_png(path: Path, pixels: np.ndarray, image: Image, classes: tuple[LabelClass, ...]) -> None:
+    """Write (rows, cols) labels with a palette, or an RGB(A) picture."""
+    import PIL.Image
+    from PIL.PngImagePlugin import PngInfo
+
+    picture = PIL.Image.fromarray(pixels)
+    note = PngInfo()
+    note.add_text("jupyseg", json.dumps({"spacing": image.spacing, "unit": image.unit}))
+    options: dict[str, Any] = {"pnginfo": note, "compress_level": 1}
+    if pixels.ndim == 2:
+        picture.putpalette(palette(classes).tobytes())
+    if image.spacing:
+        # PNG's own field counts whole pixels a metre, in 32 bits: it suits microscopes, not maps.
+        metres = [convert(size, image.unit, "m") or 0 for size in image.spacing[:0:-1]]
+        if all(1e-9 <= size <= 1e-3 for size in metres):
+            options["dpi"] = [0.0254 / size for size in metres]
+    with atomic_path(path, durable=False) as draft:
+        picture.save(draft, "PNG", **options)
+    if image.geo and image.geo.transform:
+        _write_sidecar(path, image.geo.transform, image.geo.epsg)
+
+
+def _write_sidecar(path: Path, transform: tuple[float, ...], epsg: int | None) -> None:
+    """A PNG has no place for georeferencing; GDAL, QGIS and ArcGIS look for it in this file."""
+    a, b, c, d, e, f = transform
+    system = f"<SRS>EPSG:{epsg}</SRS>" if epsg else ""
+    with atomic_path(f"{path}.aux.xml", durable=False) as draft:
+        position = f"<GeoTransform>{c}, {a}, {b}, {f}, {d}, {e}</GeoTransform>"
+        draft.write_text(f"<PAMDataset>{system}{position}</PAMDataset>\n")
+
+
+def write_label_tiff(path: Path, labels: np.ndarray, image: Image, classes: tuple[LabelClass, ...]) -> None:
+    """Write labels with a palette, one page a slice."""
+    options = _tiff_options(path, image, "ZYX"[-labels.ndim :], (), labels.nbytes)
+    if image.geo:
+        options["extratags"].append((GDAL_NODATA, "s", 0, "0", True))
+    if options.get("ome"):  # OME has no palettes
+        options["photometric"] = "minisblack"
+    else:
+        options |= {"photometric": "palette", "colormap": palette(classes).T.astype(np.uint16) * 257}
+    _write_tiff(path, labels, options | _FAST)
+
+
+def write_probability_tiff(
+    path: Path, probabilities: np.ndarray, image: Image, classes: tuple[LabelClass, ...]
+) -> None:
+    """Write (classes, ...) float32 planes as named channels or bands."""
+    axes = "ZCYX" if image.is_stack else "CYX"
+    options = _tiff_options(path, image, axes, tuple(c.name for c in classes), probabilities.nbytes)
+    if image.geo and len(classes) > 1:
+        options["planarconfig"] = "separate"
+    _write_tiff(path, np.moveaxis(probabilities, 0, -3), options | {"photometric": "minisblack"})
+
+
+def write_picture_tiff(path: Path, pixels: np.ndarray, image: Image) -> None:
+    """Write an RGB or RGBA picture."""
+    options = _tiff_options(path, image, "ZYXS"[-pixels.ndim :], (), pixels.nbytes)
+    _write_tiff(path, pixels, options | {"photometric": "rgb"} | _FAST)
+
+
+def _write_tiff(path: Path, values: np.ndarray, options: dict[str, Any]) -> None:
+    import tifffile
+
+    with atomic_path(path, durable=False) as draft:
+        tifffile.imwrite(draft, values, **options)
+
+
+def _tiff_options(path: Path, image: Image, axes: str, names: tuple[str, ...], size: int) -> dict[str, Any]:
+    """Keywords of `tifffile.imwrite` in the dialect that the image's own tools read."""
+    big = size > 2**32 - 2**25
+    if image.geo:
+        tags = list(image.geo.tags)
+        if names:
+            # GDAL unescapes a value twice.
+            item = '<Item name="DESCRIPTION" sample="{}" role="description">{}</Item>'
+            items = "".join(item.format(i, escape(escape(name))) for i, name in enumerate(names))
+            tags.append((GDAL_METADATA, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>".encode(), True))
+        return {"extratags": tags, "metadata": None, "ome": False, "bigtiff": big}
+
+    metadata: dict[str, Any] = {"axes": axes}
+    if big or path.name.lower().endswith((".ome.tif", ".ome.tiff")):  # ImageJ cannot read BigTIFF
+        if names:
+            metadata["Channel"] = {"Name": list(names)}
+        if image.spacing and convert(1, image.unit, "m") and image.unit != "US ft":
+            for axis, length in zip("ZYX", image.spacing, strict=True):
+                if axis != "Z" or image.has_depth:
+                    metadata |= {f"PhysicalSize{axis}": length, f"PhysicalSize{axis}Unit": image.unit}
+        return {"metadata": metadata, "ome": True, "bigtiff": big}
+
+    options = {"metadata": metadata, "imagej": True}
+    if names:
+        metadata |= {"Labels": list(names) * image.extent[0], "mode": "grayscale"}
+    if image.spacing:
+        z, y, x = image.spacing
+        options["resolution"] = (1 / x, 1 / y)
+        # ImageJ's header is ASCII, with Java's escapes.
+        unit = (image.unit or "unit").replace("µm", "micron")
+        metadata["unit"] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in unit)
+        if image.has_depth:
+            metadata["spacing"] = z
+    return options

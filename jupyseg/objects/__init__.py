@@ -1,0 +1,1 @@
+"""Single objects in a map of labels: numbering, outlining and measuring them."""

@@ -1,0 +1,127 @@
+"""Measurements of classes and of objects, in the image's own units. Labels here are (slices, rows, cols)."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..backend.arrays import to_host
+from ..core.classes import LabelClass
+from ..core.window import Window
+from ..image import Image
+
+
+class _Scale(NamedTuple):
+    spacing: tuple[float, ...]
+    unit: str
+    size: float
+    """The area of a pixel, or the volume of a voxel."""
+
+    @property
+    def measure(self) -> str:
+        return "area" if len(self.spacing) == 2 else "volume"
+
+    @property
+    def measure_unit(self) -> str:
+        return self.unit + ("²" if len(self.spacing) == 2 else "³")
+
+
+def _scale(image: Image, ndim: int) -> _Scale:
+    # Without the distance between slices, a volume in µm³ would be made up.
+    if image.spacing is None or (ndim == 3 and not image.has_depth):
+        return _Scale((1.0,) * ndim, "px", 1.0)
+    spacing = image.spacing[-ndim:]
+    size = prod(spacing)
+    if image.geo and ndim == 2 and spacing == image.geo.pixel_size:
+        a, b, _, d, e, _ = image.geo.matrix.flat
+        size = float(abs(a * e - b * d))  # a sheared pixel is smaller than its sides say
+    return _Scale(spacing, image.unit or "unit", size)
+
+
+def count_labels(labels: Any) -> np.ndarray:
+    """How many pixels of each slice have each label, as (slices, 256)."""
+    import PIL.Image
+
+    if hasattr(labels, "dask"):
+        _, down, across = labels.numblocks
+        chunks = (labels.chunks[0], (1,) * down, (256,) * across)
+        counts = labels.map_blocks(lambda block: count_labels(block)[:, None], chunks=chunks, dtype=int)
+        return counts.sum(axis=1).compute().reshape(-1, across, 256).sum(axis=1)
+    # Pillow counts bytes as they are; np.bincount first widens them eightfold.
+    return np.array([PIL.Image.fromarray(plane).histogram() for plane in labels])
+
+
+def class_table(counts: np.ndarray, image: Image, classes: Sequence[LabelClass], by_slice: bool) -> pd.DataFrame:
+    """One row a class (and slice): its pixels, its area or volume, and its share of the pixels with data."""
+    scale = _scale(image, 3 if image.is_stack and not by_slice else 2)
+    counts = counts if by_slice else counts.sum(axis=0, keepdims=True)
+    pixels = counts[:, [entry.value for entry in classes]]
+    columns = {
+        "slice": np.repeat(np.arange(len(counts)), len(classes)),
+        "value": [entry.value for entry in classes] * len(counts),
+        "class": [entry.name for entry in classes] * len(counts),
+        "pixels": pixels.ravel(),
+        "share": (pixels / counts[:, 1:].sum(axis=1, keepdims=True).clip(1)).ravel(),
+        scale.measure: pixels.ravel() * scale.size,
+        f"{scale.measure}_unit": scale.measure_unit,
+    }
+    return pd.DataFrame(columns).drop(columns=[] if by_slice else ["slice"])
+
+
+def object_table(
+    labels: np.ndarray,
+    image: Image,
+    classes: Sequence[LabelClass],
+    by_slice: bool,
+    properties: Sequence[str] = (),
+) -> pd.DataFrame:
+    """One row an object: size, position, shape, mean of each channel, and any more regionprops `properties`."""
+    slices, rows, cols = image.extent
+    windows = [Window((z, 0, 0), (z + 1, rows, cols)) for z in range(slices)]
+    tables = []
+    for window in windows if by_slice else [Window.whole(image.extent)]:
+        part = labels[window.slices] if image.is_stack and not by_slice else labels[window.start[0]]
+        tables.append(_measure(part, image, window, classes, properties))
+        if by_slice:
+            tables[-1].insert(0, "slice", window.start[0])
+    table = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+    table.insert(0, "object", np.arange(1, len(table) + 1))
+    return table
+
+
+def _measure(
+    labels: np.ndarray, image: Image, window: Window, classes: Sequence[LabelClass], properties: Sequence[str]
+) -> pd.DataFrame:
+    from .measuring import geometry
+    from .numbering import number_objects
+
+    objects, values = number_objects(labels, classes)
+    scale = _scale(image, labels.ndim)
+    found = geometry(objects, len(values), scale.spacing)
+    pixels, names = found.pop("pixels"), {entry.value: entry.name for entry in classes}
+    columns: dict[str, Any] = {
+        "value": values.astype(int),
+        "class": pd.array([names[value] for value in values.tolist()], dtype="str"),
+        "pixels": pixels,
+        scale.measure: pixels * scale.size,
+        "equivalent_diameter": (2 * labels.ndim * pixels * scale.size / np.pi) ** (1 / labels.ndim),
+        **found,
+    }
+    if image.geo and image.geo.transform:
+        centres = np.array([found["centroid_col"] + 0.5, found["centroid_row"] + 0.5, np.ones(len(values))])
+        columns["map_x"], columns["map_y"] = image.geo.matrix @ centres
+    planes = to_host(image.read(window)[0])
+    for channel, (name, plane) in enumerate(zip(image.channel_names, planes, strict=True), 1):
+        total = np.bincount(objects.ravel(), plane.astype(float).ravel(), len(values) + 1)[1:]
+        columns[f"mean_{name}" + (f" ({channel})" if f"mean_{name}" in columns else "")] = total / pixels
+    if more := [name for name in properties if name not in columns]:
+        intensity = np.moveaxis(planes, 0, -1).reshape(labels.shape + image.shape[len(image.pixel_shape) :])
+        from skimage.measure import regionprops_table
+
+        try:
+            columns |= regionprops_table(objects, intensity, more, spacing=scale.spacing)
+        except AttributeError as error:
+            raise ValueError(f"properties are names from skimage.measure.regionprops. {error}") from error
+    return pd.DataFrame(columns | {"length_unit": scale.unit, f"{scale.measure}_unit": scale.measure_unit})

@@ -1,0 +1,133 @@
+"""Predicting lazily with Dask, on one machine or a cluster.
+
+Blocks are whole numbers of the tiles that a large image is solved in anyway, so the labels are those of the
+same image in memory, however it is chunked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+from ..backend.device import DEVICES, Device
+from ..core.cache import cached_property
+from ..core.extras import require
+from ..core.registry import chosen
+from ..core.tiling import tile_shape
+from ..core.window import Extent, Window, triple
+from ..image import Image
+from .predict import Predictor
+from .solution import planes_by_class
+
+_BLOCK_BYTES = 1 << 24  # of input: long enough to dwarf a task's overhead, and small beside a worker's memory
+
+
+class LazySolution:
+    """Labels and probabilities as Dask arrays, of an image that is one or lies on disk.
+
+    There is a plane of probabilities for each of the class `values`. `device` is a name: the GPUs are the workers'.
+    """
+
+    nearness = 0.0
+
+    def __init__(self, predictor: Predictor, image: Image, values: Sequence[int], device: str) -> None:
+        require("dask.array", "dask", "Predicting lazily")
+        self._predictor, self.image, self._device = predictor, image, chosen("device", device, DEVICES)
+        self.marked = np.array(values, np.uint8)
+
+    @cached_property
+    def labels(self) -> Any:
+        return self._mapped(probabilities=False)[0]
+
+    @cached_property
+    def probabilities(self) -> Any:
+        return self._mapped(probabilities=True)
+
+    def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
+        return self.labels[window.slices][:, ::step, ::step].compute()
+
+    def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
+        return self.probabilities[(slice(None), *window.slices)][..., ::step, ::step].compute()
+
+    def _mapped(self, probabilities: bool) -> Any:
+        import dask
+        import dask.array as da
+
+        image, reach = self.image, self._predictor.preprocessing.halo
+        planes = []
+        if hasattr(image.data, "dask"):
+            planes = [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
+        tile = triple(map(min, tile_shape(image.extent), image.extent))
+        side = min(2048, isqrt(_BLOCK_BYTES // (tile[0] * image.stored_channels * image.dtype.itemsize)))
+        wanted = planes[0].chunksize[1:] if planes else (1, side, side)
+        blocks = tuple(map(_block_sizes, image.extent, wanted, tile, reach))
+        halo = triple(h * (len(sizes) > 1) for h, sizes in zip(reach, blocks, strict=True))
+        described = replace(image, data=None, mask=None) if planes else image
+        borders = [list(accumulate(sizes, initial=0)) for sizes in blocks]
+        job = _Job(self._predictor, described, borders, halo, self.marked.tolist() if probabilities else None)
+        dtype = np.float32 if probabilities else np.uint8
+        keywords = {
+            "device": self._device,
+            "chunks": ((len(self.marked) if probabilities else 1,), *blocks),
+            "meta": np.empty((0, 0, 0, 0), dtype),
+            "dtype": dtype,
+            "job": dask.delayed(job, traverse=False),  # one copy in the graph, not one a block
+        }
+        if not planes:
+            # Each task reads its own halo from the file. Passing halos between tasks would hold rows of blocks.
+            return da.map_blocks(_predict_block, **keywords)
+        planes = [array.rechunk((-1, *blocks)) for array in planes]
+        return da.map_overlap(
+            _predict_block, *planes, depth=(0, *halo), boundary="none", trim=False, align_arrays=False, **keywords
+        )
+
+
+def _block_sizes(length: int, chunk: int, tile: int, halo: int) -> tuple[int, ...]:
+    """Blocks of whole tiles, about `chunk` long. None is thinner than the halo."""
+    size = tile * max(round(chunk / tile), -(-halo // tile), 1)
+    starts = range(0, max(1, length - halo + 1), size)
+    return tuple(stop - start for start, stop in pairwise([*starts, length]) if stop > start)
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """What every block's task needs to know. It holds no pixels."""
+
+    predictor: Predictor
+    image: Image
+    borders: list[list[int]]
+    """Where the blocks start and end along each axis."""
+    halo: Extent
+    values: list[int] | None
+    """The classes to give probabilities for, or None for labels."""
+
+
+def _predict_block(*planes: Any, job: _Job, device: str, block_id: tuple[int, ...]) -> np.ndarray:
+    start, stop = (triple(at[i + k] for at, i in zip(job.borders, block_id[1:], strict=True)) for k in (0, 1))
+    window, extent = Window(start, stop), triple(at[-1] for at in job.borders)
+    image, grown = job.image, window.grown(job.halo, extent)
+    planes = planes or tuple(part.read_stored(grown) for part in (image, image.mask) if part)
+    data, *mask = (_Placed(block, grown, extent) for block in planes)
+    image = replace(image, data=data, axes="czyx", mask=Image(mask[0], "czyx") if mask else None)
+    solution = job.predictor.solve(image, Device(device, keep=False))
+    if job.values is None:
+        return solution.labels_in(window, 1, True)[None]
+    return planes_by_class(solution.probabilities_in(window, 1, True), solution.marked, job.values)
+
+
+class _Placed:
+    """A block that answers for its part of the whole (channels, slices, rows, cols) array."""
+
+    def __init__(self, block: Any, window: Window, extent: Extent) -> None:
+        self._block, self._corner = block, window.start
+        self.shape, self.dtype = (len(block), *extent), block.dtype
+
+    def __getitem__(self, index: tuple[slice, ...]) -> Any:
+        channels, *parts = index
+        moved = (slice(p.start - c, p.stop - c, p.step) for p, c in zip(parts, self._corner, strict=True))
+        return self._block[(channels, *moved)]

@@ -1,0 +1,81 @@
+"""An image's values and features at its marks, gathered tile by tile."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..backend.arrays import array_module, to_host
+from ..backend.pool import parallel_map
+from ..core.cache import cached_property
+from ..core.marks import Marks
+from ..core.window import Window
+from .prepare import PreparedImage
+
+
+class MarkSampler:
+    def __init__(self, prepared: PreparedImage) -> None:
+        self.prepared = prepared
+        self._known: tuple[np.ndarray, np.ndarray] | None = None
+
+    def features_at(self, marks: Marks) -> np.ndarray:
+        """(features, marks) uint8. The last answer is kept, so that earlier marks need no tile again."""
+        if self._known is None:
+            features = self._by_tile(marks, self._features)
+        else:
+            positions, known = self._known
+            at = np.minimum(np.searchsorted(positions, marks.positions), len(positions) - 1)
+            features = known.take(at, axis=1)
+            if len(new := np.flatnonzero(positions[at] != marks.positions)):
+                features[:, new] = self._by_tile(marks[new], self._features)
+        self._known = marks.positions, features
+        return features
+
+    def values_at(self, marks: Marks) -> np.ndarray:
+        """(channels, marks): the scaled values at the marks, or NaN where there are no data."""
+        return self._by_tile(marks, self._values)
+
+    def with_data(self, marks: Marks) -> Marks:
+        """The marks that lie on pixels with data."""
+        if not len(marks) or self._complete:
+            return marks
+        return marks[np.isfinite(self.values_at(marks)[0])]
+
+    @cached_property
+    def _complete(self) -> bool:
+        image = self.prepared.image
+        if self.prepared.tiled:
+            return image.dtype.kind != "f" and image.nodata is image.alpha is image.mask is None
+        return image.read()[1] is None
+
+    def _features(self, window: Window, marks: Marks) -> np.ndarray:
+        tile = self.prepared.tile(window)
+        at = self.prepared.xp.asarray(marks.within(tile.window).positions)
+        return to_host(tile.features.reshape(len(tile.features), -1).take(at, axis=1))
+
+    def _values(self, window: Window, marks: Marks) -> np.ndarray:
+        values, valid = self.prepared.image.read(window)
+        at = tuple(map(array_module(values).asarray, marks.within(window).coordinates()))
+        scaled = self.prepared.preprocessing.normalisation.scaled(to_host(values[(slice(None), *at)]))
+        return scaled if valid is None else np.where(to_host(valid[at]), scaled, np.nan)
+
+    def _by_tile(self, marks: Marks, work: Callable[[Window, Marks], np.ndarray]) -> np.ndarray:
+        """Join, in the order of `marks`, the columns that `work` gives for the marks of each tile."""
+        if not self.prepared.tiled:
+            return work(self.prepared.whole, marks)
+        tiles = list(self.prepared.tiles(self.prepared.whole))
+        numbers = marks.on_grid(tiles[0].shape).positions
+        order = np.argsort(numbers, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+        found = np.concatenate(parallel_map(lambda own: work(tiles[numbers[own[0]]], marks[own]), groups), axis=1)
+        joined = np.empty_like(found)
+        joined[:, order] = found
+        return joined
+
+    @property
+    def overview(self) -> "MarkSampler":
+        """The sampler of the image's overview."""
+        return self._overview if self.prepared.tiled else self
+
+    @cached_property
+    def _overview(self) -> "MarkSampler":
+        return MarkSampler(self.prepared.overview)

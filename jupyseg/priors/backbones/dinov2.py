@@ -1,0 +1,109 @@
+"""Features from DINOv2 (Oquab et al., 2023), a pretrained network. It needs the `deep` extra."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cache
+from hashlib import blake2b
+from math import prod, sqrt
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ...backend.arrays import Array, array_module, is_gpu, to_host
+from ...backend.device import AT_CLOSE
+from ...core.cache import Cache
+from ...core.extras import require
+from ...core.registry import storable
+from ...core.tiling import sample_windows
+from ...features.base import Planes
+from ...image import Image
+from ...image.normalisation import Normalisation, Patch
+from ...image.resampling import resized
+from .token_cues import TokenCues, projected, token_components
+
+_HUB_NAME = "facebook/dinov2-small"
+_TOKEN = 14  # pixels
+_TOKENS = 1600  # in a whole image, which is resized to suit
+_COMPONENTS = 12
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None, None]
+_recent = Cache(40 * 2**20)  # the fit, the features and the prior all ask for the same tokens
+
+
+@storable("dinov2")
+@dataclass(frozen=True)
+class Dinov2:
+    """The main components of the network's tokens, as they vary over the first marked image."""
+
+    folder: str | None = None
+    """Where the network's files are, if not on the Hugging Face hub."""
+    mixing: np.ndarray | None = field(default=None, compare=False, repr=False)
+    """(components, token length + 1): weights, then an offset."""
+
+    name = "dinov2"
+    hub_name = _HUB_NAME
+    halo = 48
+    plane_count = _COMPONENTS
+
+    @property
+    def evidence(self) -> TokenCues:
+        return TokenCues(self)
+
+    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
+        (window,) = sample_windows(image.extent, 1, 640)
+        tokens = self.tokens(normalisation.patch(image, window, xp))
+        mixing = token_components(tokens, _COMPONENTS)
+        return replace(self, mixing=mixing / (projected(tokens, mixing).std(axis=(1, 2, 3))[:, None] + 1e-6))
+
+    def planes(self, patch: Patch) -> Iterator[Planes]:
+        assert self.mixing is not None
+        components = array_module(patch.values).asarray(projected(self.tokens(patch), self.mixing))
+        yield Planes("dinov2", resized(components, patch.window.shape), -4, 4)
+
+    def tokens(self, patch: Patch) -> np.ndarray:
+        rgb = to_host(_as_rgb(patch))
+        slices, rows, cols = patch.window.shape
+        # Tiles must agree with each other, and a stack is slow enough as it is.
+        zoom = min(3, sqrt(_TOKENS / (rows * cols)) * _TOKEN) if prod(patch.image.extent) == rows * cols else 1
+        size = max(2, round(rows * zoom / _TOKEN)), max(2, round(cols * zoom / _TOKEN))
+        on_gpu = is_gpu(array_module(patch.values))
+        key = self.folder, size, on_gpu, rgb.shape, blake2b(np.ascontiguousarray(rgb).data).digest()
+        return _recent.get(key, lambda: np.stack([_run(self.folder, rgb[:, z], size, on_gpu) for z in range(slices)]))
+
+
+def _as_rgb(patch: Patch) -> Array:
+    """Colour as it is; otherwise grey, or the first three channels or components."""
+    planes = patch.values if patch.is_rgb else patch.tones
+    return array_module(planes).stack([planes[min(n, len(planes) - 1)] for n in range(3)])
+
+
+def _run(folder: str | None, rgb: np.ndarray, size: tuple[int, int], on_gpu: bool) -> np.ndarray:
+    torch = require("torch", "deep", "A backbone")
+    network = _on_gpu(folder) if on_gpu and torch.cuda.is_available() else _network(folder)
+    with torch.inference_mode():
+        pixels = torch.from_numpy((rgb.clip(0, 1)[:, None] - _MEAN) / _DEVIATION).transpose(0, 1).to(network.device)
+        pixels = torch.nn.functional.interpolate(pixels, [n * _TOKEN for n in size], mode="bilinear", antialias=True)
+        tokens = network(pixels).last_hidden_state[0, 1:].float()
+        return torch.nn.functional.normalize(tokens, dim=1).reshape(*size, -1).cpu().numpy()
+
+
+@cache
+def _on_gpu(folder: str | None) -> Any:
+    AT_CLOSE.add(_leave_gpu)
+    return deepcopy(_network(folder)).to("cuda")
+
+
+def _leave_gpu() -> None:
+    _on_gpu.cache_clear()
+    require("torch", "deep", "A backbone").cuda.empty_cache()
+
+
+@cache
+def _network(folder: str | None) -> Any:
+    transformers = require("transformers", "deep", "A backbone")
+    if folder is not None and not Path(folder).is_dir():  # or it would be taken for a name on the hub
+        raise FileNotFoundError(f"The backbone's folder {folder} is missing: put the files of {_HUB_NAME} there.")
+    return transformers.Dinov2Model.from_pretrained(folder or _HUB_NAME, use_safetensors=True).eval()

@@ -1,0 +1,1 @@
+"""The default prior: a small network that weighs appearance, edges and distance from the marks."""

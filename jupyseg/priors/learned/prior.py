@@ -1,0 +1,109 @@
+"""The fusion network's answer to the cues, as `PriorCosts`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...backend.arrays import Array, array_module, to_host
+from ...backend.dispatch import infer
+from ...core.network import Network
+from ...costs.data import PriorCosts
+from ...image.normalisation import Patch
+from ..base import Cues, ImageMarks, Prior, Votes
+from .cues import Distances, PixelVotes, RegionVotes
+from .evidence import EvidenceSource, GridMarks, margins
+from .grid_features import GridFeatures, grid_features
+from .weights import shipped
+
+OFFSET, GAIN, SWITCH = 3, 2, 2
+"""The units of the network's offset, of its gain at most, and of the input that asks for "near"."""
+FINENESS = -3
+"""The network's fineness is the log share of cells that a boundary crosses, less this."""
+
+
+class PreparedGrid(NamedTuple):
+    grid: GridFeatures
+    by_source: tuple[Any, ...]
+    """What each source of evidence prepared."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(part, "nbytes", 0) for part in (self.grid, *self.by_source))
+
+
+@dataclass(frozen=True)
+class LearnedPrior(Prior):
+    """A network reads the cues of any number of `sources`, each by its name."""
+
+    alone: float = 6.0
+    guided: float = 16.0
+    """The price of a boundary where the network expects boundaries in 5% of the cells; more of them lower it."""
+    sources: tuple[EvidenceSource, ...] = (Distances(), RegionVotes(), PixelVotes())
+    network: Network | str = "fusion"
+    """The network that was trained on these sources, or the name of one that ships."""
+
+    def with_source(self, source: EvidenceSource, name: str) -> LearnedPrior:
+        """This prior with one more source. A network that ships gives way to the one whose name ends in `name`."""
+        network = f"{self.network}_{name}" if isinstance(self.network, str) else self.network
+        return replace(self, sources=(*self.sources, source), network=network)
+
+    def prepare(self, patch: Patch) -> PreparedGrid:
+        grid, by_source = grid_features(patch), []
+        for source in self.sources:
+            own, context = source.prepare(patch, grid)
+            grid.context.update(context)
+            by_source.append(own)
+        return PreparedGrid(grid, tuple(by_source))
+
+    def cues_from_marks(self, prepared: PreparedGrid, marks: ImageMarks) -> Cues:
+        on_grid = GridMarks.of(prepared.grid, marks)
+        cues: Cues = {}
+        for source, own in zip(self.sources, prepared.by_source, strict=True):
+            cues |= source.from_marks(own, prepared.grid, on_grid, cues)
+        return cues
+
+    def cues_from_votes(self, prepared: PreparedGrid, marks: ImageMarks, votes: Votes) -> Cues:
+        on_grid, pairs = GridMarks.of(prepared.grid, marks), zip(self.sources, prepared.by_source, strict=True)
+        found = (source.from_votes(own, prepared.grid, on_grid, votes) for source, own in pairs)
+        return {name: cue for cues in found for name, cue in cues.items()}
+
+    def costs(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
+        network = shipped(self.network) if isinstance(self.network, str) else self.network
+        answers = infer(network, *network_inputs(network.inputs, prepared.grid, cues, reach == "near"))
+
+        xp = array_module(answers)
+        offsets, gain = -OFFSET * answers[:, 0], GAIN * _sigmoid(answers[:, 1].mean(axis=0))
+        nearness, fineness = to_host(answers[:, 2:].mean(axis=(0, 2, 3, 4)))
+        smoothness = self.guided * float(np.exp(-fineness / 2))
+        if marks.shares.min() < 1:
+            # A class that is marked mostly on other images gives no reason to stay near its marks on this one.
+            neutral, own = offsets.min(axis=0), dict(zip(np.flatnonzero(marks.shares), offsets, strict=True))
+            offsets = xp.stack([(own.get(k, neutral) - neutral) * float(share) for k, share in enumerate(marks.shares)])
+            doubt = float(1 - marks.shares.min())
+            gain += (1 - gain) * doubt
+            smoothness += (self.alone - smoothness) * doubt
+        near = 1.0 if reach == "near" else float(_sigmoid(3 * nearness))
+        return PriorCosts(xp.concatenate([offsets, gain[None]]), prepared.grid.cell, smoothness, near)
+
+
+def input_names(grid: GridFeatures, cues: Cues) -> tuple[str, ...]:
+    """The `inputs` of a new network for these cues."""
+    return (*cues, *(f"lowest {name}" for name in cues), *grid.context, "near")
+
+
+def network_inputs(names: Sequence[str], grid: GridFeatures, cues: Cues, near: bool) -> tuple[Array, Array]:
+    """The planes with these `names`: (classes, cues, cells...) of margins, and those that all classes share."""
+    if missing := set(names) ^ set(input_names(grid, cues)):
+        raise ValueError(f"The fusion network was trained on other sources of evidence: {', '.join(sorted(missing))}.")
+    xp = array_module(grid.valid)
+    leads, lowest = margins(xp.stack([cues[name] for name in names[: len(cues)]]))
+    context = grid.context | {"near": xp.full_like(lowest[0], SWITCH * near)}
+    return leads, xp.concatenate([lowest, *(context[name][None] for name in names[2 * len(cues) :])])
+
+
+def _sigmoid(values: Array) -> Array:
+    return 0.5 + 0.5 * array_module(values).tanh(0.5 * values)

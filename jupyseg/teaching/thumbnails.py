@@ -1,0 +1,42 @@
+"""Small pictures of one slice."""
+
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+import PIL.Image
+
+from ..core.classes import LabelClass
+from ..core.window import Window
+from ..image import Image
+from ..io.rendering import as_rgba, overlay, palette
+
+_SIDE = 700  # pixels, at most
+
+
+def view_of(image: Image, z: int) -> tuple[Window, int]:
+    """The window of a slice, and the step at which it is small enough to send."""
+    _, rows, cols = image.extent
+    return Window((z, 0, 0), (z + 1, rows, cols)), -(-max(rows, cols) // _SIDE)
+
+
+def labelled(image: Image, z: int, labels: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
+    """(rows, cols, 3) uint8: a slice under (rows, cols) labels that are at the step of `view_of`."""
+    return overlay(as_rgba(image, *view_of(image, z)), labels[None], classes)[0, ..., :3]
+
+
+def mixed(shares: np.ndarray, values: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
+    """(rows, cols, 3) uint8: the colours of the classes with these `values`, each by its (rows, cols) share."""
+    colours = palette(classes)[values].astype(np.float32)
+    return np.einsum("kyx,kc->yxc", shares, colours).clip(0, 255).round().astype(np.uint8)
+
+
+def shaded(plane: np.ndarray) -> np.ndarray:
+    """0 as black and 1 as white."""
+    return (255 * plane.clip(0, 1)).round().astype(np.uint8)
+
+
+def png(pixels: np.ndarray) -> bytes:
+    file = BytesIO()
+    PIL.Image.fromarray(pixels).save(file, "png", compress_level=1)
+    return file.getvalue()
