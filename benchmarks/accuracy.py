@@ -18,7 +18,7 @@ from peers import PEERS
 
 import jupyseg
 from jupyseg.core.network import Network
-from jupyseg.evaluation import corrections, dice, fold_of, problems
+from jupyseg.evaluation import corrections, dice, problems
 from jupyseg.pipeline.stages import METHODS
 
 SUITES = ("icgbench", "objects", "medical", "textures", "micro")

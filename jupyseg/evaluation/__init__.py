@@ -2,13 +2,12 @@
 
 from .brushes import airbrush, random_seeds, round_brush, solid_brush
 from .icgbench import Annotation, read_gt, write_gt
-from .problems import FOLDS, Problem, fold_of, problems
+from .problems import Problem, problems
 from .scores import boundary_precision, dice, one_versus_all, region_precision
 from .strokes import generated_tracks
 from .user import corrected, corrections
 
 __all__ = [
-    "FOLDS",
     "Annotation",
     "Problem",
     "airbrush",
@@ -16,7 +15,6 @@ __all__ = [
     "corrected",
     "corrections",
     "dice",
-    "fold_of",
     "generated_tracks",
     "one_versus_all",
     "problems",

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from ..io.readers.images import read_image
 from ..io.readers.seeds import open_seeds
 from .icgbench import read_gt
 
-FOLDS = 3
 _TRUTH = ".truth.png"
 
 
@@ -40,11 +38,6 @@ def problems(folder: str | os.PathLike[str], every: int = 1) -> Iterator[Problem
         raise ValueError(f"{folder} holds no problems: there is no NAME{_TRUTH} and no NAME.gt in it.")
     for name in sorted(found)[::every]:
         yield _problem(folder, name)
-
-
-def fold_of(image: np.ndarray) -> int:
-    """An image's fold in a cross-validation. It goes by content, since several problems may share a photo."""
-    return crc32(image.tobytes()) % FOLDS
 
 
 def _problem(folder: Path, name: str) -> Problem:

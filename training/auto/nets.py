@@ -67,7 +67,7 @@ class UNet(nn.Module):
                     other = doubled(other)[..., : x.shape[2], : x.shape[3]]
                 x = x + other
             made.append(x.relu_() if rectified else x)
-        return made[-1].float()
+        return made[-1]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The fields of a `Network`."""
@@ -117,8 +117,7 @@ def train(net: UNet, loss: Callable[[], torch.Tensor], steps: int, batch: int, r
     start, losses = time.process_time(), []
     for step in range(steps):
         for _ in range(batch):
-            with torch.autocast("cpu", torch.bfloat16):
-                value = loss()
+            value = loss()
             value.backward()
             losses.append(value.item())
         nn.utils.clip_grad_norm_(net.parameters(), batch)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import strokes
 import synthetic
+from folds import fold_of
 from photos import photos, swatches, varied
 from scipy import ndimage
 
-from jupyseg.evaluation import fold_of, problems
+from jupyseg.evaluation import problems
 
 VARIANTS = {"icgbench": 5, "objects": 11, "medical": 14, "textures": 5, "micro": 22}
 GENERATED = {synthetic.mosaic: 240, synthetic.shapes: 200, synthetic.field: 640, synthetic.specks: 300}
@@ -36,7 +37,7 @@ def suite_lessons(
     for suite, count in variants.items():
         many, drawn = suite == "micro", suite not in ("micro", "textures")
         for problem in problems(data / suite):
-            fold, tasks = fold_of(problem.image), []
+            fold, tasks = fold_of(suite, problem.name), []
             for _ in range(count if vary else (count + 2) // 2):
                 image, seeds, truth = problem.image, problem.seeds, problem.truth
                 if vary:

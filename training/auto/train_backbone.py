@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from folds import FOLDS
 from nets import WEIGHTS, UNet
 from problems import other_lessons, suite_lessons
 from train_fusion import blank, fit
 
 from examples import examples
 from jupyseg.core.network import Network
-from jupyseg.evaluation import FOLDS
 from jupyseg.priors.learned.weights import shipped
 
 STEPS, RATE = 1200, 2e-3

@@ -25,7 +25,7 @@ def example(pixels: np.ndarray, edges: np.ndarray) -> torch.Tensor:
     target = np.minimum(1, cell_means(edges[None, None].astype(np.float32), cell) * cell[1] / 2)
     planes = np.concatenate([boundary_inputs(*descriptors(patch, cell)), target])[:, 0]
     short = [(0, 0)] + [(0, max(0, CROP - n)) for n in planes.shape[1:]]
-    return torch.from_numpy(np.pad(planes, short, "reflect").transpose(1, 2, 0).copy()).bfloat16()
+    return torch.from_numpy(np.pad(planes, short, "reflect").transpose(1, 2, 0).copy()).half()
 
 
 def main() -> None:
@@ -54,8 +54,8 @@ def main() -> None:
         for index in rng.integers(len(examples), size=8):
             y, x = (rng.integers(n - CROP + 1) for n in examples[index].shape[:2])
             crops.append(examples[index][y : y + CROP, x : x + CROP])
-        batch = torch.stack(crops).permute(0, 3, 1, 2)
-        return functional.binary_cross_entropy_with_logits(net(batch[:, :-1]), batch[:, -1:].float())
+        batch = torch.stack(crops).float().permute(0, 3, 1, 2)
+        return functional.binary_cross_entropy_with_logits(net(batch[:, :-1]), batch[:, -1:])
 
     train(net, loss, arguments.steps, 1, 3e-3, 0.1)
     net.save(WEIGHTS / "boundaries.npz")

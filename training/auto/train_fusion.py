@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from folds import FOLDS
 from nets import WEIGHTS, UNet, doubled, train
 from problems import other_lessons, suite_lessons
 from torch.nn import functional
 
 from examples import UNIT, Example, examples
-from jupyseg.evaluation import FOLDS
 from jupyseg.priors.learned.prior import FINENESS, GAIN, OFFSET, SWITCH
 from jupyseg.priors.learned.weights import shipped
 
@@ -34,7 +34,7 @@ def answer(net: UNet, example: Example, mirror: int, near: bool) -> tuple[torch.
     switch = torch.full((*shared.shape[:2], 1), SWITCH * UNIT * near, dtype=torch.int8)
     planes = torch.cat([own, torch.cat([shared, switch], 2).expand(len(own), -1, -1, -1)], 3)
     flips = [axis for axis in (1, 2) if mirror & axis]
-    out = net(planes.flip(flips).bfloat16().div_(UNIT).permute(0, 3, 1, 2))
+    out = net(planes.flip(flips).float().div_(UNIT).permute(0, 3, 1, 2))
     fields = torch.cat([OFFSET * out[:, :1], GAIN * out[:, 1:2].mean(0, keepdim=True).sigmoid()])
     evidence = torch.from_numpy(example.evidence).float() / UNIT
     fields = doubled(fields.flip([axis + 1 for axis in flips]).contiguous())
@@ -86,7 +86,7 @@ def main() -> None:
     known += examples(other_lessons(arguments.data, rng, versions=2, share=0.2, tasks=1), rng, first.network(), INPUTS)
     # Scans are the fewest and the most varied, so the last steps see more versions of them.
     scans = list(examples(suite_lessons(arguments.data, rng, True, {"medical": 28}), rng, first.network(), INPUTS))
-    for fold in (None, *range(FOLDS)):
+    for fold in (*range(FOLDS), None):
         most, more = ([example for example in some if example.fold != fold] for some in (known, scans))
         net = fit(fit(first, most, 4000, 3e-3), most + more, 1200, 1.2e-3)
         net.save(WEIGHTS / "fusion.npz" if fold is None else arguments.folds / f"fusion_{fold}.npz")
