@@ -10,18 +10,33 @@ SUFFIXES = (
     ".bmp", ".gif", ".webp", ".npy", ".zarr",
 )  # fmt: skip
 
+# Files that belong to an image beside them: world files, GDAL's sidecars, and what file browsers leave.
+_COMPANIONS = (
+    ".aux.xml", ".ovr", ".msk", ".prj", ".wld", ".tfw", ".tifw", ".pgw", ".pngw", ".jgw", ".jpgw", ".j2w",
+    "thumbs.db", "desktop.ini",
+)  # fmt: skip
+
 
 def image_files(folder: str | os.PathLike[str]) -> list[Path]:
     """The images in a folder, in the order that people count: 2 before 10."""
-    paths = (path for path in Path(folder).expanduser().iterdir() if not path.name.startswith("."))
-    found = [path for path in paths if path.suffix.lower() in SUFFIXES and not is_folder(path)]
-    return sorted(found, key=_natural)
+    return [path for path in _entries(folder) if path.suffix.lower() in SUFFIXES]
+
+
+def passed_over(folder: str | os.PathLike[str]) -> list[Path]:
+    """The files in a folder that `image_files` leaves out, apart from hidden ones and images' companions."""
+    others = (path for path in _entries(folder) if path.suffix.lower() not in SUFFIXES)
+    return [path for path in others if not path.name.lower().endswith(_COMPANIONS)]
 
 
 def is_folder(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is a folder of images, as opposed to one image. A Zarr store is one image."""
     path = Path(path).expanduser()
     return path.is_dir() and not any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+def _entries(folder: str | os.PathLike[str]) -> list[Path]:
+    paths = (path for path in Path(folder).expanduser().iterdir() if not path.name.startswith("."))
+    return sorted((path for path in paths if not is_folder(path)), key=_natural)
 
 
 def _natural(path: Path) -> tuple[list[Any], str]:

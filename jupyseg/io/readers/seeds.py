@@ -14,25 +14,28 @@ from .images import read_file
 from .request import Request
 
 
-def open_seeds(source: Any) -> Any:
-    """The seeds in a file or picture, with no data as unmarked. A plain array is passed through."""
+def open_seeds(source: Any, image: Image | None = None) -> Any:
+    """The seeds in a file or picture, with no data as unmarked. A plain array is passed through.
+
+    `image` is the one that they are to mark, if it is known.
+    """
     if isinstance(source, str | os.PathLike):
-        image = read_file(Path(source), Request(layout_hints(color="gray"), by_index=True), {})
+        marked = read_file(Path(source), Request(layout_hints(color="gray"), by_index=True), {})
     elif is_instance(source, "PIL.Image", "Image"):
-        image = from_pil(source, by_index=True)
+        marked = from_pil(source, by_index=True)
     elif isinstance(source, Image):
-        image = source
+        marked = source
     else:
         return source.filled(0) if isinstance(source, np.ma.MaskedArray) else source
-    if image.color == "channels" and image.read_axes == "cyx":
-        image = as_image(image, color="gray")
-    if image.color == "channels":
-        raise ValueError(f"Seeds are one class value a pixel, but {image!r} has {image.channels} channels.")
-    values, valid = image.read()
+    if marked.color == "channels" and marked.read_axes == "cyx":
+        marked = as_image(marked, color="gray")
+    if marked.color == "channels":
+        raise ValueError(f"Seeds are one class value a pixel, but {marked!r} has {marked.channels} channels.")
+    values, valid = marked.read()
     if valid is not None:
         values = np.where(valid, values, values.dtype.type(0))
-    seeds = values[0] if image.channels == 1 else _values_of_colors(values, image.name or "The picture")
-    return seeds.reshape(image.pixel_shape)
+    seeds = values[0] if marked.channels == 1 else _values_of_colors(values, marked.name or "The picture")
+    return seeds.reshape(marked.pixel_shape)
 
 
 def check_seeds(seeds: Any, pixel_shape: tuple[int, ...]) -> np.ndarray:
