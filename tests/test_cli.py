@@ -54,6 +54,7 @@ def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     put("photo.png", photo())
     put("seeds.png", SEEDS)
+    put("mask.png", np.uint8(255) * (SEEDS == 4))
     model = jupyseg.segment(photo(), SEEDS).model
     model.save("model")
     return model
@@ -94,6 +95,7 @@ def test_every_setting_is_an_option():
         ("segment photo.png seeds.png -o a.png --areas a.txt", "end the name in .csv"),
         ("segment gone.png seeds.png -o a.png", "no file gone.png"),
         ("segment seeds.png photo.png -o a.png", "photo.png is in RGB colour"),
+        ("segment photo.png mask.png -o a.png", "mask.png marks one class only (255)"),
         ("segment photo.png seeds.png -o a.png --method best", "method"),
         ("predict photo.png photo.png -o out", "not a jupyseg model"),
         ("predict model photo.png -o out --format jpg", "end the name in"),
@@ -143,6 +145,52 @@ def test_predict_resumes_only_what_still_matches(run):
     for changed in (command, f"{command} --spacing 2", f"{command} --spacing 2 --force"):
         assert "3 written" in run(changed)
     assert visible("out") == ["0.png", "1.png", "2.png"]
+
+
+@pytest.mark.parametrize("folder", ["out", "in"])
+@pytest.mark.parametrize("options", ["", "--force", "--spacing 2"])
+def test_predict_keeps_a_corrected_output_and_says_so(run, folder, options):
+    put("in/a.bmp", photo(1))
+    put("in/b.bmp", photo(2))
+    run(f"predict model in -o {folder}")
+    run(f"predict model in -o {folder} --what areas")
+    put(f"{folder}/a.png", np.full((40, 56), 4, np.uint8))
+    with Path(folder, "a.csv").open("a") as table:
+        table.write("checked by hand")
+    corrected = {name: Path(folder, name).read_bytes() for name in ("a.png", "a.csv")}
+    for name, what in (("a.png", "labels"), ("a.csv", "areas")):
+        output = run(f"predict model in -o {folder} --what {what} {options}")
+        assert f"{name}, which was changed" in output and "1 kept as corrected" in output
+        assert Path(folder, name).read_bytes() == corrected[name]
+    assert set(visible(folder)) - {"a.bmp", "b.bmp"} == {"a.png", "b.png", "a.csv", "b.csv"}
+    Path(folder, "a.png").unlink()
+    assert "kept" not in run(f"predict model in -o {folder} {options}")
+    assert get(f"{folder}/a.png")[0, 0] == 1
+
+
+@pytest.mark.parametrize("step", ["jupyseg.cli.ledger.Ledger.publish", "shutil.move"])
+def test_an_interrupted_run_leaves_nothing_that_looks_corrected(run, monkeypatch, step):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    run("predict model photo.png -o out")
+    put("photo.png", photo(20))
+    with monkeypatch.context() as patch:
+        patch.setattr(step, interrupt)
+        run("predict model photo.png -o out", status=130)
+    assert visible("out") == ["photo.png"]
+    assert "1 written" in run("predict model photo.png -o out")
+    assert get("out/photo.png")[17, 37] == 4
+
+
+def test_predict_names_what_a_folder_leaves_out(run):
+    put("in/a.png", photo())
+    for name in ("b.heic", "a.prj", ".hidden", "Thumbs.db"):
+        Path("in", name).touch()
+    Path("in/link.png").symlink_to("gone.png")
+    output = run("predict model in -o out", status=1)
+    assert [line.split()[3] for line in output.splitlines() if "Passed over" in line] == [f"{Path('in/b.heic')},"]
+    assert "link.png" in output and "1 written" in output
 
 
 def test_inputs_with_one_stem_get_their_own_outputs(run, model):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,10 +28,13 @@ class Ledger:
                     entry = json.loads(line)
                     self.entries[entry["output"]] = entry
 
+    def owns(self, path: Path) -> bool:
+        """Whether `path` is an earlier run's output, changed since or not."""
+        return "digest" in self.entries.get(path.name, {}) and path.parent.resolve() == self.folder
+
     def wrote(self, path: Path) -> bool:
         """Whether `path` is an earlier run's output, unchanged."""
-        entry = self.entries.get(path.name, {}) if path.parent.resolve() == self.folder else {}
-        return "digest" in entry and path.exists() and entry["digest"] == digest(path)
+        return self.owns(path) and path.exists() and not is_corrected(path, self.entries[path.name])
 
     def claim(self, suffixes: dict[Path, str], what: str, inputs: list[Path]) -> dict[Path, Path]:
         """An output for each source that is nobody else's, and is the same as in earlier runs."""
@@ -52,8 +56,23 @@ class Ledger:
         self._append(claims)
         return outputs
 
-    def record(self, output: Path, fields: dict[str, str]) -> None:
-        self._append([self.entries[output.name] | fields])
+    def publish(self, draft: Path, output: Path, fields: dict[str, str]) -> bool:
+        """Move the files in the folder `draft` into place, unless `output` was corrected meanwhile.
+
+        The record comes first and names the old content too, so that wherever a run is killed, the next one
+        does not take either for a correction.
+        """
+        from ..io.writers.atomic import atomic_path
+
+        entry = self.entries[output.name]
+        if is_corrected(output, entry):
+            return False
+        self._append([entry | fields | {"replaces": digest(output) if output.exists() else None}])
+        for file in list(draft.iterdir()):
+            with atomic_path(self.folder / file.name, durable=False) as place:
+                shutil.move(file, place)
+        draft.rmdir()
+        return True
 
     def _key(self, source: Path) -> str:
         # Relative, so that a project folder can move.
@@ -71,6 +90,22 @@ def _stems(source: Path, what: str) -> Iterator[str]:
     stem, full = source.stem.removesuffix(".ome"), source.name.replace(".", "_")
     yield from (stem, f"{stem}_{what}", full, f"{source.absolute().parent.name}_{full}")
     yield f"{stem}_{hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:8]}_{what}"
+
+
+def is_corrected(output: Path, entry: dict[str, Any]) -> bool:
+    """Whether someone has changed an output. A picture that no longer opens is damaged, not corrected."""
+    from ..image.errors import DamagedError
+    from ..io.readers.images import read_image
+
+    if not output.exists() or digest(output) in (entry.get("digest"), entry.get("replaces")):
+        return False
+    if output.suffix not in (".png", ".tif", ".npy"):
+        return output.is_dir() or output.stat().st_size > 0
+    try:
+        read_image(output)
+    except ValueError as error:
+        return not isinstance(error, DamagedError)
+    return True
 
 
 def digest(path: Path) -> str:

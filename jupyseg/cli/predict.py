@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.extras import require
 from . import options
-from .ledger import Ledger, digest
+from .ledger import Ledger, digest, is_corrected
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -46,15 +46,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from tqdm import tqdm
 
-    from ..io.readers.folders import image_files, is_folder
     from ..io.writers.atomic import discard_drafts
     from ..io.writers.formats import checked_export
     from ..model import load_model
 
     model, folder, what = load_model(arguments.model), arguments.output, arguments.what
-    listed = [file for path in arguments.files for file in (image_files(path) if is_folder(path) else [path])]
     ledger = Ledger(folder)
-    sources = list({path.resolve(): path for path in listed if not ledger.wrote(path)}.values())
+    sources, unlisted = _sources(arguments, ledger)
     if not sources:
         raise ValueError(f"There are no images to predict in {', '.join(map(str, arguments.files))}.")
     suffixes = {source: _suffix(source, what, arguments.format) for source in sources}
@@ -64,35 +62,64 @@ def run(arguments: Namespace) -> int:
         raise ValueError(f"Writing to {folder} would change the input {store}.")
     folder.mkdir(parents=True, exist_ok=True)
     outputs = ledger.claim(suffixes, what, [arguments.model, *sources])
-    discard_drafts(folder, (output.name for output in outputs.values()))
+    names = [output.name for output in outputs.values()]
+    discard_drafts(folder, names)
 
     reading = options.reading(arguments)
-    job = _Job(model, what, reading, arguments.device, repr((version("jupyseg"), model.fingerprint, what, reading)))
+    causes = repr((version("jupyseg"), model.fingerprint, what, reading))
+    job = _Job(model, what, reading, arguments.device, causes, arguments.force)
     tasks = {
-        source: partial(
-            _predict, job, source.absolute(), output, {} if arguments.force else ledger.entries[output.name]
-        )
+        source: partial(_predict, job, source.absolute(), output, ledger.entries[output.name])
         for source, output in outputs.items()
     }
-    tally: Counter[str] = Counter()
-    with _executor(arguments.scheduler) as executor:
+    tally = Counter(failed=unlisted)
+    with ExitStack() as stack:
+        stack.callback(discard_drafts, folder, names)
+        executor = stack.enter_context(_executor(arguments.scheduler))
         # Other files go to the executor whole. A Zarr is spread block by block, from here, where Ctrl+C stops it.
         futures = {executor.submit(task): source for source, task in tasks.items() if suffixes[source] != ".zarr"}
         stores = [(source, task) for source, task in tasks.items() if suffixes[source] == ".zarr"]
         finished = ((futures[future], future.result) for future in as_completed(futures))
         for source, outcome in tqdm(chain(finished, stores), total=len(tasks), unit="image"):
             try:
-                fields = outcome()
+                state = outcome()
+                if isinstance(state, _Draft):
+                    state = "written" if ledger.publish(state.folder, outputs[source], state.fields) else "kept"
             except Exception as error:
-                message = str(error) or type(error).__name__
-                tqdm.write(f"jupyseg: {'' if str(source) in message else f'{source}: '}{message}", sys.stderr)
-                tally["failed"] += 1
-                continue
-            if fields:
-                ledger.record(outputs[source], fields)
-            tally["written" if fields else "skipped"] += 1
-    print(f"{tally['written']} written, {tally['skipped']} skipped as up to date, {tally['failed']} failed")
+                state, message = "failed", str(error) or type(error).__name__
+                _say(message if str(source) in message else f"{source}: {message}")
+            if state == "kept":
+                _say(f"Kept {outputs[source]}, which was changed after it was written. Delete it to predict it again.")
+            tally[state] += 1
+    kept = f", {tally['kept']} kept as corrected" * (tally["kept"] > 0)
+    print(f"{tally['written']} written, {tally['skipped']} skipped as up to date{kept}, {tally['failed']} failed")
     return int(tally["failed"] > 0)
+
+
+def _sources(arguments: Namespace, ledger: Ledger) -> tuple[list[Path], int]:
+    """The images to predict, and how many folders could not be listed. What a folder leaves out is named."""
+    from ..io.readers.folders import image_files, is_folder, passed_over
+
+    listed, unlisted = [], 0
+    for path in arguments.files:
+        try:
+            if not is_folder(path):
+                listed += [] if ledger.wrote(path) else [path]
+                continue
+            listed += [file for file in image_files(path) if not ledger.owns(file)]
+            for file in passed_over(path):
+                if not ledger.owns(file) and file.resolve() != arguments.model.resolve():
+                    _say(f"Passed over {file}, which is not named as an image.")
+        except OSError as error:
+            _say(str(error))
+            unlisted += 1
+    return list({os.path.realpath(path): path for path in listed}.values()), unlisted
+
+
+def _say(message: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(f"jupyseg: {message}", sys.stderr)
 
 
 class _Job(NamedTuple):
@@ -102,25 +129,37 @@ class _Job(NamedTuple):
     device: str
     causes: str
     """All that an output depends on, besides its input."""
+    force: bool
 
 
-def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> dict[str, str] | None:
-    """Write one output and give what the ledger needs to know, or None if it was up to date."""
+class _Draft(NamedTuple):
+    folder: Path
+    """Holds the finished output, and any file that goes with it."""
+    fields: dict[str, str]
+    """What the ledger needs to know."""
+
+
+def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> _Draft | str:
+    """Write one output beside its place, or say why not: "skipped" if it is up to date, "kept" if corrected."""
     from ..io.readers.images import open_image
+    from ..io.writers.atomic import draft_beside
 
     if not source.exists():
         raise FileNotFoundError(f"There is no file {source}.")
     key = hashlib.sha256((job.causes + digest(source)).encode()).hexdigest()
-    if before.get("key") == key and output.exists() and before.get("digest") == digest(output):
-        return None
+    if not job.force and before.get("key") == key and output.exists() and before.get("digest") == digest(output):
+        return "skipped"
+    if is_corrected(output, before):
+        return "kept"
     image = open_image(source, channels=job.model.channels, **job.reading)
+    draft = draft_beside(output) / output.name
     if output.suffix == ".zarr" and image.lazy:
         result = job.model.predict_lazily(image, job.device)
         with require("tqdm.dask", "dask", "Writing Zarr").TqdmCallback(desc=source.name, delay=2, leave=False):
-            result.save(output, job.what)
+            result.save(draft, job.what)
     else:
-        job.model.predict(image, device=job.device).save(output, job.what)
-    return {"key": key, "digest": digest(output)}
+        job.model.predict(image, device=job.device).save(draft, job.what)
+    return _Draft(draft.parent, {"key": key, "digest": digest(draft)})
 
 
 def _suffix(source: Path, what: str, chosen: str | None) -> str:

@@ -43,8 +43,8 @@ def run(arguments: Namespace) -> int:
     for one, other in combinations(outputs.values(), 2):
         if overwrites(one, other):
             raise ValueError(f"Two outputs are both named {one}.")
-    seeds = open_seeds(arguments.seeds)
-    image = open_image(arguments.image, seeds_shape=seeds.shape, **options.reading(arguments))
+    image = open_image(arguments.image, seeds_shape=open_seeds(arguments.seeds).shape, **options.reading(arguments))
+    seeds = open_seeds(arguments.seeds, image)
     model_path = outputs.pop("model", None)
     for what, path in outputs.items():
         checked_export(path, what, image)

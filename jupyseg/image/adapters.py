@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from .axes import Shape, checked_axis, layout
+from .errors import ImageError, NotRealError
 from .image import Image, in_memory
+from .origins import origins
 from .units import unit_name
 
 _COLORS = ("rgb", "gray", "channels")
@@ -38,6 +40,7 @@ def as_image(
     """
     color = _checked_color(color)
     hints = layout_hints(channel_axis, color, spacing, seeds_shape, channels)
+    files = origins(source)  # first, since Pillow lets go of a file once it is loaded
     if isinstance(source, Image):
         image = source
     elif is_instance(source, "PIL.Image", "Image"):
@@ -47,6 +50,8 @@ def as_image(
     else:
         data = _checked_array(source)
         image = describe(data, layout(data.shape, **hints))
+    if files:
+        image = replace(image, files=files)
     image = _with_axes(image, channel_axis, seeds_shape, channels)
     return _with_spacing(_with_color(image, color), spacing)
 
@@ -78,7 +83,7 @@ def describe(data: Any, axes: str, color: str | None = None, **known: Any) -> Im
         known["mask"] = Image(data.map_blocks(np.ma.getmaskarray, meta=np.empty((0,) * data.ndim, bool)), axes)
         data = data.map_blocks(np.ma.getdata, meta=data._meta.data)
     if 0 in data.shape:
-        raise ValueError(f"The image is empty: its shape is {data.shape}.")
+        raise ImageError(f"The image is empty: its shape is {data.shape}.")
     image = Image(data, axes, **known)
     used = tuple(c for c in range(image.stored_channels) if c != image.alpha)
     if len(used) == 1:
@@ -169,7 +174,7 @@ def _checked_array(source: Any) -> Any:
         source = np.asarray(source)
     if source.dtype.kind not in "biuf":
         advice = " Take np.abs() of it, or stack its parts as channels." if source.dtype.kind == "c" else ""
-        raise TypeError(f"An image holds real numbers, not {source.dtype}.{advice}")
+        raise NotRealError(f"An image holds real numbers, not {source.dtype}.{advice}")
     return source
 
 

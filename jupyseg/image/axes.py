@@ -7,12 +7,14 @@ from numbers import Integral
 
 import numpy as np
 
+from .errors import ImageError
+
 Shape = tuple[int, ...]
 
 _FEW = 4  # grey + alpha, RGB, RGBA: no image worth painting on is this narrow
 
 
-class AmbiguousAxesError(ValueError):
+class AmbiguousAxesError(ImageError):
     """Nothing says which axis holds channels."""
 
 
@@ -29,12 +31,12 @@ def layout(
     `channels` is the count that a model expects; `stack` says that the user spoke of slices.
     """
     if not 2 <= len(shape) <= 4:
-        raise ValueError(
+        raise ImageError(
             f"An image is (rows, cols[, channels]) or (slices, rows, cols[, channels]), but this array's "
             f"shape is {shape}." + (" Index it to pick one time point or scene." if len(shape) > 4 else "")
         )
     if 0 in shape:
-        raise ValueError(f"The image is empty: its shape is {shape}.")
+        raise ImageError(f"The image is empty: its shape is {shape}.")
     if channel_axis is not None:
         return _with_channels(shape, checked_axis(channel_axis, shape))
     if len(shape) == 2:
@@ -58,9 +60,9 @@ def checked_axis(channel_axis: object, shape: Shape) -> int:
     if not isinstance(channel_axis, Integral) or isinstance(channel_axis, bool):
         raise TypeError(f"channel_axis is the number of an axis, like 0 or -1, not {channel_axis!r}.")
     if len(shape) == 2:
-        raise ValueError(f"An image of shape {shape} has no channel axis; leave channel_axis out.")
+        raise ImageError(f"An image of shape {shape} has no channel axis; leave channel_axis out.")
     if not -len(shape) <= int(channel_axis) < len(shape):
-        raise ValueError(f"channel_axis={channel_axis} is not an axis of an image of shape {shape}.")
+        raise ImageError(f"channel_axis={channel_axis} is not an axis of an image of shape {shape}.")
     return int(channel_axis) % len(shape)
 
 

@@ -25,6 +25,15 @@ class Geo(NamedTuple):
         a, b, _, d, e, _ = self.transform
         return hypot(b, e), hypot(a, d)
 
+    def matches(self, other: "Geo", rows: int, cols: int) -> bool:
+        """Whether both put an image of this size in one place, to half a pixel. What is not stated agrees."""
+        if not (size := other.pixel_size) or self.transform is None:
+            return True
+        if self.epsg and other.epsg and self.epsg != other.epsg:
+            return False
+        corners = np.array([[0, cols, 0, cols], [0, 0, rows, rows], [1, 1, 1, 1]])
+        return bool(np.hypot(*(self.matrix - other.matrix) @ corners).max() < min(size) / 2)
+
     @property
     def matrix(self) -> np.ndarray:
         """The transform as a (2, 3) array."""

@@ -46,7 +46,9 @@ class Image:
     geo: Geo | None = None
     name: str | None = None
     path: Path | None = None
-    """The file that it was read from, which no export may overwrite."""
+    """The file that it was read from."""
+    files: tuple[Path, ...] = ()
+    """Any other files and stores that its pixels come from."""
     time: int = 0
     guessed: bool = False
     """Whether nothing said that the slices are slices: they may be channels."""
@@ -94,6 +96,11 @@ class Image:
     @property
     def dtype(self) -> np.dtype:
         return np.dtype(self.data.dtype).newbyteorder("=")
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """Every file and store that is known to lie behind this image. No export may overwrite one."""
+        return (*filter(None, [self.path]), *self.files, *(self.mask.inputs if self.mask else ()))
 
     @property
     def lazy(self) -> bool:

@@ -315,6 +315,43 @@ def test_seeds_as_people_save_them(tmp_path):
         open_seeds(tmp_path / "a.png")
 
 
+@pytest.mark.parametrize("value", [True, 1, 255])
+def test_a_mask_is_not_taken_for_seeds(tmp_path, value):
+    path, image = tmp_path / "mask.png", open_image(noise(8, 9))
+    mask = np.eye(8, 9, dtype=bool if value is True else np.uint8) * value
+    PIL.Image.fromarray(mask).save(path)
+    with PIL.Image.open(path) as picture:
+        for source in (path, picture, read_image(path)):
+            with pytest.raises(ValueError, match="one class only"):
+                open_seeds(source, image)
+    assert open_seeds(mask, image) is mask
+    if value is not True and value == 1:
+        np.testing.assert_array_equal(open_seeds(path, image, alone=False), mask)
+    else:
+        with pytest.raises(ValueError, match="one class only"):
+            open_seeds(path, image, alone=False)
+
+
+@pytest.mark.parametrize(
+    ("place", "fits"),
+    [
+        ({"transform": UTM @ Affine.translation(0.1, 0)}, True),
+        ({"crs": None}, True),
+        ({"transform": UTM @ Affine.translation(1, 0)}, False),
+        ({"transform": UTM @ Affine.scale(1.2)}, False),
+        ({"crs": "EPSG:32616"}, False),
+    ],
+)
+def test_seeds_must_lie_on_their_image(tmp_path, place, fits):
+    image = read_image(write_raster(tmp_path / "scene.tif", noise(1, 8, 9)))
+    seeds = write_raster(tmp_path / "seeds.tif", noise(1, 8, 9, top=3), **place)
+    if fits:
+        np.testing.assert_array_equal(open_seeds(seeds, image), noise(8, 9, top=3))
+    else:
+        with pytest.raises(ValueError, match=r"seeds\.tif is georeferenced elsewhere than scene\.tif"):
+            open_seeds(seeds, image)
+
+
 WRITERS = {
     "a.png": lambda path: PIL.Image.fromarray(noise(40, 50, 3)).save(path),
     "deep.png": lambda path: PIL.Image.fromarray(noise(40, 50, dtype=np.uint16)).save(path),

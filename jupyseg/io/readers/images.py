@@ -1,7 +1,6 @@
 """An `Image` from a path, by the reader that its content calls for."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +15,8 @@ from ...image import Image, as_image
 from ...image.adapters import describe, is_instance, layout_hints
 from ...image.axes import layout
 from ...image.collection import ImageCollection
+from ...image.errors import DamagedError, ImageError
+from ...image.origins import origins
 from . import lazy
 from .folders import is_folder
 from .request import Request
@@ -59,7 +60,7 @@ def open_image(source: Any, *, series: int | None = None, time: int | None = Non
     if is_instance(source, "zarr", "Group"):
         from .ome_zarr import read_zarr
 
-        source = read_zarr(source, request)
+        source = replace(read_zarr(source, request), files=origins(source))
     return as_image(source, **keywords)
 
 
@@ -76,14 +77,18 @@ def read_file(path: Path, request: Request, keywords: dict[str, Any]) -> Image:
     if is_folder(path):
         raise IsADirectoryError(f"{path} is a folder, not an image.")
     try:
-        return as_image(replace(_decode(path, request), name=path.name, path=path.resolve()), **keywords)
+        image = replace(_decode(path, request), name=path.name, path=path.resolve())
     except (ImportError, MemoryError, PermissionError):
         raise
+    except ImageError as error:
+        raise type(error)(f"Cannot read {path}. {error}") from error
     except Exception as error:  # each decoder has exceptions of its own, and a damaged file can reach any
         reason = " ".join(str(error).split()) or type(error).__name__
-        if not re.match(r"[A-Z].*\.$|\w+=.*\.$", reason):
-            reason = f"It is truncated, damaged or of an unknown kind ({reason})."
-        raise ValueError(f"Cannot read {path}. {reason}") from error
+        raise DamagedError(f"Cannot read {path}. It is truncated, damaged or of an unknown kind ({reason}).") from error
+    try:
+        return as_image(image, **keywords)
+    except ValueError as error:
+        raise ImageError(f"Cannot read {path}. {error}") from error
 
 
 def _decode(path: Path, request: Request) -> Image:

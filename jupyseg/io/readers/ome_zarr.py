@@ -9,6 +9,7 @@ from ...core.extras import require
 from ...image import Image
 from ...image.adapters import describe, names_are_rgb
 from ...image.axes import layout
+from ...image.errors import ImageError
 from ...image.units import pixel_size
 from .request import Request
 
@@ -21,7 +22,7 @@ def read_zarr(source: Any, request: Request) -> Image:
         # bioformats2raw keeps each image in a numbered group, beside one named OME.
         names = sorted((name for name in node if name != "OME"), key=lambda name: (len(name), name))
         if not names:
-            raise ValueError("It holds no array.")
+            raise ImageError("It holds no array.")
         node = node[names[request.pick(len(names), ", ".join(names[:8]))]]
     if isinstance(node, zarr.Array):
         return describe(node, layout(node.shape, **request.hints))

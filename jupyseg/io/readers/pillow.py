@@ -13,6 +13,7 @@ from PIL import ExifTags, ImageSequence
 from ...image import Image
 from ...image.adapters import describe, from_pil
 from ...image.axes import upright
+from ...image.errors import DamagedError, ImageError
 from .lazy import DECODE_LIMIT
 from .request import Request
 
@@ -23,7 +24,7 @@ _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
 def read_picture(path: Path, request: Request) -> Image:
     with _open(path) as picture:
         if request.by_index and picture.format in ("JPEG", "MPO"):
-            raise ValueError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
+            raise ImageError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
         # An MPO is a camera's JPEG, whose further frames are previews.
         if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
             return _animation(picture)
@@ -40,10 +41,10 @@ def _open(path: Path) -> Any:
         with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
             return PIL.Image.open(path, formats=_FORMATS)
     except PIL.UnidentifiedImageError:
-        raise ValueError("It is not a PNG, JPEG, TIFF, BMP, GIF, WebP or .npy image, or is damaged.") from None
+        raise DamagedError("It is not a PNG, JPEG, TIFF, BMP, GIF, WebP or .npy image, or is damaged.") from None
     except PIL.Image.DecompressionBombError as error:
         size = str(error).partition(", could be")[0]
-        raise ValueError(f"{size}. Larger images open as tiled TIFF, Zarr or .npy.") from None
+        raise ImageError(f"{size}. Larger images open as tiled TIFF, Zarr or .npy.") from None
 
 
 def _deep_png(path: Path) -> Image:
@@ -57,7 +58,7 @@ def _deep_png(path: Path) -> Image:
 def _animation(picture: Any) -> Image:
     shape = (picture.n_frames, picture.height, picture.width, 4)
     if (size := np.prod(shape, dtype=float)) > DECODE_LIMIT:
-        raise ValueError(f"Its {shape[0]} frames take {size / 1e9:,.1f} GB; the limit is 1 GiB.")
+        raise ImageError(f"Its {shape[0]} frames take {size / 1e9:,.1f} GB; the limit is 1 GiB.")
     data = np.empty(shape, np.uint8)
     for plane, frame in zip(data, ImageSequence.Iterator(picture), strict=True):
         plane[...] = frame.convert("RGBA")

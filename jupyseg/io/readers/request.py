@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ...image.errors import ImageError
+
 
 class Request(NamedTuple):
     hints: dict[str, Any]
@@ -15,9 +17,9 @@ class Request(NamedTuple):
         """The layout of axes named z, t, c, y, x or ? (anything else), and the time point to read."""
         long = {letter: n for letter, n in zip(letters, shape, strict=True) if n > 1}
         if self.time is not None and not 0 <= self.time < long.get("t", 1):
-            raise ValueError(f"time={self.time} is not among its {long.get('t', 1)} time points, counted from 0.")
+            raise ImageError(f"time={self.time} is not among its {long.get('t', 1)} time points, counted from 0.")
         if self.time is None and "t" in long and "z" in long:
-            raise ValueError(
+            raise ImageError(
                 f"It has both {long['z']} slices and {long['t']} time points, and a stack has one such axis. "
                 "Pick a time point: read_image(path, time=0)."
             )
@@ -28,7 +30,7 @@ class Request(NamedTuple):
         )
         named = axes.replace("-", "")
         if len(set(named)) < len(named) or not {"y", "x"} <= set(named):
-            raise ValueError(
+            raise ImageError(
                 f"Its axes, of shape {shape}, are more than slices, rows, columns and channels. "
                 "Load it as an array and index the part that you want."
             )
@@ -37,7 +39,7 @@ class Request(NamedTuple):
     def pick(self, count: int, listing: str) -> int:
         """Which of a file's `count` separate images to read."""
         if self.series is None and count > 1:
-            raise ValueError(f"It holds {count} separate images ({listing}). Pick one: read_image(path, series=0).")
+            raise ImageError(f"It holds {count} separate images ({listing}). Pick one: read_image(path, series=0).")
         if not 0 <= (self.series or 0) < count:
-            raise ValueError(f"series={self.series} is not among its {count} images, counted from 0.")
+            raise ImageError(f"series={self.series} is not among its {count} images, counted from 0.")
         return self.series or 0

@@ -1,6 +1,7 @@
 """Seeds from a file, a picture or an array."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,22 @@ from ...backend.arrays import to_host
 from ...core.classes import default_color
 from ...image import Image
 from ...image.adapters import as_image, from_pil, is_instance, layout_hints
+from ...image.origins import origins
 from .images import read_file
 from .request import Request
 
 
-def open_seeds(source: Any, image: Image | None = None) -> Any:
+def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -> Any:
     """The seeds in a file or picture, with no data as unmarked. A plain array is passed through.
 
-    `image` is the one that they are to mark, if it is known.
+    Given the `image` that they are to mark, a file is refused if it lies elsewhere or is a mask of one value.
+    Unless they are the only seeds (`alone`), one class is enough, and only a black and white mask is refused.
     """
     if isinstance(source, str | os.PathLike):
         marked = read_file(Path(source), Request(layout_hints(color="gray"), by_index=True), {})
     elif is_instance(source, "PIL.Image", "Image"):
-        marked = from_pil(source, by_index=True)
+        files = origins(source)
+        marked = replace(from_pil(source, by_index=True), files=files)
     elif isinstance(source, Image):
         marked = source
     else:
@@ -31,10 +35,18 @@ def open_seeds(source: Any, image: Image | None = None) -> Any:
         marked = as_image(marked, color="gray")
     if marked.color == "channels":
         raise ValueError(f"Seeds are one class value a pixel, but {marked!r} has {marked.channels} channels.")
+    name = marked.name or "The picture"
     values, valid = marked.read()
     if valid is not None:
         values = np.where(valid, values, values.dtype.type(0))
-    seeds = values[0] if marked.channels == 1 else _values_of_colors(values, marked.name or "The picture")
+    seeds = values[0] if marked.channels == 1 else _values_of_colors(values, name)
+    if image is not None and marked.inputs:
+        _refuse_mask(seeds, name, alone)
+    if image is not None and marked.geo and image.geo and not marked.geo.matches(image.geo, *marked.extent[1:]):
+        raise ValueError(
+            f"{name} is georeferenced elsewhere than {image.name or 'the image'}, or on another grid. "
+            "Warp it onto the image's grid first (rio warp --like)."
+        )
     return seeds.reshape(marked.pixel_shape)
 
 
@@ -58,6 +70,15 @@ def check_seeds(seeds: Any, pixel_shape: tuple[int, ...]) -> np.ndarray:
             f"Seeds run from 0 (unmarked) to 255, but these hold {low if low < 0 else high}. Renumber the classes."
         )
     return array.astype(np.uint8)
+
+
+def _refuse_mask(seeds: np.ndarray, name: str, alone: bool) -> None:
+    value = seeds.max()
+    if value and (alone or seeds.dtype == bool or value == 255) and not ((seeds != 0) & (seeds != value)).any():
+        raise ValueError(
+            f"{name} marks one class only ({int(value)}), since 0 means unmarked, so every pixel would get that class. "
+            "If it is a mask, give its background a value too: seeds = np.where(mask, 2, 1)."
+        )
 
 
 def _values_of_colors(rgb: np.ndarray, name: str) -> np.ndarray:

@@ -19,6 +19,7 @@ from ...core.extras import require
 from ...image import Image
 from ...image.adapters import describe, from_pil, names_are_rgb
 from ...image.axes import layout, upright
+from ...image.errors import DamagedError, ImageError
 from . import lazy, tiff_metadata
 from .request import Request
 
@@ -57,7 +58,7 @@ def _complaints_as_errors() -> Iterator[None]:
     finally:
         logger.removeFilter(note)
         if losses:
-            raise ValueError(f"It is truncated, or part of it is missing ({losses[0].rpartition('> ')[2]}).")
+            raise DamagedError(f"It is truncated, or part of it is missing ({losses[0].rpartition('> ')[2]}).")
 
 
 def _appended(tiff: Any) -> bool:
@@ -71,7 +72,7 @@ def _read(tiff: Any, path: Path, flags: dict[str, bool], request: Request) -> Im
     series = tiff.series[index]
     page = series.keyframe
     if request.by_index and page.compression in _JPEG:
-        raise ValueError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
+        raise ImageError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
     axes, time, guessed = _layout(series, request)
     data = _pixels(tiff, path, flags, index)
     known = tiff_metadata.describe_tiff(tiff, index)
@@ -100,7 +101,7 @@ def _series_index(tiff: Any, request: Request) -> int:
     """The main image. Masks, thumbnails and slide labels beside it do not count as images."""
     found = [i for i, series in enumerate(tiff.series) if not series.keyframe.is_mask]
     if not found:
-        raise ValueError("It holds no image.")
+        raise ImageError("It holds no image.")
     if request.series is None:
         area = {i: tiff.series[i].keyframe.imagelength * tiff.series[i].keyframe.imagewidth for i in found}
         found = [i for i in found if 2 * area[i] > max(area.values())]
@@ -130,25 +131,25 @@ def _pixels(tiff: Any, path: Path, flags: dict[str, bool], index: int) -> Any:
     page = series.keyframe
     declared = f"It declares {'×'.join(map(str, series.shape))} values ({series.nbytes / 1e9:,.1f} GB)"
     if page.dtype is None:
-        raise ValueError(f"Its samples of {page.bitspersample} bits are of a kind that cannot be decoded.")
+        raise ImageError(f"Its samples of {page.bitspersample} bits are of a kind that cannot be decoded.")
     if len(page.dataoffsets) < prod(page.chunked) or (
         page.compression == COMPRESSION.NONE
         and all(page.databytecounts)
         and page.size * np.min(page.bitspersample) > 8 * page.parent.filehandle.size
     ):
-        raise ValueError(f"{declared}, more than the file holds: it is truncated or damaged.")
+        raise DamagedError(f"{declared}, more than the file holds: it is truncated or damaged.")
     last = series[len(series) - 1]
     if last is not None:
         ends = np.add(last.dataoffsets, last.databytecounts)
         if ends.max(initial=0) > last.parent.filehandle.size:
-            raise ValueError("It is truncated: its pixels run past the end of the file.")
+            raise DamagedError("It is truncated: its pixels run past the end of the file.")
     if series.nbytes > lazy.MAP_ABOVE and series.dataoffset is not None and not series.is_multifile:
         dtype = series.dtype.newbyteorder(tiff.byteorder)
         return lazy.OnDisk(partial(_mapped, path.resolve(), dtype, series.dataoffset, series.shape))
     if series.nbytes <= lazy.DECODE_LIMIT:
         return series.asarray()
     if prod(page.chunks) * series.dtype.itemsize > lazy.DECODE_LIMIT:
-        raise ValueError(f"{declared} in one compressed piece; the limit is 1 GiB. Save it as a tiled TIFF.")
+        raise ImageError(f"{declared} in one compressed piece; the limit is 1 GiB. Save it as a tiled TIFF.")
     return lazy.OnDisk(partial(_by_tiles, path.resolve(), flags, index))
 
 
@@ -209,7 +210,7 @@ def _as_seen(data: Any, axes: str, tiff: Any, page: Any, known: dict[str, Any], 
     inks = kind == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
     lab = kind == PHOTOMETRIC.CIELAB or (kind == PHOTOMETRIC.YCBCR and page.compression not in _JPEG)
     if (inks or lab) and not isinstance(data, np.ndarray):
-        raise ValueError(f"It is too large to convert from {kind.name}. Save it as RGB.")
+        raise ImageError(f"It is too large to convert from {kind.name}. Save it as RGB.")
     if inks:
         full = np.iinfo(data.dtype).max if data.dtype.kind in "iu" else 1
         light = full - np.moveaxis(data, axes.index("c"), -1)[..., :4].astype(np.float32)
@@ -217,7 +218,7 @@ def _as_seen(data: Any, axes: str, tiff: Any, page: Any, known: dict[str, Any], 
         return (rgb if full == 1 else rgb.round()).astype(data.dtype), axes.replace("c", "") + "c"
     if lab:
         if data.dtype.itemsize > 1 or axes != "yxc":
-            raise ValueError(f"Only flat 8-bit {kind.name} images can be read. Save it as RGB.")
+            raise ImageError(f"Only flat 8-bit {kind.name} images can be read. Save it as RGB.")
         mode = "LAB" if kind == PHOTOMETRIC.CIELAB else "YCbCr"
         picture = PIL.Image.frombytes(mode, data.shape[1::-1], data[..., :3].tobytes())
         return from_pil(picture).data, axes

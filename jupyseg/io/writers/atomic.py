@@ -17,7 +17,7 @@ def atomic_path(path: str | os.PathLike[str], *, durable: bool = True) -> Iterat
     """
     target = Path(path).expanduser().resolve()  # through a symbolic link, not over it
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{token_hex(4)}.{target.name[-48:]}.part")
+    draft = draft_beside(target)
     old = draft.with_name(f".old{draft.name}")
     try:
         yield draft
@@ -36,6 +36,11 @@ def atomic_path(path: str | os.PathLike[str], *, durable: bool = True) -> Iterat
         _remove(old)
     finally:
         _remove(draft)
+
+
+def draft_beside(target: Path) -> Path:
+    """A new hidden name for an unfinished `target`, which `discard_drafts` knows."""
+    return target.with_name(f".{token_hex(4)}.{target.name[-48:]}.part")
 
 
 def discard_drafts(folder: Path, names: Iterable[str]) -> None:

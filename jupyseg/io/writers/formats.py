@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...image import Image
 from ..readers.folders import is_folder
+from .ome_zarr import is_own_store
 
 SUFFIXES = {
     "labels": (".png", ".tif", ".npy", ".zarr"),
@@ -20,6 +21,7 @@ _BY_SUFFIX = {".geojson": "polygons", ".json": "coco", ".csv": "objects"}
 
 def checked_export(path: Path, what: str | None, image: Image | None = None) -> tuple[str, str]:
     """The export to write (by default, the one that the suffix suggests) and the suffix in its usual spelling."""
+    path = path.expanduser()
     suffix = path.suffix.lower()
     suffix = ".tif" if suffix in (".tiff", ".gtif", ".gtiff") else suffix
     what = what or _BY_SUFFIX.get(suffix, "labels")
@@ -31,8 +33,12 @@ def checked_export(path: Path, what: str | None, image: Image | None = None) -> 
         raise IsADirectoryError(f"{path} is a folder; saving would replace it.")
     if image is not None and image.is_stack and suffix == ".png":
         raise ValueError(f"A PNG holds one slice, so {path.name} cannot hold a stack. Save it as .tif.")
-    if image is not None and image.path and overwrites(path, image.path):
+    if image is not None and any(overwrites(path, source) for source in image.inputs):
         raise ValueError(f"Saving {path} would overwrite the image itself.")
+    if suffix == ".zarr" and path.exists() and not is_folder(path) and not is_own_store(path):
+        raise FileExistsError(
+            f"{path} holds data that jupyseg did not write, and saving would delete it. Choose another name."
+        )
     return what, suffix
 
 

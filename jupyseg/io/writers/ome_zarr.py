@@ -1,5 +1,6 @@
 """Writing labels and probabilities as OME-Zarr."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from ...core.window import Window
 from ...image import Image
 from ...image.units import LONG_NAMES
 from .atomic import atomic_path
+
+_UNIT_WINDOW = {"min": 0, "max": 1, "start": 0, "end": 1}
 
 
 def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass, ...], probabilities: bool) -> None:
@@ -29,6 +32,26 @@ def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass,
             source.store(_create(draft, image, classes, first, probabilities), lock=False)
 
 
+def is_own_store(path: Path) -> bool:
+    """Whether `path` is laid out exactly as `write_zarr` leaves a store, with nothing added."""
+    try:
+        entries = {entry.name for entry in path.iterdir()} - {".DS_Store"}
+        attributes, array = (json.loads((path / name).read_bytes()) for name in (".zattrs", "0/.zarray"))
+        (pyramid,) = attributes.pop("multiscales")
+        attributes.pop("geo", None)
+        ((kind, legend),) = attributes.items()
+        if kind == "omero":
+            ours = array["dtype"] == "<f4" and all(
+                channel.keys() == {"label", "color", "window"} and channel["window"] == _UNIT_WINDOW
+                for channel in legend["channels"]
+            )
+        else:
+            ours = array["dtype"] == "|u1" and {tuple(p) for p in legend["properties"]} == {("label-value", "name")}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return False
+    return ours and entries == {".zattrs", ".zgroup", "0"} and pyramid.keys() == {"version", "name", "axes", "datasets"}
+
+
 def _create(
     path: Path, image: Image, classes: tuple[LabelClass, ...], chunks: tuple[int, ...], probabilities: bool
 ) -> Any:
@@ -45,8 +68,7 @@ def _create(
     if probabilities:
         axes, scale = [{"name": "c", "type": "channel"}, *axes], [1.0, *scale]
         shape, chunks = (len(classes), *shape), (1, *chunks)
-        window = {"min": 0, "max": 1, "start": 0, "end": 1}
-        channels = [{"label": c.name, "color": c.color[1:].upper(), "window": window} for c in classes]
+        channels = [{"label": c.name, "color": c.color[1:].upper(), "window": _UNIT_WINDOW} for c in classes]
         attributes["omero"] = {"channels": channels}
     else:
         attributes["image-label"] = {
