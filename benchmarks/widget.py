@@ -178,7 +178,7 @@ def drift(browser: Browser, server: Server, count: int) -> None:
         report(f"{count} strokes, the first fifth", times[: count // 5])
         report(f"{count} strokes, the last fifth", times[-count // 5 :])
         # Counted in the project file, as a later kernel would find them.
-        saved = "from jupyseg.project.project import Project\n((_, seeds),) = Project(w.project).work.rasters('seeds')"
+        saved = "from jupyseg.project.project import Project\n((*_, seeds),) = Project(w.project).state.rasters()"
         found = notebook.run(f"from scipy import ndimage\n{saved}", "ndimage.label(seeds.array())[1]")
         print(f"  strokes saved: {found} of {count}")
 

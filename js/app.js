@@ -1,4 +1,4 @@
-/** @import { Action, ImageInfo, Mark, Model, Notice, Pixel, Reply, State, Summary, View } from "./protocol" */
+/** @import { Action, ImageInfo, Stroke, Model, Notice, Pixel, Reply, State, Summary, View } from "./protocol" */
 import { Link, uniqueId } from "./link.js";
 import { levelFor, Tiles, tileNames } from "./tiles.js";
 import { clamp, Viewport } from "./viewport.js";
@@ -8,12 +8,15 @@ import { clamp, Viewport } from "./viewport.js";
 
 export const LARGEST_RADIUS = 200;
 
-/** What one view knows and has chosen. The kernel holds the work; parts of the page `watch` this. */
+/** What one view knows and has chosen. The kernel holds the project; parts of the page `watch` this. */
 export class App {
   /** @type {State | null} */ state = null;
   /** @type {ImageInfo | null} */ image = null;
   /** @type {Summary | null} */ summary = null;
   /** @type {string[]} */ names = [];
+  /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
+  pictures = new Map();
+  /** Whether the browser's storage took the strokes that the kernel has not. */ unsentKept = false;
   /** This view's own errors and tips. @type {Notice[]} */ notices = [];
 
   /** @type {Tool} */ tool = "brush";
@@ -29,10 +32,11 @@ export class App {
   /** Black and white, where 0 and 1 are each channel's starting ones. @type {[number, number]} */
   contrast = [0, 1];
   help = false;
+  /** Whether the question before starting over is up. */ confirming = false;
   /** Whether Space is held. */ panning = false;
   /** Whether a brush is down. */ drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */ hover = null;
-  /** A polygon or rectangle in the making. @type {Mark | null} */ draft = null;
+  /** A polygon or rectangle in the making. @type {Stroke | null} */ draft = null;
   /** The doubtful region last jumped to. @type {{ pixel: Pixel, radius: number, rank: number } | null} */
   doubt = null;
 
@@ -63,6 +67,11 @@ export class App {
 
   get classes() {
     return this.state?.classes ?? [];
+  }
+
+  /** The image that the user has last gone to, whether or not the kernel has heard yet. */
+  get index() {
+    return Number(this.link.lastPending("show")?.image ?? this.state?.index ?? 0);
   }
 
   get selected() {
@@ -123,7 +132,7 @@ export class App {
     this.#frame ||= requestAnimationFrame(() => this.#update());
   }
 
-  /** Change the work. @param {Action} action */
+  /** Change the project. @param {Action} action */
   act(action) {
     this.link.act(action);
     this.link.push();
@@ -155,8 +164,7 @@ export class App {
   /** @param {number} by */
   stepImage(by) {
     if (!this.state) return;
-    const from = this.link.pending.findLast((action) => action.type === "show")?.image ?? this.state.index;
-    this.link.act({ type: "show", image: clamp(Number(from) + by, 0, this.state.count - 1) });
+    this.link.act({ type: "show", image: clamp(this.index + by, 0, this.state.count - 1) });
   }
 
   /** @param {Mode} mode */
@@ -225,11 +233,11 @@ export class App {
   async #receive(reply, buffers) {
     const { state, viewport } = this;
     if (reply.image !== undefined) this.#show(reply.image);
-    const mine = reply.tiles.map(([name, version], i) => ({ name, version, packed: buffers[i] }));
+    const mine = reply.tiles.map((header, i) => ({ header, packed: buffers[i] }));
     await Promise.all(
       mine
-        .filter(({ name }) => name.split("/")[1] === String(this.image?.index))
-        .map(({ name, version, packed }) => this.tiles.put(name, version, packed, viewport)),
+        .filter(({ header }) => header[0].split("/")[1] === String(this.image?.index))
+        .map(({ header, packed }) => this.tiles.put(header, packed, viewport)),
     );
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
@@ -247,6 +255,7 @@ export class App {
   /** @param {ImageInfo | null} image */
   #show(image) {
     if (image?.index === this.image?.index) return;
+    if (image) this.pictures.set(image.index, image.picture);
     const [slices, rows, cols] = image?.extent ?? [1, 1, 1];
     if (image && image.channels.length !== this.image?.channels.length) {
       this.channels = [0, 1, 2].slice(0, image.channels.length);

@@ -104,8 +104,8 @@ export function classBar(app) {
         off: app.hidden.includes(c.value),
         share: percent(app.summary?.shares[c.value]),
       })),
-    (looks) =>
-      looks.forEach(({ on, off, share }, place) => {
+    (shown) =>
+      shown.forEach(({ on, off, share }, place) => {
         const element = chips.children[place];
         element.setAttribute("aria-pressed", String(on));
         element.classList.toggle("jsg-off", off);

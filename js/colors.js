@@ -2,23 +2,13 @@
 
 /** @import { ImageInfo, LabelClass } from "./protocol" */
 /** @import { Tile } from "./tiles.js" */
+import { ARRAYS } from "./tiles.js";
 
 /**
- * @typedef {object} Look
+ * @typedef {object} Colouring
  * @property {string} id Equal ids give equal colours.
  * @property {(tile: Tile, pixels: ImageData) => void} paint
  */
-
-const ARRAYS = {
-  uint8: Uint8Array,
-  int8: Int8Array,
-  uint16: Uint16Array,
-  int16: Int16Array,
-  uint32: Uint32Array,
-  int32: Int32Array,
-  float32: Float32Array,
-  float64: Float64Array,
-};
 
 /** Samples of viridis and inferno (van der Walt and Smith, CC0). */
 export const RAMPS = {
@@ -39,29 +29,29 @@ export function palette(classes) {
   return table;
 }
 
-/** @param {string} id @param {() => Uint32Array} makeTable @returns {Look} */
+/** @param {string} id @param {() => Uint32Array} makeTable @returns {Colouring} */
 function lookUp(id, makeTable) {
   return {
     id,
     paint(tile, pixels) {
-      const [table, values, out] = [makeTable(), new Uint8Array(tile.data), new Uint32Array(pixels.data.buffer)];
+      const [table, values, out] = [makeTable(), tile.values, new Uint32Array(pixels.data.buffer)];
       for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
     },
   };
 }
 
 /** @param {LabelClass[]} classes */
-export const classLook = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
+export const classColouring = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
 
 /** Marks have a darker rim, so that they show on an overlay or a picture of their own colour.
- * @param {LabelClass[]} classes @returns {Look} */
-export function marksLook(classes) {
-  const { id, paint } = classLook(classes);
+ * @param {LabelClass[]} classes @returns {Colouring} */
+export function marksColouring(classes) {
+  const { id, paint } = classColouring(classes);
   return {
     id,
     paint(tile, pixels) {
       paint(tile, pixels);
-      const [values, { cols }] = [new Uint8Array(tile.data), tile];
+      const [values, { cols }] = [tile.values, tile];
       for (let i = 0; i < values.length; i++) {
         const value = values[i];
         if (!value) continue;
@@ -78,7 +68,7 @@ export function marksLook(classes) {
 }
 
 /** For maps from 1 (none) to 255 (all), with 0 where the image has no data. @param {keyof typeof RAMPS} name */
-export function rampLook(name) {
+export function rampColouring(name) {
   const stops = RAMPS[name].map(rgbOf);
   return lookUp(name, () =>
     new Uint32Array(256).map((_, value) => {
@@ -104,8 +94,8 @@ export function planesOf(tile, dtype, channels) {
   return { planes, valid: valid.length ? valid : null };
 }
 
-/** @param {ImageInfo["dtype"]} dtype @param {[number, number][]} ranges Black and white for each channel shown. @returns {Look} */
-export function pictureLook(dtype, ranges) {
+/** @param {ImageInfo["dtype"]} dtype @param {[number, number][]} ranges Black and white for each channel shown. @returns {Colouring} */
+export function pictureColouring(dtype, ranges) {
   return {
     id: ranges.join(),
     paint(tile, { data: out }) {
@@ -126,14 +116,14 @@ export function pictureLook(dtype, ranges) {
   };
 }
 
-/** The tile as something to draw, coloured again only when its look has changed. @param {Tile} tile @param {Look} look */
-export function coloured(tile, look) {
+/** The tile as something to draw, coloured again only when its colouring has changed. @param {Tile} tile @param {Colouring} colouring */
+export function coloured(tile, colouring) {
   tile.canvas ??= Object.assign(document.createElement("canvas"), { width: tile.cols, height: tile.rows });
-  if (tile.look !== look.id) {
+  if (tile.colouring !== colouring.id) {
     const pixels = new ImageData(tile.cols, tile.rows);
-    look.paint(tile, pixels);
+    colouring.paint(tile, pixels);
     tile.canvas.getContext("2d")?.putImageData(pixels, 0, 0);
-    tile.look = look.id;
+    tile.colouring = colouring.id;
   }
   return tile.canvas;
 }

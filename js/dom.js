@@ -88,6 +88,9 @@ export function when(app, condition, element) {
   return element;
 }
 
+/** Such as "1 image" or "3 images". @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 /** A labelled line of a popover. @param {string} label @param {(Node | string)[]} controls */
 export const field = (label, ...controls) => box("field", el("span", {}, label), ...controls);
 

@@ -6,7 +6,7 @@ import { button, el, popover } from "./dom.js";
 import { uniqueId } from "./link.js";
 
 const CHUNK_BYTES = 2 << 20;
-/** As in jupyseg/widget/actions.py. */
+/** As in jupyseg/session/actions.py. */
 const LARGEST_MODEL = 256 << 20;
 
 /** @param {App} app @param {string} what */
@@ -65,8 +65,8 @@ export function files(app) {
     ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
     item("Load a model", "upload", () => picker.click()),
     el("hr"),
-    item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.state?.index })),
-    item("Start over", "restart", () => app.act({ type: "start_over" })),
+    item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.index })),
+    item("Start over", "restart", () => app.set({ confirming: true })),
   );
   menu.card.classList.add("jsg-menu");
   menu.element.append(picker);

@@ -12,8 +12,7 @@ const REACHES = {
 
 /** A setting as the user last chose it, whether or not the kernel has heard yet. @param {App} app @param {"smoothness" | "reach"} name */
 const chosen = (app, name) =>
-  app.link.pending.findLast((action) => action.type === "configure" && action.name === name)?.value ??
-  app.state?.[name];
+  app.link.lastPending("configure", (action) => action.name === name)?.value ?? app.state?.[name];
 
 /** @param {App} app @param {string} name @param {unknown} value */
 function configure(app, name, value) {
@@ -73,7 +72,7 @@ function readout(app) {
   /** @param {string} plane */
   const byte = (plane) => {
     const found = tiles.find(plane, hover);
-    return (found && new Uint8Array(found.tile.data)[found.at]) || 0;
+    return found?.tile.values[found.at] ?? 0;
   };
   const parts = [`row ${hover[0]}, col ${hover[1]}`];
   const found = tiles.find(planes.picture.plane, hover);
@@ -90,11 +89,19 @@ function readout(app) {
 }
 
 /** @param {App} app */
+const hasChanges = (app) => app.link.pending.some(({ type }) => type !== "show");
+
+/** @param {App} app */
+const isUnsaved = (app) => app.link.gone || app.state?.project.failed === true || (app.link.stalled && hasChanges(app));
+
+/** @param {App} app */
 function saving(app) {
   const project = app.state?.project;
   if (!project) return "";
   if (!project.path) return "Autosave is off";
-  return project.failed ? `Not saved to ${project.path}` : `${project.saved ? "Saved" : "Saves"} to ${project.path}`;
+  if (app.link.gone) return "Not saving: the kernel is gone";
+  if (isUnsaved(app)) return `Not saved to ${project.path}`;
+  return `${hasChanges(app) ? "Saving" : project.saved ? "Saved" : "Saves"} to ${project.path}`;
 }
 
 /** @param {App} app */
@@ -104,7 +111,7 @@ export function statusBar(app) {
     () => saving(app),
     (text) => {
       path.title = text;
-      path.classList.toggle("jsg-failed", app.state?.project.failed === true);
+      path.classList.toggle("jsg-failed", isUnsaved(app));
     },
   );
   const coarse = el(

@@ -3,7 +3,7 @@
 /** @import { App } from "./app.js" */
 import { LARGEST_RADIUS } from "./app.js";
 import { box, button, el, when } from "./dom.js";
-import { toggleDone } from "./navigation.js";
+import { toggleFlag } from "./navigation.js";
 import { TOOLS, toggleFullscreen } from "./toolbar.js";
 import { closePolygon, dropCorner } from "./tools.js";
 import { clamp } from "./viewport.js";
@@ -42,7 +42,7 @@ const HELP = [
       ["F Shift+F", "Fit, full screen"],
       ["↑ ↓", "Slices"],
       ["← →", "Images"],
-      ["D", "Mark the image as done"],
+      ["D K", "Mark as done, skip"],
     ],
   ],
 ];
@@ -81,7 +81,8 @@ function bindings(app, root) {
     arrowdown: () => app.showSlice(app.slice - 1),
     arrowleft: turn(-1),
     arrowright: turn(1),
-    d: () => toggleDone(app),
+    d: () => toggleFlag(app, "done"),
+    k: () => toggleFlag(app, "skip"),
     "?": () => app.set({ help: !app.help }),
   };
 }
@@ -100,6 +101,9 @@ function backOut(app, root) {
   if (card) {
     card.hidePopover();
     if (!root.matches(":focus-within")) root.focus({ preventScroll: true });
+  } else if (app.confirming) {
+    root.focus({ preventScroll: true });
+    app.set({ confirming: false });
   } else if (app.help || app.draft) app.set({ help: false, draft: null });
   else {
     root.focus({ preventScroll: true });

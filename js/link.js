@@ -1,4 +1,5 @@
 /** @import { Action, Model, Question, Reply, View } from "./protocol" */
+import { readStored, store } from "./storage.js";
 
 /** A request that has gone unanswered this long may be lost, or be waiting behind a running cell. */
 const PATIENCE_MS = 1500;
@@ -14,6 +15,13 @@ const TRIAL_REQUESTS = 20;
 
 export const uniqueId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
+/** This browser's name. Where a page has many visitors, the kernel keeps a project for each. */
+function visitorId() {
+  const id = String(readStored("visitor") ?? uniqueId() + uniqueId());
+  store("visitor", id);
+  return id;
+}
+
 /**
  * The line to the kernel. Actions are numbered and kept until acknowledged; the kernel applies only the next
  * number, so sending one again is harmless. While a request is in flight, later wishes gather for the next.
@@ -23,9 +31,13 @@ export class Link {
   pending = [];
   /** Whether the kernel has been silent for longer than an answer takes. */
   stalled = false;
+  /** Whether the host has said, since the kernel's last reply, that it was restarted or shut down. */
+  gone = false;
+  /** The number of the last action that the kernel has applied. */
+  acknowledged = 0;
+  client = uniqueId();
 
-  #client = uniqueId();
-  #acknowledged = 0;
+  #visitor = visitorId();
   /** How many of `pending` have been sent. */
   #sent = 0;
   #lastRequest = 0;
@@ -50,7 +62,7 @@ export class Link {
    * @param {object} host
    * @param {() => View} host.view
    * @param {(reply: Reply, buffers: Uint8Array<ArrayBuffer>[]) => Promise<void>} host.receive
-   * @param {() => void} host.changed Called when `busy`, `stalled` or `pending` may differ.
+   * @param {() => void} host.changed Called when `busy`, `stalled`, `gone` or `pending` may differ.
    * @param {(error: unknown) => void} host.failed
    * @param {AbortSignal} signal
    */
@@ -60,7 +72,7 @@ export class Link {
     this.#signal = signal;
     /** @type {Parameters<Model["on"]>[1]} */
     const listener = (reply, views = []) => {
-      if (reply.client !== this.#client) {
+      if (reply.client !== this.client) {
         // Word of a change made elsewhere in the kernel, or a reply to another view.
         if (!reply.client || (!reply.failure && reply.state.revision !== this.#revision)) this.refresh();
         host.changed();
@@ -75,9 +87,17 @@ export class Link {
       );
       this.#replies = this.#replies.then(() => this.#take(reply, buffers)).catch(host.failed);
     };
+    // Jupyter's widget manager raises this when the kernel restarts. Should it mean anything else, a reply says so.
+    const doubt = () => {
+      this.gone = true;
+      this.refresh();
+      host.changed();
+    };
     model.on("msg:custom", listener);
+    model.on("comm_live_update", doubt);
     signal.addEventListener("abort", () => {
       model.off("msg:custom", listener);
+      model.off("comm_live_update", doubt);
       clearTimeout(this.#timer);
     });
   }
@@ -90,6 +110,11 @@ export class Link {
   /** The last action, if it has not left yet and so can still be changed. */
   get unsent() {
     return this.#sent < this.pending.length ? this.pending.at(-1) : undefined;
+  }
+
+  /** The last of `pending` that is of this type. @param {string} type @param {(action: Action) => boolean} test */
+  lastPending(type, test = () => true) {
+    return this.pending.findLast((action) => action.type === type && test(action));
   }
 
   /** @param {Action} action */
@@ -125,7 +150,7 @@ export class Link {
 
   #send() {
     if (this.#signal.aborted) return;
-    const first = this.#acknowledged + this.#sent + 1;
+    const first = this.acknowledged + this.#sent + 1;
     const actions = [];
     for (let size = 0; this.#sent < this.pending.length && size < MESSAGE_CHARACTERS; this.#sent++) {
       actions.push(this.pending[this.#sent]);
@@ -134,11 +159,21 @@ export class Link {
     this.#wanted = this.#sent < this.pending.length;
     const question = this.#asked[0]?.question ?? null;
     const pad = LOCAL && (this.#lastRequest % 200 < TRIAL_REQUESTS || this.#quickest < NEAR_MS);
-    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question, pad };
+    const request = {
+      client: this.client,
+      visitor: this.#visitor,
+      id: ++this.#lastRequest,
+      first,
+      actions,
+      question,
+      pad,
+    };
     this.#sentAt = performance.now();
     this.#after(this.#patience, () => {
       this.#patience = Math.min(2 * this.#patience, LONGEST_PATIENCE_MS);
       this.stalled = true;
+      const kernel = this.#model.widget_manager?.kernel;
+      this.gone ||= kernel === null || kernel?.status === "dead";
       this.#send();
       this.#host.changed();
     });
@@ -159,14 +194,14 @@ export class Link {
   async #take(reply, buffers) {
     if (reply.id <= this.#lastReply) return;
     await this.#host.receive(reply, buffers);
-    const applied = reply.ack - this.#acknowledged;
+    const applied = reply.ack - this.acknowledged;
     this.pending.splice(0, applied);
     this.#sent = Math.max(0, this.#sent - applied);
-    this.#acknowledged = reply.ack;
+    this.acknowledged = reply.ack;
     this.#lastReply = reply.id;
     this.#settled = reply.settled && reply.id === this.#lastRequest && !this.#wanted;
     this.#patience = PATIENCE_MS;
-    this.stalled = false;
+    this.stalled = this.gone = false;
     if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {
       this.#asked.shift()?.resolve([reply.answer.value, buffers[reply.tiles.length]]);
     }

@@ -6,7 +6,9 @@ import { settingsBar, statusBar } from "./footer.js";
 import { help, listenToKeys } from "./keys.js";
 import { messages } from "./messages.js";
 import { imageBar, sliceBar } from "./navigation.js";
+import { keepUnsentStrokes } from "./outbox.js";
 import { listenToPointers } from "./pointer.js";
+import { startOverDialog } from "./restart.js";
 import { stage } from "./stage.js";
 import { toolbar } from "./toolbar.js";
 
@@ -27,7 +29,7 @@ function render({ model, el: parent }) {
   root.append(
     toolbar(app, root),
     classBar(app),
-    box("middle", drawingArea, messages(app), help(app)),
+    box("middle", drawingArea, messages(app), help(app), startOverDialog(app, root)),
     sliceBar(app),
     imageBar(app),
     settingsBar(app),
@@ -35,6 +37,7 @@ function render({ model, el: parent }) {
   );
   listenToPointers(app, root, drawingArea);
   listenToKeys(app, root);
+  keepUnsentStrokes(app);
   // The last watcher, so that the overlay is painted before this says so.
   app.watch(
     () => app.link.busy,

@@ -1,22 +1,32 @@
 /** What floats over the image: progress or a hint, a colour scale, and notices. None of it takes a stroke. */
 
 /** @import { App } from "./app.js" */
+/** @import { Notice } from "./protocol" */
 import { RAMPS } from "./colors.js";
-import { box, button, el, live, when } from "./dom.js";
+import { box, button, counted, el, live, when } from "./dom.js";
 
 /** @param {App} app */
 function progress({ link, state }) {
+  if (link.gone) return null;
   if (link.stalled) {
     const count = new Set(link.pending.map((action) => action.gesture ?? action)).size;
-    return `Waiting for the kernel${count ? `, with ${count} ${count === 1 ? "change" : "changes"} to apply` : ""}…`;
+    return `Waiting for the kernel${count ? `, with ${counted(count, "change")} to apply` : ""}…`;
   }
   return state ? state.activity : "Connecting to the kernel…";
+}
+
+/** What to do now that the kernel is gone. @param {App} app @returns {Notice} */
+function kernelGone(app) {
+  const count = new Set(app.link.pending.filter(({ points }) => points).map(({ gesture }) => gesture)).size;
+  const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
+  const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
+  return { id: text, kind: "error", text };
 }
 
 /** @param {App} app */
 function hint(app) {
   if (app.draft && app.tool === "polygon") return "Click the first corner or press Enter to close the polygon";
-  return app.state && !app.state.solvable && !app.link.pending.length
+  return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length
     ? "Paint a stroke on each class: pick one above, or press its digit"
     : "";
 }
@@ -40,7 +50,10 @@ function notices(app) {
   /** @type {Set<string>} */
   const dismissed = new Set();
   app.watch(
-    () => [...(app.state?.notices ?? []), ...app.notices].filter(({ id }) => !dismissed.has(id)),
+    () =>
+      (app.link.gone ? [kernelGone(app)] : [...(app.state?.notices ?? []), ...app.notices]).filter(
+        ({ id }) => !dismissed.has(id),
+      ),
     (shown) => {
       // A fault that was dismissed shows again if it goes away and comes back.
       for (const id of dismissed) if (!app.state?.notices.some((notice) => notice.id === id)) dismissed.delete(id);
@@ -51,7 +64,11 @@ function notices(app) {
             { class: "jsg-notice", "data-kind": kind },
             el("span", { class: kind === "error" ? "jsg-text" : "" }, text),
           );
-          if (offer) notice.append(button(app, { label: offer[0], click: () => app.act({ type: offer[1] }) }));
+          if (offer) {
+            const [label, type] = offer;
+            const click = () => (type === "start_over" ? app.set({ confirming: true }) : app.act({ type }));
+            notice.append(button(app, { label, click }));
+          }
           const dismiss = () => {
             dismissed.add(id);
             app.set({ notices: app.notices.filter((other) => other.id !== id) });

@@ -3,12 +3,18 @@
 /** @import { App } from "./app.js" */
 import { box, button, el, live, slider, when } from "./dom.js";
 
-/** @param {App} app */
-const isDone = (app) => app.state?.done.includes(app.state.index) ?? false;
+/** Whether the image is done, or skipped, counting actions that the kernel has not had yet.
+ * @param {App} app @param {"done" | "skip"} type */
+function isFlagged(app, type) {
+  const flagged = type === "done" ? app.state?.done : app.state?.skipped;
+  return Boolean(
+    app.link.lastPending(type, ({ image }) => image === app.index)?.[type] ?? flagged?.includes(app.index),
+  );
+}
 
-/** @param {App} app */
-export function toggleDone(app) {
-  if (app.state && app.state.count > 1) app.act({ type: "done", image: app.state.index, done: !isDone(app) });
+/** @param {App} app @param {"done" | "skip"} type */
+export function toggleFlag(app, type) {
+  if (app.state && app.state.count > 1) app.act({ type, image: app.index, [type]: !isFlagged(app, type) });
 }
 
 /** @param {App} app */
@@ -64,18 +70,18 @@ export function sliceBar(app) {
 
 /** @param {App} app */
 export function imageBar(app) {
-  const [index, count] = [() => app.state?.index ?? 0, () => app.state?.count ?? 1];
-  const list = el("select", { "aria-label": "Image", title: "✓ done, • has marks" });
+  const [index, count] = [() => app.index, () => app.state?.count ?? 1];
+  const list = el("select", { "aria-label": "Image", title: "✓ done, • has marks, ✕ skipped" });
   list.addEventListener("change", () => {
     app.act({ type: "show", image: list.selectedIndex });
   });
   app.watch(
-    () => [app.names.length, app.state?.done, app.state?.marked],
+    () => [app.names.length, app.state?.done, app.state?.marked, app.state?.skipped],
     () => {
-      const [done, marked] = [new Set(app.state?.done), new Set(app.state?.marked)];
-      list.replaceChildren(
-        ...app.names.map((name, i) => el("option", {}, name + (done.has(i) ? "  ✓" : marked.has(i) ? "  •" : ""))),
-      );
+      const [done, marked, skipped] = [app.state?.done, app.state?.marked, app.state?.skipped].map((s) => new Set(s));
+      /** @param {number} i */
+      const sign = (i) => (skipped.has(i) ? "  ✕" : done.has(i) ? "  ✓" : marked.has(i) ? "  •" : "");
+      list.replaceChildren(...app.names.map((name, i) => el("option", {}, name + sign(i))));
       list.selectedIndex = index();
     },
   );
@@ -87,10 +93,15 @@ export function imageBar(app) {
     icon: "check",
     text: true,
     tip: "Keep this image's labels as they are now (D)",
-    click: () => toggleDone(app),
-    pressed: () => isDone(app),
+    click: () => toggleFlag(app, "done"),
+    pressed: () => isFlagged(app, "done"),
   });
-  done.classList.add("jsg-done");
+  const skip = button(app, {
+    label: "Skip",
+    tip: "Leave this image out of training and export (K)",
+    click: () => toggleFlag(app, "skip"),
+    pressed: () => isFlagged(app, "skip"),
+  });
   const bar = box(
     "bar",
     button(app, {
@@ -109,7 +120,7 @@ export function imageBar(app) {
       enabled: () => index() < count() - 1,
     }),
     live(app, "place", () => `${index() + 1} of ${count()} · ${app.state?.done.length} done`),
-    done,
+    box("flags", skip, done),
   );
   return when(app, () => count() > 1, bar);
 }

@@ -15,7 +15,7 @@ export function drawOutlines(context, tiles, { x, y, scale }, palette, reach) {
   const labels = new Uint8Array(width * height);
   const columns = new Int32Array(width);
   for (const tile of tiles) {
-    const values = new Uint8Array(tile.data);
+    const values = tile.values;
     if (!values.length) continue;
     const size = scale * tile.step;
     const [left, top] = [x + tile.left * scale, y + tile.top * scale];

@@ -9,13 +9,14 @@ export interface LabelClass {
   color: string;
 }
 
-/** A change to the work; jupyseg/widget/actions.py has one function for each type. */
+/** A change to the project or to what is on show; jupyseg/session/actions.py applies each type. */
 export interface Action {
   type: string;
   [argument: string]: unknown;
 }
 
-export interface Mark extends Action {
+/** One gesture, or part of one. */
+export interface Stroke extends Action {
   type: "brush" | "airbrush" | "polygon";
   gesture: string;
   image: number;
@@ -26,15 +27,19 @@ export interface Mark extends Action {
   radius?: number;
 }
 
+export type Dtype = "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
+
 export interface ImageInfo {
   index: number;
   name: string;
+  /** What the project knows it by, wherever it is in a list. */
+  picture: { key: string; shape: number[] };
   /** Slices, rows, columns. */
   extent: [number, number, number];
   channels: string[];
   color: "rgb" | "gray" | "channels";
   /** The type of picture tiles. */
-  dtype: "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
+  dtype: Dtype;
   /** The black and white point that each channel starts with. */
   ranges: [number, number][];
   /** How the axes were read. */
@@ -46,7 +51,7 @@ export interface Notice {
   kind: "info" | "error";
   text: string;
   /** A button's label, and the type of its action. */
-  offer?: [string, string];
+  offer?: [string, string] | null;
 }
 
 export interface State {
@@ -56,17 +61,22 @@ export interface State {
   classes: LabelClass[];
   marked: number[];
   done: number[];
+  skipped: number[];
   markedSlices: number[];
+  /** The layers in which the image on show has anything. Tiles of any layer can be asked for by its name. */
+  layers: string[];
   undo: string | null;
   redo: string | null;
   smoothness: number;
   reach: string;
   /** Whether there is anything to segment from. */
   solvable: boolean;
+  hasModel: boolean;
+  hasStartingSeeds: boolean;
   /** What the engine is busy with, if that takes long. */
   activity: string | null;
   device: string | null;
-  project: { path: string | null; saved: boolean; failed: boolean };
+  project: { id: string | null; path: string | null; saved: boolean; failed: boolean };
   notices: Notice[];
 }
 
@@ -105,8 +115,11 @@ export interface Reply {
   names?: string[];
   slice?: number;
   summary?: Summary;
-  /** One name and version for each buffer; an answer's buffer comes next, and then any padding. */
-  tiles: [string, number][];
+  /**
+   * For each buffer: a name, a version, and the type of its runs, or null if it is deflated. An answer's buffer comes
+   * next, and then any padding.
+   */
+  tiles: [string, number, Dtype | null][];
   /** False while what was asked for is still being computed. */
   settled: boolean;
   /** Ask again after this many milliseconds. */
@@ -119,4 +132,6 @@ export interface Model {
   on(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
   off(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
   send(message: unknown): void;
+  /** Jupyter's; other hosts have no kernel there. */
+  widget_manager?: { kernel?: { status: string } | null };
 }

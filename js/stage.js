@@ -1,9 +1,9 @@
 /** The drawing area: the picture, the overlay, and the marks with the ink that is on its way to the kernel. */
 
 /** @import { App } from "./app.js" */
-/** @import { Look } from "./colors.js" */
-/** @import { Mark } from "./protocol" */
-import { classLook, coloured, marksLook, palette, pictureLook, rampLook } from "./colors.js";
+/** @import { Colouring } from "./colors.js" */
+/** @import { Stroke } from "./protocol" */
+import { classColouring, coloured, marksColouring, palette, pictureColouring, rampColouring } from "./colors.js";
 import { box, el } from "./dom.js";
 import { drawOutlines } from "./outline.js";
 
@@ -83,8 +83,8 @@ export function stage(app) {
   const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
   const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
 
-  /** @param {CanvasRenderingContext2D} context @param {{ plane: string, level: number }} which @param {Look} look */
-  function drawTiles(context, which, look) {
+  /** @param {CanvasRenderingContext2D} context @param {{ plane: string, level: number }} which @param {Colouring} colouring */
+  function drawTiles(context, which, colouring) {
     const { x, y, scale } = layout();
     for (const tile of covering(which)) {
       const size = scale * tile.step;
@@ -96,53 +96,53 @@ export function stage(app) {
       if (!tile.data.byteLength) continue;
       // Enlarged pixels are crisp squares. Below 2× they would be uneven ones, which spoils a photo.
       context.imageSmoothingEnabled = size < 1 || (context === picture && (size < 2 || tile.step > 1));
-      context.drawImage(coloured(tile, look), left, top, width, height);
+      context.drawImage(coloured(tile, colouring), left, top, width, height);
     }
   }
 
-  /** @param {Mark} mark */
-  function drawInk(mark) {
+  /** @param {Stroke} stroke */
+  function drawInk(stroke) {
     const { x, y, scale, ratio } = layout();
     const track = new Path2D();
-    const points = mark.points.map(([row, col]) => [x + (col + 0.5) * scale, y + (row + 0.5) * scale]);
+    const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale, y + (row + 0.5) * scale]);
     for (const [across, down] of points) track.lineTo(across, down);
     if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
     marks.save();
     marks.lineCap = marks.lineJoin = "round";
-    marks.strokeStyle = marks.fillStyle = mark.paint?.color ?? "#000";
-    if (!mark.paint) marks.globalCompositeOperation = "destination-out";
-    if (mark.type === "polygon") {
+    marks.strokeStyle = marks.fillStyle = stroke.paint?.color ?? "#000";
+    if (!stroke.paint) marks.globalCompositeOperation = "destination-out";
+    if (stroke.type === "polygon") {
       marks.lineWidth = 2 * ratio;
       marks.stroke(track);
-      marks.globalAlpha = mark === app.draft ? 0.4 : 1;
+      marks.globalAlpha = stroke === app.draft ? 0.4 : 1;
       marks.fill(track);
-      if (mark === app.draft)
+      if (stroke === app.draft)
         marks.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
     } else {
-      marks.lineWidth = Math.max((2 * (mark.radius ?? 0) + 1) * scale, ratio);
-      marks.globalAlpha = mark.type === "airbrush" ? 0.35 : 1;
+      marks.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * scale, ratio);
+      marks.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
       marks.stroke(track);
     }
     marks.restore();
   }
 
   const ink = () =>
-    /** @type {Mark[]} */ ([...app.link.pending, app.draft]).filter(
-      (mark) => mark?.points && mark.image === app.image?.index && mark.slice === app.slice,
+    /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter(
+      (stroke) => stroke?.points && stroke.image === app.image?.index && stroke.slice === app.slice,
     );
 
   layer(
     picture,
     () => [versions(app.planes.picture), app.ranges],
-    () => app.image && drawTiles(picture, app.planes.picture, pictureLook(app.image.dtype, app.ranges)),
+    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, app.ranges)),
   );
   layer(
     overlay,
     () => app.overlay && [versions(app.planes.map), app.outlined, shownClasses()],
     () => {
       if (!app.overlay) return;
-      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampLook(app.mode));
-      else if (!app.outlined) drawTiles(overlay, app.planes.map, classLook(shownClasses()));
+      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampColouring(app.mode));
+      else if (!app.outlined) drawTiles(overlay, app.planes.map, classColouring(shownClasses()));
       else
         drawOutlines(
           overlay,
@@ -158,10 +158,10 @@ export function stage(app) {
     () => [
       versions(app.planes.seeds),
       shownClasses(),
-      ink().map((mark) => [mark.gesture, mark.points.length, mark.points.at(-1), mark.points[2]]),
+      ink().map((stroke) => [stroke.gesture, stroke.points.length, stroke.points.at(-1), stroke.points[2]]),
     ],
     () => {
-      drawTiles(marks, app.planes.seeds, marksLook(shownClasses()));
+      drawTiles(marks, app.planes.seeds, marksColouring(shownClasses()));
       ink().forEach(drawInk);
     },
   );

@@ -1,4 +1,4 @@
-/** @import { Pixel } from "./protocol" */
+/** @import { Dtype, Pixel, Reply } from "./protocol" */
 /** @import { Viewport } from "./viewport.js" */
 
 /** As in jupyseg/widget/tiles.py. A tile at level `n` holds every 2ⁿ-th pixel. */
@@ -6,6 +6,17 @@ export const SIDE = 512;
 /** Up to this many pixels, an image is always sent whole: zooming then needs nothing from the kernel. */
 const SMALL = 1 << 20;
 const CACHE_BYTES = 192 << 20;
+
+export const ARRAYS = {
+  uint8: Uint8Array,
+  int8: Int8Array,
+  uint16: Uint16Array,
+  int16: Int16Array,
+  uint32: Uint32Array,
+  int32: Int32Array,
+  float32: Float32Array,
+  float64: Float64Array,
+};
 
 /**
  * @typedef {object} Tile
@@ -17,8 +28,9 @@ const CACHE_BYTES = 192 << 20;
  * @property {number} rows
  * @property {number} cols
  * @property {ArrayBuffer} data Empty where there is nothing to draw.
+ * @property {ArrayLike<number>} values `data` in the layer's type; for a picture, as bytes.
  * @property {HTMLCanvasElement} [canvas]
- * @property {string} [look] What `canvas` was coloured with.
+ * @property {string} [colouring] What `canvas` was coloured with.
  */
 
 /** The level at which one tile holds the whole image. @param {Viewport} viewport */
@@ -46,7 +58,6 @@ export function tileNames(plane, level, viewport) {
 
 /** @param {Uint8Array<ArrayBuffer>} packed */
 async function inflate(packed) {
-  if (!packed.length) return new ArrayBuffer(0);
   const stream = new DecompressionStream("deflate");
   const writer = stream.writable.getWriter();
   const [data] = await Promise.all([new Response(stream.readable).arrayBuffer(), writer.write(packed), writer.close()]);
@@ -54,13 +65,15 @@ async function inflate(packed) {
 }
 
 /** Where each run of equal values ends, as uint32, then the runs' values. Unlike inflating, this does not have
- * to wait its turn behind a frame. @param {Uint8Array<ArrayBuffer>} packed */
-function expandRuns(packed) {
-  const count = packed.length / 5;
+ * to wait its turn behind a frame. @param {Uint8Array<ArrayBuffer>} packed @param {Dtype} dtype */
+function expandRuns(packed, dtype) {
+  const Values = ARRAYS[dtype];
+  const count = packed.length / (4 + Values.BYTES_PER_ELEMENT);
   const ends = new Uint32Array(packed.slice(0, 4 * count).buffer);
-  const values = new Uint8Array(ends.at(-1) ?? 0);
-  for (let i = 0; i < count; i++) values.fill(packed[4 * count + i], ends[i - 1] ?? 0, ends[i]);
-  return values.buffer;
+  const runs = new Values(packed.slice(4 * count).buffer);
+  const values = new Values(ends.at(-1) ?? 0);
+  for (let i = 0; i < count; i++) values.fill(runs[i], ends[i - 1] ?? 0, ends[i]);
+  return values;
 }
 
 /** The tiles received so far, least recently used first. */
@@ -79,8 +92,8 @@ export class Tiles {
     return tile;
   }
 
-  /** @param {string} name @param {number} version @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
-  async put(name, version, packed, { rows, cols }) {
+  /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
+  async put([name, version, runsOf], packed, { rows, cols }) {
     const parts = name.split("/");
     const [level, row, col] = parts.slice(3).map(Number);
     const step = 1 << level;
@@ -89,10 +102,22 @@ export class Tiles {
       rows: Math.min(SIDE, Math.ceil((rows - top) / step)),
       cols: Math.min(SIDE, Math.ceil((cols - left) / step)),
     };
-    const data = ["seeds", "labels"].includes(parts[0]) ? expandRuns(packed) : await inflate(packed);
+    const values = runsOf
+      ? expandRuns(packed, runsOf)
+      : new Uint8Array(packed.length ? await inflate(packed) : new ArrayBuffer(0));
     const canvas = this.#held.get(name)?.canvas;
     this.#drop(name);
-    const tile = { plane: parts.slice(0, 3).join("/"), version, step, top, left, ...size, data, canvas };
+    const tile = {
+      plane: parts.slice(0, 3).join("/"),
+      version,
+      step,
+      top,
+      left,
+      ...size,
+      data: values.buffer,
+      values,
+      canvas,
+    };
     this.#held.set(name, tile);
     this.#bytes += weight(tile);
     for (const oldest of this.#held.keys()) {

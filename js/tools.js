@@ -1,7 +1,7 @@
 /** What each tool does with a press, a drag and a release. */
 
 /** @import { App } from "./app.js" */
-/** @import { Mark, Pixel } from "./protocol" */
+/** @import { Stroke, Pixel } from "./protocol" */
 import { uniqueId } from "./link.js";
 
 /**
@@ -17,8 +17,8 @@ const CLOSING_PX = 7;
 /** @param {Pixel} a @param {Pixel} b */
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
-/** @param {App} app @param {Mark["type"]} type @param {Pixel[]} points @returns {Mark} */
-function mark(app, type, points, erase = false) {
+/** @param {App} app @param {Stroke["type"]} type @param {Pixel[]} points @returns {Stroke} */
+function newStroke(app, type, points, erase = false) {
   if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
   const where = { image: app.image?.index ?? 0, slice: app.slice };
   return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
@@ -26,10 +26,10 @@ function mark(app, type, points, erase = false) {
 
 /** A stroke leaves in parts, each starting where the last ended, so that the overlay follows the drag.
  * @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture} */
-function stroke(app, start, erase) {
+function brush(app, start, erase) {
   const { link, radius } = app;
   let part = {
-    ...mark(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
+    ...newStroke(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
     radius,
   };
   let [last, pointer] = [start, start];
@@ -52,6 +52,7 @@ function stroke(app, start, erase) {
       app.drawing = false;
       extend(pointer);
       link.push();
+      app.set();
     },
     cancel() {
       app.drawing = false;
@@ -62,7 +63,7 @@ function stroke(app, start, erase) {
 
 /** @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture} */
 function rectangle(app, start, erase) {
-  const draft = mark(app, "polygon", [], erase);
+  const draft = newStroke(app, "polygon", [], erase);
   /** @param {Pixel[]} pixels */
   function move(pixels) {
     const end = pixels[pixels.length - 1];
@@ -83,7 +84,7 @@ function polygon(app, start, erase) {
     closePolygon(app);
     return null;
   }
-  const draft = app.draft ?? mark(app, "polygon", [], erase);
+  const draft = app.draft ?? newStroke(app, "polygon", [], erase);
   draft.points = [...corners, start, start];
   app.set({ draft });
   return {
@@ -135,5 +136,5 @@ export function begin(app, pixel, erase) {
   if (app.tool === "polygon") return polygon(app, pixel, erase);
   if (app.tool === "rectangle") return rectangle(app, pixel, erase);
   if (app.tool === "accept" && !erase) return accept(app, pixel);
-  return stroke(app, pixel, erase || app.tool === "eraser");
+  return brush(app, pixel, erase || app.tool === "eraser");
 }

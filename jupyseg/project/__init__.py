@@ -1,1 +1,1 @@
-"""Strokes, classes and settings: how they are edited, undone and kept on disk."""
+"""Layers of marks, classes and settings: how they are edited, undone and kept on disk."""

@@ -1,4 +1,4 @@
-"""A class value for each pixel, held as compressed tiles that never change.
+"""A whole number for each pixel, held as compressed tiles that never change.
 
 A stroke makes a new raster that shares every tile it did not touch. So a stroke, its undo step and its
 save cost what the stroke covers, whatever the size of the image.
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -17,6 +17,7 @@ from ..core.window import Extent, Window, cells, triple
 
 SIDE = 256  # part of the saved format
 TILE = (1, SIDE, SIDE)
+DTYPES = ("bool", "uint8", "uint16", "int32")
 
 Footprint = tuple[Window, np.ndarray]
 """A window, and a mask of its shape."""
@@ -27,19 +28,19 @@ def pack(tile: np.ndarray) -> bytes | None:
     return zlib.compress(tile.tobytes(), 1) if tile.any() else None
 
 
-def unpack(data: bytes | None) -> np.ndarray:
+def unpack(data: bytes | None, dtype: str = "uint8") -> np.ndarray:
     """A stored tile as a writable array of shape `TILE`."""
     if data is None:
-        return np.zeros(TILE, np.uint8)
+        return np.zeros(TILE, dtype)
     stream = zlib.decompressobj()
-    pixels = stream.decompress(data, SIDE * SIDE + 1)
+    pixels = stream.decompress(data, SIDE * SIDE * np.dtype(dtype).itemsize + 1)
     if not stream.eof:
         raise ValueError("a tile is cut short or too long")
-    return np.frombuffer(pixels, np.uint8).reshape(TILE).copy()
+    return np.frombuffer(pixels, dtype).reshape(TILE).copy()
 
 
 def values_in(tiles: Iterable[bytes | None]) -> set[int]:
-    """The class values that stored tiles hold."""
+    """The values other than 0 in stored uint8 tiles."""
     found: set[int] = set()
     for data in tiles:
         found.update(np.flatnonzero(np.bincount(unpack(data).ravel())).tolist())
@@ -56,32 +57,36 @@ def _name(tile: Window) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _shrunk(data: bytes, step: int, thicken: bool) -> np.ndarray:
+def _shrunk(data: bytes, dtype: str, step: int, thicken: bool) -> np.ndarray:
     if not thicken:
-        return unpack(data)[:, ::step, ::step].copy()
+        return unpack(data, dtype)[:, ::step, ::step].copy()
     side = SIDE // step
-    rows = unpack(data).reshape(side, step, SIDE).max(axis=1)
+    rows = unpack(data, dtype).reshape(side, step, SIDE).max(axis=1)
     return np.maximum.reduce([rows[None, :, i::step] for i in range(step)])
 
 
 @dataclass(frozen=True)
 class Raster:
-    """`shape` is (rows, cols) or (slices, rows, cols); `tiles` are named by their first pixel."""
+    """`shape` is (rows, cols) or (slices, rows, cols); `tiles` are named by their first pixel.
+
+    `dtype` is one of `DTYPES`. No value is negative.
+    """
 
     shape: tuple[int, ...]
     tiles: Mapping[str, bytes] = field(default_factory=dict)
+    dtype: str = "uint8"
 
     @classmethod
     def of(cls, array: np.ndarray) -> Raster:
-        empty = cls(array.shape)
+        empty = cls(array.shape, dtype=array.dtype.name)
         volume = array.reshape(empty.extent)
         tiles = {}
         for window in Window.whole(empty.extent).tiles(TILE, empty.extent):
-            tile = unpack(None)
+            tile = unpack(None, empty.dtype)
             tile[window.within(window).slices] = volume[window.slices]
             if data := pack(tile):
                 tiles[_name(window)] = data
-        return cls(array.shape, tiles)
+        return replace(empty, tiles=tiles)
 
     @property
     def extent(self) -> Extent:
@@ -92,7 +97,7 @@ class Raster:
         return sorted({corner(name)[0] for name in self.tiles})
 
     def array(self) -> np.ndarray:
-        array = np.zeros(self.shape, np.uint8)
+        array = np.zeros(self.shape, self.dtype)
         self.update(array, Raster(self.shape))
         return array
 
@@ -105,36 +110,49 @@ class Raster:
             if self.tiles.get(name) != held.tiles.get(name):
                 z, row, col = corner(name)
                 part = volume[z, row : row + SIDE, col : col + SIDE]
-                part[:] = unpack(self.tiles.get(name))[0, : part.shape[0], : part.shape[1]]
+                part[:] = unpack(self.tiles.get(name), self.dtype)[0, : part.shape[0], : part.shape[1]]
 
     def read(self, window: Window, step: int = 1, thicken: bool = True) -> np.ndarray:
         """Every `step`th row and column, where `step` is a power of two that divides the window's corner.
 
         With `thicken`, each is the largest value of its block, so that thin strokes show when zoomed out.
         """
-        out = np.zeros(cells(window.shape, (1, step, step)), np.uint8)
+        out = np.zeros(cells(window.shape, (1, step, step)), self.dtype)
         for tile, data in self._stored(window):
             part = tile.overlap(window)
             (z, row, col), (_, top, left) = part.within(window).start, part.within(tile).start
             _, rows, cols = cells(part.shape, (1, step, step))
-            pixels = unpack(data) if step == 1 else _shrunk(data, min(step, SIDE), thicken)
+            pixels = unpack(data, self.dtype) if step == 1 else _shrunk(data, self.dtype, min(step, SIDE), thicken)
             target = out[z, row // step :, col // step :][:rows, :cols]
             np.maximum(target, pixels[0, top // step :, left // step :][:rows, :cols], out=target)
         return out
 
     def painted(self, footprints: Iterable[Footprint], value: int) -> Raster:
-        """This raster with `value` wherever a patch's mask is set."""
+        """This raster with `value` wherever a footprint's mask is set."""
         touched: dict[str, np.ndarray] = {}
         for window, mask in footprints:
             for tile in window.tiles(TILE, self.extent):
                 part = tile.overlap(window)
                 if (name := _name(tile)) not in touched:
-                    touched[name] = unpack(self.tiles.get(name))
+                    touched[name] = unpack(self.tiles.get(name), self.dtype)
                 touched[name][part.within(tile).slices][mask[part.within(window).slices]] = value
         return self._with({name: pack(tile) for name, tile in touched.items()})
 
+    def over(self, other: Raster) -> Raster:
+        """This raster, with the values of `other` where it is 0."""
+        shared = {}
+        for name in self.tiles.keys() & other.tiles.keys():
+            top, below = unpack(self.tiles[name], self.dtype), unpack(other.tiles[name], self.dtype)
+            shared[name] = pack(np.where(top != 0, top, below))
+        return other._with({**self.tiles, **shared})
+
+    def mapped(self, table: np.ndarray) -> Raster:
+        """This uint8 raster with each value `v` replaced by `table[v]`."""
+        return self._with({name: pack(table[unpack(data)]) for name, data in self.tiles.items()})
+
     def without(self, value: int) -> Raster:
-        tiles = ((name, unpack(data)) for name, data in self.tiles.items())
+        """This raster with 0 in place of `value`."""
+        tiles = ((name, unpack(data, self.dtype)) for name, data in self.tiles.items())
         return self._with({name: pack(tile * (tile != value)) for name, tile in tiles if value in tile})
 
     def _stored(self, window: Window) -> Iterator[tuple[Window, bytes]]:
@@ -143,4 +161,4 @@ class Raster:
                 yield tile, data
 
     def _with(self, changed: Mapping[str, bytes | None]) -> Raster:
-        return Raster(self.shape, {name: data for name, data in {**self.tiles, **changed}.items() if data})
+        return replace(self, tiles={name: data for name, data in {**self.tiles, **changed}.items() if data})

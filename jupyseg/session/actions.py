@@ -1,68 +1,105 @@
-"""What the browser can do to the work: one method for each type of action."""
+"""What a view can do to a session: one method for each type of action."""
 
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..core.window import Extent, Window
+from ..model import Model, load_model
 from ..project import shapes
-from ..project.matching import free_value, with_class
+from ..project.classes import free_value, with_class, with_foreign_classes
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
-from ..project.work import DONE, SEEDS, Work
+from ..project.state import DONE, SEEDS, ProjectState
+from ..result import Result
+from .annotations import with_seeds
+from .errors import counted
 from .session import Session
+from .threads import SlowCalls
 
-if TYPE_CHECKING:
-    from ..result import Result
+Action = dict[str, Any]
+"""A "type", and the keywords of the method `_on_<type>`."""
 
 _LARGEST_MODEL = 256 << 20
 _ACCEPTED_REACH = 1024  # pixels from the click; a region of a large image is taken no further
+_STROKES = ("brush", "airbrush", "polygon")
+# A browser keeps these until they are acknowledged, and hands them to a later kernel: see js/outbox.js.
+_RECOVERABLE = (*_STROKES, "cancel", "undo", "redo")
 
 
 class Actions:
-    """`later(compute)` gives what `compute` returns, or raises so that the action is tried again."""
+    """Applies the actions of the view `client`. One that waits for a full result raises `NotReadyError`."""
 
-    def __init__(self, session: Session, later: Callable[[Callable[[], Any]], Any]) -> None:
-        self._session, self._project, self._later = session, session.project, later
+    def __init__(self, session: Session, client: str, slow_calls: SlowCalls) -> None:
+        self._session, self._client, self._slow_calls = session, client, slow_calls
         self._upload: tuple[str, bytearray] = ("", bytearray())
         self.slice: int | None = None
         """The slice that an undo or redo changed."""
 
-    def apply(self, type: str, **arguments: Any) -> None:
-        getattr(self, f"_on_{type}")(**arguments)
+    def apply(self, number: int, action: Action) -> None:
+        """Apply the view's action of this number, within `Session.editing`."""
+        arguments = dict(action)
+        kind, revision = arguments.pop("type"), self._session.project.revision
+        if kind in _RECOVERABLE and number <= self._received(self._client):
+            return  # another view has recovered it
+        if "image" in arguments and kind != "show":
+            self._session.identify([arguments["image"]])
+        if kind in _STROKES:
+            image = arguments.pop("image")
+            self._stroke(kind, self._key(image), self._session.gallery.shape(image), **arguments)
+        else:
+            getattr(self, f"_on_{kind}")(**arguments)
+        if kind in _RECOVERABLE and self._session.project.revision != revision:
+            self._note_received(self._client, number)
 
-    def _on_brush(self, points: shapes.Points, radius: int, slice: int, image: int, **mark: Any) -> None:
-        self._paint(shapes.brush(points, radius, slice, self._extent(image)), image, **mark)
-
-    def _on_airbrush(self, points: shapes.Points, radius: int, slice: int, image: int, **mark: Any) -> None:
-        self._paint(shapes.sprayed(shapes.brush(points, radius, slice, self._extent(image))), image, **mark)
-
-    def _on_polygon(self, points: shapes.Points, slice: int, image: int, **mark: Any) -> None:
-        self._paint(shapes.polygon(points, slice, self._extent(image)), image, **mark)
+    def _on_recover(self, client: str, actions: list[tuple[int, Action]], pictures: dict[str, dict[str, Any]]) -> None:
+        """Apply the numbered `actions` that an earlier view could not send, apart from those that did arrive."""
+        session, project, received = self._session, self._session.project, self._received(client)
+        gestures: set[str] = set()
+        for action in (dict(action) for number, action in actions if number > received):
+            kind = action.pop("type")
+            if kind in _STROKES:
+                picture = pictures[str(image := action.pop("image"))]
+                for likely in (range(len(session.gallery))[image : image + 1], range(len(session.gallery))):
+                    session.identify(() if picture["key"] in session.annotations.catalogue.indices else likely)
+                self._stroke(kind, picture["key"], tuple(picture["shape"]), **action)
+                gestures.add(action["gesture"])
+            elif kind == "cancel":
+                project.cancel(**action)
+            # Anything else in the history may have been done since, and is not what these were meant for.
+            elif any(
+                step.id in gestures for step in (project.undo_steps if kind == "undo" else project.redo_steps)[-1:]
+            ):
+                (session.undo if kind == "undo" else session.redo)()
+        if gestures:
+            self._note_received(client, actions[-1][0])
+        if count := sum(step.id in gestures for step in project.undo_steps):
+            session.notices["recovered"] = f"Restored {counted(count, 'stroke')} that had not reached the kernel."
 
     def _on_accept(self, image: int, slice: int, pixel: list[int], view: list[int]) -> None:
-        (row, col), (top, left, bottom, right), extent = pixel, view, self._extent(image)
+        shape = self._session.gallery.shape(image)
+        (row, col), (top, left, bottom, right), extent = pixel, view, Raster(shape).extent
         near = Window((slice, row, col), (slice + 1, row + 1, col + 1)).grown(
             (0, _ACCEPTED_REACH, _ACCEPTED_REACH), extent
         )
         seen = near.overlap(Window((slice, top, left), (slice + 1, bottom, right)))
 
         def find() -> tuple[Window, int, Any]:
-            result = self._result(image)
+            result = self._session.results()[image]
             window = seen if result.tiled else Window((slice, 0, 0), (slice + 1, *extent[1:]))
             return window, *_region(result, window, (row, col))
 
-        window, value, mask = self._later(find)
+        window, value, mask = self._slow_calls.result("action", find)
         if value:
-            self._change_seeds(self._session.work, image, [(window, mask)], value, None)
+            self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None)
 
     def _on_cancel(self, gesture: str) -> None:
-        self._project.cancel(gesture)
+        self._session.project.cancel(gesture)
 
     def _on_undo(self) -> None:
         self.slice = self._session.undo()
@@ -72,39 +109,45 @@ class Actions:
 
     def _on_clear(self, image: int) -> None:
         session = self._session
-        self._project.change(session.with_seeds(session.work, image, Raster(session.gallery.shape(image))), "clearing")
+        session.change(with_seeds(session.state, self._key(image), Raster(session.gallery.shape(image))), "clearing")
 
     def _on_start_over(self) -> None:
         self._session.start_over()
 
-    def _on_add_class(self) -> None:
-        work = self._session.work
-        self._project.change(with_class(work, free_value({c.value for c in work.classes})), "adding a class")
+    def _on_restore_marks(self) -> None:
+        self._session.annotations.restore_kept_aside()
 
-    def _on_edit_class(self, value: int, **looks: str) -> None:
-        work = self._session.work
-        if looks.get("name") == "":
+    def _on_add_class(self) -> None:
+        state = self._session.state
+        self._session.change(with_class(state, free_value({c.value for c in state.classes})), "adding a class")
+
+    def _on_edit_class(self, value: int, name: str | None = None, color: str | None = None) -> None:
+        state = self._session.state
+        if name == "":
             raise ValueError("A class needs a name.")
-        classes = [entry._replace(**looks) if entry.value == value else entry for entry in work.classes]  # type: ignore[arg-type]
-        self._project.change(work.with_classes(classes), "editing a class")
+        edited = (
+            c._replace(name=name or c.name, color=color or c.color) if c.value == value else c for c in state.classes
+        )
+        self._session.change(state.with_classes(edited), "editing a class")
 
     def _on_clear_class(self, value: int) -> None:
-        work = self._session.work
-        for (index, _), seeds in self._session.problem().seeds.items():
-            work = work.with_raster(SEEDS, self._session.gallery.names[index], seeds.without(value))
-        self._project.change(work, "clearing a class")
+        state = before = self._session.state
+        for _, key, seeds in before.rasters(SEEDS):
+            if key in self._session.annotations.catalogue.indices:
+                state = state.with_raster(SEEDS, key, seeds.without(value))
+        self._session.change(state, "clearing a class")
 
     def _on_delete_class(self, value: int) -> None:
-        work = before = self._session.work
-        if len(work.classes) == 1:
+        state = before = self._session.state
+        if len(state.classes) == 1:
             raise ValueError("The last class cannot be deleted.")
-        for name, seeds in before.rasters(SEEDS):
-            work = work.with_raster(SEEDS, name, seeds.without(value))
-        for name, labels in before.rasters(DONE):
+        for _, key, seeds in before.rasters(SEEDS):
+            state = state.with_raster(SEEDS, key, seeds.without(value))
+        for _, key, labels in before.rasters(DONE):
             if value in values_in(labels.tiles.values()):
-                work = work.with_raster(DONE, name, Raster(labels.shape))
-        work = work.with_classes(entry for entry in work.classes if entry.value != value)
-        self._project.change(work.with_entries("model", {}), "deleting a class")
+                state = state.with_raster(DONE, key, Raster(labels.shape))
+        state = state.with_classes(entry for entry in state.classes if entry.value != value)
+        self._session.change(state.without_model(), "deleting a class")
 
     def _on_configure(self, name: str, value: Any) -> None:
         self._session.configure({name: value})
@@ -113,10 +156,14 @@ class Actions:
         self._session.show(image)
 
     def _on_done(self, image: int, done: bool) -> None:
-        gallery = self._session.gallery
-        labels = self._later(lambda: Raster.of(self._result(image).labels)) if done else Raster(gallery.shape(image))
-        work = self._session.work.with_raster(DONE, gallery.names[image], labels)
-        self._project.change(work, "marking as done" if done else "reopening")
+        session, key = self._session, self._key(image)
+        labels = Raster(session.gallery.shape(image))
+        if done:
+            labels = self._slow_calls.result("action", lambda: Raster.of(np.asarray(session.results()[image].labels)))
+        session.change(session.state.with_raster(DONE, key, labels), "marking as done" if done else "reopening")
+
+    def _on_skip(self, image: int, skip: bool) -> None:
+        self._session.annotations.skip({image: skip})
 
     def _on_upload(self, id: str, name: str, data: str, last: bool) -> None:
         if self._upload[0] != id:
@@ -130,48 +177,64 @@ class Actions:
             self._use_model(bytes(content), name)
 
     def _on_drop_model(self) -> None:
-        self._project.change(self._session.work.with_entries("model", {}), "unloading a model")
+        self._session.change(self._session.state.without_model(), "unloading a model")
 
     def _on_save(self) -> None:
         """Nothing: a save follows every action."""
 
     def _use_model(self, content: bytes, name: str) -> None:
-        from ..model import load_model
-
         file = BytesIO(content)
         file.name = name
         session, model = self._session, load_model(file)
         session.gallery.image(session.index).like(model.channels, model.color)
-        before = {entry.name: entry.value for entry in session.work.classes}
-        work = self._project.making_room(model.classes)
-        if moved := [f"{c.name} is now {c.value}" for c in work.classes if before.get(c.name, c.value) != c.value]:
-            session.notices["renumbered"] = f"Classes took the model's values: {', '.join(moved)}."
-        self._project.change(work.with_entries("model", {"file": content}), "loading a model")
+        state, values = with_foreign_classes(session.state, model.classes)
+        state = state.with_record("model-classes", {str(ours): theirs for theirs, ours in values.items()})
+        session.change(state.with_entries("model", {"file": content}), "loading a model")
 
-    def _extent(self, image: int) -> Extent:
-        return Raster(self._session.gallery.shape(image)).extent
+    def _key(self, image: int) -> str:
+        return self._session.annotations.catalogue.key(image)
 
-    def _result(self, image: int) -> Result:
-        return self._session.results()[image]
+    def _received(self, client: str) -> int:
+        """The number of the view's last recoverable action that changed the project."""
+        return int(self._session.project.state.entries("received").get(client, 0))
 
-    def _paint(self, footprints: Iterable[Footprint], image: int, gesture: str, paint: dict[str, Any] | None) -> None:
-        work, value = self._session.work, 0
+    def _note_received(self, client: str, number: int) -> None:
+        project = self._session.project
+        project.change(project.state.updated("received", {client: number}), None)
+
+    def _stroke(
+        self, kind: str, key: str, shape: tuple[int, ...], gesture: str, paint: dict[str, Any] | None, **track: Any
+    ) -> None:
+        state, value = self._session.state, 0
         if paint:
             # The class may have been renumbered, renamed or deleted while the stroke was on its way.
-            values = {entry.name: entry.value for entry in work.classes}
+            values = {entry.name: entry.value for entry in state.classes}
             value = values.get(paint["name"], paint["value"])
             if value not in values.values():
-                work = with_class(work, value, paint["name"], paint["color"])
-        self._change_seeds(work, image, footprints, value, gesture)
+                state = with_class(state, value, paint["name"], paint["color"])
+        self._paint(state, key, shape, _footprints(kind, Raster(shape).extent, **track), value, gesture)
 
-    def _change_seeds(
-        self, work: Work, image: int, footprints: Iterable[Footprint], value: int, gesture: str | None
+    def _paint(
+        self,
+        state: ProjectState,
+        key: str,
+        shape: tuple[int, ...],
+        footprints: Iterable[Footprint],
+        value: int,
+        gesture: str | None,
     ) -> None:
-        seeds = self._session.raster(SEEDS, image).painted(footprints, value)
-        self._project.change(self._session.with_seeds(work, image, seeds), STROKE, gesture)
+        seeds = state.raster(SEEDS, key, shape).painted(footprints, value)
+        self._session.change(with_seeds(state, key, seeds), STROKE, gesture)
 
 
-def _region(result: Result, window: Window, pixel: tuple[int, int]) -> tuple[int, np.ndarray]:
+def _footprints(kind: str, extent: Extent, points: shapes.Points, slice: int, radius: int = 0) -> Iterator[Footprint]:
+    if kind == "polygon":
+        return shapes.polygon(points, slice, extent)
+    brushed = shapes.brush(points, radius, slice, extent)
+    return shapes.sprayed(brushed) if kind == "airbrush" else brushed
+
+
+def _region(result: Result[Model], window: Window, pixel: tuple[int, int]) -> tuple[int, np.ndarray]:
     """The label at a pixel, and the mask of its connected region within `window`."""
     from scipy import ndimage
 

@@ -1,134 +1,183 @@
-"""The images of one widget: opened when needed, and named so that their marks find them again."""
+"""The images of one widget: their titles, their pixels, and the digests that say which pictures they are."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
-from hashlib import sha256
-from math import prod
 from pathlib import Path
+from time import time
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..backend.arrays import to_host
-from ..core.window import scattered_windows
+from .. import segmenter
+from ..core.cache import Cache
 from ..image import Image
-from ..io.readers.folders import image_files, is_folder
+from ..image.axes import Shape
+from ..image.collection import ImageCollection
+from ..io.readers.folders import image_files, is_folder, passed_over
 from ..io.readers.images import open_image
+from .digests import Stamp, picture_digest, stamp
+from .errors import IMAGE_ERRORS
+from .export_log import exported_files
+from .threads import readers
 
-_READ_WHOLE = 1 << 26  # values; a lazy image with more is known by a sample
+# Seconds. File systems keep coarse times, so a file this new can be written again without a new stamp.
+_SETTLED = 2.0
 
-_pixels: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()
+_copies: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()
 
 
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def list_sources(image: Any) -> tuple[list[Any], bool]:
-    """What `annotate` was given as a list, and whether it was several."""
-    if _is_path(image) and is_folder(image):
-        if not (files := image_files(image)):
-            raise ValueError(f"There are no images in {image}.")
-        return list(files), True
-    if not isinstance(image, list | tuple):
-        return [image], False
-    if not image:
-        raise ValueError("The list of images is empty.")
-    return list(image), True
+class Gallery:
+    """What `annotate` was given, as a list. Call `open` before reading any image.
+
+    Attributes
+    ----------
+    many : bool
+        Whether it was a list or a folder.
+    paths : list of Path or None
+        For each image, the file that it was given as.
+    folder : Path or None
+        The deepest folder that holds all those files.
+    passed_over : list of Path
+        The files of a folder that are neither images nor exported labels.
+    digests : dict
+        The `picture_digest` of each image that has been identified so far, by index.
+    """
+
+    def __init__(self, image: Any, reading: dict[str, Any]) -> None:
+        self.many = isinstance(image, list | tuple) or (_is_path(image) and is_folder(image))
+        self.passed_over: list[Path] = []
+        sources = list(image) if isinstance(image, list | tuple) else [image]
+        if _is_path(image) and self.many:
+            files = image_files(image)
+            outputs, lookalikes = exported_files(files)
+            if not (sources := [path for path in files if path not in outputs and path not in lookalikes]):
+                raise ValueError(f"There are no images in {image}.")
+            self.passed_over = passed_over(image) + sorted(lookalikes)
+        self._sources = [_absolute(source) if _is_path(source) else source for source in sources]
+        self.paths: list[Path | None] = [source if isinstance(source, Path) else None for source in self._sources]
+        if missing := next((path for path in self.paths if path and not path.exists()), None):
+            raise FileNotFoundError(f"There is no file {missing}.")
+        parents = {path.parent for path in self.paths if path}
+        self.folder = Path(os.path.commonpath(list(parents))) if parents else None
+        self.digests: dict[int, str] = {}
+        self._reading = reading
+        self._stamps: dict[Path, Stamp] = {}
+        self._settled: set[Path] = set()
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def open(self, seeds_shapes: Sequence[Shape | None]) -> None:
+        """Open a single image, a list's arrays, and the files with starting seeds, whose shapes may settle axes."""
+        sources: list[Any] = [
+            source if self.many and isinstance(source, Path) else self._open(source, seeds_shape=shape)
+            for source, shape in zip(self._sources, seeds_shapes, strict=True)
+        ]
+        self.digests = {i: picture_digest(image) for i, image in enumerate(sources) if not self.paths[i]}
+        if not self.many and not self.paths[0]:
+            sources = [_copied(sources[0], self.digests[0])]
+        self._sources = sources
+        self.images = ImageCollection(sources, self._open, Cache(segmenter.MEMORY_BUDGET))
+        for index, shape in enumerate(seeds_shapes):
+            if shape is not None:
+                self.images.layout(index, shape)
+        self.titles = [
+            path.relative_to(self.folder).as_posix() if path and self.folder else source.name or f"image {index + 1}"
+            for index, (path, source) in enumerate(zip(self.paths, sources, strict=True))
+        ]
+
+    def image(self, index: int) -> Image:
+        return self.images.image(index)
+
+    def shape(self, index: int) -> Shape:
+        """The shape of an image's seeds."""
+        self.digest(index)  # first, so that a file that is replaced afterwards is noticed
+        return self.images.layout(index).pixel_shape
+
+    def digest(self, index: int) -> str:
+        """An image's `picture_digest`. The first call reads the image, and raises if it cannot be read."""
+        if index not in self.digests:
+            self.digests[index] = picture_digest(self.image(index))
+        return self.digests[index]
+
+    def identify(self, indices: Iterable[int]) -> None:
+        """Add these images to `digests`, apart from those that cannot be read."""
+
+        def attempt(index: int) -> None:
+            with suppress(*IMAGE_ERRORS):
+                self.digest(index)
+
+        if unknown := [index for index in indices if index not in self.digests]:
+            jobs = [readers.submit(attempt, index) for index in unknown[1:]]
+            attempt(unknown[0])
+            for job in jobs:
+                job.result()
+
+    def memo(self, index: int) -> list[str] | None:
+        """What `recall` needs to know a file's digest without reading it, or None if that would not be safe."""
+        path = self.paths[index]
+        return [self._stamp_text(index, path), self.digests[index]] if path and path in self._settled else None
+
+    def recall(self, index: int, memo: Sequence[str]) -> None:
+        """Take an image's digest from an earlier `memo`, if the file and the way it is read are unchanged."""
+        if (path := self.paths[index]) and index not in self.digests:
+            with suppress(OSError):
+                if path not in self._stamps:
+                    self._note(path, stamp(path))
+                if self._stamp_text(index, path) == memo[0]:
+                    self.digests[index] = memo[1]
+
+    def check(self, index: int) -> None:
+        """Raise if a list's file has gone, or holds another picture than it did when it was first read."""
+        path = self._sources[index]
+        # A store has too many files to look at for each stroke.
+        if (
+            isinstance(path, Path)
+            and not path.is_dir()
+            and (not path.exists() or stamp(path) != self._stamps.get(path))
+        ):
+            self._open(path, seeds_shape=self.images.seeds_shape(index))
+
+    def _stamp_text(self, index: int, path: Path) -> str:
+        reading = {name: value for name, value in self._reading.items() if value is not None}
+        return f"{self._stamps[path].text} {reading} {self.images.seeds_shape(index)}"
+
+    def _note(self, path: Path, now: Stamp) -> None:
+        self._stamps[path] = now
+        (self._settled.add if time() - now.changed > _SETTLED else self._settled.discard)(path)
+
+    def _open(self, source: Any, seeds_shape: Shape | None) -> Image:
+        """`open_image`, which refuses a file that no longer holds the picture whose marks are in use."""
+        now = stamp(source) if isinstance(source, Path) and source.exists() else None
+        image = open_image(source, seeds_shape=seeds_shape, **self._reading)
+        if now and now != self._stamps.get(source):
+            known = {self.digests.get(index) for index, path in enumerate(self.paths) if path == source} - {None}
+            if known and picture_digest(image) not in known:
+                raise ValueError(f"{source} has changed since it was opened. Run the cell again; its marks are kept.")
+            self._note(source, now)
+        return image
 
 
-def digest(image: Image) -> str:
-    """A name for an image's content. Saved projects are found by it, so it must never change."""
-    hashed = sha256(repr((image.extent, image.channels, image.dtype.name)).encode())
-    for window in (
-        scattered_windows(image.extent, 16, 256) if image.lazy and prod(image.shape) > _READ_WHOLE else image.bands()
-    ):
-        hashed.update(np.ascontiguousarray(np.moveaxis(to_host(image.read(window)[0]), 0, -1)).data)
-    return hashed.hexdigest()[:16]
+def _absolute(source: str | os.PathLike[str]) -> Path:
+    """The path with its folder resolved. A link to an image keeps its own name."""
+    path = Path(source).expanduser().absolute()
+    return path.parent.resolve() / path.name
 
 
-def _kept(image: Image, name: str) -> Image:
+def _copied(image: Image, digest: str) -> Image:
     """`image` over a copy of its array, so that the caller may change theirs. Rerunning a cell reuses the copy."""
     if image.lazy or not isinstance(image.data, np.ndarray):
         return image
-    held = _pixels.get(name)
+    held = _copies.get(digest)
     if held is None or held.dtype != image.data.dtype or not np.array_equal(held, image.data, equal_nan=True):
-        held = _pixels[name] = image.data.copy(order="K")
+        held = _copies[digest] = image.data.copy(order="K")
     return replace(image, data=held)
-
-
-class Gallery:
-    """`names` key the images within a project; `key` names the project that they get by default."""
-
-    def __init__(
-        self, sources: Sequence[Any], many: bool, reading: dict[str, Any], seeds_shapes: Sequence[Any]
-    ) -> None:
-        self.many = many
-        self._reading, self._seeds_shapes = reading, seeds_shapes
-        self._shapes: dict[int, tuple[int, ...]] = {}
-        self.sources: list[Any] = [
-            Path(source).expanduser().absolute() if many and _is_path(source) else self._open(source, index)
-            for index, source in enumerate(sources)
-        ]
-        paths = [source for source in self.sources if isinstance(source, Path)]
-        if missing := next((path for path in paths if not path.exists()), None):
-            raise FileNotFoundError(f"There is no file {missing}.")
-        # Files are known by name within their folder, so that a list can grow without losing its marks.
-        folder = Path(os.path.commonpath([parent.resolve() for parent in {p.parent for p in paths}] or [Path()]))
-        names = [
-            (s.parent.resolve() / s.name).relative_to(folder).as_posix() if isinstance(s, Path) else digest(s)
-            for s in self.sources
-        ]
-        self.titles = [
-            name if isinstance(source, Path) else source.name or f"image {index + 1}"
-            for index, (source, name) in enumerate(zip(self.sources, names, strict=True))
-        ]
-        if len(paths) == len(names):
-            near = folder.is_relative_to(Path.cwd())  # then the project moves with the working folder
-            self.key, self.stem = (folder.relative_to(Path.cwd()) if near else folder).as_posix(), folder.name
-        else:
-            self.key, self.stem = " ".join(sorted(names)), ""
-        if not many:
-            self.sources = [_kept(self.sources[0], names[0])]
-        self.names = distinct(names)
-        self.indices = {name: index for index, name in enumerate(self.names)}
-
-    def __len__(self) -> int:
-        return len(self.sources)
-
-    def image(self, index: int) -> Image:
-        source = self.sources[index]
-        return _opened(self, index) if isinstance(source, Path) else source
-
-    def shape(self, index: int) -> tuple[int, ...]:
-        if index not in self._shapes:
-            self._shapes[index] = self.image(index).pixel_shape
-        return self._shapes[index]
-
-    def _open(self, source: Any, index: int) -> Image:
-        return open_image(source, seeds_shape=self._seeds_shapes[index], **self._reading)
-
-
-@lru_cache(maxsize=3)
-def _opened(gallery: Gallery, index: int) -> Image:
-    return gallery._open(gallery.sources[index], index)
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """`names`, with a number added to each that came before, in any case of letters."""
-    seen: Counter[str] = Counter()
-    found = []
-    for name in names:
-        unique = name
-        while seen[unique.casefold()]:
-            seen[name.casefold()] += 1
-            unique = f"{name}-{seen[name.casefold()]}"
-        seen[unique.casefold()] += 1
-        found.append(unique)
-    return found

@@ -3,110 +3,101 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from ..core.classes import as_classes, check_values, numbered_classes
+from ..core.classes import as_classes
 from ..io.readers.seeds import check_seeds, open_seeds
-from ..project.matching import covering
-from ..project.project import open_project
-from ..project.raster import Raster, values_in
-from ..project.store import SUFFIX
-from ..project.work import DONE, SEEDS, Edit, Work, places
+from ..model import Model
+from ..project.project import Project
+from ..project.raster import Raster
+from ..project.state import DONE, SEEDS, Edit, ProjectState, difference, touched_slices
+from ..result import Result
 from ..settings import Settings
-from .engine import Engine, Inputs, deferred, explain
-from .gallery import Gallery, list_sources
-
-if TYPE_CHECKING:
-    from ..result import Result
+from . import autosave
+from .annotations import Annotations
+from .engine import Engine
+from .errors import explain
+from .gallery import Gallery
+from .inputs import LoadedModel, SegmentationInputs
+from .opening import Call
+from .results import DoneResult, deferred
 
 # The device belongs to a machine, and how an image is read to the call.
 _SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone")
 _FIXED = ("classes", "channel_axis", "color", "spacing")
 
 
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(isinstance(entry, str) for entry in value)
-    return value is None or isinstance(value, str | int | float)
-
-
-def _digest(raster: Raster) -> str:
-    return sha256(raster.array().data).hexdigest()[:16]
-
-
 class Session:
+    """Takes the arguments of `annotate`.
+
+    Attributes
+    ----------
+    index, slice : int
+        The image and the slice on show.
+    notices : dict
+        Messages for the user, by topic.
+    """
+
     def __init__(self, image: Any, seeds: Any, project: Any, keywords: dict[str, Any]) -> None:
+        if not (project is None or isinstance(project, bool | str | os.PathLike)):
+            raise TypeError(f"project is a path, or False for no autosave, not {project!r}.")
         settings = Settings.of(**keywords)
-        sources, many = list_sources(image)
-        starting = _listed(seeds, len(sources), many) if seeds is not None else [None] * len(sources)
-        self.gallery = Gallery(
-            sources, many, settings.reading(), [None if s is None else np.shape(s) for s in starting]
-        )
-        self._declared = None if settings.classes is None else as_classes(settings.classes)
-        self._starting = {index: raster for index, raster in self._rasters(starting).items() if raster.tiles}
+        self.gallery = Gallery(image, settings.reading())
+        starting = [None] * len(self.gallery) if seeds is None else self._listed(seeds)
+        self.gallery.open([None if own is None else np.shape(own) for own in starting])
+        classes = None if settings.classes is None else as_classes(settings.classes)
+        self.call = Call(self.gallery, classes, self._rasters(starting))
         self._explicit = {name: value for name, value in keywords.items() if name != "classes"}
-        self._problem: tuple[Work, dict[str, Any], Inputs] | None = None
-        self._unsaved = False
         self._changes = 0
         self.index = 0
-        self.slice = min((raster.marked_slices[0] for i, raster in self._starting.items() if i == 0), default=0)
-        self.notices: dict[str, str] = {}
-        """Messages by topic: "restored", "elsewhere", "renumbered", "settings" and "callback"."""
-
-        self._covered(Work().with_classes(self._declared) if self._declared else Work(), self._starting)
-        digests = {self.gallery.names[index]: _digest(raster) for index, raster in self._starting.items()}
-        self.project = open_project(self._path(project, digests))
-        with self.project.lock:
-            self._restore(digests)
+        self.slice = self.call.seeds[0].marked_slices[0] if 0 in self.call.seeds else 0
+        by_default = project is None or project is True
+        self._awaits_visitor = by_default and autosave.has_visitors()
+        if by_default and not self._awaits_visitor:
+            self._use(*self.call.open_default(autosave.FOLDER))
+        else:
+            self._use(*self.call.open(Path(project) if isinstance(project, str | os.PathLike) else None))
         self.engine = Engine(self.gallery)
 
-    def _path(self, project: Any, digests: dict[str, str]) -> Path | None:
-        if project is False:
-            return None
-        if isinstance(project, str | os.PathLike):
-            return Path(project)
-        if project is not True and project is not None:
-            raise TypeError(f"project is a path, or False for no autosave, not {project!r}.")
-        key = sha256(repr((self.gallery.key, sorted(digests.items()))).encode()).hexdigest()[:12]
-        stem = re.sub(r"[^\w-]+", "-", self.gallery.stem)[:40]
-        return Path(".jupyseg", f"{stem}{'-' * bool(stem)}{key}{SUFFIX}")
+    def welcome(self, visitor: str) -> None:
+        """On a page that has many visitors, go on in the default project of the first browser to ask."""
+        if self._awaits_visitor:
+            self._awaits_visitor, earlier = False, self.annotations
+            self._changes += earlier.project.revision + 1
+            self._use(*self.call.open_default(autosave.visitor_folder(visitor)))
+            if not self.project.on_disk:  # what the page's own code has done so far is the visitor's start
+                with self.project.lock:
+                    self.annotations.take_over(earlier, earlier.having())
+                    self.change(self.state.updated("settings", earlier.state.record("settings")), None)
 
-    def _restore(self, digests: dict[str, str]) -> None:
-        """Bring the project's earlier work and this call's classes and seeds together."""
-        project, names = self.project, self.gallery.names
-        earlier, elsewhere = self.marked(SEEDS), any(project.work.rasters(SEEDS))
-        if self._declared:
-            project.declare(self._declared)
-        elif not project.work.classes:
-            project.declare(numbered_classes(sorted(_values(self._starting)) or (1, 2)))
-        applied = project.work.record("starts")
-        if new := {i: raster for i, raster in self._starting.items() if applied.get(names[i]) != digests[names[i]]}:
-            project.change(project.work.with_record("starts", applied | digests), None)
-            self._replace_seeds(new, "new seeds" if new.keys() & earlier else None)
-        if any(i not in self._starting or self.raster(SEEDS, i) != self._starting[i] for i in earlier):
-            self.notices["restored"] = "Your earlier marks were restored."
-        elif elsewhere and not earlier and not self.gallery.many:
-            self.notices["elsewhere"] = "This project's marks are for other images. They are kept."
+    def _use(self, annotations: Annotations, notices: dict[str, str]) -> None:
+        self.annotations, self.notices = annotations, notices
+        self._identified: set[int] = set()
+        self._inputs: tuple[tuple[Any, ...], SegmentationInputs] | None = None
         try:
             Settings.of(**self._saved_settings() | self._explicit)
         except (ValueError, TypeError, ImportError) as error:
             self.notices["settings"] = f"The saved settings are not used. {explain(error)}"
             self._explicit = Settings().keywords() | self._explicit
         # A new project gets no file until something is drawn.
-        self._unsaved = project.on_disk and not project.saved
+        self._unsaved = self.project.on_disk and not self.project.saved
         self.save()
 
     @property
-    def work(self) -> Work:
-        return self.project.work
+    def project(self) -> Project:
+        return self.annotations.project
+
+    @property
+    def state(self) -> ProjectState:
+        """The project's content, in this widget's class values."""
+        return self.annotations.state
 
     @property
     def revision(self) -> int:
@@ -114,20 +105,28 @@ class Session:
         return self.project.revision + self._changes
 
     def touch(self) -> None:
+        """Count a change that is not in the project, so that views catch up."""
         self._changes += 1
+
+    def change(self, state: ProjectState, label: str | None, gesture: str | None = None) -> None:
+        """Make `state` the project's content, as an undo step if it has a `label`. Call it within `editing`."""
+        self.annotations.change(state, label, gesture)
 
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Changes are made in here, on top of what other kernels have saved. Call `save` afterwards."""
-        with self.project.lock:
-            self.project.pull()
-            before = self.project.revision
+        project = self.project
+        with project.lock:
+            project.pull()
+            before, outdated = project.state, self.notices.keys() & {"restored", "renamed", "recovered"}
             try:
                 yield
             finally:
-                if self.project.revision != before:
+                if project.state is not before:
+                    edited = {key for key, _ in touched_slices(difference(before, project.state))}
+                    project.change(self.annotations.catalogue.recorded(project.state, edited), None)
                     self._unsaved = True
-                    for topic in ("restored", "elsewhere"):
+                    for topic in outdated:
                         self.notices.pop(topic, None)
 
     def save(self) -> None:
@@ -135,57 +134,52 @@ class Session:
             self.project.save()
             self._unsaved = self.project.failure is not None
 
-    def raster(self, layer: str, index: int) -> Raster:
-        return self.work.raster(layer, self.gallery.names[index], self.gallery.shape(index))
+    def identify(self, indices: Collection[int]) -> None:
+        """Find out which pictures these images are, and bring in any marks that other projects have of them.
 
-    def marked(self, layer: str) -> list[int]:
-        """The images that have seeds, or are done."""
-        indices = self.gallery.indices
-        return sorted({indices[name] for name, _ in self.work.rasters(layer) if name in indices})
+        Call it before reading the `state` that a change to those images starts from.
+        """
+        if new := [index for index in indices if index not in self._identified]:
+            self.gallery.identify(new)
+            self.annotations.catalogue.assign()
+            digests, latest = self.gallery.digests, defaultdict(list)
+            for index in digests.keys() & new:
+                self._identified.add(index)
+                for path in self.call.elsewhere.pop(digests[index], ()):
+                    latest[path].append(index)
+            if latest:
+                with self.editing():
+                    if problems := self.call.take_over(self.annotations, latest):
+                        self.notices["other projects"] = " ".join(problems)
+                self.save()
 
-    def with_seeds(self, work: Work, index: int, seeds: Raster) -> Work:
-        """`work` with other seeds on one image. That reopens it if it was done, and ends a loaded model's turn."""
-        name = self.gallery.names[index]
-        if seeds == work.raster(SEEDS, name, seeds.shape):
-            return work
-        work = work.with_raster(SEEDS, name, seeds).with_raster(DONE, name, Raster(seeds.shape))
-        return work.with_entries("model", {})
-
-    def seeds(self) -> list[np.ndarray]:
-        return [self.raster(SEEDS, index).array() for index in range(len(self.gallery))]
+    def find_all_marks(self) -> None:
+        """Identify every image, if any marks are not accounted for: a file may hold their picture in another format."""
+        if self.call.elsewhere or self.annotations.without_image():
+            self.identify(range(len(self.gallery)))
 
     def assign(self, seeds: Any) -> None:
-        """Replace all seeds, in one step that can be undone."""
-        cleared = {index: Raster(self.gallery.shape(index)) for index in self.marked(SEEDS)}
-        self._replace_seeds(
-            cleared | self._rasters(_listed(seeds, len(self.gallery), self.gallery.many)), "assigning seeds"
-        )
+        """Replace the seeds of all images, in one undo step."""
+        rasters = self._rasters(self._listed(seeds))
+        self.identify(rasters)
+        shapes = {key: raster.shape for _, key, raster in self.state.rasters(SEEDS)}
+        cleared = {i: Raster(shapes[key]) for i, key in self.annotations.catalogue.keys.items() if key in shapes}
+        self.change(self.call.with_seeds(self.annotations, self.state, cleared | rasters), "assigning seeds")
 
     def start_over(self) -> None:
-        """Go back to the seeds of the call, in one step that can be undone."""
-        ours = [(name, raster) for name, raster in self.work.rasters(SEEDS, DONE) if name in self.gallery.indices]
-        work = self.work.with_entries("model", {})
-        for name, raster in ours:
-            work = work.with_raster(SEEDS, name, Raster(raster.shape)).with_raster(DONE, name, Raster(raster.shape))
-        for index, raster in self._starting.items():
-            work = self.with_seeds(work, index, raster)
-        self.project.change(self._covered(work, self._starting), "starting over")
+        """Go back to the seeds of the call, in one undo step."""
+        state = self.state.cleared(self.annotations.catalogue.indices).without_model()
+        self.change(self.call.with_seeds(self.annotations, state, self.call.seeds), "starting over")
+
+    def _listed(self, seeds: Any) -> list[Any]:
+        count, many = len(self.gallery), self.gallery.many
+        if many and not (isinstance(seeds, list | tuple) and len(seeds) == count):
+            raise ValueError(f"{count} images need a list of as many seeds; use None for no strokes.")
+        return [None if own is None else open_seeds(own) for own in (seeds if many else [seeds])]
 
     def _rasters(self, seeds: list[Any]) -> dict[int, Raster]:
-        marked = ((index, own) for index, own in enumerate(seeds) if own is not None)
-        return {index: Raster.of(check_seeds(own, self.gallery.shape(index))) for index, own in marked}
-
-    def _replace_seeds(self, rasters: dict[int, Raster], label: str | None) -> None:
-        work = self._covered(self.work, rasters)
-        for index, raster in rasters.items():
-            work = self.with_seeds(work, index, raster)
-        self.project.change(work, label)
-
-    def _covered(self, work: Work, rasters: Mapping[int, Raster]) -> Work:
-        """`work` with a class for each value in `rasters`. Where the call names its classes, others are an error."""
-        values = _values(rasters)
-        check_values(values, self._declared and (*self._declared, *work.classes))
-        return covering(work, values, self._declared or ())
+        given = ((index, own) for index, own in enumerate(seeds) if own is not None)
+        return {index: Raster.of(check_seeds(own, self.gallery.shape(index))) for index, own in given}
 
     def show(self, index: int) -> None:
         if not -len(self.gallery) <= index < len(self.gallery):
@@ -194,71 +188,84 @@ class Session:
         self.touch()
 
     def undo(self) -> int | None:
-        """Take back the last step, and show an image that it changed; returns the slice."""
-        return self._go_to(self.project.undo(self.gallery.indices))
+        """Take back the last step, and show an image that it changed. Returns the slice that it changed, if any."""
+        return self._go_to(self.project.undo(self.annotations.catalogue.indices))
 
     def redo(self) -> int | None:
-        return self._go_to(self.project.redo(self.gallery.indices))
+        """Like `undo`, the other way."""
+        return self._go_to(self.project.redo(self.annotations.catalogue.indices))
 
     def _go_to(self, edit: Edit) -> int | None:
-        indices = self.gallery.indices
-        if not (touched := [(indices[name], z) for name, z in places(edit) if name in indices]):
+        indices = self.annotations.catalogue.indices
+        if not (touched := [(indices[key], z) for key, z in touched_slices(edit) if key in indices]):
             return None
         self.index, z = min(touched, key=lambda at: (abs(at[0] - self.index), abs(at[1] - self.slice)))
         return z
 
     def _saved_settings(self) -> dict[str, Any]:
-        return {name: value for name, value in self.work.record("settings").items() if name in _SAVED}
+        return {name: value for name, value in self.state.record("settings").items() if name in _SAVED}
 
     def configure(self, changes: dict[str, Any]) -> None:
+        """Change settings. Those that JSON can hold are saved in the project."""
         if fixed := [name for name in changes if name in _FIXED]:
             raise ValueError(f"To change {fixed[0]}, call annotate again with it; the marks are kept.")
-        Settings.of(**self.problem().keywords | changes)
+        Settings.of(**self.inputs().keywords | changes)
         saved = {name: value for name, value in changes.items() if name in _SAVED and _is_plain(value)}
         self._explicit = {name: value for name, value in (self._explicit | changes).items() if name not in saved}
-        self.project.change(self.work.with_record("settings", self.work.record("settings") | saved), None)
+        self.change(self.state.updated("settings", saved), None)
         self.touch()
 
-    def problem(self) -> Inputs:
+    def inputs(self) -> SegmentationInputs:
+        """What the results depend on now. It is the same object for as long as none of that changes."""
         with self.project.lock:
-            work, explicit = self.work, self._explicit
-            before, was_explicit, last = self._problem or (None, None, None)
-            if last and before is work and was_explicit is explicit:
+            sources = state, explicit, indices = self.state, self._explicit, self.annotations.catalogue.indices
+            before, last = self._inputs or ((None,) * 3, None)
+            if last and all(old is new for old, new in zip(before, sources, strict=True)):
                 return last
-            indices = self.gallery.indices
-            seeds = {(indices[name], r.shape): r for name, r in work.rasters(SEEDS) if name in indices}
-            model = work.entries("model").get("file")
-            if not (last and before and was_explicit is explicit) or any(
-                before.entries(section) != work.entries(section) for section in ("classes", "settings")
+            skipped = state.entries("skipped")
+            marked = ((key, raster) for _, key, raster in state.rasters(SEEDS) if key in indices and key not in skipped)
+            seeds, model = {(indices[key], raster.shape): raster for key, raster in marked}, _loaded_model(state)
+            if not (last and before[1] is explicit) or any(
+                before[0].entries(section) != state.entries(section) for section in ("classes", "settings")
             ):
-                keywords = Settings.of(**self._saved_settings() | explicit | {"classes": work.classes}).keywords()
-                last = Inputs(keywords, seeds, model)
+                keywords = Settings.of(**self._saved_settings() | explicit | {"classes": state.classes}).keywords()
+                last = SegmentationInputs(keywords, seeds, model)
             elif (last.seeds, last.model) != (seeds, model):
-                last = Inputs(last.keywords, seeds, model)
-            self._problem = work, explicit, last
+                last = SegmentationInputs(last.keywords, seeds, model)
+            self._inputs = sources, last
             return last
 
-    def results(self, keep: bool = True) -> list[Result]:
-        """A result for each image, solved when read. One that is done has the labels that it had then."""
+    def results(self, keep: bool = True) -> list[Result[Model]]:
+        """A result for each image, solved when it is read. One that is done has the labels that it had then.
+
+        Without `keep`, only the caller holds the results, so each can be freed once it has been used.
+        """
         with self.project.lock:
-            problem, work, done = self.problem(), self.work, self.marked(DONE)
-        results = self.engine.results(problem, keep)
-
-        def as_done(index: int, result: Result) -> Result:
-            labels = work.raster(DONE, self.gallery.names[index], result.image.pixel_shape)
-            return result.with_labels(labels.array()) if labels.tiles else result
-
-        for index in done:
-            live = results[index]
-            results[index] = deferred(partial(as_done, index, live), live.classes, partial(getattr, live, "model"))
+            inputs, state, indices = self.inputs(), self.state, self.annotations.catalogue.indices
+        done = {indices[key]: raster for _, key, raster in state.rasters(DONE) if key in indices}
+        try:
+            results = self.engine.results(inputs, keep)
+        except Exception as error:  # whatever stops the others, the done images have their labels
+            if not done:
+                raise
+            results = [deferred(partial(_fail, error), state.classes)] * len(self.gallery)
+        for index, labels in done.items():
+            results[index] = DoneResult(results[index], partial(self.gallery.image, index), labels)
         return results
 
 
-def _values(rasters: Mapping[int, Raster]) -> set[int]:
-    return values_in(tile for raster in rasters.values() for tile in raster.tiles.values())
+def _fail(error: Exception) -> NoReturn:
+    raise error
 
 
-def _listed(seeds: Any, count: int, many: bool) -> list[Any]:
-    if many and not (isinstance(seeds, list | tuple) and len(seeds) == count):
-        raise ValueError(f"{count} images need a list of as many seeds; use None for no strokes.")
-    return [None if own is None else open_seeds(own) for own in (seeds if many else [seeds])]
+def _loaded_model(state: ProjectState) -> LoadedModel | None:
+    if not (file := state.entries("model").get("file")):
+        return None
+    values = {theirs: int(ours) for ours, theirs in state.record("model-classes").items()}
+    return LoadedModel(file, {theirs: ours for theirs, ours in values.items() if theirs != ours})
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(isinstance(entry, str) for entry in value)
+    return value is None or isinstance(value, str | int | float)

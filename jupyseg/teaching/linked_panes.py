@@ -30,7 +30,7 @@ def panes(image: Any, seeds: Any = None, **keywords: Any) -> Panes:
 class Panes(widgets.VBox):
     """`annotator` takes the strokes. `feature`, `evidence`, `shown_class` and `slice` are the controls."""
 
-    def __init__(self, annotator: Annotator) -> None:
+    def __init__(self, annotator: Annotator[Any, Any]) -> None:
         self.annotator = annotator
         self.feature = widgets.Dropdown(description="Feature")
         self.evidence = widgets.Dropdown(options=(_EVIDENCE, _PRIOR), layout={"width": "130px"})

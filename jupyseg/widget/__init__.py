@@ -1,23 +1,70 @@
 """The notebook widget."""
 
+from __future__ import annotations
+
 import os
-from typing import Any
+from typing import Any, overload
 from warnings import warn
 
+import numpy as np
+
+from ..image.collection import ImageList, ImageSource, Picture, Shaped
+from ..model import Model
+from ..result import Result
 from ..session.session import Session
 from .annotator import Annotator
 
 __all__ = ["Annotator", "annotate"]
 
+ProjectFile = str | os.PathLike[str] | bool | None
+
+
+@overload
+def annotate(
+    image: ImageList, seeds: ImageList | None = None, *, project: ProjectFile = True, **settings: Any
+) -> Annotator[list[np.ndarray | None], list[Result[Model]]]: ...
+
+
+@overload
+def annotate(
+    image: Shaped | Picture, seeds: ImageSource | None = None, *, project: ProjectFile = True, **settings: Any
+) -> Annotator[np.ndarray, Result[Model]]: ...
+
+
+@overload
+def annotate(
+    image: str | os.PathLike[str],
+    seeds: ImageSource | ImageList | None = None,
+    *,
+    project: ProjectFile = True,
+    **settings: Any,
+) -> Annotator[np.ndarray | list[np.ndarray | None], Result[Model] | list[Result[Model]]]: ...
+
 
 def annotate(
-    image: Any, seeds: Any = None, *, project: str | os.PathLike[str] | bool | None = True, **settings: Any
-) -> Annotator:
-    """A widget in which to paint a few strokes and see every pixel get a class.
+    image: ImageSource | ImageList,
+    seeds: ImageSource | ImageList | None = None,
+    *,
+    project: ProjectFile = True,
+    **settings: Any,
+) -> Annotator[Any, Any]:
+    """Make a widget in which to paint a few strokes and see every pixel get a class.
 
-    `image` is an array, a path, a list of them, or a folder. `seeds` are marks to start from, as `segment` takes
-    them. Work is saved as it is made, and restored when the same call is run again: `project` names the file,
-    and False turns that off. The other keywords, `classes` among them, are those of `segment`.
+    Parameters
+    ----------
+    image : array, path, list of them, or folder
+        The marks on all the images of a list or a folder train together.
+    seeds : array, path, or list of them, optional
+        Seeds to start from, as `segment` takes them.
+    project : path or bool, default True
+        The file that each change is saved to and restored from. True chooses one in `.jupyseg/`; False saves nothing.
+    **settings
+        As in `segment`, `classes` among them.
+
+    Returns
+    -------
+    Annotator
+        The widget. For a list or a folder, its seeds, labels, probabilities and results are lists.
     """
     session = Session(image, seeds, project, settings)
     if session.project.damage:  # also for a run with no browser

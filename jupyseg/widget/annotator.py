@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
 from warnings import warn
 from weakref import WeakSet
 
 import anywidget
 import ipywidgets
 import numpy as np
+import PIL.Image
 from traitlets import All, Bunch
 
 from ..core.classes import LabelClass
-from ..project.work import DONE
-from ..session.engine import explain
+from ..image.collection import ImageList, ImageSource
+from ..project.state import DONE, SEEDS
+from ..session import exports
+from ..session.errors import explain
+from ..session.notices import notices
 from ..session.session import Session
-from . import exports
+from ..session.snapshot import snapshot
 from .exchange import Exchange
 from .panel import Panel
 
-if TYPE_CHECKING:
-    import PIL.Image
+Arrays = TypeVar("Arrays")
+"""An array for one image. For several, a list with None for each image that has no such array."""
+Results = TypeVar("Results")
+"""A `Result` for one image, or a list of them for several."""
 
-_open: WeakSet[Annotator] = WeakSet()
+_open: WeakSet[Annotator[Any, Any]] = WeakSet()
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -37,7 +43,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-class Annotator(anywidget.AnyWidget):
+class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     """What `jupyseg.annotate` returns; docs/widget.md describes it. For a list of images, arrays come in lists.
 
     `observe` takes the names "result", "labels", "probabilities", "seeds", "settings" and "index".
@@ -50,47 +56,56 @@ class Annotator(anywidget.AnyWidget):
     def __init__(self, session: Session) -> None:
         self.session = session
         self._exchanges: dict[str, Exchange] = {}
-        self._heard = False  # from a view, since the last nudge
+        self._heard = False  # from a view, since they were last told to refresh
         self._previews: list[Callable[[Any], None]] = []
-        self._announced = self._facts()
-        self._previewed = session.problem()
+        self._announced = self._observables()
+        self._previewed = session.inputs()
         super().__init__(layout={"width": "100%"})
         self.on_msg(type(self)._receive)
         _open.add(self)
-        self._nudge_others()  # the call may have brought classes or seeds
-        session.engine.start(session.problem())
+        self._refresh_other_widgets()  # the call may have brought classes or seeds
+        session.engine.start(session.inputs())
 
     @property
-    def seeds(self) -> Any:
-        """The marks: uint8, 0 where unmarked. A read-only snapshot; assigning is one step that can be undone."""
-        return self._one_or_all([_read_only(seeds) for seeds in self.session.seeds()])
+    def seeds(self) -> Arrays:
+        """uint8, 0 where unmarked. It is a read-only snapshot; assigning is one step that can be undone."""
+        session = self.session
+        session.identify(range(len(session.gallery)))
+        return self._arrays(lambda index: session.annotations.raster(SEEDS, index).array(), (), "read")
 
     @seeds.setter
-    def seeds(self, seeds: Any) -> None:
+    def seeds(self, seeds: ImageSource | ImageList | Arrays) -> None:
         with self._editing():
             self.session.assign(seeds)
 
     @property
-    def result(self) -> Any:
-        """The `Result` for every stroke that the kernel has received."""
+    def result(self) -> Results:
+        """The result for every stroke that the kernel has received. Those of a list are solved when they are read."""
         return self._one_or_all(self.session.results())
 
     @property
-    def labels(self) -> Any:
-        return self._one_or_all([_read_only(result.labels) for result in self.session.results()])
+    def labels(self) -> Arrays:
+        """`Result.labels`, read-only."""
+        self.session.find_all_marks()
+        results = self.session.results()
+        return self._arrays(lambda index: results[index].labels, self.session.annotations.skipped(), "segmented")
 
     @property
-    def probabilities(self) -> Any:
-        return self._one_or_all([_read_only(result.probabilities) for result in self.session.results()])
+    def probabilities(self) -> Arrays:
+        """`Result.probabilities`, read-only."""
+        self.session.find_all_marks()
+        results = self.session.results()
+        return self._arrays(lambda index: results[index].probabilities, self.session.annotations.skipped(), "segmented")
 
     @property
     def classes(self) -> tuple[LabelClass, ...]:
-        return self.session.work.classes
+        """Each class's value, name and colour, by value."""
+        return self.session.state.classes
 
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords with which `segment(image, w.seeds, **w.settings)` gives `w.result`."""
-        return dict(self.session.problem().keywords)
+        return dict(self.session.inputs().keywords)
 
     @property
     def project(self) -> Path | None:
@@ -110,8 +125,24 @@ class Annotator(anywidget.AnyWidget):
     @property
     def done(self) -> list[bool]:
         """For each image, whether it is marked as done."""
-        done = set(self.session.marked(DONE))
-        return [index in done for index in range(len(self.session.gallery))]
+        return self._flags(self.session.annotations.having(DONE))
+
+    @property
+    def skipped(self) -> list[bool]:
+        """For each image, whether it is left out of training and export. Assigning is one step that can be undone."""
+        return self._flags(self.session.annotations.skipped())
+
+    @skipped.setter
+    def skipped(self, skipped: Sequence[bool]) -> None:
+        if len(skipped) != len(now := self.skipped):
+            raise ValueError(f"{len(now)} images need a list of as many True or False.")
+        with self._editing():
+            self.session.annotations.skip({i: bool(skip) for i, skip in enumerate(skipped) if bool(skip) != now[i]})
+
+    @property
+    def notices(self) -> list[str]:
+        """What the widget has to tell about its project and files, for a run with no browser."""
+        return [notice.text for notice in notices(self.session)]
 
     @cached_property
     def panel(self) -> Panel:
@@ -121,32 +152,95 @@ class Annotator(anywidget.AnyWidget):
         return panel
 
     def configure(self, **changes: Any) -> None:
-        """Change settings, as the controls do."""
+        """Change settings, as the controls do.
+
+        Parameters
+        ----------
+        **changes
+            Settings of `segment`, apart from `classes`, `channel_axis`, `color` and `spacing`.
+        """
         with self._editing():
             self.session.configure(changes)
 
     def undo(self) -> None:
+        """Take back the last step, and show the image that it changed."""
         with self._editing():
             self.session.undo()
 
     def redo(self) -> None:
+        """Take the step that was last undone again."""
         with self._editing():
             self.session.redo()
 
-    def on_result(self, callback: Callable[[Any], None], *, live: bool = False) -> Callable[[Any], None]:
-        """Call `callback(result)` after each stroke or other change; with `live`, also in the course of a drag."""
+    def restore_marks(self) -> None:
+        """Use the marks that were kept aside because their file's pixels changed. This can be undone."""
+        with self._editing():
+            self.session.annotations.restore_kept_aside()
+
+    def on_result(self, callback: Callable[[Results], None], *, live: bool = False) -> Callable[[Results], None]:
+        """Call a function with the result after each stroke or other change.
+
+        Parameters
+        ----------
+        callback : callable
+            It takes `self.result`. An error in it shows in the widget.
+        live : bool, default False
+            Whether to call it in the course of a drag too.
+
+        Returns
+        -------
+        callable
+            `callback`, so that this method works as a decorator.
+        """
         self.observe(lambda change: callback(change["new"]), "result")
         if live:
             self._previews.append(callback)
         return callback
 
-    def export(self, folder: str | os.PathLike[str], format: str | None = None) -> list[Path]:
-        """Write every image's labels to `folder`: PNG, or TIFF where there are slices or a pixel size to keep."""
-        return exports.export(self.session, Path(folder).expanduser(), format)
+    def export(
+        self, folder: str | os.PathLike[str], format: str | None = None, *, overwrite: bool = False
+    ) -> list[Path]:
+        """Write the labels of each image that is not skipped, as `NAME-labels.png`.
+
+        Parameters
+        ----------
+        folder : path
+        format : {"png", "tif", "npy", "zarr"}, optional
+            By default PNG, or TIFF where there are slices, a pixel size or georeferencing to keep.
+        overwrite : bool, default False
+            Whether to replace files that were changed after their export, or were never exported.
+
+        Returns
+        -------
+        list of Path
+            The files that hold the current labels, in the order of the images.
+
+        Warns
+        -----
+        UserWarning
+            Names each image of a list that failed, and each file of a folder that is not taken as an image.
+            A single image's failure is raised.
+        """
+        folder, session = Path(folder).expanduser(), self.session
+        outcomes = exports.export(session, folder, format, overwrite)
+        others = ", ".join(path.name for path in session.gallery.passed_over)
+        if problems := [
+            text
+            for text in (outcomes.report(session, "exported"), others and f"Not opened as images: {others}.")
+            if text
+        ]:
+            warn("\n".join(problems), stacklevel=2)
+        return [folder / path.name for path in outcomes.values.values()]
 
     def snapshot(self) -> PIL.Image.Image:
-        """A picture of the image on show with its labels and strokes, which stays in a saved notebook."""
-        return exports.snapshot(self.session)
+        """Draw the image on show with its labels and marks.
+
+        Returns
+        -------
+        PIL.Image.Image
+            At most 1,024 pixels long. Unlike the widget, it stays in a saved notebook.
+        """
+        return snapshot(self.session)
 
     def close(self) -> None:
         """Remove the widget from the page, and free the memory that its engine holds."""
@@ -173,6 +267,18 @@ class Annotator(anywidget.AnyWidget):
     def _one_or_all(self, values: list[Any]) -> Any:
         return values if self.session.gallery.many else values[0]
 
+    def _arrays(self, array: Callable[[int], np.ndarray], skipped: Collection[int], verb: str) -> Arrays:
+        """`array(index)` for each image. In a list, None stands for one that is skipped or fails, with a warning."""
+        session, indices = self.session, range(len(self.session.gallery))
+        wanted = [index for index in indices if index not in skipped or not session.gallery.many]
+        outcomes = exports.for_each_image(session, wanted, lambda index: _read_only(array(index)))
+        if problems := outcomes.report(session, verb):
+            warn(problems, stacklevel=3)
+        return self._one_or_all([outcomes.values.get(index) for index in indices])
+
+    def _flags(self, indices: list[int]) -> list[bool]:
+        return np.isin(range(len(self.session.gallery)), indices).tolist()
+
     def _configure_from_panel(self, name: str, value: Any) -> None:
         try:
             self.session.notices.pop("settings", None)
@@ -185,7 +291,7 @@ class Annotator(anywidget.AnyWidget):
         prefix = "A callback failed. " if topic == "callback" else ""
         self.session.notices[topic] = prefix + explain(error)
         self.session.touch()
-        self._nudge()
+        self._refresh_views()
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
@@ -193,8 +299,8 @@ class Annotator(anywidget.AnyWidget):
         with self.session.editing():
             yield
         self.session.save()
-        self._nudge()
-        self._nudge_others()
+        self._refresh_views()
+        self._refresh_other_widgets()
         self._announce()
         if failure := self.session.project.failure:
             warn(failure, stacklevel=4)
@@ -202,10 +308,11 @@ class Annotator(anywidget.AnyWidget):
     def _receive(self, request: dict[str, Any], buffers: Any) -> None:
         session, client = self.session, request["client"]
         if client not in self._exchanges:
-            self._exchanges[client] = Exchange(session)
+            self._exchanges[client] = Exchange(session, client)
         revision = session.project.revision
         self._heard = True
         try:
+            session.welcome(request["visitor"])
             reply, parts = self._exchanges[client].reply(request)
         except Exception as error:  # raised in a handler, it would reach no cell
             session.save()
@@ -213,50 +320,50 @@ class Annotator(anywidget.AnyWidget):
             return
         self.send(reply, parts)
         if session.project.revision != revision:
-            self._nudge_others()
+            self._refresh_other_widgets()
         if reply["settled"]:
             try:
                 self._preview() if request["drawing"] else self._announce()
             except Exception as error:  # a user's callback
                 self._report("callback", error)
 
-    def _nudge(self) -> None:
+    def _refresh_views(self) -> None:
         """Have every view ask for the current state. A widget whose views are gone is told only once."""
         if self._heard:
             self._heard = False
             self.send({"client": None})
 
-    def _nudge_others(self) -> None:
+    def _refresh_other_widgets(self) -> None:
         for other in list(_open):
             if other is not self and other.session.project is self.session.project:
-                other._nudge()
+                other._refresh_views()
 
-    def _facts(self) -> dict[str, Any]:
+    def _observables(self) -> dict[str, Any]:
         """For each name that can be observed, something that differs when it has changed."""
-        session, problem = self.session, self.session.problem()
-        result = problem, list(session.work.rasters(DONE))
-        facts = dict.fromkeys(("result", "labels", "probabilities"), result)
-        return {"index": session.index, "settings": id(problem.keywords), "seeds": problem.seeds} | facts
+        session, inputs = self.session, self.session.inputs()
+        result = inputs, list(session.state.rasters(DONE))
+        observables = dict.fromkeys(("result", "labels", "probabilities"), result)
+        return {"index": session.index, "settings": id(inputs.keywords), "seeds": inputs.seeds} | observables
 
     def _announce(self) -> None:
         """Tell observers what has changed. Only what someone observes is computed."""
-        session, facts = self.session, self._facts()
-        if session.engine.loading:  # results would wait for it; a view asks again when it is here
-            facts |= {name: self._announced[name] for name in ("result", "labels", "probabilities")}
-        before, self._announced = self._announced, facts
-        if before["settings"] != facts["settings"] and "panel" in vars(self):
+        session, observables = self.session, self._observables()
+        if session.engine.segmenters.loading:  # results would wait for it; a view asks again when it is here
+            observables |= {name: self._announced[name] for name in ("result", "labels", "probabilities")}
+        before, self._announced = self._announced, observables
+        if before["settings"] != observables["settings"] and "panel" in vars(self):
             self.panel.show(self.settings)
-        for name, fact in facts.items():
+        for name, token in observables.items():
             observed = any(
                 self._trait_notifiers.get(key, {}).get("change") for key in (name, All if name == "result" else name)
             )
-            available = session.problem().solvable or name in ("index", "settings", "seeds")
-            if fact != before[name] and observed and available:
+            available = session.inputs().solvable or name in ("index", "settings", "seeds")
+            if token != before[name] and observed and available:
                 session.notices.pop("callback", None)
                 self.notify_change(Bunch(name=name, old=None, new=getattr(self, name), owner=self, type="change"))
 
     def _preview(self) -> None:
-        before, self._previewed = self._previewed, self.session.problem()
-        if self._previewed is not before and self._previewed.solvable and not self.session.engine.loading:
+        before, self._previewed = self._previewed, self.session.inputs()
+        if self._previewed is not before and self._previewed.solvable and not self.session.engine.segmenters.loading:
             for callback in self._previews:
                 callback(self.result)

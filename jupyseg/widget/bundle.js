@@ -1,3 +1,20 @@
+// js/storage.js
+var PREFIX = "jupyseg:";
+function attempt(use, otherwise) {
+  try {
+    return use();
+  } catch {
+    return otherwise;
+  }
+}
+var readStored = (key) => attempt(() => JSON.parse(localStorage.getItem(PREFIX + key) ?? "null"), null);
+var store = (key, value) => attempt(() => {
+  if (value === null) localStorage.removeItem(PREFIX + key);
+  else localStorage.setItem(PREFIX + key, JSON.stringify(value));
+  return true;
+}, false);
+var keysStarting = (start) => attempt(() => Object.keys(localStorage), []).filter((key) => key.startsWith(PREFIX + start)).map((key) => key.slice(PREFIX.length)).sort();
+
 // js/link.js
 var PATIENCE_MS = 1500;
 var LONGEST_PATIENCE_MS = 12e3;
@@ -6,13 +23,22 @@ var LOCAL = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 var NEAR_MS = 40;
 var TRIAL_REQUESTS = 20;
 var uniqueId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
+function visitorId() {
+  const id = String(readStored("visitor") ?? uniqueId() + uniqueId());
+  store("visitor", id);
+  return id;
+}
 var Link = class {
   /** Actions that the kernel has not acknowledged, oldest first. @type {Action[]} */
   pending = [];
   /** Whether the kernel has been silent for longer than an answer takes. */
   stalled = false;
-  #client = uniqueId();
-  #acknowledged = 0;
+  /** Whether the host has said, since the kernel's last reply, that it was restarted or shut down. */
+  gone = false;
+  /** The number of the last action that the kernel has applied. */
+  acknowledged = 0;
+  client = uniqueId();
+  #visitor = visitorId();
   /** How many of `pending` have been sent. */
   #sent = 0;
   #lastRequest = 0;
@@ -36,7 +62,7 @@ var Link = class {
    * @param {object} host
    * @param {() => View} host.view
    * @param {(reply: Reply, buffers: Uint8Array<ArrayBuffer>[]) => Promise<void>} host.receive
-   * @param {() => void} host.changed Called when `busy`, `stalled` or `pending` may differ.
+   * @param {() => void} host.changed Called when `busy`, `stalled`, `gone` or `pending` may differ.
    * @param {(error: unknown) => void} host.failed
    * @param {AbortSignal} signal
    */
@@ -45,7 +71,7 @@ var Link = class {
     this.#host = host;
     this.#signal = signal;
     const listener = (reply, views = []) => {
-      if (reply.client !== this.#client) {
+      if (reply.client !== this.client) {
         if (!reply.client || !reply.failure && reply.state.revision !== this.#revision) this.refresh();
         host.changed();
         return;
@@ -63,9 +89,16 @@ var Link = class {
       );
       this.#replies = this.#replies.then(() => this.#take(reply, buffers)).catch(host.failed);
     };
+    const doubt = () => {
+      this.gone = true;
+      this.refresh();
+      host.changed();
+    };
     model.on("msg:custom", listener);
+    model.on("comm_live_update", doubt);
     signal.addEventListener("abort", () => {
       model.off("msg:custom", listener);
+      model.off("comm_live_update", doubt);
       clearTimeout(this.#timer);
     });
   }
@@ -76,6 +109,10 @@ var Link = class {
   /** The last action, if it has not left yet and so can still be changed. */
   get unsent() {
     return this.#sent < this.pending.length ? this.pending.at(-1) : void 0;
+  }
+  /** The last of `pending` that is of this type. @param {string} type @param {(action: Action) => boolean} test */
+  lastPending(type, test = () => true) {
+    return this.pending.findLast((action) => action.type === type && test(action));
   }
   /** @param {Action} action */
   act(action) {
@@ -106,7 +143,7 @@ var Link = class {
   }
   #send() {
     if (this.#signal.aborted) return;
-    const first = this.#acknowledged + this.#sent + 1;
+    const first = this.acknowledged + this.#sent + 1;
     const actions = [];
     for (let size = 0; this.#sent < this.pending.length && size < MESSAGE_CHARACTERS; this.#sent++) {
       actions.push(this.pending[this.#sent]);
@@ -115,11 +152,21 @@ var Link = class {
     this.#wanted = this.#sent < this.pending.length;
     const question = this.#asked[0]?.question ?? null;
     const pad = LOCAL && (this.#lastRequest % 200 < TRIAL_REQUESTS || this.#quickest < NEAR_MS);
-    const request = { client: this.#client, id: ++this.#lastRequest, first, actions, question, pad };
+    const request = {
+      client: this.client,
+      visitor: this.#visitor,
+      id: ++this.#lastRequest,
+      first,
+      actions,
+      question,
+      pad
+    };
     this.#sentAt = performance.now();
     this.#after(this.#patience, () => {
       this.#patience = Math.min(2 * this.#patience, LONGEST_PATIENCE_MS);
       this.stalled = true;
+      const kernel = this.#model.widget_manager?.kernel;
+      this.gone ||= kernel === null || kernel?.status === "dead";
       this.#send();
       this.#host.changed();
     });
@@ -137,14 +184,14 @@ var Link = class {
   async #take(reply, buffers) {
     if (reply.id <= this.#lastReply) return;
     await this.#host.receive(reply, buffers);
-    const applied = reply.ack - this.#acknowledged;
+    const applied = reply.ack - this.acknowledged;
     this.pending.splice(0, applied);
     this.#sent = Math.max(0, this.#sent - applied);
-    this.#acknowledged = reply.ack;
+    this.acknowledged = reply.ack;
     this.#lastReply = reply.id;
     this.#settled = reply.settled && reply.id === this.#lastRequest && !this.#wanted;
     this.#patience = PATIENCE_MS;
-    this.stalled = false;
+    this.stalled = this.gone = false;
     if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {
       this.#asked.shift()?.resolve([reply.answer.value, buffers[reply.tiles.length]]);
     }
@@ -163,6 +210,16 @@ var Link = class {
 var SIDE = 512;
 var SMALL = 1 << 20;
 var CACHE_BYTES = 192 << 20;
+var ARRAYS = {
+  uint8: Uint8Array,
+  int8: Int8Array,
+  uint16: Uint16Array,
+  int16: Int16Array,
+  uint32: Uint32Array,
+  int32: Int32Array,
+  float32: Float32Array,
+  float64: Float64Array
+};
 var topLevel = ({ rows, cols }) => Math.max(0, Math.ceil(Math.log2(Math.max(rows, cols) / SIDE)));
 function levelFor(viewport, density) {
   if (viewport.rows * viewport.cols <= SMALL) return 0;
@@ -181,18 +238,19 @@ function tileNames(plane, level, viewport) {
   return names;
 }
 async function inflate(packed2) {
-  if (!packed2.length) return new ArrayBuffer(0);
   const stream = new DecompressionStream("deflate");
   const writer = stream.writable.getWriter();
   const [data] = await Promise.all([new Response(stream.readable).arrayBuffer(), writer.write(packed2), writer.close()]);
   return data;
 }
-function expandRuns(packed2) {
-  const count = packed2.length / 5;
+function expandRuns(packed2, dtype) {
+  const Values = ARRAYS[dtype];
+  const count = packed2.length / (4 + Values.BYTES_PER_ELEMENT);
   const ends = new Uint32Array(packed2.slice(0, 4 * count).buffer);
-  const values = new Uint8Array(ends.at(-1) ?? 0);
-  for (let i = 0; i < count; i++) values.fill(packed2[4 * count + i], ends[i - 1] ?? 0, ends[i]);
-  return values.buffer;
+  const runs = new Values(packed2.slice(4 * count).buffer);
+  const values = new Values(ends.at(-1) ?? 0);
+  for (let i = 0; i < count; i++) values.fill(runs[i], ends[i - 1] ?? 0, ends[i]);
+  return values;
 }
 var Tiles = class {
   /** @type {Map<string, Tile>} */
@@ -207,8 +265,8 @@ var Tiles = class {
     }
     return tile;
   }
-  /** @param {string} name @param {number} version @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
-  async put(name, version, packed2, { rows, cols }) {
+  /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
+  async put([name, version, runsOf], packed2, { rows, cols }) {
     const parts = name.split("/");
     const [level, row, col] = parts.slice(3).map(Number);
     const step = 1 << level;
@@ -217,10 +275,20 @@ var Tiles = class {
       rows: Math.min(SIDE, Math.ceil((rows - top) / step)),
       cols: Math.min(SIDE, Math.ceil((cols - left) / step))
     };
-    const data = ["seeds", "labels"].includes(parts[0]) ? expandRuns(packed2) : await inflate(packed2);
+    const values = runsOf ? expandRuns(packed2, runsOf) : new Uint8Array(packed2.length ? await inflate(packed2) : new ArrayBuffer(0));
     const canvas = this.#held.get(name)?.canvas;
     this.#drop(name);
-    const tile = { plane: parts.slice(0, 3).join("/"), version, step, top, left, ...size, data, canvas };
+    const tile = {
+      plane: parts.slice(0, 3).join("/"),
+      version,
+      step,
+      top,
+      left,
+      ...size,
+      data: values.buffer,
+      values,
+      canvas
+    };
     this.#held.set(name, tile);
     this.#bytes += weight(tile);
     for (const oldest of this.#held.keys()) {
@@ -361,6 +429,10 @@ var App = class {
   summary = null;
   /** @type {string[]} */
   names = [];
+  /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
+  pictures = /* @__PURE__ */ new Map();
+  /** Whether the browser's storage took the strokes that the kernel has not. */
+  unsentKept = false;
   /** This view's own errors and tips. @type {Notice[]} */
   notices = [];
   /** @type {Tool} */
@@ -381,13 +453,15 @@ var App = class {
   /** Black and white, where 0 and 1 are each channel's starting ones. @type {[number, number]} */
   contrast = [0, 1];
   help = false;
+  /** Whether the question before starting over is up. */
+  confirming = false;
   /** Whether Space is held. */
   panning = false;
   /** Whether a brush is down. */
   drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */
   hover = null;
-  /** A polygon or rectangle in the making. @type {Mark | null} */
+  /** A polygon or rectangle in the making. @type {Stroke | null} */
   draft = null;
   /** The doubtful region last jumped to. @type {{ pixel: Pixel, radius: number, rank: number } | null} */
   doubt = null;
@@ -416,6 +490,10 @@ var App = class {
   }
   get classes() {
     return this.state?.classes ?? [];
+  }
+  /** The image that the user has last gone to, whether or not the kernel has heard yet. */
+  get index() {
+    return Number(this.link.lastPending("show")?.image ?? this.state?.index ?? 0);
   }
   get selected() {
     return this.classes.find((entry) => entry.value === this.value) ?? null;
@@ -468,7 +546,7 @@ var App = class {
     Object.assign(this, changes);
     this.#frame ||= requestAnimationFrame(() => this.#update());
   }
-  /** Change the work. @param {Action} action */
+  /** Change the project. @param {Action} action */
   act(action) {
     this.link.act(action);
     this.link.push();
@@ -495,8 +573,7 @@ var App = class {
   /** @param {number} by */
   stepImage(by) {
     if (!this.state) return;
-    const from = this.link.pending.findLast((action) => action.type === "show")?.image ?? this.state.index;
-    this.link.act({ type: "show", image: clamp(Number(from) + by, 0, this.state.count - 1) });
+    this.link.act({ type: "show", image: clamp(this.index + by, 0, this.state.count - 1) });
   }
   /** @param {Mode} mode */
   toggleMode(mode) {
@@ -559,9 +636,9 @@ var App = class {
   async #receive(reply, buffers) {
     const { state, viewport } = this;
     if (reply.image !== void 0) this.#show(reply.image);
-    const mine = reply.tiles.map(([name, version], i) => ({ name, version, packed: buffers[i] }));
+    const mine = reply.tiles.map((header, i) => ({ header, packed: buffers[i] }));
     await Promise.all(
-      mine.filter(({ name }) => name.split("/")[1] === String(this.image?.index)).map(({ name, version, packed: packed2 }) => this.tiles.put(name, version, packed2, viewport))
+      mine.filter(({ header }) => header[0].split("/")[1] === String(this.image?.index)).map(({ header, packed: packed2 }) => this.tiles.put(header, packed2, viewport))
     );
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
@@ -578,6 +655,7 @@ var App = class {
   /** @param {ImageInfo | null} image */
   #show(image) {
     if (image?.index === this.image?.index) return;
+    if (image) this.pictures.set(image.index, image.picture);
     const [slices, rows, cols] = image?.extent ?? [1, 1, 1];
     if (image && image.channels.length !== this.image?.channels.length) {
       this.channels = [0, 1, 2].slice(0, image.channels.length);
@@ -672,6 +750,7 @@ function when(app, condition, element) {
   );
   return element;
 }
+var counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 var field = (label, ...controls) => box("field", el("span", {}, label), ...controls);
 function popover(app, options, ...children) {
   const card = el(
@@ -779,7 +858,7 @@ function classBar(app) {
       off: app.hidden.includes(c.value),
       share: percent(app.summary?.shares[c.value])
     })),
-    (looks) => looks.forEach(({ on, off, share }, place) => {
+    (shown) => shown.forEach(({ on, off, share }, place) => {
       const element = chips.children[place];
       element.setAttribute("aria-pressed", String(on));
       element.classList.toggle("jsg-off", off);
@@ -791,16 +870,6 @@ function classBar(app) {
 }
 
 // js/colors.js
-var ARRAYS = {
-  uint8: Uint8Array,
-  int8: Int8Array,
-  uint16: Uint16Array,
-  int16: Int16Array,
-  uint32: Uint32Array,
-  int32: Int32Array,
-  float32: Float32Array,
-  float64: Float64Array
-};
 var RAMPS = {
   probability: ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"],
   uncertainty: ["#000004", "#420a68", "#932667", "#dd513a", "#fca50a", "#fcffa4"]
@@ -816,19 +885,19 @@ function lookUp(id, makeTable) {
   return {
     id,
     paint(tile, pixels) {
-      const [table, values, out] = [makeTable(), new Uint8Array(tile.data), new Uint32Array(pixels.data.buffer)];
+      const [table, values, out] = [makeTable(), tile.values, new Uint32Array(pixels.data.buffer)];
       for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
     }
   };
 }
-var classLook = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
-function marksLook(classes) {
-  const { id, paint } = classLook(classes);
+var classColouring = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
+function marksColouring(classes) {
+  const { id, paint } = classColouring(classes);
   return {
     id,
     paint(tile, pixels) {
       paint(tile, pixels);
-      const [values, { cols }] = [new Uint8Array(tile.data), tile];
+      const [values, { cols }] = [tile.values, tile];
       for (let i = 0; i < values.length; i++) {
         const value = values[i];
         if (!value) continue;
@@ -839,7 +908,7 @@ function marksLook(classes) {
     }
   };
 }
-function rampLook(name) {
+function rampColouring(name) {
   const stops = RAMPS[name].map(rgbOf);
   return lookUp(
     name,
@@ -859,7 +928,7 @@ function planesOf(tile, dtype, channels2) {
   const planes = Array.from({ length: channels2 }, (_, i) => values.subarray(i * size, (i + 1) * size));
   return { planes, valid: valid.length ? valid : null };
 }
-function pictureLook(dtype, ranges) {
+function pictureColouring(dtype, ranges) {
   return {
     id: ranges.join(),
     paint(tile, { data: out }) {
@@ -878,13 +947,13 @@ function pictureLook(dtype, ranges) {
     }
   };
 }
-function coloured(tile, look) {
+function coloured(tile, colouring) {
   tile.canvas ??= Object.assign(document.createElement("canvas"), { width: tile.cols, height: tile.rows });
-  if (tile.look !== look.id) {
+  if (tile.colouring !== colouring.id) {
     const pixels = new ImageData(tile.cols, tile.rows);
-    look.paint(tile, pixels);
+    colouring.paint(tile, pixels);
     tile.canvas.getContext("2d")?.putImageData(pixels, 0, 0);
-    tile.look = look.id;
+    tile.colouring = colouring.id;
   }
   return tile.canvas;
 }
@@ -895,7 +964,7 @@ var REACHES = {
   near: "Only what is near the strokes, such as one object",
   everywhere: "Whatever looks like the strokes, such as all cells"
 };
-var chosen = (app, name) => app.link.pending.findLast((action) => action.type === "configure" && action.name === name)?.value ?? app.state?.[name];
+var chosen = (app, name) => app.link.lastPending("configure", (action) => action.name === name)?.value ?? app.state?.[name];
 function configure(app, name, value) {
   const { unsent } = app.link;
   if (unsent?.type === "configure" && unsent.name === name) unsent.value = value;
@@ -947,7 +1016,7 @@ function readout(app) {
   }
   const byte = (plane) => {
     const found2 = tiles.find(plane, hover);
-    return found2 && new Uint8Array(found2.tile.data)[found2.at] || 0;
+    return found2?.tile.values[found2.at] ?? 0;
   };
   const parts = [`row ${hover[0]}, col ${hover[1]}`];
   const found = tiles.find(planes.picture.plane, hover);
@@ -961,11 +1030,15 @@ function readout(app) {
   if (level) parts.push(`${app.mode} ${((level - 1) / 254).toFixed(2)}`);
   return parts.filter(Boolean).join(" · ");
 }
+var hasChanges = (app) => app.link.pending.some(({ type }) => type !== "show");
+var isUnsaved = (app) => app.link.gone || app.state?.project.failed === true || app.link.stalled && hasChanges(app);
 function saving(app) {
   const project = app.state?.project;
   if (!project) return "";
   if (!project.path) return "Autosave is off";
-  return project.failed ? `Not saved to ${project.path}` : `${project.saved ? "Saved" : "Saves"} to ${project.path}`;
+  if (app.link.gone) return "Not saving: the kernel is gone";
+  if (isUnsaved(app)) return `Not saved to ${project.path}`;
+  return `${hasChanges(app) ? "Saving" : project.saved ? "Saved" : "Saves"} to ${project.path}`;
 }
 function statusBar(app) {
   const path = live(app, "text", () => saving(app));
@@ -973,7 +1046,7 @@ function statusBar(app) {
     () => saving(app),
     (text) => {
       path.title = text;
-      path.classList.toggle("jsg-failed", app.state?.project.failed === true);
+      path.classList.toggle("jsg-failed", isUnsaved(app));
     }
   );
   const coarse = el(
@@ -994,9 +1067,14 @@ function statusBar(app) {
 }
 
 // js/navigation.js
-var isDone = (app) => app.state?.done.includes(app.state.index) ?? false;
-function toggleDone(app) {
-  if (app.state && app.state.count > 1) app.act({ type: "done", image: app.state.index, done: !isDone(app) });
+function isFlagged(app, type) {
+  const flagged = type === "done" ? app.state?.done : app.state?.skipped;
+  return Boolean(
+    app.link.lastPending(type, ({ image }) => image === app.index)?.[type] ?? flagged?.includes(app.index)
+  );
+}
+function toggleFlag(app, type) {
+  if (app.state && app.state.count > 1) app.act({ type, image: app.index, [type]: !isFlagged(app, type) });
 }
 function sliceBar(app) {
   const last = () => (app.image?.extent[0] ?? 1) - 1;
@@ -1048,18 +1126,17 @@ function sliceBar(app) {
   return when(app, last, bar);
 }
 function imageBar(app) {
-  const [index, count] = [() => app.state?.index ?? 0, () => app.state?.count ?? 1];
-  const list = el("select", { "aria-label": "Image", title: "✓ done, • has marks" });
+  const [index, count] = [() => app.index, () => app.state?.count ?? 1];
+  const list = el("select", { "aria-label": "Image", title: "✓ done, • has marks, ✕ skipped" });
   list.addEventListener("change", () => {
     app.act({ type: "show", image: list.selectedIndex });
   });
   app.watch(
-    () => [app.names.length, app.state?.done, app.state?.marked],
+    () => [app.names.length, app.state?.done, app.state?.marked, app.state?.skipped],
     () => {
-      const [done2, marked] = [new Set(app.state?.done), new Set(app.state?.marked)];
-      list.replaceChildren(
-        ...app.names.map((name, i) => el("option", {}, name + (done2.has(i) ? "  ✓" : marked.has(i) ? "  •" : "")))
-      );
+      const [done2, marked, skipped] = [app.state?.done, app.state?.marked, app.state?.skipped].map((s) => new Set(s));
+      const sign = (i) => skipped.has(i) ? "  ✕" : done2.has(i) ? "  ✓" : marked.has(i) ? "  •" : "";
+      list.replaceChildren(...app.names.map((name, i) => el("option", {}, name + sign(i))));
       list.selectedIndex = index();
     }
   );
@@ -1071,10 +1148,15 @@ function imageBar(app) {
     icon: "check",
     text: true,
     tip: "Keep this image's labels as they are now (D)",
-    click: () => toggleDone(app),
-    pressed: () => isDone(app)
+    click: () => toggleFlag(app, "done"),
+    pressed: () => isFlagged(app, "done")
   });
-  done.classList.add("jsg-done");
+  const skip = button(app, {
+    label: "Skip",
+    tip: "Leave this image out of training and export (K)",
+    click: () => toggleFlag(app, "skip"),
+    pressed: () => isFlagged(app, "skip")
+  });
   const bar = box(
     "bar",
     button(app, {
@@ -1093,7 +1175,7 @@ function imageBar(app) {
       enabled: () => index() < count() - 1
     }),
     live(app, "place", () => `${index() + 1} of ${count()} · ${app.state?.done.length} done`),
-    done
+    box("flags", skip, done)
   );
   return when(app, () => count() > 1, bar);
 }
@@ -1237,8 +1319,8 @@ function files(app) {
     ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
     item("Load a model", "upload", () => picker.click()),
     el("hr"),
-    item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.state?.index })),
-    item("Start over", "restart", () => app.act({ type: "start_over" }))
+    item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.index })),
+    item("Start over", "restart", () => app.set({ confirming: true }))
   );
   menu.card.classList.add("jsg-menu");
   menu.element.append(picker);
@@ -1359,15 +1441,15 @@ function toolbar(app, root) {
 // js/tools.js
 var CLOSING_PX = 7;
 var distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
-function mark(app, type, points, erase = false) {
+function newStroke(app, type, points, erase = false) {
   if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
   const where = { image: app.image?.index ?? 0, slice: app.slice };
   return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
 }
-function stroke(app, start, erase) {
+function brush(app, start, erase) {
   const { link, radius } = app;
   let part = {
-    ...mark(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
+    ...newStroke(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
     radius
   };
   let [last, pointer] = [start, start];
@@ -1388,6 +1470,7 @@ function stroke(app, start, erase) {
       app.drawing = false;
       extend(pointer);
       link.push();
+      app.set();
     },
     cancel() {
       app.drawing = false;
@@ -1396,7 +1479,7 @@ function stroke(app, start, erase) {
   };
 }
 function rectangle(app, start, erase) {
-  const draft = mark(app, "polygon", [], erase);
+  const draft = newStroke(app, "polygon", [], erase);
   function move(pixels) {
     const end = pixels[pixels.length - 1];
     draft.points = [start, [start[0], end[1]], end, [end[0], start[1]], start];
@@ -1412,7 +1495,7 @@ function polygon(app, start, erase) {
     closePolygon(app);
     return null;
   }
-  const draft = app.draft ?? mark(app, "polygon", [], erase);
+  const draft = app.draft ?? newStroke(app, "polygon", [], erase);
   draft.points = [...corners, start, start];
   app.set({ draft });
   return {
@@ -1457,7 +1540,7 @@ function begin(app, pixel, erase) {
   if (app.tool === "polygon") return polygon(app, pixel, erase);
   if (app.tool === "rectangle") return rectangle(app, pixel, erase);
   if (app.tool === "accept" && !erase) return accept(app, pixel);
-  return stroke(app, pixel, erase || app.tool === "eraser");
+  return brush(app, pixel, erase || app.tool === "eraser");
 }
 
 // js/keys.js
@@ -1494,7 +1577,7 @@ var HELP = [
       ["F Shift+F", "Fit, full screen"],
       ["↑ ↓", "Slices"],
       ["← →", "Images"],
-      ["D", "Mark the image as done"]
+      ["D K", "Mark as done, skip"]
     ]
   ]
 ];
@@ -1528,7 +1611,8 @@ function bindings(app, root) {
     arrowdown: () => app.showSlice(app.slice - 1),
     arrowleft: turn(-1),
     arrowright: turn(1),
-    d: () => toggleDone(app),
+    d: () => toggleFlag(app, "done"),
+    k: () => toggleFlag(app, "skip"),
     "?": () => app.set({ help: !app.help })
   };
 }
@@ -1545,6 +1629,9 @@ function backOut(app, root) {
   if (card) {
     card.hidePopover();
     if (!root.matches(":focus-within")) root.focus({ preventScroll: true });
+  } else if (app.confirming) {
+    root.focus({ preventScroll: true });
+    app.set({ confirming: false });
   } else if (app.help || app.draft) app.set({ help: false, draft: null });
   else {
     root.focus({ preventScroll: true });
@@ -1601,15 +1688,22 @@ function help(app) {
 
 // js/messages.js
 function progress({ link, state }) {
+  if (link.gone) return null;
   if (link.stalled) {
     const count = new Set(link.pending.map((action) => action.gesture ?? action)).size;
-    return `Waiting for the kernel${count ? `, with ${count} ${count === 1 ? "change" : "changes"} to apply` : ""}…`;
+    return `Waiting for the kernel${count ? `, with ${counted(count, "change")} to apply` : ""}…`;
   }
   return state ? state.activity : "Connecting to the kernel…";
 }
+function kernelGone(app) {
+  const count = new Set(app.link.pending.filter(({ points }) => points).map(({ gesture }) => gesture)).size;
+  const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
+  const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
+  return { id: text, kind: "error", text };
+}
 function hint(app) {
   if (app.draft && app.tool === "polygon") return "Click the first corner or press Enter to close the polygon";
-  return app.state && !app.state.solvable && !app.link.pending.length ? "Paint a stroke on each class: pick one above, or press its digit" : "";
+  return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length ? "Paint a stroke on each class: pick one above, or press its digit" : "";
 }
 function scale(app) {
   const ramp = box("ramp");
@@ -1628,7 +1722,9 @@ function notices(app) {
   const list = el("div", { class: "jsg-notices", role: "alert" });
   const dismissed = /* @__PURE__ */ new Set();
   app.watch(
-    () => [...app.state?.notices ?? [], ...app.notices].filter(({ id }) => !dismissed.has(id)),
+    () => (app.link.gone ? [kernelGone(app)] : [...app.state?.notices ?? [], ...app.notices]).filter(
+      ({ id }) => !dismissed.has(id)
+    ),
     (shown) => {
       for (const id of dismissed) if (!app.state?.notices.some((notice) => notice.id === id)) dismissed.delete(id);
       list.replaceChildren(
@@ -1638,7 +1734,11 @@ function notices(app) {
             { class: "jsg-notice", "data-kind": kind },
             el("span", { class: kind === "error" ? "jsg-text" : "" }, text)
           );
-          if (offer) notice.append(button(app, { label: offer[0], click: () => app.act({ type: offer[1] }) }));
+          if (offer) {
+            const [label, type] = offer;
+            const click = () => type === "start_over" ? app.set({ confirming: true }) : app.act({ type });
+            notice.append(button(app, { label, click }));
+          }
           const dismiss = () => {
             dismissed.add(id);
             app.set({ notices: app.notices.filter((other) => other.id !== id) });
@@ -1660,6 +1760,41 @@ function messages(app) {
     live(app, "words", text)
   );
   return box("messages", box("pills", when(app, text, pill), scale(app)), notices(app));
+}
+
+// js/outbox.js
+var RECOVERABLE = ["brush", "airbrush", "polygon", "cancel", "undo", "redo"];
+function keepUnsentStrokes(app) {
+  const { link } = app;
+  const prefix = () => app.state?.project.id && `unsent:${app.state.project.id}:`;
+  let held = false;
+  function keep() {
+    const actions = link.pending.map((action, i) => (
+      /** @type {const} */
+      [link.acknowledged + i + 1, action]
+    )).filter(([, { type }]) => RECOVERABLE.includes(type));
+    const any = actions.some(([, action]) => action.points);
+    if (!prefix() || !(any || held)) return;
+    const pictures = Object.fromEntries(actions.map(([, { image }]) => [image, app.pictures.get(Number(image))]));
+    held = any;
+    app.unsentKept = store(prefix() + link.client, any ? { client: link.client, actions, pictures } : null);
+  }
+  function recover(key) {
+    const action = { .../** @type {object} */
+    readStored(key), type: "recover" };
+    app.act(action);
+    app.watch(
+      () => link.pending.includes(action) || app.state?.project.failed,
+      (waiting) => waiting || store(key, null)
+    );
+  }
+  app.watch(
+    () => app.drawing || [link.acknowledged, link.pending.length],
+    () => app.drawing || keep()
+  );
+  window.addEventListener("pagehide", keep, { signal: app.signal });
+  app.signal.addEventListener("abort", keep);
+  app.watch(prefix, (start) => start && queueMicrotask(() => keysStarting(start).forEach(recover)));
 }
 
 // js/pointer.js
@@ -1764,13 +1899,55 @@ function listenToPointers(app, root, stage2) {
   );
 }
 
+// js/restart.js
+function consequences({ state, names }) {
+  if (!state) return "";
+  const { marked, done, count } = state;
+  const which = (images) => images.length === 1 ? names[images[0]] : counted(images.length, "image");
+  const parts = [
+    marked.length && (count > 1 ? `the marks on ${which(marked)}` : "the marks on this image"),
+    done.length && `the done labels of ${which(done)}`,
+    state.hasModel && "the loaded model"
+  ].filter((part) => typeof part === "string");
+  const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
+  const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";
+  return `${clears}${seeds} It can be undone.`;
+}
+function startOverDialog(app, root) {
+  function close() {
+    root.focus({ preventScroll: true });
+    app.set({ confirming: false });
+  }
+  const cancel = button(app, { label: "Cancel", click: close });
+  const confirm = button(app, {
+    label: "Clear and start over",
+    click() {
+      close();
+      app.act({ type: "start_over" });
+    }
+  });
+  const card = el(
+    "div",
+    { role: "alertdialog", "aria-label": "Start over?" },
+    el("strong", {}, "Start over?"),
+    live(app, "words", () => consequences(app)),
+    box("group", cancel, confirm)
+  );
+  const dialog = when(app, () => app.confirming, box("confirm", card));
+  app.watch(
+    () => app.confirming,
+    (open) => open && cancel.focus({ preventScroll: true })
+  );
+  return dialog;
+}
+
 // js/outline.js
 function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) {
   const { width, height } = context.canvas;
   const labels = new Uint8Array(width * height);
   const columns = new Int32Array(width);
   for (const tile of tiles) {
-    const values = new Uint8Array(tile.data);
+    const values = tile.values;
     if (!values.length) continue;
     const size = scale2 * tile.step;
     const [left, top] = [x + tile.left * scale2, y + tile.top * scale2];
@@ -1863,7 +2040,7 @@ function stage(app) {
   const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
   const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
   const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
-  function drawTiles(context, which, look) {
+  function drawTiles(context, which, colouring) {
     const { x, y, scale: scale2 } = layout();
     for (const tile of covering(which)) {
       const size = scale2 * tile.step;
@@ -1873,51 +2050,51 @@ function stage(app) {
       context.clearRect(left, top, width, height);
       if (!tile.data.byteLength) continue;
       context.imageSmoothingEnabled = size < 1 || context === picture && (size < 2 || tile.step > 1);
-      context.drawImage(coloured(tile, look), left, top, width, height);
+      context.drawImage(coloured(tile, colouring), left, top, width, height);
     }
   }
-  function drawInk(mark2) {
+  function drawInk(stroke) {
     const { x, y, scale: scale2, ratio } = layout();
     const track = new Path2D();
-    const points = mark2.points.map(([row, col]) => [x + (col + 0.5) * scale2, y + (row + 0.5) * scale2]);
+    const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale2, y + (row + 0.5) * scale2]);
     for (const [across, down] of points) track.lineTo(across, down);
     if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
     marks.save();
     marks.lineCap = marks.lineJoin = "round";
-    marks.strokeStyle = marks.fillStyle = mark2.paint?.color ?? "#000";
-    if (!mark2.paint) marks.globalCompositeOperation = "destination-out";
-    if (mark2.type === "polygon") {
+    marks.strokeStyle = marks.fillStyle = stroke.paint?.color ?? "#000";
+    if (!stroke.paint) marks.globalCompositeOperation = "destination-out";
+    if (stroke.type === "polygon") {
       marks.lineWidth = 2 * ratio;
       marks.stroke(track);
-      marks.globalAlpha = mark2 === app.draft ? 0.4 : 1;
+      marks.globalAlpha = stroke === app.draft ? 0.4 : 1;
       marks.fill(track);
-      if (mark2 === app.draft)
+      if (stroke === app.draft)
         marks.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
     } else {
-      marks.lineWidth = Math.max((2 * (mark2.radius ?? 0) + 1) * scale2, ratio);
-      marks.globalAlpha = mark2.type === "airbrush" ? 0.35 : 1;
+      marks.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * scale2, ratio);
+      marks.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
       marks.stroke(track);
     }
     marks.restore();
   }
   const ink = () => (
-    /** @type {Mark[]} */
+    /** @type {Stroke[]} */
     [...app.link.pending, app.draft].filter(
-      (mark2) => mark2?.points && mark2.image === app.image?.index && mark2.slice === app.slice
+      (stroke) => stroke?.points && stroke.image === app.image?.index && stroke.slice === app.slice
     )
   );
   layer(
     picture,
     () => [versions(app.planes.picture), app.ranges],
-    () => app.image && drawTiles(picture, app.planes.picture, pictureLook(app.image.dtype, app.ranges))
+    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, app.ranges))
   );
   layer(
     overlay,
     () => app.overlay && [versions(app.planes.map), app.outlined, shownClasses()],
     () => {
       if (!app.overlay) return;
-      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampLook(app.mode));
-      else if (!app.outlined) drawTiles(overlay, app.planes.map, classLook(shownClasses()));
+      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampColouring(app.mode));
+      else if (!app.outlined) drawTiles(overlay, app.planes.map, classColouring(shownClasses()));
       else
         drawOutlines(
           overlay,
@@ -1933,10 +2110,10 @@ function stage(app) {
     () => [
       versions(app.planes.seeds),
       shownClasses(),
-      ink().map((mark2) => [mark2.gesture, mark2.points.length, mark2.points.at(-1), mark2.points[2]])
+      ink().map((stroke) => [stroke.gesture, stroke.points.length, stroke.points.at(-1), stroke.points[2]])
     ],
     () => {
-      drawTiles(marks, app.planes.seeds, marksLook(shownClasses()));
+      drawTiles(marks, app.planes.seeds, marksColouring(shownClasses()));
       ink().forEach(drawInk);
     }
   );
@@ -1986,7 +2163,7 @@ function render({ model, el: parent }) {
   root.append(
     toolbar(app, root),
     classBar(app),
-    box("middle", drawingArea, messages(app), help(app)),
+    box("middle", drawingArea, messages(app), help(app), startOverDialog(app, root)),
     sliceBar(app),
     imageBar(app),
     settingsBar(app),
@@ -1994,6 +2171,7 @@ function render({ model, el: parent }) {
   );
   listenToPointers(app, root, drawingArea);
   listenToKeys(app, root);
+  keepUnsentStrokes(app);
   app.watch(
     () => app.link.busy,
     (busy) => root.setAttribute("aria-busy", String(busy))

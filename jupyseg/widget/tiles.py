@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,20 @@ from ..backend.arrays import to_host
 from ..core.window import Extent, Window
 from ..image import Image
 from ..io.rendering import display_ranges
-
-if TYPE_CHECKING:
-    from ..result import Result
+from ..model import Model
+from ..result import Result
+from ..session.doubt import uncertainty
 
 SIDE = 512
+OVERLAYS = ("labels", "probability", "uncertainty")
+"""The layers that come from a result. Any other but "picture" is the project's layer of that name."""
+
+
+class Tile(NamedTuple):
+    data: bytes
+    """Empty if all its values are 0."""
+    runs_of: str | None = None
+    """The type of the values if `data` holds runs; None if it is deflated."""
 
 
 class TileName(NamedTuple):
@@ -49,15 +58,20 @@ def slice_window(z: int, extent: Extent) -> Window:
     return Window((z, 0, 0), (z + 1, *extent[1:]))
 
 
-def packed(name: TileName, plane: np.ndarray) -> bytes:
-    """A uint8 tile: nothing if it is all zeros, a map deflated, and classes as the ends and values of their runs."""
-    flat = plane.ravel()
+def as_runs(plane: np.ndarray) -> Tile:
+    """Whole numbers as the uint32 end of each run of equal values, and then those values in their own type."""
+    flat = plane.ravel().astype(_wire_dtype(plane.dtype), copy=False)
     if not flat.any():
-        return b""
-    if name.layer not in ("seeds", "labels"):
-        return zlib.compress(flat.data, 1)
+        return Tile(b"")
     ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]) + 1, flat.size)
-    return ends.astype("<u4").tobytes() + flat[ends - 1].tobytes()
+    return Tile(ends.astype("<u4").tobytes() + flat[ends - 1].tobytes(), flat.dtype.name)
+
+
+def packed_overlay(name: TileName, plane: np.ndarray) -> Tile:
+    """A tile of `overlay_plane`: labels as runs, and a map deflated."""
+    if name.layer == "labels":
+        return as_runs(plane)
+    return Tile(zlib.compress(plane.ravel().data, 1) if plane.any() else b"")
 
 
 def _wire_dtype(dtype: np.dtype) -> np.dtype:
@@ -78,16 +92,7 @@ def picture(image: Image, name: TileName) -> bytes:
     return stream.compress(planes.tobytes() + (b"" if valid is None else to_host(valid).tobytes())) + stream.flush()
 
 
-def uncertainty(probabilities: np.ndarray) -> np.ndarray:
-    """One minus the lead of the likeliest class over the next; 0 where there is no data."""
-    first, second = np.zeros((2, *probabilities.shape[1:]), np.float32)
-    for plane in probabilities:
-        second = np.maximum(second, np.minimum(first, plane))
-        first = np.maximum(first, plane)
-    return (1 - first + second) * (first > 0)
-
-
-def solved(result: Result, name: TileName, window: Window, exact: bool) -> np.ndarray:
+def overlay_plane(result: Result[Model], name: TileName, window: Window, exact: bool) -> np.ndarray:
     """Part of a tile of labels, or of a map from 1 (none) to 255 (all); 0 where there is no data."""
     if name.layer == "labels":
         return result.labels_in(window, name.step, exact)
@@ -99,7 +104,7 @@ def solved(result: Result, name: TileName, window: Window, exact: bool) -> np.nd
     return (plane * 254 + 1.5).astype(np.uint8) * planes.any(axis=0)
 
 
-def describe(image: Image, index: int, name: str) -> dict[str, Any]:
+def describe(image: Image, index: int, name: str, key: str) -> dict[str, Any]:
     """What a view needs to know of an image: `ImageInfo` in js/protocol.d.ts."""
     words = {"z": "slices", "y": "rows", "x": "columns", "c": "channels"}
     axes = ", ".join(words[axis] for axis in image.read_axes)
@@ -107,6 +112,7 @@ def describe(image: Image, index: int, name: str) -> dict[str, Any]:
     return {
         "index": index,
         "name": name,
+        "picture": {"key": key, "shape": image.pixel_shape},
         "extent": image.extent,
         "channels": image.channel_names,
         "color": image.color,

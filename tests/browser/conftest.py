@@ -26,7 +26,7 @@ BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href=
     for (const listener of listeners) listener(message, buffers);
   };
   const model = {
-    on: (_, listener) => listeners.add(listener),
+    on: (event, listener) => event === "msg:custom" && listeners.add(listener),
     off: (_, listener) => listeners.delete(listener),
     send(message) {
       line.requests.push(structuredClone(message));

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import jupyseg
-from jupyseg.session.engine import Engine
+from jupyseg.session.segmenters import Segmenters
 
 ORANGE, BLUE, CLEAR = (0xE6, 0x9F, 0x00, 255), (0x56, 0xB4, 0xE9, 255), (0, 0, 0, 0)
 LEFT, RIGHT = ((0.2, 0.2), (0.8, 0.2)), ((0.2, 0.8), (0.8, 0.8))
@@ -135,7 +135,7 @@ def no_torch_needed(monkeypatch):
 
 
 def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch, no_torch_needed):
-    arrived, plain = threading.Event(), Engine._new_segmenter
+    arrived, plain = threading.Event(), Segmenters._new
 
     def slow(engine, keywords):
         if keywords["backbone"]:
@@ -143,7 +143,7 @@ def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch, no_to
             raise OSError("the hub is out of reach")
         return plain(engine, keywords)
 
-    monkeypatch.setattr(Engine, "_new_segmenter", slow)
+    monkeypatch.setattr(Segmenters, "_new", slow)
     try:
         view = show(backbone="dinov2").paint(1, *LEFT).paint(2, *RIGHT)
         expect(view.root.get_by_role("status")).to_contain_text("Loading the network")
@@ -156,7 +156,7 @@ def test_it_works_without_the_backbone_while_that_loads(show, monkeypatch, no_to
 
 
 def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch, no_torch_needed):
-    arrived, plain = threading.Event(), Engine._new_segmenter
+    arrived, plain = threading.Event(), Segmenters._new
 
     class Swapping:
         """Stands in for a segmenter with a network, and is easy to tell from one without."""
@@ -175,7 +175,7 @@ def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch, no_
         def segment(self, seeds):
             return self.inner.segment(seeds[:, ::-1])
 
-    monkeypatch.setattr(Engine, "_new_segmenter", lambda e, k: (Swapping if k["backbone"] else plain)(e, k))
+    monkeypatch.setattr(Segmenters, "_new", lambda e, k: (Swapping if k["backbone"] else plain)(e, k))
     view = show(backbone="dinov2").paint(1, *LEFT).paint(2, *RIGHT)
     before = view.color("overlay", 0.1, 0.9)
     arrived.set()
@@ -210,6 +210,7 @@ def test_restored_work_is_announced_and_starting_over_can_be_undone(view, show):
     again = show()
     expect(again.root.get_by_role("alert")).to_contain_text("restored")
     again.root.get_by_role("alert").get_by_role("button", name="Start over").click()
+    again.button("Clear and start over").click()
     assert not again.settle().w.seeds.any()
     assert view.sync().color("marks", 0.5, 0.2) == view.color("overlay", 0.5, 0.2) == CLEAR  # shared, live
     assert (again.press("Control+z").settle().w.seeds == painted).all()

@@ -60,3 +60,10 @@ def test_a_stroke_shares_the_tiles_that_it_does_not_touch():
     before = Raster.of(np.ones((1000, 1000), np.uint8))
     after = before.painted(shapes.brush([[10, 10], [20, 300]], 3, 0, before.extent), 2)
     assert [name for name, tile in after.tiles.items() if tile is not before.tiles[name]] == ["0,0,0", "0,0,256"]
+
+
+def test_a_raster_of_int32_is_read_and_laid_over_another():
+    top, below = (sparse(np.random.default_rng(seed), (300, 513)).astype(np.int32) * 70_000 for seed in (0, 1))
+    both = Raster.of(top).over(Raster.of(below))
+    assert both.array().dtype == np.int32 and (both.array() == np.where(top, top, below)).all()
+    assert (Raster.of(top).read(Window.whole(both.extent), 4)[0] == block_reduce(top, 4, np.max)).all()

@@ -1,10 +1,12 @@
 """The widget's Python side, with no browser."""
 
 import gc
+import os
 import shutil
 import subprocess
 import sys
 import weakref
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
@@ -21,22 +23,8 @@ SEEDS[10:50, 10], SEEDS[10:50, 70] = 1, 2
 
 
 @pytest.fixture
-def annotate(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    made = []
-
-    def annotate(image=IMAGE, *arguments, **keywords):
-        made.append(jupyseg.annotate(image, *arguments, **keywords))
-        return made[-1]
-
-    def restart():
-        while made:
-            made.pop().close()
-        sys.modules["jupyseg.project.project"]._open.clear()
-
-    annotate.restart = restart
-    yield annotate
-    restart()
+def annotate(annotate):
+    return wraps(annotate)(lambda image=IMAGE, *arguments, **keywords: annotate(image, *arguments, **keywords))
 
 
 def test_labels_follow_seeds_and_equal_those_of_segment(annotate):
@@ -160,13 +148,13 @@ def test_files_are_opened_lazily_keep_their_marks_as_the_list_grows_and_export_a
     w = annotate("in")
     assert [seeds.any() for seeds in w.seeds] == [False, False, True]
     written = w.export("out")
-    assert [path.name for path in written] == ["a-labels.png", "a-labels-2.png", "b-labels.png"]
+    assert [path.name for path in written] == ["a_png-labels.png", "a_tif-labels.png", "b-labels.png"]
     assert all((np.asarray(PIL.Image.open(p)) == labels).all() for p, labels in zip(written, w.labels, strict=True))
 
     PIL.Image.fromarray(IMAGE[:30]).save("in/b.png")
     assert not annotate("in").seeds[2].any()  # marks do not land on a file of another size
     shutil.copy("in/a.png", "in/a-labels.png")
-    with pytest.raises(ValueError, match="one of the images"):
+    with pytest.warns(UserWarning, match="one of the images"):
         annotate(["in/a.png", "in/a-labels.png"], [SEEDS, None]).export("in")
 
 
@@ -181,7 +169,7 @@ def test_rerunning_a_cell_keeps_one_copy_of_the_image_and_few_engines(annotate):
     widgets = [annotate(IMAGE.copy(), SEEDS) for _ in range(6)]
     labels = [w.labels for w in widgets]
     assert len({id(w.result.image.data) for w in widgets}) == 1
-    assert sum(w.session.engine._segmenter is not None for w in widgets) == 2
+    assert sum(w.session.engine.segmenters.current is not None for w in widgets) == 2
     assert (widgets[0].labels == labels[0]).all()
 
 
@@ -212,3 +200,18 @@ def test_a_project_of_format_1_opens_whole_under_the_name_that_it_was_saved_by(a
     assert (w.seeds == SEEDS).all() and w.settings["smoothness"] == 2
     w.undo()
     assert (w.seeds == (SEEDS == 1)).all()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_old_and_new_widgets_work_in_a_child_forked_while_the_engine_starts(tmp_path):
+    script = """if True:
+        import multiprocessing, numpy as np, jupyseg
+        image, seeds = np.arange(900.0).reshape(30, 30), np.zeros((30, 30), np.uint8)
+        seeds[0], seeds[-1] = 1, 2
+        w = jupyseg.annotate(image, seeds)
+        def labels(_):
+            return int(w.labels[-2, 0]), int(jupyseg.annotate(-image, seeds).labels[1, 0])
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(*pool.map_async(labels, [0]).get(600))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "(2, 1)"

@@ -6,11 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..core.window import Window
-from ..session.session import Session
-from .tiles import uncertainty
+from .session import Session
 
 _SAMPLE = 1 << 19  # pixels looked at
 _ACROSS = 24  # regions along the image's longer side
+
+
+def uncertainty(probabilities: np.ndarray) -> np.ndarray:
+    """One minus the lead of the likeliest class over the next; 0 where there is no data."""
+    first, second = np.zeros((2, *probabilities.shape[1:]), np.float32)
+    for plane in probabilities:
+        second = np.maximum(second, np.minimum(first, plane))
+        first = np.maximum(first, plane)
+    return (1 - first + second) * (first > 0)
 
 
 def most_doubtful(session: Session, image: int, rank: int) -> dict[str, Any]:

@@ -1,0 +1,58 @@
+"""What a widget has exported to a folder: each file's image, and whether anyone has changed the file since."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from .digests import content_digest
+
+NAME = ".jupyseg-export.jsonl"
+
+
+class Entry(NamedTuple):
+    name: str
+    """Of the exported file."""
+    source: str
+    """The image's path from the folder, or "" for an array."""
+    picture: str
+    """The image's key."""
+    content: str
+    """The `content_digest` of the file as it was written."""
+
+
+class ExportLog:
+    """A hidden file that only grows by whole lines. `entries` are by name in lower case, as macOS compares."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.entries: dict[str, Entry] = {}
+        with suppress(OSError):
+            for line in (folder / NAME).read_bytes().splitlines():
+                with suppress(ValueError, TypeError, AttributeError):
+                    entry = Entry(*json.loads(line))
+                    self.entries[entry.name.casefold()] = entry
+
+    def is_unchanged(self, name: str) -> bool:
+        """Whether the file of this name is one that was exported, as it was then."""
+        entry = self.entries.get(name.casefold())
+        return entry is not None and entry.content == content_digest(self._folder / name)
+
+    def add(self, name: str, source: str, picture: str) -> None:
+        """Record the file that has just been written."""
+        entry = Entry(name, source, picture, content_digest(self._folder / name))
+        if self.entries.get(name.casefold()) != entry:
+            self.entries[name.casefold()] = entry
+            with (self._folder / NAME).open("a") as file:
+                file.write("\n" + json.dumps(entry))  # on a line of its own, even after one that was cut short
+
+
+def exported_files(files: Sequence[Path]) -> tuple[set[Path], set[Path]]:
+    """Those of `files` that a log lists as exports; and others that are named like the export of one of `files`."""
+    logs = {folder: ExportLog(folder).entries for folder in {path.parent for path in files}}
+    logged = {path for path in files if path.name.casefold() in logs[path.parent]}
+    stems = {(path.parent, path.stem) for path in files}
+    named = ((path, re.fullmatch(r"(.+)-labels(-\d+)?", path.stem)) for path in files)
+    return logged, {path for path, match in named if match and (path.parent, match[1]) in stems} - logged

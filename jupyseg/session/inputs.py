@@ -1,0 +1,28 @@
+"""All that a widget's results depend on, as one immutable value."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..project.raster import Raster
+
+
+class LoadedModel(NamedTuple):
+    file: bytes
+    values: dict[int, int]
+    """The widget's value for each of the model's class values, where the two may differ."""
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentationInputs:
+    """A session returns the same object until something changes, so `is` compares two."""
+
+    keywords: dict[str, Any]
+    """The settings, as `segment` takes them."""
+    seeds: dict[tuple[int, tuple[int, ...]], Raster]
+    """By the image's index, and the shape that it had when it was marked."""
+    model: LoadedModel | None
+    """It gives the results in place of the seeds."""
+
+    @property
+    def solvable(self) -> bool:
+        return bool(self.seeds or self.model)

@@ -1,0 +1,51 @@
+"""What a user should be told about a session as it is now."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .errors import counted, explain
+from .session import Session
+
+_NAMED = 6  # names in one notice, at most
+
+
+class Notice(NamedTuple):
+    kind: str
+    """"info" or "error"."""
+    text: str
+    offer: tuple[str, str] | None = None
+    """A button's label, and the type of the action that it takes."""
+
+
+def notices(session: Session) -> list[Notice]:
+    project, engine, annotations, gallery = session.project, session.engine, session.annotations, session.gallery
+    failure = engine.segmenters.failure
+    found = [
+        Notice("error", project.failure or "", ("Try again", "save")),
+        Notice("error", project.damage or ""),
+        Notice("error", f"The network could not be loaded. {explain(failure)}" if failure else ""),
+        Notice("info", engine.notice or ""),
+    ]
+    for topic, text in list(session.notices.items()):
+        kind = "error" if topic in ("settings", "callback", "other projects") else "info"
+        found.append(Notice(kind, text, ("Start over", "start_over") if topic == "restored" else None))
+    if left_out := engine.left_out:
+        titles, reason = _listed([gallery.titles[i] for i in left_out]), explain(next(iter(left_out.values())))
+        found.append(Notice("error", f"The marks on {titles} are not used. {reason}"))
+    if aside := annotations.kept_aside():
+        titles = _listed([gallery.titles[index] for index in sorted(set(aside.values()))])
+        text = f"The pixels of {titles} may have changed since the marks were made, so those are kept aside."
+        found.append(Notice("info", text, ("Use the marks", "restore_marks")))
+    if count := annotations.without_image():
+        found.append(Notice("info", f"This project also keeps the marks of {counted(count, 'image')} not shown here."))
+    if gallery.passed_over:
+        found.append(Notice("info", f"Not opened as images: {_listed([path.name for path in gallery.passed_over])}."))
+    if session.inputs().model:
+        found.append(
+            Notice("info", "These labels come from a loaded model, until you paint.", ("Unload", "drop_model"))
+        )
+    return [notice for notice in found if notice.text]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

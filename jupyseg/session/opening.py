@@ -1,0 +1,135 @@
+"""Opening a call's project: its earlier work, marks from other projects, and the call's own classes and seeds."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+
+from ..core.classes import LabelClass, check_values, numbered_classes
+from ..project.classes import with_classes_for
+from ..project.pictures import digest_of
+from ..project.project import Project, open_project
+from ..project.raster import Raster, unpack, values_in
+from ..project.state import SEEDS, ProjectState
+from .annotations import Annotations, with_seeds
+from .autosave import choose_project
+from .catalogue import identify_likely
+from .errors import explain
+from .format1 import Format1Names
+from .gallery import Gallery
+
+
+class Call:
+    """The images, classes and starting seeds that `annotate` was given. `seeds` are by the image's index."""
+
+    def __init__(self, gallery: Gallery, classes: tuple[LabelClass, ...] | None, seeds: Mapping[int, Raster]) -> None:
+        self.gallery, self.classes = gallery, classes
+        self.seeds = {index: raster for index, raster in seeds.items() if raster.tiles}
+        check_values(_values(self.seeds), classes)
+        self._starts = {index: sha256(raster.array().data).hexdigest()[:16] for index, raster in self.seeds.items()}
+        self._format_1 = Format1Names(gallery, self._starts)
+        self.elsewhere: dict[str, list[Path]] = {}
+        """By digest, the other default projects with marks of pictures that may be among the unidentified files."""
+
+    def open(self, path: Path | None) -> tuple[Annotations, dict[str, str]]:
+        """The annotations in the project at `path`, or in one that is not saved; and notices by topic."""
+        project = open_project(path)
+        identify_likely(self.gallery, project.path.parent if project.path else Path.cwd(), [project.state])
+        with project.lock:
+            annotations = self._annotations(project, by_name=True)
+            notices = self._declare(annotations)
+            return annotations, notices | self._start(annotations)
+
+    def open_default(self, folder: Path) -> tuple[Annotations, dict[str, str]]:
+        """Like `open`, for the default project in `folder`. It takes over marks that the others there have."""
+        choice = choose_project(folder, self.gallery, self._starts, self._format_1)
+        project = open_project(choice.path)
+        with project.lock:
+            annotations = self._annotations(project, by_name=False)
+            notices = self._declare(annotations)
+            problems = [f"{path} could not be read." for path in choice.unreadable]
+            if problems := problems + self.take_over(annotations, choice.latest):
+                notices["other projects"] = " ".join(problems)
+            project.change(project.state.updated("calls", {choice.call: True}), None)
+            self.elsewhere = {}
+            for path, outline in choice.others.items():
+                keys = (
+                    outline.entries("pictures").keys()
+                    - outline.entries("superseded")
+                    - outline.entries("starts").keys()
+                )
+                for digest in {digest_of(key) for key in keys}.difference(self.gallery.digests.values()):
+                    self.elsewhere.setdefault(digest, []).append(path)
+            return annotations, notices | self._start(annotations)
+
+    def take_over(self, annotations: Annotations, latest: Mapping[Path, list[int]]) -> list[str]:
+        """Copy in the marks that other projects have of the images at some indices. Returns what went wrong."""
+        problems = []
+        for path, indices in latest.items():
+            try:
+                with (other := open_project(path)).lock:
+                    source = self._annotations(other, by_name=False)
+                    annotations.take_over(source, indices)
+                    annotations.project.save()
+                    if not annotations.project.failure:
+                        source.hand_over(indices)
+                        other.save()
+            except (OSError, ValueError) as error:
+                problems.append(f"The marks in {path} are not shown. {explain(error)}")
+        return problems
+
+    def with_seeds(self, annotations: Annotations, state: ProjectState, seeds: Mapping[int, Raster]) -> ProjectState:
+        """`state` with `seeds` on their images, and a class for each value, unless the call names the classes."""
+        check_values(_values(seeds), self.classes and (*self.classes, *state.classes))
+        state = with_classes_for(state, _values(seeds), self.classes or ())
+        for index, raster in seeds.items():
+            state = with_seeds(state, annotations.catalogue.key(index), raster)
+        return state
+
+    def _annotations(self, project: Project, by_name: bool) -> Annotations:
+        if not self.gallery.many:
+            self.gallery.digest(0)
+        if self._format_1.keys(project.state, by_name=True):
+            self._format_1.adopt(project, by_name or bool(project.path and self._format_1.is_project(project.path)))
+        return Annotations(self.gallery, project)
+
+    def _declare(self, annotations: Annotations) -> dict[str, str]:
+        state = annotations.state
+        if not self.classes:
+            if not state.classes:
+                annotations.declare(numbered_classes(sorted(_values(self.seeds)) or (1, 2)))
+            return {}
+        renamed = annotations.declare(self.classes, self._fixed_values(annotations), annotations.is_foreign)
+        changes = ", ".join(f"“{old}” is now “{new}”" for old, new in renamed.items())
+        return {"renamed": f"Classes kept their values and marks under new names: {changes}."} if renamed else {}
+
+    def _fixed_values(self, annotations: Annotations) -> set[int]:
+        """The values of starting seeds that were applied earlier, and that most of their pixels still hold."""
+        applied, agreeing = annotations.state.record("starts"), np.zeros(256)
+        for index, seeds in self.seeds.items():
+            if applied.get(annotations.catalogue.key(index)) == self._starts[index]:
+                now = annotations.raster(SEEDS, index)
+                for name in seeds.tiles.keys() & now.tiles.keys():
+                    given, held = unpack(seeds.tiles[name]), unpack(now.tiles[name])
+                    both = (given > 0) & (held > 0)
+                    agreeing += np.bincount(given[both], np.where(given == held, 1, -1)[both], 256)
+        return set(np.flatnonzero(agreeing > 0).tolist())
+
+    def _start(self, annotations: Annotations) -> dict[str, str]:
+        """Apply the starting seeds that the project has not had yet, and record where the pictures are now."""
+        catalogue, earlier = annotations.catalogue, annotations.having()
+        applied, starts = annotations.state.record("starts"), {catalogue.key(i): d for i, d in self._starts.items()}
+        new = {i: raster for i, raster in self.seeds.items() if applied.get(catalogue.key(i)) != self._starts[i]}
+        annotations.change(catalogue.recorded(annotations.state.updated("starts", starts), starts), None)
+        label = "new seeds" if new.keys() & earlier else None
+        annotations.change(self.with_seeds(annotations, annotations.state, new), label)
+        annotations.find_changed_pictures()
+        annotations.change(catalogue.relocated(annotations.state), None)
+        if any(i not in self.seeds or annotations.raster(SEEDS, i) != self.seeds[i] for i in earlier):
+            return {"restored": "Your earlier marks were restored."}
+        return {}
+
+
+def _values(rasters: Mapping[int, Raster]) -> set[int]:
+    return values_in(tile for raster in rasters.values() for tile in raster.tiles.values())

@@ -1,0 +1,88 @@
+"""From a gallery's seeds to a result for each image, so that an image that cannot be used costs only its own."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from ..model import Model
+from ..project.raster import Raster
+from ..result import Result
+from ..segmenter import Segmenter
+from .errors import IMAGE_ERRORS
+from .gallery import Gallery
+from .inputs import SegmentationInputs
+from .results import deferred
+from .segmenters import Segmenters
+
+Kind = tuple[str, int]
+"""An image's dtype and number of channels. Images of one kind can always train together."""
+
+
+class SeedsSolver:
+    """`left_out` has the error of each marked image that the last call could not use, by index."""
+
+    def __init__(self, gallery: Gallery, segmenters: Segmenters) -> None:
+        self._gallery, self._segmenters = gallery, segmenters
+        self.left_out: dict[int, BaseException] = {}
+        # Each image's seeds stay here between calls, so that a stroke rewrites only its own tiles.
+        self._arrays: dict[int, tuple[Raster, np.ndarray]] = {}
+        self._kinds: dict[int, Kind] = {}  # of the marked images, while those cannot all train together
+
+    def results(self, segmenter: Segmenter, inputs: SegmentationInputs) -> list[Result[Model]]:
+        """A result for each image. Those of a list are solved when they are read, and raise only then."""
+        gallery, seeds = self._gallery, self._usable_seeds(inputs)
+        if not gallery.many:
+            return [segmenter.segment(seeds[0] if seeds else np.zeros(gallery.shape(0), np.uint8))]
+        if not seeds or self._kinds.keys() != seeds.keys():
+            try:
+                return segmenter.segment([seeds.get(index) for index in range(len(gallery))])
+            except ValueError:
+                self._kinds = {}
+                if len(set((kinds := {index: self._kind(index) for index in seeds}).values())) < 2:
+                    raise
+                self._kinds = kinds
+        return self._results_by_kind(seeds, inputs)
+
+    def _usable_seeds(self, inputs: SegmentationInputs) -> dict[int, np.ndarray]:
+        seeds, left_out = {}, {}
+        for (index, shape), raster in inputs.seeds.items():
+            try:
+                self._gallery.check(index)
+                if shape == self._gallery.shape(index):
+                    held, array = self._arrays.get(index) or (Raster(shape), np.zeros(shape, np.uint8))
+                    raster.update(array, held)
+                    self._arrays[index], seeds[index] = (raster, array), array
+            except IMAGE_ERRORS as error:
+                left_out[index] = error
+        self.left_out = dict(left_out)
+        if left_out and not seeds:
+            raise next(iter(left_out.values()))
+        return seeds
+
+    def _results_by_kind(self, seeds: dict[int, np.ndarray], inputs: SegmentationInputs) -> list[Result[Model]]:
+        """Train each kind of image on its own marks, as with 8-bit and 16-bit files in one folder."""
+        indices, kinds = range(len(self._gallery)), self._kinds
+        by_kind = {
+            kind: self._segmenters.extra(kind).segment([seeds[i] if kinds.get(i) == kind else None for i in indices])
+            for kind in sorted(set(kinds.values()))
+        }
+
+        def first_that_suits(index: int, choices: Sequence[tuple[Kind, Result[Model]]]) -> Result[Model]:
+            own = self._kind(index)
+            *earlier, last = (result for _, result in sorted(choices, key=lambda choice: choice[0] != own))
+            for result in earlier:
+                with suppress(ValueError):
+                    _ = result.solution
+                    return result
+            return last
+
+        choices = ([(kind, results[index]) for kind, results in by_kind.items()] for index in indices)
+        return [
+            deferred(partial(first_that_suits, i, own), inputs.keywords["classes"]) for i, own in enumerate(choices)
+        ]
+
+    def _kind(self, index: int) -> Kind:
+        image = self._gallery.image(index)
+        return image.dtype.name, image.channels

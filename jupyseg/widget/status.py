@@ -1,0 +1,46 @@
+"""A session as a view shows it: `State` in js/protocol.d.ts."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from ..project.project import last_step
+from ..project.state import DONE, SEEDS
+from ..session.notices import Notice, notices
+from ..session.session import Session
+
+
+def status(session: Session, readable: bool, activity: str | None, errors: Iterable[str | None]) -> dict[str, Any]:
+    """`readable` says whether the image on show can be read. `errors` are the view's own, or None."""
+    project, annotations, inputs = session.project, session.annotations, session.inputs()
+    pictures, path = annotations.catalogue.indices, project.path
+    undo, redo = (last_step(steps, pictures) for steps in (project.undo_steps, project.redo_steps))
+    shown = [*(Notice("error", text) for text in errors if text), *notices(session)]
+    return {
+        "revision": session.revision,
+        "index": session.index,
+        "count": len(session.gallery),
+        "classes": [entry._asdict() for entry in session.state.classes],
+        "marked": annotations.having(SEEDS),
+        "done": annotations.having(DONE),
+        "skipped": annotations.skipped(),
+        "markedSlices": annotations.raster(SEEDS, session.index).marked_slices if readable else [],
+        "layers": [layer.name for layer in annotations.layers(session.index)] if readable else [],
+        "undo": undo and undo.label,
+        "redo": redo and redo.label,
+        "smoothness": float(inputs.keywords["smoothness"]),
+        "reach": inputs.keywords["reach"],
+        "solvable": inputs.solvable,
+        "hasModel": inputs.model is not None,
+        "hasStartingSeeds": bool(session.call.seeds),
+        "activity": activity,
+        "device": session.engine.device,
+        "project": {
+            "id": path and sha256(bytes(path)).hexdigest()[:16],
+            "path": path and str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path),
+            "saved": project.saved,
+            "failed": bool(project.failure),
+        },
+        "notices": [{"id": notice.text, **notice._asdict()} for notice in shown],
+    }
