@@ -141,12 +141,20 @@ class Actions:
         state = before = self._session.state
         if len(state.classes) == 1:
             raise ValueError("The last class cannot be deleted.")
-        for _, key, seeds in before.rasters(SEEDS):
-            state = state.with_raster(SEEDS, key, seeds.without(value))
-        for _, key, labels in before.rasters(DONE):
-            if value in values_in(labels.tiles.values()):
-                state = state.with_raster(DONE, key, Raster(labels.shape))
-        state = state.with_classes(entry for entry in state.classes if entry.value != value)
+        absent, needed = self._session.annotations.absent(), False
+        for layer, key, raster in before.rasters(SEEDS, DONE):
+            if value in values_in(raster.tiles.values()):
+                needed |= key in absent
+                if key not in absent:
+                    state = state.with_raster(
+                        layer, key, raster.without(value) if layer == SEEDS else Raster(raster.shape)
+                    )
+        if needed:
+            (name,) = (entry.name for entry in state.classes if entry.value == value)
+            self._session.notices["class kept"] = f"“{name}” stays, since images that are not shown here have it."
+            self._session.touch()
+        else:
+            state = state.with_classes(entry for entry in state.classes if entry.value != value)
         self._session.change(state.without_model(), "deleting a class")
 
     def _on_configure(self, name: str, value: Any) -> None:

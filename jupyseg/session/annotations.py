@@ -34,8 +34,8 @@ class Annotations(NumberedProject):
         return sorted({indices[key] for key in self.state.pictures_with(*layers) if key in indices})
 
     def skipped(self) -> list[int]:
-        """The indices of the images that are left out of training and export."""
-        indices = self.catalogue.indices
+        """The indices of the images that are left out of training and export. An image by itself never is."""
+        indices = self.catalogue.indices if len(self._gallery) > 1 else {}
         return sorted({indices[key] for key in self.state.entries("skipped") if key in indices})
 
     def is_foreign(self, value: int) -> bool:
@@ -85,11 +85,11 @@ class Annotations(NumberedProject):
 
     def kept_aside(self) -> dict[str, int]:
         """The marks that were made on earlier pixels of an image of the same size: {picture's key: image's index}."""
-        return {key: self._changed[key] for key in self._changed.keys() & self._absent()} if self._changed else {}
+        return {key: self._changed[key] for key in self._changed.keys() & self.absent()} if self._changed else {}
 
     def without_image(self) -> int:
         """How many pictures have marks here, but are not among the images and are not `kept_aside`."""
-        return len(self._absent() - self._changed.keys())
+        return len(self.absent() - self._changed.keys())
 
     def restore_kept_aside(self) -> None:
         """Put the marks that are `kept_aside` on the images, under any newer ones, in one undo step."""
@@ -106,7 +106,8 @@ class Annotations(NumberedProject):
         """The layers of picture `key` that have the shape of the image at `index`."""
         return self.state.layers(key, self._gallery.shape(index))
 
-    def _absent(self) -> set[str]:
+    def absent(self) -> set[str]:
+        """The keys of the pictures that have their latest marks here, but are not among the images."""
         return self.state.pictures_with() - self.catalogue.indices.keys() - self.state.entries("superseded").keys()
 
 

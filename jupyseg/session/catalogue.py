@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from threading import Lock
 
@@ -49,11 +50,12 @@ def identify_likely(gallery: Gallery, folder: Path, projects: Collection[Project
     files = {index: path for index, path in enumerate(gallery.paths) if path and index not in gallery.digests}
     if not (known and files):
         return
-    names, fingerprints = {seen.file_name for _, seen in known}, {"", *(seen.fingerprint for _, seen in known)}
+    names, fingerprints = {seen.file_name for _, seen in known}, {seen.fingerprint for _, seen in known}
     gallery.identify(i for i, path in files.items() if path.name in names or _fingerprint(path) in fingerprints)
     found, folders = set(gallery.digests.values()), {Path(places[index]).parent for index in files}
     gone = any(digest_of(key) not in found and Path(seen.location).parent in folders for key, seen in known)
-    if gone or sum(path.stat().st_size for path in files.values()) <= _FEW_BYTES:
+    # A store may hold any amount.
+    if gone or sum(path.stat().st_size if path.is_file() else inf for path in files.values()) <= _FEW_BYTES:
         gallery.identify(files)
 
 

@@ -35,7 +35,7 @@ def picture_digest(image: Image) -> str:
     slices, rows, cols = image.extent
     pixel_bytes, computed = image.stored_channels * image.dtype.itemsize, hasattr(image.data, "dask")
     too_large = image.lazy and prod(image.extent) * pixel_bytes > (_COMPUTED_WHOLE if computed else _READ_WHOLE)
-    if too_large and (storage := image.data.name if computed else _storage(image)):
+    if too_large and (storage := _storage(image)):
         sample = _pixels_digest(image, scattered_windows(image.extent, 16, 256))
         return f"{sample}~{_short(repr((storage, image.time)))}"
     pixels = _BAND_BYTES // pixel_bytes
@@ -64,9 +64,9 @@ def stamp(path: Path) -> Stamp:
 
 
 def fingerprint(path: Path) -> str:
-    """A digest of a file's size and three of its pages, to find it again under another name. A store has none."""
+    """A digest of a file's size and three of its pages, or of a store's sizes, to find it under another name."""
     if path.is_dir():
-        return ""
+        return _short(repr([(name, status.st_size) for name, status in _files(path).items()]))
     size, pages = path.stat().st_size, []
     with path.open("rb") as file:
         for offset in (0, size // 2, max(0, size - 4096)):
@@ -90,19 +90,14 @@ def _pixels_digest(image: Image, windows: Iterable[Window]) -> str:
     return _short(" ".join([*map(str, image.extent), image.dtype.name, *channels]))
 
 
-def _storage(image: Image) -> str | None:
-    """A digest of the files behind an image that stays the same when they are moved, or None if none are known."""
-    data, path = image.data, None
-    if root := getattr(getattr(data, "store", None), "root", None):  # a Zarr array, without its neighbours
-        path = Path(root, data.path)
-    else:
-        path = image.path or getattr(data, "filename", None) or getattr(getattr(data, "file", None), "filename", None)
-    if path is None or not (path := Path(path)).exists():
-        return None
-    files = _files(path)
-    if sum(status.st_size for status in files.values()) <= _SMALL_STORE:
-        return content_digest(path)
-    return repr([(name, status.st_size, status.st_mtime_ns) for name, status in files.items()])
+def _storage(image: Image) -> list[str]:
+    """Digests of what an image is read from, if that is known. Those of files stay the same when they are moved."""
+    digests = [image.data.name] if hasattr(image.data, "dask") else []
+    for path in filter(Path.exists, image.inputs):
+        facts = [(name, status.st_size, status.st_mtime_ns) for name, status in _files(path).items()]
+        small = sum(size for _, size, _ in facts) <= _SMALL_STORE
+        digests.append(content_digest(path) if small else _short(repr(facts)))
+    return sorted(set(digests))
 
 
 def _files(path: Path) -> dict[str, os.stat_result]:

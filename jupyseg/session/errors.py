@@ -1,4 +1,4 @@
-"""Errors as text for a user."""
+"""Errors and counts as text for a user."""
 
 IMAGE_ERRORS = (ValueError, OSError, ImportError, MemoryError)
 """What an image raises if it cannot be read, or does not suit the marks on other images."""

@@ -60,7 +60,7 @@ def export(session: Session, folder: Path, format: str | None = None, overwrite:
     if format:
         checked_export(Path(f"labels{format}"), None)
     files = [path for path in gallery.paths if path]
-    inputs, outputs = {path.resolve() for path in files}, exported_files(files)[0] if gallery.many else set()
+    inputs, outputs = gallery.files(), exported_files(files)[0] if gallery.many else set()
     session.find_all_marks()
     skipped = set(session.annotations.skipped())
     indices = [index for index, path in enumerate(gallery.paths) if index not in skipped and path not in outputs]
@@ -69,8 +69,8 @@ def export(session: Session, folder: Path, format: str | None = None, overwrite:
     names = _Names(session, folder, log)
 
     def write(index: int) -> Path:
-        gallery.check(index)
         result, key = results.pop(index), session.annotations.catalogue.key(index)  # freed once it is written
+        gallery.check(index)
         image = result.image
         name = names.choose(index, key, format or (".tif" if image.is_stack or image.geo or image.spacing else ".png"))
         if (path := folder / name).resolve() in inputs:

@@ -95,6 +95,11 @@ class Gallery:
             for index, (path, source) in enumerate(zip(self.paths, sources, strict=True))
         ]
 
+    def files(self) -> set[Path]:
+        """Every file and store that the images are known to be read from."""
+        inputs = ([source.resolve()] if isinstance(source, Path) else source.inputs for source in self._sources)
+        return {path for paths in inputs for path in paths}
+
     def image(self, index: int) -> Image:
         return self.images.image(index)
 

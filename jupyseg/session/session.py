@@ -51,7 +51,7 @@ class Session:
         settings = Settings.of(**keywords)
         self.gallery = Gallery(image, settings.reading())
         starting = [None] * len(self.gallery) if seeds is None else self._listed(seeds)
-        self.gallery.open([None if own is None else np.shape(own) for own in starting])
+        self.gallery.open([None if own is None else np.shape(open_seeds(own)) for own in starting])
         classes = None if settings.classes is None else as_classes(settings.classes)
         self.call = Call(self.gallery, classes, self._rasters(starting))
         self._explicit = {name: value for name, value in keywords.items() if name != "classes"}
@@ -118,7 +118,7 @@ class Session:
         project = self.project
         with project.lock:
             project.pull()
-            before, outdated = project.state, self.notices.keys() & {"restored", "renamed", "recovered"}
+            before, outdated = project.state, self.notices.keys() & {"restored", "renamed", "recovered", "class kept"}
             try:
                 yield
             finally:
@@ -175,10 +175,11 @@ class Session:
         count, many = len(self.gallery), self.gallery.many
         if many and not (isinstance(seeds, list | tuple) and len(seeds) == count):
             raise ValueError(f"{count} images need a list of as many seeds; use None for no strokes.")
-        return [None if own is None else open_seeds(own) for own in (seeds if many else [seeds])]
+        return list(seeds) if many else [seeds]
 
     def _rasters(self, seeds: list[Any]) -> dict[int, Raster]:
-        given = ((index, own) for index, own in enumerate(seeds) if own is not None)
+        image = self.gallery.image
+        given = ((i, open_seeds(own, image(i), alone=False)) for i, own in enumerate(seeds) if own is not None)
         return {index: Raster.of(check_seeds(own, self.gallery.shape(index))) for index, own in given}
 
     def show(self, index: int) -> None:
@@ -222,8 +223,12 @@ class Session:
             before, last = self._inputs or ((None,) * 3, None)
             if last and all(old is new for old, new in zip(before, sources, strict=True)):
                 return last
-            skipped = state.entries("skipped")
-            marked = ((key, raster) for _, key, raster in state.rasters(SEEDS) if key in indices and key not in skipped)
+            skipped = set(self.annotations.skipped())
+            marked = (
+                (key, raster)
+                for _, key, raster in state.rasters(SEEDS)
+                if key in indices and indices[key] not in skipped
+            )
             seeds, model = {(indices[key], raster.shape): raster for key, raster in marked}, _loaded_model(state)
             if not (last and before[1] is explicit) or any(
                 before[0].entries(section) != state.entries(section) for section in ("classes", "settings")

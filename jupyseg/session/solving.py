@@ -28,22 +28,24 @@ class SeedsSolver:
         self.left_out: dict[int, BaseException] = {}
         # Each image's seeds stay here between calls, so that a stroke rewrites only its own tiles.
         self._arrays: dict[int, tuple[Raster, np.ndarray]] = {}
-        self._kinds: dict[int, Kind] = {}  # of the marked images, while those cannot all train together
+        # The settings and the marked images with which training together last failed.
+        self._apart: tuple[object, dict[int, Kind]] = (None, {})
 
     def results(self, segmenter: Segmenter, inputs: SegmentationInputs) -> list[Result[Model]]:
         """A result for each image. Those of a list are solved when they are read, and raise only then."""
         gallery, seeds = self._gallery, self._usable_seeds(inputs)
         if not gallery.many:
             return [segmenter.segment(seeds[0] if seeds else np.zeros(gallery.shape(0), np.uint8))]
-        if not seeds or self._kinds.keys() != seeds.keys():
+        keywords, kinds = self._apart
+        if keywords is not inputs.keywords or kinds.keys() != seeds.keys():
             try:
                 return segmenter.segment([seeds.get(index) for index in range(len(gallery))])
             except ValueError:
-                self._kinds = {}
-                if len(set((kinds := {index: self._kind(index) for index in seeds}).values())) < 2:
+                kinds = {index: self._kind(index) for index in seeds}
+                if len(set(kinds.values())) < 2:
                     raise
-                self._kinds = kinds
-        return self._results_by_kind(seeds, inputs)
+                self._apart = inputs.keywords, kinds
+        return self._results_by_kind(seeds, kinds, inputs)
 
     def _usable_seeds(self, inputs: SegmentationInputs) -> dict[int, np.ndarray]:
         seeds, left_out = {}, {}
@@ -61,9 +63,11 @@ class SeedsSolver:
             raise next(iter(left_out.values()))
         return seeds
 
-    def _results_by_kind(self, seeds: dict[int, np.ndarray], inputs: SegmentationInputs) -> list[Result[Model]]:
+    def _results_by_kind(
+        self, seeds: dict[int, np.ndarray], kinds: dict[int, Kind], inputs: SegmentationInputs
+    ) -> list[Result[Model]]:
         """Train each kind of image on its own marks, as with 8-bit and 16-bit files in one folder."""
-        indices, kinds = range(len(self._gallery)), self._kinds
+        indices = range(len(self._gallery))
         by_kind = {
             kind: self._segmenters.extra(kind).segment([seeds[i] if kinds.get(i) == kind else None for i in indices])
             for kind in sorted(set(kinds.values()))

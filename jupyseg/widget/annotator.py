@@ -270,7 +270,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     def _arrays(self, array: Callable[[int], np.ndarray], skipped: Collection[int], verb: str) -> Arrays:
         """`array(index)` for each image. In a list, None stands for one that is skipped or fails, with a warning."""
         session, indices = self.session, range(len(self.session.gallery))
-        wanted = [index for index in indices if index not in skipped or not session.gallery.many]
+        wanted = [index for index in indices if index not in skipped]
         outcomes = exports.for_each_image(session, wanted, lambda index: _read_only(array(index)))
         if problems := outcomes.report(session, verb):
             warn(problems, stacklevel=3)

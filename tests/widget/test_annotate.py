@@ -45,6 +45,9 @@ def test_bad_input_names_its_cause_and_loses_nothing(annotate):
     for seeds, message in [(SEEDS.T, "transposed"), (SEEDS * 3, r"hold \[3, 6\]"), (SEEDS / 2, "whole numbers")]:
         with pytest.raises(ValueError, match=message):
             w.seeds = seeds
+    PIL.Image.fromarray((SEEDS > 0) * np.uint8(255)).save(".mask.png")
+    with pytest.raises(ValueError, match="one class only"):
+        annotate(seeds=".mask.png")
     with pytest.raises(TypeError, match="Did you mean smoothness"):
         annotate(smoothnes=1)
     with pytest.raises(ValueError, match="call annotate again"):

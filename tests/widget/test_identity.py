@@ -294,3 +294,15 @@ def test_no_sequence_of_changes_loses_a_mark_or_puts_it_on_another_picture(
     assert rows(annotate([picture(n) for n in range(12)], project=project)) == [
         sorted(marked.get(n, ())) for n in range(12)
     ]
+
+
+def test_one_image_of_a_folder_opened_alone_costs_the_others_nothing(annotate, picture, seeds, act):
+    picture(0, "day/a.png"), picture(1, "day/b.png")
+    w = annotate("day")
+    w.seeds, w.skipped = [seeds(3), seeds(4)], [True, False]
+    alone = annotate("day/a.png")
+    assert alone.labels.max() == 2  # it is skipped only in a list
+    act(alone, "delete_class", value=2)
+    assert alone.seeds.max() == 1 and "“class 2” stays" in alone.notices[0]
+    act(alone, "start_over")
+    assert not w.seeds[0].any() and (w.seeds[1] == seeds(4)).all()
