@@ -43,11 +43,22 @@ class Bare(driver.Widget):
 
     def __init__(self, page, w):
         super().__init__(page)
-        self.w, self._outbox = w, []
-        w.send = lambda message, buffers=None: self._outbox.append((message, buffers or []))
+        self._connect(w)
         page.expose_function("toKernel", self._receive)
         page.route("**/*", self._serve)
         page.goto("http://localhost/")
+
+    def _connect(self, w):
+        self.w, self._outbox = w, []
+        w.send = lambda message, buffers=None: self._outbox.append((message, buffers or []))
+
+    def rerun(self, image, **keywords):
+        """Put a new widget in this one's place, in the same browser."""
+        self.page.goto("about:blank")
+        self.w.close()
+        self._connect(jupyseg.annotate(image, **keywords))
+        self.page.goto("http://localhost/")
+        return self.settle()
 
     def _serve(self, route):
         if name := route.request.url.rpartition("/")[2]:

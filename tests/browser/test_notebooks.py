@@ -121,11 +121,41 @@ def test_work_survives_killing_the_kernel(lab):
     assert lab.value("[w.seeds, w.labels]") == [seeds, labels]
 
 
+@pytest.mark.parametrize("end", ["restart", "shutdown"])
+def test_strokes_made_after_the_kernel_has_gone_are_kept_and_applied_when_the_cell_is_rerun(lab, end):
+    widget = lab.run_all().paint(1, *LEFT)
+    if end == "restart":
+        lab.page.evaluate("sessionContext.restartKernel()")
+    else:
+        lab.page.evaluate("sessionContext.shutdown()")
+    widget.press("2").drag(*RIGHT)
+    expect(widget.root.get_by_role("alert")).to_contain_text("1 stroke kept in this browser", timeout=driver.PATIENCE)
+    expect(widget.root).to_contain_text("Not saving: the kernel is gone")
+    if end == "shutdown":
+        lab.page.evaluate("sessionContext.changeKernel({ name: 'python3' }).then(() => {})")
+    lab.wait_for_kernel()
+    lab.clear()
+    expect(lab.run_all().root.get_by_role("alert")).to_contain_text("Restored 1 stroke")
+    assert lab.value("[w.seeds[60, 50], w.seeds[60, 150]]") == [1, 2]
+
+
 def paints(page):
     """Paint both halves, and see the answer arrive."""
     page.set_default_timeout(driver.PATIENCE)
     widget = Widget(page).settle().paint(1, *LEFT).paint(2, *RIGHT)
     expect(widget.button("right")).to_contain_text("50%")
+
+
+def visitors_stay_apart(new_page, url):
+    first, second = new_page(), new_page()
+    first.goto(url, timeout=driver.PATIENCE)
+    paints(first)
+    second.goto(url, timeout=driver.PATIENCE)
+    expect(Widget(second).settle().button("right")).to_contain_text("–")
+    expect(Widget(second).paint(1, *RIGHT).button("left")).to_contain_text("100%")
+    first.goto(url, timeout=driver.PATIENCE)
+    expect(Widget(first).settle().root.get_by_role("alert")).to_contain_text("restored")
+    expect(Widget(first).button("right")).to_contain_text("50%")
 
 
 @pytest.mark.skipif(not find_spec("notebook"), reason="Notebook 7 is not installed")
@@ -137,18 +167,14 @@ def test_painting_in_notebook_7(server, new_page):
 
 
 @pytest.mark.skipif(not find_spec("voila"), reason="Voilà is not installed")
-def test_painting_in_voila(server, new_page):
-    page = new_page()
-    page.goto(server.url(f"voila/render/{server.write([CELL])}"), timeout=driver.PATIENCE)
-    paints(page)
+def test_each_visitor_of_voila_paints_in_a_project_of_their_own(server, new_page):
+    visitors_stay_apart(new_page, server.url(f"voila/render/{server.write([CELL])}"))
 
 
 @pytest.mark.skipif(not find_spec("marimo"), reason="marimo is not installed")
-def test_painting_in_marimo(new_page, tmp_path):
+def test_each_visitor_of_a_marimo_app_paints_in_a_project_of_their_own(new_page, tmp_path):
     body = textwrap.indent(CELL, "    ")
     (tmp_path / "app.py").write_text(f"import marimo\napp = marimo.App()\n\n@app.cell\ndef _():\n{body}\n    return\n")
     command = ["marimo", "run", str(tmp_path / "app.py"), "--headless", "--host=127.0.0.1", "--port={port}"]
     with driver.serving([*command, "--token-password={token}"], MARIMO_SKIP_UPDATE_CHECK="1") as server:
-        page = new_page()
-        page.goto(f"{server.address}/?access_token={server.token}")
-        paints(page)
+        visitors_stay_apart(new_page, f"{server.address}/?access_token={server.token}")
