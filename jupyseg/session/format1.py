@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
@@ -13,10 +14,12 @@ import numpy as np
 from ..backend.arrays import to_host
 from ..core.window import scattered_windows
 from ..image import Image
+from ..io.readers.images import open_image
 from ..project.pictures import FORMAT_1, Whereabouts
 from ..project.project import Project
 from ..project.state import ProjectState, raster_section
 from .catalogue import Catalogue
+from .errors import IMAGE_ERRORS
 from .gallery import Gallery
 
 
@@ -70,18 +73,24 @@ class Format1Names:
 
     @cached_property
     def _names(self) -> list[list[str]]:
-        """A name for each image. For a single file there is such a list for each way that it may have been read."""
+        """A name for each image, in one list for each way that format 1's readers may have read them."""
         gallery = self._gallery
-        if not gallery.many and gallery.paths[0]:
-            return [[_digest(image)] for image in _readings(gallery.image(0))]
-        return [[gallery.titles[i] if file else _digest(gallery.image(i)) for i, file in enumerate(self._files)]]
+        choices = [
+            [gallery.titles[index]] if file else [_digest(image) for image in _readings(gallery.image(index))]
+            for index, file in enumerate(self._files)
+        ]
+        return [[names[min(way, len(names) - 1)] for names in choices] for way in range(max(map(len, choices)))]
 
 
 def _readings(image: Image) -> Iterator[Image]:
-    """A file's image, and the same with all the colour channels that the file stores."""
+    """An image, and the same as format 1's readers had some files: with alpha as data, or a grey palette as colour."""
     yield image
-    if image.channels == 1 and image.stored_channels >= 3:
-        yield replace(image, used=(0, 1, 2))
+    if image.path and image.channels < image.stored_channels:
+        yield replace(image, used=tuple(range(image.stored_channels)), alpha=None)
+    if image.path and image.stored_channels == 1 and not image.lazy:
+        with suppress(*IMAGE_ERRORS):
+            if (colored := open_image(image.path, color="rgb")).channels > 1:
+                yield colored
 
 
 def _digest(image: Image) -> str:

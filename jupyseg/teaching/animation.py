@@ -11,7 +11,10 @@ from ..backend.dispatch import kernels_for
 from ..core.classes import LabelClass, numbered_classes
 from ..core.extras import require
 from ..core.registry import check_whole, chosen
+from ..image.collection import ImageSource
 from ..image.resampling import PIXEL
+from ..io.readers.seeds import open_seeds
+from ..segmenter import Segmenter
 from ..solvers.energy import Energy, all_shares, energy
 from ..solvers.pock import first_pairs
 from ..solvers.potts import first_state
@@ -30,27 +33,50 @@ class Frame(NamedTuple):
     """Each class's colour, by its share of the pixel."""
 
 
-def convergence(image: Any, seeds: Any, *, solver: str = "potts", steps: int = 300, **settings: Any) -> "Convergence":
-    """Watch `solver` smooth the costs that `segment` would give it, from each pixel's cheapest class on.
+def convergence(
+    image: ImageSource, seeds: ImageSource, *, solver: str = "potts", steps: int = 300, **settings: Any
+) -> "Convergence":
+    """Animate a solver on the costs that `segment` would give it, starting from each pixel's cheapest class.
 
     It runs on the pixels alone, without the coarser levels that make it quick. A stack shows its most marked slice.
-    """
-    from ..io.readers.seeds import open_seeds
-    from ..segmenter import Segmenter
 
-    segmenter, seeds = Segmenter([image], **settings), open_seeds(seeds)
-    (result,) = segmenter.segment([seeds])
+    Parameters
+    ----------
+    image, seeds : array or path
+        As in `segment`.
+    solver : {"potts", "bregman", "pock"}
+    steps : int, default 300
+    **settings
+        As in `segment`.
+
+    Returns
+    -------
+    Convergence
+        A widget with the picture and the energy at each of about 40 steps.
+    """
+    segmenter, opened = Segmenter([image], **settings), open_seeds(seeds)
+    (result,) = segmenter.segment([opened])
     marked, costs, smoothness = intermediates.solver_input(result, segmenter.prepared())
     if len(marked) < 2 or not smoothness:
         raise ValueError("A solver has nothing to do unless two classes are marked and smoothness is above 0.")
-    busiest = np.count_nonzero(np.reshape(seeds, result.image.extent), axis=(1, 2)).argmax()
+    busiest = np.count_nonzero(np.reshape(opened, result.image.extent), axis=(1, 2)).argmax()
     classes = [entry for entry in result.classes if entry.value in marked]
     weights, z = intermediates.edge_weights(segmenter.prepared()), busiest * costs.shape[1] // result.image.extent[0]
     return Convergence(list(record(solver, costs, smoothness, weights, steps, classes, z)))
 
 
 def triple_junction(*, solver: str = "pock", steps: int = 2000) -> "Convergence":
-    """Figure 4.5 of the thesis: three classes, and a disc in which nothing but the length of boundaries decides."""
+    """Animate figure 4.5 of Santner's thesis: three classes fill a disc in which only boundary length has a cost.
+
+    Parameters
+    ----------
+    solver : {"potts", "bregman", "pock"}
+    steps : int, default 2000
+
+    Returns
+    -------
+    Convergence
+    """
     rows, cols = np.mgrid[:120, :120] - 59.5
     sectors = (np.degrees(np.arctan2(cols, rows)) % 360 // 120).astype(int)
     costs = 3 * (sectors != np.arange(3)[:, None, None, None]) * (np.hypot(rows, cols) > 45)
@@ -68,13 +94,13 @@ def record(
     classes: Sequence[LabelClass],
     z: int = 0,
 ) -> Iterator[Frame]:
-    """Frames at ever longer intervals, since most happens early."""
+    """Run `solver` for `steps`, and yield frames of slice `z` at growing intervals, since most happens early."""
     check_whole("steps", steps, range(1, 100_001))
-    kernels, problem, axes = kernels_for(costs), (costs, 1 / smoothness, weights), len(weights)
+    kernels, terms, axes = kernels_for(costs), (costs, 1 / smoothness, weights), len(weights)
     advance = {
-        "potts": lambda state, count: (kernels.potts_steps(*problem, *state, PIXEL, count),),
-        "bregman": lambda state, count: (kernels.bregman_steps(*problem, *state, count),),
-        "pock": lambda state, count: kernels.pock_steps(*problem, *state, count),
+        "potts": lambda state, count: (kernels.potts_steps(*terms, *state, PIXEL, count),),
+        "bregman": lambda state, count: (kernels.bregman_steps(*terms, *state, count),),
+        "pock": lambda state, count: kernels.pock_steps(*terms, *state, count),
     }
     chosen("solver", solver, advance)
     state: tuple[np.ndarray, ...] = first_pairs(costs, axes) if solver == "pock" else (first_state(costs, axes),)

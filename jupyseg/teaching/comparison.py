@@ -17,6 +17,7 @@ from ..io.readers.images import open_image
 from ..io.readers.seeds import check_seeds, open_seeds
 from ..io.rendering import as_rgba, palette
 from ..pipeline.stages import METHODS
+from ..segmenter import Segmenter
 from ..settings import Settings
 from .thumbnails import labelled, png, view_of
 
@@ -59,13 +60,25 @@ def compare(
     truth: Any = None,
     **settings: Any,
 ) -> Comparison:
-    """Run each of `methods`: by default jupyseg's own, both papers', and the classics that those compare with.
+    """Segment one image with several methods, and time and score each.
 
-    A mapping instead gives a name to each set of `segment`'s settings. Other keywords go to them all. With `truth`,
-    labels in the seeds' values, each gets a Dice score.
+    Parameters
+    ----------
+    image, seeds : array or path
+        As in `segment`.
+    methods : list of str, or dict, optional
+        By default jupyseg's own, both papers', and the classics that those compare with. A dict gives a name to each
+        set of `segment`'s settings.
+    truth : array or path, optional
+        Labels in the seeds' values, against which each method gets a Dice score.
+    **settings
+        Settings of `segment` for all the methods.
+
+    Returns
+    -------
+    Comparison
+        A dict of each method's labels, times and score, which a notebook shows side by side.
     """
-    from ..segmenter import Segmenter
-
     common, seeds = Settings.of(**settings), open_seeds(seeds)
     image = open_image(image, seeds_shape=np.shape(seeds), **common.reading())
     seeds = check_seeds(seeds, image.pixel_shape)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
 
 from ..core.marks import NoMarksError
 from ..evaluation import random_seeds
+from ..result import Result
+from ..segmenter import Segmenter
 from ..widget import Annotator, annotate
 from . import intermediates
 from .thumbnails import labelled, mixed, png, shaded, view_of
-
-if TYPE_CHECKING:
-    from ..result import Result
 
 EDGES, ALL = "edge weights", 0
 _EVIDENCE, _PRIOR = "probabilities", "prior"
@@ -23,7 +22,18 @@ _PREPARING = ("method", "features", "backbone")
 
 
 def panes(image: Any, seeds: Any = None, **keywords: Any) -> Panes:
-    """The widget of `annotate`, which takes the same arguments, beside what each stage makes of the strokes."""
+    """Show the annotation widget beside a feature, the class probabilities and the labels, all following the strokes.
+
+    Parameters
+    ----------
+    image, seeds, **keywords
+        As in `annotate`.
+
+    Returns
+    -------
+    Panes
+        A widget whose `annotator` is what `annotate` would return.
+    """
     return Panes(annotate(image, seeds, **keywords))
 
 
@@ -86,8 +96,6 @@ class Panes(widgets.VBox):
             self._show(None)
 
     def _prepare(self) -> None:
-        from ..segmenter import Segmenter
-
         settings, index = self.annotator.settings, self.annotator.index
         source = (*(settings[name] for name in _PREPARING), index)
         if self._source and all(new is old for new, old in zip(source, self._source, strict=True)):
