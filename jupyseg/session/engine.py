@@ -63,7 +63,7 @@ class Engine:
 
     @property
     def notice(self) -> str | None:
-        """Why the work has left the GPU, which it may do while any tile is solved."""
+        """Why the engine has moved from the GPU to the CPU, if it has."""
         working = self._predicting or self.segmenters.current
         return working.notice if working else None
 

@@ -97,7 +97,8 @@ class _Names:
         self._exports_of = Counter(entry.picture for entry in log.entries.values())
         self._present = set(self.sources) - {""}
         self._by_source = {
-            (entry.source or entry.picture, Path(entry.name).suffix): entry for entry in log.entries.values()
+            (entry.source or entry.picture, entry.name.rpartition("-labels")[2]): entry
+            for entry in log.entries.values()
         }
 
     def choose(self, index: int, key: str, suffix: str) -> str:

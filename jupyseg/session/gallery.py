@@ -142,14 +142,10 @@ class Gallery:
                     self.digests[index] = memo[1]
 
     def check(self, index: int) -> None:
-        """Raise if a list's file has gone, or holds another picture than it did when it was first read."""
-        path = self._sources[index]
-        # A store has too many files to look at for each stroke.
-        if (
-            isinstance(path, Path)
-            and not path.is_dir()
-            and (not path.exists() or stamp(path) != self._stamps.get(path))
-        ):
+        """Raise if a file holds another picture than when it was first read, or if one of a list has gone."""
+        if not (path := self.paths[index]) or path.is_dir():  # a store has too many files to look at for each stroke
+            return
+        if stamp(path) != self._stamps.get(path) if path.exists() else self.many:
             self._open(path, seeds_shape=self.images.seeds_shape(index))
 
     def _stamp_text(self, index: int, path: Path) -> str:

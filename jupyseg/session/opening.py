@@ -1,4 +1,4 @@
-"""Opening a call's project: its earlier work, marks from other projects, and the call's own classes and seeds."""
+"""Opening a call's project: its earlier content, marks from other projects, and the call's own classes and seeds."""
 
 from collections.abc import Mapping
 from hashlib import sha256
@@ -54,11 +54,7 @@ class Call:
             project.change(project.state.updated("calls", {choice.call: True}), None)
             self.elsewhere = {}
             for path, outline in choice.others.items():
-                keys = (
-                    outline.entries("pictures").keys()
-                    - outline.entries("superseded")
-                    - outline.entries("starts").keys()
-                )
+                keys = set(outline.entries("pictures")).difference(*map(outline.entries, ("superseded", "starts")))
                 for digest in {digest_of(key) for key in keys}.difference(self.gallery.digests.values()):
                     self.elsewhere.setdefault(digest, []).append(path)
             return annotations, notices | self._start(annotations)

@@ -51,7 +51,8 @@ class SeedsSolver:
         seeds, left_out = {}, {}
         for (index, shape), raster in inputs.seeds.items():
             try:
-                self._gallery.check(index)
+                if self._gallery.many:  # a single image's pixels are held
+                    self._gallery.check(index)
                 if shape == self._gallery.shape(index):
                     held, array = self._arrays.get(index) or (Raster(shape), np.zeros(shape, np.uint8))
                     raster.update(array, held)

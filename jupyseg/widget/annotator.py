@@ -109,7 +109,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     @property
     def project(self) -> Path | None:
-        """The file that the work is saved to."""
+        """The project file, or None if nothing is saved."""
         return self.session.project.path
 
     @property

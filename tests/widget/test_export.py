@@ -72,7 +72,13 @@ def test_a_corrected_or_foreign_file_is_kept_and_named(annotate, picture, seeds,
 def test_a_single_image_raises_rather_than_warns(annotate, picture, seeds):
     picture(0, "a.png"), picture(1, "a-labels.png")
     with pytest.raises(FileExistsError, match="overwrite=True"):
-        annotate("a.png", seeds(3)).export(".")
+        (w := annotate("a.png", seeds(3))).export(".")
+    picture(2, "new.png")
+    Path("new.png").replace("a.png")
+    with pytest.raises(ValueError, match="has changed since it was opened"):
+        w.export("out")
+    Path("a.png").unlink()
+    assert names(w.export("out")) == ["a-labels.png"]  # its pixels are held
 
 
 BAD = {

@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
 
 @pytest.fixture(autouse=True)
@@ -67,3 +69,10 @@ def test_a_single_file_keeps_its_marks_and_its_loaded_model_in_new_values(annota
     w = annotate("single.png", classes=["light", "dark"])
     assert rows(w) == [[5]] and "loaded model" in w.notices[-1]
     assert (w.labels[:, :18] == 2).all() and (w.labels[:, 22:] == 1).all()
+
+
+def test_a_file_whose_alpha_was_read_as_a_channel_keeps_its_marks(annotate, picture, rows):
+    grey = picture(8)
+    pixels = np.dstack([grey, grey // 2, grey // 3, 255 * (grey > 41)]).astype(np.uint16)
+    tifffile.imwrite("scene.tif", pixels, photometric="rgb", extrasamples=["unassalpha"])
+    assert rows(annotate("scene.tif")) == [[8]]
