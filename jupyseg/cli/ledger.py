@@ -38,7 +38,9 @@ class Ledger:
 
     def claim(self, suffixes: dict[Path, str], what: str, inputs: list[Path]) -> dict[Path, Path]:
         """An output for each source that is nobody else's, and is the same as in earlier runs."""
-        mine = {(e["source"], e["what"], Path(name).suffix): name for name, e in self.entries.items()}
+        from ..io.readers.formats import suffix_of
+
+        mine = {(e["source"], e["what"], suffix_of(Path(name))): name for name, e in self.entries.items()}
         protected = {path.resolve() for path in inputs}
         # Names are compared without case, as macOS and Windows do.
         taken = {name.casefold() for name in (*self.entries, *(path.name for path in self.folder.iterdir()))}
@@ -87,7 +89,7 @@ class Ledger:
 
 def _stems(source: Path, what: str) -> Iterator[str]:
     """Names for a source's output, plainest first."""
-    stem, full = source.stem.removesuffix(".ome"), source.name.replace(".", "_")
+    stem, full = source.absolute().stem.removesuffix(".ome").removesuffix(".nii"), source.name.replace(".", "_")
     yield from (stem, f"{stem}_{what}", full, f"{source.absolute().parent.name}_{full}")
     yield f"{stem}_{hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:8]}_{what}"
 
@@ -109,7 +111,7 @@ def is_corrected(output: Path, entry: dict[str, Any]) -> bool:
 
 
 def digest(path: Path) -> str:
-    """A hash of a file's content, or of the names, sizes and times of a Zarr store's files."""
+    """A hash of a file's content, or of the names, sizes and times of a folder's files."""
     if not path.is_dir():
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from ..model import Model
 
 _EXPORTS = ("labels", "probabilities", "overlay", "polygons", "coco", "objects", "areas")
+_LIKED = dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".webp"), ".png") | {
+    ".nii": ".nii.gz", ".nii.gz": ".nii.gz", ".nrrd": ".nrrd", ".nhdr": ".nrrd",
+}  # fmt: skip
 _FILES_AT_ONCE = 4  # enough to decode one file while another is predicted; each uses all cores anyway
 
 
@@ -33,8 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--what", choices=_EXPORTS, default="labels", help="the export (default: labels)")
     parser.add_argument(
-        "--format", help="png, tif, npy or zarr (default: zarr for Zarr, png for photos, otherwise tif)"
+        "--format", help="png, tif, npy, zarr, nii, nii.gz or nrrd (default: png for photos, tif, or the input's own)"
     )
+    parser.add_argument("--stack", action="store_true", help="take each folder as one stack, or one DICOM series")
     parser.add_argument("--force", action="store_true", help="also redo outputs that are up to date")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help='a Dask scheduler, or "processes" to start a local cluster'
@@ -103,7 +107,7 @@ def _sources(arguments: Namespace, ledger: Ledger) -> tuple[list[Path], int]:
     listed, unlisted = [], 0
     for path in arguments.files:
         try:
-            if not is_folder(path):
+            if arguments.stack or not is_folder(path):
                 listed += [] if ledger.wrote(path) else [path]
                 continue
             listed += [file for file in image_files(path) if not ledger.owns(file)]
@@ -151,7 +155,7 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> _
         return "skipped"
     if is_corrected(output, before):
         return "kept"
-    image = open_image(source, channels=job.model.channels, **job.reading)
+    image = open_image(source, folder_is_stack=True, channels=job.model.channels, **job.reading)
     draft = draft_beside(output) / output.name
     if output.suffix == ".zarr" and image.lazy:
         result = job.model.predict_lazily(image, job.device)
@@ -163,12 +167,17 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> _
 
 
 def _suffix(source: Path, what: str, chosen: str | None) -> str:
+    from ..io.readers.folders import is_folder
+    from ..io.readers.formats import suffix_of
     from ..io.writers.formats import SUFFIXES
 
     if chosen:
         return "." + chosen.lower().lstrip(".")
-    photo = source.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp", ".webp")
-    liked = ".zarr" if source.is_dir() else ".png" if photo else ".tif"
+    liked = ".zarr" if source.is_dir() else _LIKED.get(suffix_of(source), ".tif")
+    if is_folder(source):
+        from ..io.readers.slices import dicom_files
+
+        liked = ".nii.gz" if dicom_files(source) else ".tif"
     return next(suffix for suffix in (liked, ".tif", SUFFIXES[what][0]) if suffix in SUFFIXES[what])
 
 

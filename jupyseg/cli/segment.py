@@ -18,10 +18,15 @@ _ALSO = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("image", type=Path, metavar="IMAGE")
+    parser.add_argument("image", type=Path, metavar="IMAGE", help="a file, or a folder of slices")
     parser.add_argument("seeds", type=Path, metavar="SEEDS", help="0 where unmarked, a class's value elsewhere")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT", help="the labels (.png, .tif, .npy, .zarr)"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="the labels (.png, .tif, .npy, .zarr, .nii.gz, .nrrd)",
     )
     group = parser.add_argument_group("also write")
     for name, text in _ALSO.items():
@@ -31,19 +36,30 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from ..io.readers.folders import image_files, is_folder
     from ..io.readers.images import open_image
     from ..io.readers.seeds import open_seeds
     from ..io.writers.formats import checked_export, overwrites
     from ..segmenter import segment
 
     outputs = {None: arguments.output} | {name: path for name in _ALSO if (path := getattr(arguments, name))}
-    for output, source in product(outputs.values(), (arguments.image, arguments.seeds)):
+    inputs = [
+        file
+        for path in (arguments.image, arguments.seeds)
+        for file in (image_files(path) if is_folder(path) else [path])
+    ]
+    for output, source in product(outputs.values(), inputs):
         if overwrites(output, source):
             raise ValueError(f"Writing {output} would overwrite the input {source}.")
     for one, other in combinations(outputs.values(), 2):
         if overwrites(one, other):
             raise ValueError(f"Two outputs are both named {one}.")
-    image = open_image(arguments.image, seeds_shape=open_seeds(arguments.seeds).shape, **options.reading(arguments))
+    image = open_image(
+        arguments.image,
+        folder_is_stack=True,
+        seeds_shape=open_seeds(arguments.seeds).shape,
+        **options.reading(arguments),
+    )
     seeds = open_seeds(arguments.seeds, image)
     model_path = outputs.pop("model", None)
     for what, path in outputs.items():

@@ -11,14 +11,15 @@ from .axes import Shape, checked_axis, layout
 from .errors import ImageError, NotRealError
 from .image import Image, in_memory
 from .origins import origins
-from .units import unit_name
+from .units import convert, unit_name
 
 _COLORS = ("rgb", "gray", "channels")
 _RGB_NAMES = (("r", "g", "b"), ("red", "green", "blue"))
+_TIMES = ("t", "time", "frame", "frames")
 _DIMENSIONS = {
     "y": ("y", "row", "rows", "lat", "latitude", "height", "northing"),
     "x": ("x", "col", "cols", "column", "columns", "lon", "longitude", "width", "easting"),
-    "z": ("z", "t", "time", "slice", "slices", "frame", "frames", "depth", "plane", "pln"),
+    "z": ("z", "slice", "slices", "depth", "plane", "pln", *_TIMES),
     "c": ("c", "ch", "channel", "channels", "s", "rgb", "rgba", "color", "colour"),
     "bands": ("band", "bands", "wavelength", "variable"),
 }
@@ -146,6 +147,8 @@ def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
         depth = steps.get("z") if "z" in steps and str(coordinates["z"].name).lower() in ("z", "depth") else None
         if unit or (y, x) != (1, 1) or depth not in (None, 1):
             known = {"spacing": (depth or min(y, x), y, x), "unit": unit, "has_depth": bool(depth)}
+    if "z" in axes and str(array.dims[axes.index("z")]).lower() in _TIMES:
+        known |= {"is_time": True, "interval": _interval(coordinates["z"]) if "z" in coordinates else None}
     nodata = array.attrs.get("_FillValue", array.attrs.get("nodata"))
     name = None if array.name is None else str(array.name)
     return describe(array.data, axes, color, names=names, nodata=nodata, name=name, **known)
@@ -157,6 +160,14 @@ def _step(coordinate: Any) -> float | None:
         return None
     steps = np.diff(coordinate.values.astype(float))
     return abs(float(steps.mean())) if np.allclose(steps, steps.mean(), rtol=1e-2, atol=0) else None
+
+
+def _interval(times: Any) -> float | None:
+    """The seconds between a coordinate's times, if they are even and have a unit."""
+    if times.dtype.kind in "mM":
+        return _step((times - times[0]) / np.timedelta64(1, "s"))
+    step = _step(times)
+    return step and convert(step, unit_name(times.attrs.get("units")), "s")
 
 
 def is_instance(source: Any, module: str, name: str) -> bool:
@@ -206,7 +217,8 @@ def _with_axes(image: Image, channel_axis: Any, seeds_shape: Shape | None, chann
     axes = image.axes.replace("z", "c")
     mask = image.mask and replace(image.mask, axes=image.mask.axes.replace("z", "c"))
     used = tuple(range(slices))
-    return replace(image, axes=axes, color="channels", used=used, mask=mask, names=(), has_depth=False)
+    image = replace(image, has_depth=False, is_time=False, interval=None, scan=None)
+    return replace(image, axes=axes, color="channels", used=used, mask=mask, names=(), colors=())
 
 
 def _with_color(image: Image, color: str | None) -> Image:
@@ -221,7 +233,7 @@ def _with_color(image: Image, color: str | None) -> Image:
         return image
     if color == "gray" and image.color == "channels" and image.read_axes == "cyx" and image.mask is None:
         # Slices that were saved as channels, as tifffile does for ImageJ unless told otherwise.
-        return replace(image, axes=image.axes.replace("c", "z"), color=color, used=(0,), names=())
+        return replace(image, axes=image.axes.replace("c", "z"), color=color, used=(0,), names=(), colors=())
     if color == "gray" and len(stored) in (3, 4):
         as_rgb = replace(image, color="rgb", used=stored).simplified()
         if as_rgb.color == "gray" or as_rgb.lazy:

@@ -1,21 +1,25 @@
 """Where an image lies on a map."""
 
 from math import hypot
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 
 class Geo(NamedTuple):
-    """Georeferencing, as a GeoTIFF states it."""
+    """Georeferencing, as GDAL reads it."""
 
     transform: tuple[float, ...] | None
     """(a, b, c, d, e, f), with x = a·col + b·row + c and y = d·col + e·row + f at pixel corners.
     None when the image is tied to the map by control points alone."""
     epsg: int | None
     unit: str | None
-    tags: tuple[tuple[Any, ...], ...]
-    """The file's own tags, so that a saved map keeps a coordinate system that has no EPSG code."""
+    crs: str | None = None
+    """The coordinate system as WKT, which it has even without an EPSG code."""
+    control_points: tuple[tuple[float, ...], ...] = ()
+    """Each is (row, col, x, y, z)."""
+    rpcs: dict[str, str] | None = None
+    """A satellite's camera model, as GDAL names its terms."""
 
     @property
     def pixel_size(self) -> tuple[float, float] | None:

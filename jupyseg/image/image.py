@@ -13,6 +13,7 @@ import numpy as np
 from ..core.memory import require_room
 from ..core.window import Extent, Window, scattered_windows, triple
 from .geo import Geo
+from .scan import Scan
 
 _BAND = 1 << 20  # pixels that a scan of the whole image reads at a time
 
@@ -34,6 +35,8 @@ class Image:
     """The channels of `data` that the image consists of."""
     names: tuple[str, ...] = ()
     """The source's names for the channels of `data`, if it has any."""
+    colors: tuple[str, ...] = ()
+    """The colours that the source shows those channels in, as "#rrggbb" or "", if it has any."""
     alpha: int | None = None
     """The channel of `data` that is 0 where there is no data."""
     nodata: float | None = None
@@ -43,7 +46,13 @@ class Image:
     unit: str | None = None
     has_depth: bool = False
     """Whether the spacing of slices is a known length. Otherwise it only repeats the pixel size."""
+    is_time: bool = False
+    """Whether the slices are the frames of a time series."""
+    interval: float | None = None
+    """The seconds from one frame to the next, if they are known."""
     geo: Geo | None = None
+    scan: Scan | None = None
+    """Where a medical scan lies, and how its file's grid was turned to be shown."""
     name: str | None = None
     path: Path | None = None
     """The file that it was read from."""
@@ -86,6 +95,11 @@ class Image:
         return tuple(known[c] if c < len(known) and known[c] else f"channel {c + 1}" for c in self.used)
 
     @property
+    def channel_colors(self) -> tuple[str | None, ...]:
+        """The colour that the file shows each channel in, as "#rrggbb", or None."""
+        return tuple((self.colors[c] or None) if c < len(self.colors) else None for c in self.used)
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return self.pixel_shape + ((self.channels,) if self.channels > 1 else ())
 
@@ -111,7 +125,8 @@ class Image:
         """The (channels, slices, rows, cols) values of a window, and which of its pixels have data.
 
         The values may be a view of the source: never write to them. The second array is (slices, rows, cols),
-        or None when every pixel read has data. `step` strides rows and columns.
+        or None when every pixel read has data. `step` strides rows and columns. Where it is 2, 4,
+        8… and a large file has a pyramid, the values come from that: they are for showing, not for computing.
         """
         stored = self.read_stored(window, step)
         first, count = self.used[0], self.channels
@@ -221,13 +236,16 @@ class Image:
 
     def __repr__(self) -> str:
         slices, rows, cols = self.extent
-        parts = [f"{slices} slices of {rows}×{cols}" if self.is_stack else f"{rows}×{cols}", str(self.dtype)]
+        kind = "frames" if self.is_time else "slices"
+        parts = [f"{slices} {kind} of {rows}×{cols}" if self.is_stack else f"{rows}×{cols}", str(self.dtype)]
         parts.append(self.color if self.color != "channels" else _count(self.channels))
         if self.color == "channels" or self.channels > 3:
             parts[-1] += f" ({_listed(self.channel_names)})"
         if self.spacing:
             sizes = "×".join(f"{size:.6g}" for size in self.spacing[0 if self.has_depth else 1 :])
             parts.append(f"pixel {sizes} {self.unit or ''}".strip())
+        if self.interval:
+            parts.append(f"every {self.interval:.6g} s")
         if self.geo:
             parts.append(f"EPSG:{self.geo.epsg}" if self.geo.epsg else "georeferenced")
         if self.nodata is not None:

@@ -14,9 +14,12 @@ import rasterio
 import rasterio.features
 import shapely
 import tifffile
+import xarray as xr
+import yaozarrs
 import zarr
 from pycocotools.coco import COCO
 from rasterio.transform import Affine
+from samples import UTM, write_raster
 from scipy import ndimage
 from skimage.measure import label, regionprops_table
 
@@ -24,7 +27,6 @@ import jupyseg
 from jupyseg.image import as_image
 
 CLASSES = {2: "=1+1", 5: "forêt & <lac>", 200: "unmarked"}
-UTM = Affine(30, 0, 462405, 0, -30, 1741815)
 SHEARED = Affine(24, 10, 462405, 18, -48, 1741815)
 
 
@@ -126,7 +128,7 @@ def test_rasters_lie_where_the_image_does(tmp_path, place):
         with rasterio.open(tmp_path / name) as file:
             np.testing.assert_array_equal(file.read(), bands)
             assert file.transform[:6] == pytest.approx(transform[:6], abs=1e-6)
-            assert file.crs == crs or (name == "labels.png" and not crs.to_epsg())
+            assert file.crs == crs
     with rasterio.open(tmp_path / "labels.tif") as labels, rasterio.open(tmp_path / "p.tif") as probabilities:
         assert (labels.nodata, np.count_nonzero(labels.read_masks(1) == 0)) == (0, 15)
         assert "#" + bytes(labels.colormap(1)[2][:3]).hex() == result.classes[0].color
@@ -140,12 +142,55 @@ def test_zarr_and_npy(tmp_path, shape):
         result.save(tmp_path / "a.zarr", what)
         result.save(tmp_path / "a.NPY", what)
         group = zarr.open_group(tmp_path / "a.zarr", mode="r")
+        yaozarrs.validate_ome_object(dict(group.attrs))
         np.testing.assert_array_equal(group["0"][...], getattr(result, what), strict=True)
         np.testing.assert_array_equal(np.load(tmp_path / "a.NPY"), getattr(result, what), strict=True)
     (pyramid,) = group.attrs["multiscales"]
     assert pyramid["axes"] == [{"name": n, "type": "space", "unit": "micrometer"} for n in "zyx"[-len(shape) :]]
     assert pyramid["datasets"][0]["coordinateTransformations"][0]["scale"] == [2, 0.5, 0.25][-len(shape) :]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.NPY", "a.zarr"]
+
+
+@pytest.mark.parametrize("source", ["imagej", "ome", "xarray", "dask"])
+def test_frames_are_saved_as_frames(tmp_path, source):
+    frames, path = scene(3, 32, 48)[0], tmp_path / "frames.tif"
+    notes = {"finterval": 1.5, "tunit": "min"} if source == "imagej" else {"TimeIncrement": 90}
+    tifffile.imwrite(path, frames, imagej=source == "imagej", ome=source != "imagej", metadata={"axes": "TYX"} | notes)
+    array = xr.DataArray(frames, {"time": np.array([0, 90, 180], "m8[s]")}, ("time", "y", "x"))
+    result = segmented(array if source == "xarray" else path, (3, 32, 48))
+    if source == "dask":
+        result = result.model.predict(array.chunk())
+    for what, axes in (("labels", "TYX"), ("probabilities", "TCYX")):
+        expected = np.moveaxis(np.asarray(getattr(result, what)), 0, -3)
+        for name in ("a.tif", "a.ome.tif", "a.zarr"):
+            result.save(tmp_path / name, what)
+            again = jupyseg.read_image(tmp_path / name)
+            assert (again.is_time, again.interval) == (True, 90)
+        for name in ("a.tif", "a.ome.tif"):
+            with tifffile.TiffFile(tmp_path / name) as file:
+                assert file.series[0].axes == axes
+                np.testing.assert_array_equal(file.asarray(), expected)
+        group = zarr.open_group(tmp_path / "a.zarr", mode="r")
+        (pyramid,) = yaozarrs.validate_ome_object(dict(group.attrs)).multiscales
+        assert "".join(axis.name for axis in pyramid.axes) == axes.lower()
+        np.testing.assert_array_equal(group["0"], expected)
+    assert result.polygons()["features"][-1]["geometry"]["plane"] == {"c": -1, "z": 0, "t": 2}
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_control_points_and_pages_stay_on_the_map(tmp_path):
+    points = [rasterio.control.GroundControlPoint(r, c, 7 + c / 99, 50 - r / 99, 0) for r in (0, 32) for c in (0, 48)]
+    write_raster(tmp_path / "tied.tif", scene(1, 32, 48)[0], crs="EPSG:4326", transform=None, gcps=points)
+    segmented(tmp_path / "tied.tif").save(tmp_path / "labels.tif")
+    with rasterio.open(tmp_path / "labels.tif") as file:
+        assert ([(p.col, p.x) for p in file.gcps[0]], file.gcps[1]) == ([(p.col, p.x) for p in points], "EPSG:4326")
+
+    write_raster(tmp_path / "dates.tif", scene(5, 32, 48)[0], interleave="band")
+    result = segmented(tmp_path / "dates.tif", (5, 32, 48), color="gray")
+    result.save(tmp_path / "labels.tif")
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "labels.tif"), result.labels)
+    again = jupyseg.read_image(tmp_path / "labels.tif")
+    assert (again.pixel_shape, again.geo.transform) == ((5, 32, 48), UTM[:6])
 
 
 def test_a_cutout_holds_its_class_and_nothing_else(tmp_path, result):

@@ -9,10 +9,12 @@ import PIL.Image
 import png
 import pytest
 import rasterio
+import rasterio.shutil
 import tifffile
 import zarr
 from PIL import ImageOps
 from rasterio.transform import Affine
+from samples import UTM, assert_whole_or_refused, labelled, missing, noise, write_raster
 
 from jupyseg import read_image
 from jupyseg.core.classes import default_color
@@ -22,26 +24,6 @@ from jupyseg.io.readers.folders import image_files
 from jupyseg.io.readers.images import open_image
 from jupyseg.io.readers.seeds import open_seeds
 from jupyseg.io.writers.atomic import atomic_path
-
-UTM = Affine(30, 0, 462405, 0, -30, 1741815)
-
-
-def noise(*shape, dtype=np.uint8, top=250):
-    return np.random.default_rng(0).integers(1, top, shape).astype(dtype)
-
-
-def missing(image):
-    valid = image.read()[1]
-    return [] if valid is None else np.argwhere(~valid[0]).tolist()
-
-
-def write_raster(path, bands, *, edit=lambda file: None, **options):
-    count, height, width = bands.shape
-    options = {"crs": "EPSG:32615", "transform": UTM} | options
-    with rasterio.open(path, "w", "GTiff", width, height, count, dtype=bands.dtype, **options) as file:
-        file.write(bands)
-        edit(file)
-    return path
 
 
 @pytest.mark.parametrize("interlace", [False, True])
@@ -58,6 +40,16 @@ def test_png_keeps_its_depth_and_masks_clear_pixels(tmp_path, depth, planes, int
     image = read_image(path)
     np.testing.assert_array_equal(image, values[..., : planes - alpha].squeeze(), strict=True)
     assert missing(image) == [[2, 3]] * alpha
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4, 8])
+def test_a_grey_png_keeps_its_clear_level(tmp_path, depth):
+    with (tmp_path / "a.png").open("wb") as file:
+        png.Writer(3, 2, greyscale=True, bitdepth=depth, transparent=1).write(file, [[0, 1, 0], [0, 0, 0]])
+    image = read_image(tmp_path / "a.png")
+    with PIL.Image.open(tmp_path / "a.png") as picture:
+        np.testing.assert_array_equal(image, np.asarray(picture), strict=True)
+    assert missing(image) == [[0, 1]]
 
 
 def test_palette_png_is_colour_as_an_image_and_indices_as_seeds(tmp_path):
@@ -294,6 +286,60 @@ def test_a_geotiff_with_overviews_and_a_mask(tmp_path):
     assert (image.shape, missing(image)) == ((64, 64, 3), [[5, 6]])
 
 
+@pytest.mark.parametrize("kind", ["beside", "lerc", "lerc alpha", "deep alpha", "sidecar nodata"])
+def test_missing_pixels_are_those_that_gdal_finds(tmp_path, kind):
+    path, keep = tmp_path / "a.tif", np.ones((32, 48), bool)
+    keep[5, 6] = False
+    alpha = np.concatenate([noise(3, 32, 48), np.uint8(255) * keep[None]])
+    if kind == "beside":
+        with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False):
+            write_raster(path, noise(3, 32, 48), edit=lambda file: file.write_mask(keep))
+    elif kind == "lerc":
+        write_raster(path, np.where(keep, noise(2, 32, 48), np.float32("nan")), compress="lerc", nodata=np.nan)
+    elif kind == "lerc alpha":
+        write_raster(path, alpha, compress="lerc", photometric="rgb", alpha="yes")
+    elif kind == "deep alpha":
+        write_raster(path, alpha.astype(np.uint16), photometric="rgb", alpha="yes")
+    else:
+        write_raster(path, noise(1, 32, 48) * keep)
+        note = '<PAMDataset><PAMRasterBand band="1"><NoDataValue>0</NoDataValue></PAMRasterBand></PAMDataset>'
+        (tmp_path / "a.tif.aux.xml").write_text(note)
+    image = read_image(path)
+    with rasterio.open(path) as file:
+        assert missing(image) == np.argwhere(file.dataset_mask() == 0).tolist() == [[5, 6]]
+        np.testing.assert_array_equal(image.read()[0][:, 0, keep], file.read()[: image.channels, keep])
+        assert image.like(file.count, "channels").channels == file.count  # as a model that saw the alpha band wants
+
+
+@pytest.mark.parametrize(("epsg", "unit"), [(25832, "m"), (2229, "US ft"), (2222, "ft"), (4258, "degree")])
+def test_a_maps_unit_is_its_coordinate_systems(tmp_path, epsg, unit):
+    path = write_raster(tmp_path / "a.tif", noise(1, 8, 9), crs=f"EPSG:{epsg}", geotiff_version="1.1")
+    assert read_image(path).unit == unit
+
+
+@pytest.mark.parametrize(("name", "world"), [("a.png", "a.pgw"), ("a.jpg", "a.jgw"), ("a.tif", "a.TFW")])
+def test_a_world_file_places_a_picture_and_its_labels(tmp_path, name, world):
+    PIL.Image.fromarray(noise(8, 9, 3)).save(tmp_path / name)
+    (tmp_path / world).write_text("30\n0\n0\n-30\n462420\n1741800\n")
+    labelled(read_image(tmp_path / name)).save(tmp_path / "labels.tif")
+    with rasterio.open(tmp_path / "labels.tif") as file:
+        assert file.transform == UTM
+
+
+@pytest.mark.parametrize("limit", [100, 1 << 30])
+@pytest.mark.parametrize("name", ["a.jp2", "a.vrt", "a.nc"])
+def test_formats_that_gdal_decodes(tmp_path, monkeypatch, name, limit):
+    monkeypatch.setattr(lazy, "DECODE_LIMIT", limit)
+    bands = noise(2, 40, 50, dtype=np.int16)
+    options = {"a.jp2": {"driver": "JP2OpenJPEG", "reversible": "yes", "quality": 100}, "a.vrt": {"driver": "VRT"}}
+    source = write_raster(tmp_path / "source.tif", bands)
+    rasterio.shutil.copy(source, tmp_path / name, **options.get(name, {"driver": "netCDF", "format": "NC4"}))
+    images = read_image(tmp_path / name, series="all")  # netCDF makes a variable of each band
+    np.testing.assert_array_equal(np.dstack(images), np.moveaxis(bands, 0, -1), strict=True)
+    assert (images[0].geo.transform, images[0].geo.epsg, images[0].lazy) == (UTM[:6], 32615, limit == 100)
+    assert name != "a.vrt" or source in images[0].inputs
+
+
 def test_seeds_as_people_save_them(tmp_path):
     seeds = np.array([[0, 1, 1], [2, 0, 7]], np.uint8)
     PIL.Image.fromarray(seeds).convert("RGB").save(tmp_path / "grey as rgb.png")
@@ -368,20 +414,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_truncated_file_is_whole_or_named_in_one_line(tmp_path, name):
-    path = tmp_path / name
-    WRITERS[name](path)
-    whole, content = np.asarray(read_image(path)), path.read_bytes()
-    refusals = []
-    for length in [0, 3, 7, *range(20, len(content), len(content) // 40)]:
-        path.write_bytes(content[:length])
-        try:
-            image = read_image(path)
-        except ValueError as error:
-            refusals.append(str(error))
-        else:
-            np.testing.assert_array_equal(image, whole, err_msg=f"cut at {length}")
-    assert len(refusals) > 30
-    assert all(name in message and "\n" not in message for message in refusals)
+    assert_whole_or_refused(tmp_path / name, WRITERS[name])
 
 
 def test_what_is_no_image(tmp_path):
@@ -393,8 +426,10 @@ def test_what_is_no_image(tmp_path):
         read_image(tmp_path / "a.npy")
     with pytest.raises(FileNotFoundError, match=r"gone\.png"):
         read_image(tmp_path / "gone.png")
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises(ValueError, match="no numbered slices"):
         read_image(tmp_path)
+    with pytest.raises(IsADirectoryError):
+        open_image(tmp_path)
 
 
 def test_a_huge_header_is_refused(tmp_path):
@@ -445,7 +480,7 @@ def test_ome_zarr(tmp_path, zarr_format):
     axes += [{"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"]
     level = {"path": "s0", "coordinateTransformations": [{"type": "scale", "scale": [1, 1, 2, 0.5, 0.25]}]}
     attributes = {"multiscales": [{"axes": axes, "datasets": [level]}]}
-    attributes["omero"] = {"channels": [{"label": name} for name in ("DAPI", "GFP", "RFP")]}
+    attributes["omero"] = {"channels": [{"color": "00FF00", "label": name} for name in ("DAPI", "GFP", "RFP")]}
     root = zarr.create_group(tmp_path / "a.zarr", zarr_format=zarr_format)
     root.create_group("OME")
     group = root.create_group("0", attributes={"ome": attributes} if zarr_format == 3 else attributes)
@@ -454,7 +489,24 @@ def test_ome_zarr(tmp_path, zarr_format):
         image = open_image(source)
         np.testing.assert_array_equal(image, np.moveaxis(values[0], 0, -1))
         assert (image.lazy, image.color, image.channel_names[0]) == (True, "channels", "DAPI")
-        assert (image.spacing, image.unit) == ((2, 0.5, 0.25), "µm")
+        assert (image.spacing, image.unit, image.channel_colors[2]) == ((2, 0.5, 0.25), "µm", "#00ff00")
+
+
+def test_ome_zarr_of_the_first_version_and_with_a_shared_scale():
+    def stored(pyramid):
+        group = zarr.create_group({}, zarr_format=2, attributes={"multiscales": [pyramid]})
+        group.create_array("0", data=noise(3, 1, 1, 8, 12))
+        group.create_array("1", data=noise(3, 1, 1, 4, 6))
+        return open_image(group)
+
+    image = stored({"version": "0.1", "datasets": [{"path": "0"}, {"path": "1"}]})
+    np.testing.assert_array_equal(image, noise(3, 8, 12))
+    np.testing.assert_array_equal(image.read(step=2)[0][0], noise(3, 4, 6))
+    axes = [{"name": "t", "type": "time", "unit": "minute"}, {"name": "c", "type": "channel"}]
+    axes += [{"name": name, "type": "space", "unit": "nanometer"} for name in "zyx"]
+    scale = {"coordinateTransformations": [{"type": "scale", "scale": [2, 1, 1, 3, 3]}]}
+    image = stored({"version": "0.4", "axes": axes, "datasets": [{"path": "0"} | scale]} | scale)
+    assert (image.spacing[1:], image.unit, image.is_time, image.interval) == ((9, 9), "nm", True, 240)
 
 
 def test_a_folder_lists_its_images_as_people_count(tmp_path):

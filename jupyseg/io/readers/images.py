@@ -1,25 +1,59 @@
 """An `Image` from a path, by the reader that its content calls for."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, Literal, overload
 
 from ...core.cache import Cache
 from ...image import Image, as_image
-from ...image.adapters import describe, is_instance, layout_hints
-from ...image.axes import layout
+from ...image.adapters import is_instance, layout_hints
 from ...image.collection import ImageCollection
 from ...image.errors import DamagedError, ImageError
 from ...image.origins import origins
-from . import lazy
 from .folders import is_folder
-from .request import Request
+from .formats import reader_for, suffix_of
+from .request import Choice, Request, Several
+
+
+@overload
+def read_image(
+    path: str | os.PathLike[str],
+    *,
+    channel_axis: int | None = ...,
+    color: str | None = ...,
+    spacing: Any = ...,
+    series: int | None = ...,
+    time: int | None = ...,
+) -> Image: ...
+
+
+@overload
+def read_image(
+    path: str | os.PathLike[str],
+    *,
+    channel_axis: int | None = ...,
+    color: str | None = ...,
+    spacing: Any = ...,
+    series: Literal["all"],
+    time: Choice = ...,
+) -> list[Image]: ...
+
+
+@overload
+def read_image(
+    path: str | os.PathLike[str],
+    *,
+    channel_axis: int | None = ...,
+    color: str | None = ...,
+    spacing: Any = ...,
+    series: int | None = ...,
+    time: Literal["all"],
+) -> list[Image]: ...
 
 
 def read_image(
@@ -28,39 +62,54 @@ def read_image(
     channel_axis: int | None = None,
     color: str | None = None,
     spacing: Any = None,
-    series: int | None = None,
-    time: int | None = None,
-) -> Image:
+    series: Choice = None,
+    time: Choice = None,
+) -> Image | list[Image]:
     """Read an image file, with its axes, channel names, pixel size, missing data and georeferencing.
 
     Parameters
     ----------
     path : path
-        A file, or a Zarr store. Stores and large TIFF and .npy files stay on disk.
+        A file, a Zarr store, or a folder of numbered slices or of DICOM files. Stores and large files stay on disk.
     channel_axis, color, spacing : optional
         As in `segment`. They beat what the file says.
-    series : int, optional
-        Which of several images in the file, from 0.
-    time : int, optional
-        Which time point of a file that also has slices, from 0.
+    series : int or "all", optional
+        Which of several images, scenes or positions in the file, from 0.
+    time : int or "all", optional
+        Which time point, from 0. A file that also has slices needs this.
 
     Returns
     -------
-    Image
-        `np.asarray()` of it is (rows, cols[, channels]) or (slices, rows, cols[, channels]).
+    Image, or a list of them for "all"
+        `np.asarray()` of one is (rows, cols[, channels]) or (slices, rows, cols[, channels]).
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or holds several images and `series` or `time` does not say which.
+    ImportError
+        If its format needs an extra that is not installed.
     """
-    return open_image(Path(path), channel_axis=channel_axis, color=color, spacing=spacing, series=series, time=time)
+    keywords: dict[str, Any] = {"channel_axis": channel_axis, "color": color, "spacing": spacing}
+    request = _request(series, time, keywords)
+    if "all" in (series, time):
+        return _each(Path(path), request, keywords)
+    return read_file(Path(path), request, keywords)
 
 
-def open_image(source: Any, *, series: int | None = None, time: int | None = None, **keywords: Any) -> Image:
+def open_image(
+    source: Any, *, series: int | None = None, time: int | None = None, folder_is_stack: bool = False, **keywords: Any
+) -> Image:
     """A path, a Zarr group, or anything that `as_image` takes, as an `Image`."""
-    request = Request(layout_hints(**keywords), series, time)
+    request = _request(series, time, keywords)
     if isinstance(source, str | os.PathLike):
+        if is_folder(source) and not folder_is_stack:
+            raise IsADirectoryError(f"{source} is a folder, not an image. read_image() makes a stack of its slices.")
         return read_file(Path(source), request, keywords)
     if is_instance(source, "zarr", "Group"):
-        from .ome_zarr import read_zarr
+        from .ome_zarr import read
 
-        source = replace(read_zarr(source, request), files=origins(source))
+        source = replace(read(source, request), files=origins(source))
     return as_image(source, **keywords)
 
 
@@ -70,21 +119,20 @@ def open_images(sources: Sequence[Any], cache: Cache, **keywords: Any) -> ImageC
 
 
 def read_file(path: Path, request: Request, keywords: dict[str, Any]) -> Image:
-    """Read a file or a Zarr store. `keywords` are those of `as_image`. Any failure names the file."""
+    """Read a file, a Zarr store or a folder of slices, with the `keywords` of `as_image`. A failure names it."""
     path = path.expanduser()
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
-    if is_folder(path):
-        raise IsADirectoryError(f"{path} is a folder, not an image.")
     try:
-        image = replace(_decode(path, request), name=path.name, path=path.resolve())
-    except (ImportError, MemoryError, PermissionError):
+        image = _decode(path.absolute(), request)
+    except (ImportError, MemoryError, PermissionError, Several):
         raise
     except ImageError as error:
         raise type(error)(f"Cannot read {path}. {error}") from error
     except Exception as error:  # each decoder has exceptions of its own, and a damaged file can reach any
         reason = " ".join(str(error).split()) or type(error).__name__
-        raise DamagedError(f"Cannot read {path}. It is truncated, damaged or of an unknown kind ({reason}).") from error
+        message = f"Cannot read {path}. It is truncated, damaged or of an unknown kind ({reason})."
+        raise DamagedError(message) from error
     try:
         return as_image(image, **keywords)
     except ValueError as error:
@@ -92,29 +140,31 @@ def read_file(path: Path, request: Request, keywords: dict[str, Any]) -> Image:
 
 
 def _decode(path: Path, request: Request) -> Image:
-    """Choose the reader by content, since a file's name may lie."""
-    if path.is_dir():
-        from .ome_zarr import read_zarr
+    if is_folder(path):
+        from .slices import read_folder
 
-        return read_zarr(path, request)
-    with path.open("rb") as file:
-        magic = file.read(6)
-    if magic[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
-        from .tiff import read_tiff
-
-        return read_tiff(path, request)
-    request.pick(1, "")
-    request.layout("yx", (1, 1))  # refuses a time point, which only TIFF and Zarr can have
-    if magic == np.lib.format.MAGIC_PREFIX:
-        data = lazy.OnDisk(partial(_mapped_npy, path.resolve()))
-        axes = layout(data.shape, **request.hints)
-        return describe(data if path.stat().st_size > lazy.MAP_ABOVE else data[...].copy(), axes)
-    from .pillow import read_picture
-
-    return read_picture(path, request)
+        # The folder is not the image's `path`, since results may be saved in it.
+        return replace(read_folder(path, request, partial(read_file, keywords={})), name=path.resolve().name, path=None)
+    return replace(reader_for(path)(path, request), name=path.name, path=path.resolve())
 
 
-@contextmanager
-def _mapped_npy(path: Path) -> Iterator[Any]:
-    # Mapping checks the header against the file's size, and never unpickles.
-    yield np.load(path, mmap_mode="r", allow_pickle=False)
+def _request(series: Choice, time: Choice, keywords: dict[str, Any]) -> Request:
+    for name, choice in (("series", series), ("time", time)):
+        if not (choice is None or choice == "all" or isinstance(choice, Integral)):
+            raise TypeError(f'{name} is a number, counted from 0, or "all", not {choice!r}.')
+    return Request(layout_hints(**keywords), series, time, color=keywords.get("color"))
+
+
+def _each(path: Path, request: Request, keywords: dict[str, Any], tag: str = "") -> list[Image]:
+    """Every image that a request for "all" stands for, named after its file and its place there."""
+    try:
+        image = read_file(path, request, keywords)
+    except Several as several:
+        images, count = [], len(several.choices)
+        for number, label in several.choices.items():
+            chosen: dict[str, Any] = {several.keyword: number, "among": request.among * count}
+            words = " ".join([several.keyword, str(number), *re.findall(r"[-+.×\w]+", label)])  # fit for a file's name
+            images += _each(path, request._replace(**chosen), keywords, f"{tag} ({words})" if count > 1 else tag)
+        return images
+    name, ending = image.name or "", len(suffix_of(path))
+    return [replace(image, name=name[: len(name) - ending] + tag + name[len(name) - ending :])]

@@ -14,6 +14,7 @@ from ...image import Image
 from ...image.adapters import describe, from_pil
 from ...image.axes import upright
 from ...image.errors import DamagedError, ImageError
+from . import gdal
 from .lazy import DECODE_LIMIT
 from .request import Request
 
@@ -21,19 +22,24 @@ from .request import Request
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
 
 
-def read_picture(path: Path, request: Request) -> Image:
+def read(path: Path, request: Request) -> Image:
+    request.only_image()
     with _open(path) as picture:
         if request.by_index and picture.format in ("JPEG", "MPO"):
             raise ImageError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
         # An MPO is a camera's JPEG, whose further frames are previews.
         if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
-            return _animation(picture)
-        if picture.format == "PNG" and ";16" in picture.tile[0].args:
-            image = _deep_png(path)
+            return _animation(picture, request)
+        request.layout("yx", (1, 1))  # refuses a time point
+        clear_gray = picture.mode in ("1", "L") and "transparency" in picture.info
+        if picture.format == "PNG" and (clear_gray or ";16" in picture.tile[0].args):
+            image = _exact_png(path, picture.mode == "1")
         else:
             image = from_pil(picture, by_index=request.by_index)
-        data, axes = upright(image.data, image.axes, picture.getexif().get(ExifTags.Base.Orientation, 1))
-        return replace(image, data=data, axes=axes, **_pixel_size(picture))
+        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
+        data, axes = upright(image.data, image.axes, orientation)
+        image = replace(image, data=data, axes=axes, **_pixel_size(picture))
+    return gdal.with_sidecar(image, path, orientation, request)
 
 
 def _open(path: Path) -> Any:
@@ -41,28 +47,29 @@ def _open(path: Path) -> Any:
         with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
             return PIL.Image.open(path, formats=_FORMATS)
     except PIL.UnidentifiedImageError:
-        raise DamagedError("It is not a PNG, JPEG, TIFF, BMP, GIF, WebP or .npy image, or is damaged.") from None
+        raise DamagedError("It is not a PNG, JPEG, TIFF or other image that jupyseg reads, or is damaged.") from None
     except PIL.Image.DecompressionBombError as error:
         size = str(error).partition(", could be")[0]
         raise ImageError(f"{size}. Larger images open as tiled TIFF, Zarr or .npy.") from None
 
 
-def _deep_png(path: Path) -> Image:
-    """A 16-bit PNG, of whose colour Pillow would keep 8 bits."""
+def _exact_png(path: Path, bilevel: bool) -> Image:
+    """A PNG of which Pillow would lose something: the low bits of 16-bit colour, or the clear level of 1 to 4 bits."""
     from imagecodecs import png_decode
 
     data = png_decode(path.read_bytes())
+    data = data != 0 if bilevel else data
     return describe(data, "yxc"[: data.ndim], alpha=data.shape[2] - 1 if data.shape[2:] in ((2,), (4,)) else None)
 
 
-def _animation(picture: Any) -> Image:
+def _animation(picture: Any, request: Request) -> Image:
     shape = (picture.n_frames, picture.height, picture.width, 4)
     if (size := np.prod(shape, dtype=float)) > DECODE_LIMIT:
         raise ImageError(f"Its {shape[0]} frames take {size / 1e9:,.1f} GB; the limit is 1 GiB.")
     data = np.empty(shape, np.uint8)
     for plane, frame in zip(data, ImageSequence.Iterator(picture), strict=True):
         plane[...] = frame.convert("RGBA")
-    return describe(data, "zyxc", alpha=3)
+    return request.image(data, "tyxc", None, alpha=3, interval=picture.info.get("duration", 0) / 1000)
 
 
 def _pixel_size(picture: Any) -> dict[str, Any]:

@@ -42,6 +42,13 @@ def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -
     seeds = values[0] if marked.channels == 1 else _values_of_colors(values, name)
     if image is not None and marked.inputs:
         _refuse_mask(seeds, name, alone)
+    if image is not None and marked.scan and image.scan and not image.is_time:
+        if (laid := marked.scan.laid_on(image.scan, image.extent, seeds)) is None:
+            raise ValueError(
+                f"{name} lies elsewhere in the scanner than {image.name or 'the image'}, or on another grid. "
+                "Resample it onto the scan, or save it with the scan's affine."
+            )
+        return laid.reshape(image.pixel_shape)
     if image is not None and marked.geo and image.geo and not marked.geo.matches(image.geo, *marked.extent[1:]):
         raise ValueError(
             f"{name} is georeferenced elsewhere than {image.name or 'the image'}, or on another grid. "

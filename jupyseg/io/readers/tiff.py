@@ -1,10 +1,6 @@
 """Reading the pixels of a TIFF: which image, which axes, and what the samples mean."""
 
-import logging
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -12,53 +8,47 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
-import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ...core.extras import require
 from ...image import Image
 from ...image.adapters import describe, from_pil, names_are_rgb
 from ...image.axes import layout, upright
-from ...image.errors import DamagedError, ImageError
-from . import lazy, tiff_metadata
+from ...image.errors import ImageError
+from . import gdal, lazy
+from .alpha import true_alpha
 from .request import Request
+from .tiff_damage import check_file, check_series, declaration
+from .tiff_metadata import describe_tiff
+from .tiff_pieces import Flags, by_pieces, open_tiff, planes_of
+from .tiff_series import series_index
 
 _LETTERS = {"Y": "y", "X": "x", "Z": "z", "T": "t", "C": "c", "S": "c", "E": "c"}
+_POSITIONS = "PM"  # the stage positions and mosaic tiles of an LSM
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY)
-# tifffile goes on after these, with fewer pages or with zeros in place of the lost ones.
-# Tag 270 is the description, which names the axes.
-_LOSSES = ("page offset", "corrupted", "missing", "failed to read", "offset to first page", "TiffTag 270 ")
+# Tie points, a matrix, keys, RPCs, and GDAL's own metadata and nodata value.
+_GDAL_TAGS = (33922, 34264, 34735, 50844, 42112, 42113)
 
 
-def read_tiff(path: Path, request: Request) -> Image:
-    with _complaints_as_errors():
-        with tifffile.TiffFile(path) as tiff:
-            # Pages appended one at a time each declare a series of their own; together they are a stack.
-            flags = {"is_shaped": False} if request.series is None and _appended(tiff) else {}
-            if not flags:
-                return _read(tiff, path, flags, request)
-        with tifffile.TiffFile(path, **flags) as tiff:  # type: ignore[arg-type]
+def read(path: Path, request: Request) -> Image:
+    with open_tiff(path) as tiff:
+        check_file(tiff)
+        if tiff.pages.first.compression == COMPRESSION.LERC and len(tiff.series[0]) == 1:
+            return gdal.read(path, request)  # LERC keeps a mask inside each tile, which tifffile drops
+        if not (flags := _flags(tiff, request)):
             return _read(tiff, path, flags, request)
+    with open_tiff(path, flags) as tiff:
+        return _read(tiff, path, flags, request)
 
 
-@contextmanager
-def _complaints_as_errors() -> Iterator[None]:
-    """Keep tifffile's log off the user's screen, and fail if it tells of lost pixels."""
-    thread, losses = threading.get_ident(), []
-
-    def note(record: logging.LogRecord) -> bool:
-        if record.thread == thread and any(sign in record.getMessage() for sign in _LOSSES):
-            losses.append(record.getMessage())
-        return record.thread != thread
-
-    logger = logging.getLogger("tifffile")
-    logger.addFilter(note)
-    try:
-        yield
-    finally:
-        logger.removeFilter(note)
-        if losses:
-            raise DamagedError(f"It is truncated, or part of it is missing ({losses[0].rpartition('> ')[2]}).")
+def _flags(tiff: Any, request: Request) -> Flags:
+    """How to open the file again, where tifffile's first reading is not the one wanted."""
+    # Pages appended one at a time each declare a series of their own; together they are a stack.
+    if request.series is None and _appended(tiff):
+        return (("is_shaped", False),)
+    # Micro-Manager's index makes one axis of the stage positions; its OME description makes an image of each.
+    if tiff.is_mmstack and tiff.is_ome and "R" in tiff.series[0].axes:
+        return (("is_mmstack", False),)
+    return ()
 
 
 def _appended(tiff: Any) -> bool:
@@ -67,51 +57,53 @@ def _appended(tiff: Any) -> bool:
     return len({(series.shape, series.dtype) for series in tiff.series}) == 1 and len(tiff.series[0]) == 1
 
 
-def _read(tiff: Any, path: Path, flags: dict[str, bool], request: Request) -> Image:
-    index = _series_index(tiff, request)
+def _read(tiff: Any, path: Path, flags: Flags, request: Request) -> Image:
+    first = tiff.series[0]
+    positions = {axis: n for axis, n in enumerate(first.shape) if tiff.is_lsm and first.axes[axis] in _POSITIONS}
+    index = 0 if positions else series_index(tiff, request)
     series = tiff.series[index]
     page = series.keyframe
     if request.by_index and page.compression in _JPEG:
         raise ImageError("JPEG compression alters pixel values, so it cannot hold seeds. Save them as PNG.")
-    axes, time, guessed = _layout(series, request)
-    data = _pixels(tiff, path, flags, index)
-    known = tiff_metadata.describe_tiff(tiff, index)
-    known["has_depth"] = known.get("has_depth", False) and "Z" in series.axes
+    letters = "".join(_LETTERS.get(letter, "?") for letter in series.axes)
+    shape = tuple(1 if axis in positions else length for axis, length in enumerate(series.shape))
+    place = request.pick_position(positions) if positions else {}
+    axes, time, guessed = _layout(series, letters, shape, request)
+    data = lazy.picked(_pixels(tiff, path, flags, index, request), place)
+    known = request.timing(letters, shape, describe_tiff(tiff, index))
+    known["files"] = tuple({Path(p.parent.filehandle.path) for p in (series if series.is_multifile else [page])})
+    for other, mask in enumerate(tiff.series):
+        if mask.keyframe.is_mask and mask.shape == (page.imagelength, page.imagewidth):
+            known["mask"] = Image(lazy.Converted(_pixels(tiff, path, flags, other, request), np.logical_not), "yx")
+    if any(code in page.tags for code in _GDAL_TAGS) or gdal.has_sidecar(path):
+        known = gdal.facts(f"GTIFF_DIR:{page.index + 1}:{path}" if page.index else str(path), request, known)
     if page.photometric != PHOTOMETRIC.MINISBLACK:
         data, axes = _as_seen(data, axes, tiff, page, known, request)
     if "geo" not in known and isinstance(data, np.ndarray):
         turned = upright(data, axes, page.tags.valueof("Orientation", 1))
-        if turned[1] != axes and "spacing" in known:
+        if turned[1] != axes and known.get("spacing"):
             known["spacing"] = tuple(known["spacing"][axis] for axis in (0, 2, 1))
         data, axes = turned
-    for other, mask in enumerate(tiff.series):
-        if mask.keyframe.is_mask and mask.shape == (page.imagelength, page.imagewidth):
-            known["mask"] = Image(_Converted(_pixels(tiff, path, flags, other), np.logical_not), "yx")
-
-    names = known.get("names", ())
-    says_rgb = page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
-    # GDAL calls any three 8-bit bands RGB, so bands with other names are taken at their word.
-    is_rgb = names_are_rgb(names) if any(names[:3]) and "C" not in series.axes else says_rgb
-    color = "rgb" if is_rgb else "channels"
-    image = Image(data, axes, time=time)
-    return describe(data, axes, color, alpha=_alpha(image, page), time=time, guessed=guessed, **known)
+    alpha = _alpha(Image(data, axes, time=time), page)
+    color = _color(tiff, series, known.get("names", ()))
+    return describe(data, axes, color, alpha=alpha, time=time, guessed=guessed, **known)
 
 
-def _series_index(tiff: Any, request: Request) -> int:
-    """The main image. Masks, thumbnails and slide labels beside it do not count as images."""
-    found = [i for i, series in enumerate(tiff.series) if not series.keyframe.is_mask]
-    if not found:
-        raise ImageError("It holds no image.")
-    if request.series is None:
-        area = {i: tiff.series[i].keyframe.imagelength * tiff.series[i].keyframe.imagewidth for i in found}
-        found = [i for i in found if 2 * area[i] > max(area.values())]
-    listing = ", ".join("×".join(map(str, tiff.series[i].shape)) for i in found[:4])
-    return found[request.pick(len(found), listing + ", …" * (len(found) > 4))]
+def _color(tiff: Any, series: Any, names: tuple[str, ...]) -> str:
+    page = series.keyframe
+    if any(names[:3]) and "C" not in series.axes:
+        # GDAL calls any three 8-bit bands RGB, so bands with other names are taken at their word.
+        is_rgb = names_are_rgb(names)
+    elif page.samplesperpixel == (tiff.imagej_metadata or {}).get("channels") == 3 and page.bitspersample > 8:
+        is_rgb = False  # ImageJ's 16-bit composite: three stains, stored as if they were colour
+    else:
+        is_rgb = page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+    return "rgb" if is_rgb else "channels"
 
 
-def _layout(series: Any, request: Request) -> tuple[str, int, bool]:
+def _layout(series: Any, letters: str, shape: tuple[int, ...], request: Request) -> tuple[str, int, bool]:
     """The layout, the time point to read, and whether the slices are only a guess."""
-    shape, hints = series.shape, request.hints
+    hints = request.hints
     # tifffile.imwrite(array) records the shape alone, and calls three or four leading planes RGB.
     if series.kind == "shaped" and '"axes"' not in series.keyframe.description:
         if len(shape) == 3 and (hints["seeds_shape"] == shape or (hints["stack"] and series.axes == "SYX")):
@@ -122,70 +114,32 @@ def _layout(series: Any, request: Request) -> tuple[str, int, bool]:
             with suppress(ValueError):
                 if (axes := layout(shape, **hints)) != "zyx":
                     return axes, 0, False
-    letters = "".join(_LETTERS.get(letter, "?") for letter in series.axes)
-    return *request.layout(letters, shape), "?" in letters
+    guessed = any(letter == "?" and length > 1 for letter, length in zip(letters, shape, strict=True))
+    return *request.layout(letters, shape), guessed
 
 
-def _pixels(tiff: Any, path: Path, flags: dict[str, bool], index: int) -> Any:
+def _pixels(tiff: Any, path: Path, flags: Flags, index: int, request: Request) -> Any:
     series = tiff.series[index]
     page = series.keyframe
-    declared = f"It declares {'×'.join(map(str, series.shape))} values ({series.nbytes / 1e9:,.1f} GB)"
     if page.dtype is None:
         raise ImageError(f"Its samples of {page.bitspersample} bits are of a kind that cannot be decoded.")
-    if len(page.dataoffsets) < prod(page.chunked) or (
-        page.compression == COMPRESSION.NONE
-        and all(page.databytecounts)
-        and page.size * np.min(page.bitspersample) > 8 * page.parent.filehandle.size
-    ):
-        raise DamagedError(f"{declared}, more than the file holds: it is truncated or damaged.")
-    last = series[len(series) - 1]
-    if last is not None:
-        ends = np.add(last.dataoffsets, last.databytecounts)
-        if ends.max(initial=0) > last.parent.filehandle.size:
-            raise DamagedError("It is truncated: its pixels run past the end of the file.")
-    if series.nbytes > lazy.MAP_ABOVE and series.dataoffset is not None and not series.is_multifile:
-        dtype = series.dtype.newbyteorder(tiff.byteorder)
-        return lazy.OnDisk(partial(_mapped, path.resolve(), dtype, series.dataoffset, series.shape))
-    if series.nbytes <= lazy.DECODE_LIMIT:
-        return series.asarray()
-    if prod(page.chunks) * series.dtype.itemsize > lazy.DECODE_LIMIT:
-        raise ImageError(f"{declared} in one compressed piece; the limit is 1 GiB. Save it as a tiled TIFF.")
-    return lazy.OnDisk(partial(_by_tiles, path.resolve(), flags, index))
-
-
-@contextmanager
-def _mapped(path: Path, dtype: np.dtype, offset: int, shape: tuple[int, ...]) -> Iterator[Any]:
-    yield np.memmap(path, dtype, "r", offset, shape)
-
-
-@contextmanager
-def _by_tiles(path: Path, flags: dict[str, Any], index: int) -> Iterator[Any]:
-    zarr = require("zarr", "dask", "A compressed TIFF of more than 1 GiB")
-    with (
-        _complaints_as_errors(),
-        tifffile.TiffFile(path, **flags) as tiff,
-        tiff.series[index].aszarr(level=0) as store,
-    ):
-        yield zarr.open_array(store, mode="r")
-
-
-class _Converted:
-    """An array seen through a function of each value, which may add a last axis of channels."""
-
-    chunks = None  # an array with this attribute is sliced, never converted whole
-
-    def __init__(self, data: Any, convert: Any) -> None:
-        self._data, self._convert = data, convert
-        sample = convert(np.zeros(1, data.dtype))
-        self.shape, self.dtype = data.shape + sample.shape[1:], sample.dtype
-
-    def __getitem__(self, index: tuple[Any, ...]) -> np.ndarray:
-        count = len(self._data.shape)
-        return self._convert(self._data[index[:count]])[(..., *index[count:])]
-
-
-def _converted(data: Any, convert: Any) -> Any:
-    return convert(data) if isinstance(data, np.ndarray) else _Converted(data, convert)
+    check_series(series)
+    can_map = series.dataoffset is not None and not series.is_multifile
+    if request.fits(series.nbytes, lazy.MAP_ABOVE if can_map else None):
+        # Of a series that lies wholly in another file, tifffile would read this file's bytes.
+        return series.asarray() if page.parent is tiff else request.held(planes_of(series))
+    full: Any
+    if can_map:
+        dtype = series.dtype.newbyteorder(page.parent.byteorder)
+        full = lazy.OnDisk(
+            partial(lazy.mapped, Path(page.parent.filehandle.path), dtype, series.dataoffset, series.shape)
+        )
+    elif prod(page.chunks) * series.dtype.itemsize > lazy.DECODE_LIMIT:
+        raise ImageError(f"{declaration(series)} in one compressed piece; the limit is 1 GiB. Save it as a tiled TIFF.")
+    else:
+        full = lazy.OnDisk(partial(by_pieces, path, flags, index, 0))
+    smaller = (lazy.OnDisk(partial(by_pieces, path, flags, index, level)) for level in range(1, len(series.levels)))
+    return lazy.with_levels([full, *smaller], series.axes.lower())
 
 
 def _as_seen(data: Any, axes: str, tiff: Any, page: Any, known: dict[str, Any], request: Request) -> Any:
@@ -196,17 +150,19 @@ def _as_seen(data: Any, axes: str, tiff: Any, page: Any, known: dict[str, Any], 
     if kind == PHOTOMETRIC.MINISWHITE and not measured and "nodata" not in known:
         if data.dtype.kind in "bu":
             white = data.dtype.type((1 << page.bitspersample) - 1)
-            return _converted(data, partial(np.bitwise_xor, white)), axes
-        return _converted(data, np.negative if data.dtype.kind == "f" else np.invert), axes
+            return lazy.converted(data, partial(np.bitwise_xor, white)), axes
+        return lazy.converted(data, np.negative if data.dtype.kind == "f" else np.invert), axes
+    # A Zeiss SEM's palette is grey, but for a few entries that it draws annotations with.
+    if kind == PHOTOMETRIC.PALETTE and tiff.is_sem and request.color != "rgb":
+        is_gray = (page.colormap >> 8 == np.arange(page.colormap.shape[1])).all(axis=0)
+        measured = measured or is_gray.mean() > 0.5
     if kind == PHOTOMETRIC.PALETTE and not measured and "c" not in axes:
         table = page.colormap.T
         # Palettes are stored in 16 bits, but are 8-bit colour unless that would merge entries.
         narrow = (table >> 8 if table.max() > 255 else table).astype(np.uint8)
         if len(np.unique(narrow, axis=0)) == len(np.unique(table, axis=0)):
             table = narrow
-        if (nodata := known.pop("nodata", None)) is not None:
-            known["mask"] = Image(_converted(data, partial(np.equal, nodata)), axes)
-        return _converted(data, partial(table.take, axis=0)), axes + "c"
+        return gdal.colored(data, axes, table, known), axes + "c"
     inks = kind == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
     lab = kind == PHOTOMETRIC.CIELAB or (kind == PHOTOMETRIC.YCBCR and page.compression not in _JPEG)
     if (inks or lab) and not isinstance(data, np.ndarray):
@@ -226,18 +182,8 @@ def _as_seen(data: Any, axes: str, tiff: Any, page: Any, known: dict[str, Any], 
 
 
 def _alpha(image: Image, page: Any) -> int | None:
-    """The channel that is transparency.
-
-    GDAL and tifffile flag any fourth band as alpha unless told otherwise, near infrared and stains included.
-    So the flag counts only if the band looks the part: constant, or mostly opaque wherever it is not clear.
-    """
+    """The channel that is transparency."""
     flagged = [i for i, kind in enumerate(page.extrasamples) if kind != EXTRASAMPLE.UNSPECIFIED]
     if not flagged or image.stored_channels != page.samplesperpixel:
         return None
-    channel = page.samplesperpixel - len(page.extrasamples) + flagged[0]
-    step = max(1, max(image.extent[1:]) // (16 if image.lazy else 512))
-    band = replace(image, used=(channel,)).read(step=step)[0]
-    opaque = 1 if band.dtype.kind == "f" else (1 << page.bitspersample) - 1
-    shown = np.count_nonzero(band)
-    looks_so = band.min() == band.max() or 2 * np.count_nonzero(band == opaque) >= shown
-    return channel if shown and looks_so else None
+    return true_alpha(image, page.samplesperpixel - len(page.extrasamples) + flagged[0], page.bitspersample)

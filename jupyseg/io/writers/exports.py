@@ -18,7 +18,7 @@ from ...core.memory import require_room
 from ...core.window import Window
 from ...image import Image
 from .. import rendering
-from . import rasters
+from . import rasters, scans
 from .atomic import atomic_path
 from .formats import checked_export
 
@@ -63,9 +63,21 @@ class Exports(ABC):
     def save(self, path: str | os.PathLike[str], what: str | None = None, **options: Any) -> None:
         """Write an export, with the image's pixel size and georeferencing. The file appears whole or not at all.
 
-        `what` is "labels", "probabilities", "overlay", "cutout", "polygons", "coco", "objects" or "areas", and
-        `options` go to the method of that name. By default .geojson holds polygons, .json COCO, .csv objects,
-        and .png, .tif, .npy and .zarr labels.
+        Parameters
+        ----------
+        path : path
+            Its ending gives the format. Missing folders are made.
+        what : {"labels", "probabilities", "overlay", "cutout", "polygons", "coco", "objects", "areas"}, optional
+            By default .geojson holds polygons, .json COCO, .csv objects, and any other ending labels.
+        **options
+            For the method that `what` names.
+
+        Raises
+        ------
+        ValueError
+            If the format cannot hold this export, or `path` is where the image came from.
+        FileExistsError
+            If `path` is a Zarr store that jupyseg did not write.
         """
         path = Path(path).expanduser()
         what, suffix = checked_export(path, what, self.image)
@@ -88,7 +100,18 @@ class Exports(ABC):
                 draft.write_text(json.dumps(content, separators=(",", ":"), check_circular=False))
 
     def areas(self, *, by_slice: bool = False) -> pd.DataFrame:
-        """A table of each class's pixels, share, and area (a stack's: volume, unless `by_slice`)."""
+        """Measure each class: its pixels, its share, and its area or volume.
+
+        Parameters
+        ----------
+        by_slice : bool
+            Give areas in each slice of a stack, in place of volumes.
+
+        Returns
+        -------
+        DataFrame
+            A row for each class, or for each class and slice.
+        """
         from ...objects.tables import class_table, count_labels
 
         counts = count_labels(self.labels.reshape(self.image.extent))
@@ -97,10 +120,21 @@ class Exports(ABC):
     def objects(
         self, classes: Classes = None, *, by_slice: bool = False, properties: str | Sequence[str] = ()
     ) -> pd.DataFrame:
-        """A table of the connected regions of `classes`: size, position, shape and mean values.
+        """Measure each connected region: its size, position, shape and mean values.
 
-        `properties` adds more of `skimage.measure.regionprops`, such as "solidity". A stack's objects are
-        3-D, unless `by_slice`.
+        Parameters
+        ----------
+        classes : name, value, or list of them, optional
+            By default, all.
+        by_slice : bool
+            Find objects in each slice of a stack, not in 3-D.
+        properties : str or list of str
+            More names from `skimage.measure.regionprops`, such as "solidity".
+
+        Returns
+        -------
+        DataFrame
+            A row for each object.
         """
         from ...objects.tables import object_table
 
@@ -109,26 +143,66 @@ class Exports(ABC):
         return object_table(self._planes(_OBJECT_BYTES), self.image, chosen, by_slice, properties)
 
     def polygons(self, classes: Classes = None, *, coordinates: str | None = None) -> dict[str, Any]:
-        """The outlines of objects as GeoJSON: on the "map" if the image is georeferenced, else in "pixels"."""
+        """Outline each object along its pixels' edges.
+
+        Parameters
+        ----------
+        classes : name, value, or list of them, optional
+            By default, all.
+        coordinates : {"map", "pixels"}, optional
+            By default "map" if the image is georeferenced.
+
+        Returns
+        -------
+        dict
+            A GeoJSON FeatureCollection.
+        """
         from .geojson import to_geojson
 
         chosen = self._chosen(classes)
         return to_geojson(self._planes(_OBJECT_BYTES), self.image, chosen, coordinates)
 
     def coco(self, classes: Classes = None) -> dict[str, Any]:
-        """The objects as a COCO data set, whose category ids are the class values."""
+        """Give the objects as a COCO data set.
+
+        Parameters
+        ----------
+        classes : name, value, or list of them, optional
+            By default, all.
+
+        Returns
+        -------
+        dict
+            Its category ids are the class values, and each slice of a stack is an image.
+        """
         from .coco import to_coco
 
         chosen = self._chosen(classes)
         return to_coco(self._planes(_OBJECT_BYTES), self.image, chosen)
 
     def cutout(self, classes: Classes) -> np.ndarray:
-        """The image as uint8 RGBA, clear outside `classes`."""
+        """Cut some classes out of the image.
+
+        Parameters
+        ----------
+        classes : name, value, or list of them
+
+        Returns
+        -------
+        ndarray of uint8, shape (..., rows, cols, 4)
+            RGBA, black and clear outside `classes`.
+        """
         chosen, labels = self._chosen(classes), self._planes(8)
         return rendering.cut_out(rendering.as_rgba(self.image), labels, chosen).reshape(*self.image.pixel_shape, 4)
 
     def overlay(self) -> np.ndarray:
-        """The image as uint8 RGB, tinted and outlined by class."""
+        """Draw the labels over the image.
+
+        Returns
+        -------
+        ndarray of uint8, shape (..., rows, cols, 3)
+            RGB, tinted and outlined by class.
+        """
         labels = self._planes(16)
         return rendering.overlay(rendering.as_rgba(self.image), labels, self.classes).reshape(
             *self.image.pixel_shape, 3
@@ -185,6 +259,10 @@ class Exports(ABC):
         if suffix == ".npy":
             with atomic_path(path, durable=False) as draft, draft.open("wb") as file:
                 np.save(file, planes)
+        elif suffix == ".nrrd":
+            scans.write_nrrd(path, planes, self.image)
+        elif suffix in (".nii", ".nii.gz"):
+            scans.write_nifti(path, planes, self.image)
         elif suffix == ".png":
             rasters.write_png(path, planes, self.image, self.classes)
         else:

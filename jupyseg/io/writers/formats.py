@@ -4,10 +4,11 @@ from pathlib import Path
 
 from ...image import Image
 from ..readers.folders import is_folder
+from ..readers.formats import suffix_of
 from .ome_zarr import is_own_store
 
 SUFFIXES = {
-    "labels": (".png", ".tif", ".npy", ".zarr"),
+    "labels": (".png", ".tif", ".npy", ".zarr", ".nii", ".nii.gz", ".nrrd"),
     "probabilities": (".tif", ".npy", ".zarr"),
     "overlay": (".png", ".tif"),
     "cutout": (".png", ".tif"),
@@ -22,7 +23,7 @@ _BY_SUFFIX = {".geojson": "polygons", ".json": "coco", ".csv": "objects"}
 def checked_export(path: Path, what: str | None, image: Image | None = None) -> tuple[str, str]:
     """The export to write (by default, the one that the suffix suggests) and the suffix in its usual spelling."""
     path = path.expanduser()
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     suffix = ".tif" if suffix in (".tiff", ".gtif", ".gtiff") else suffix
     what = what or _BY_SUFFIX.get(suffix, "labels")
     if what not in SUFFIXES:
@@ -40,6 +41,13 @@ def checked_export(path: Path, what: str | None, image: Image | None = None) -> 
             f"{path} holds data that jupyseg did not write, and saving would delete it. Choose another name."
         )
     return what, suffix
+
+
+def usual_suffix(image: Image) -> str:
+    """The kind of file that keeps the most of what is known about an image's labels."""
+    if image.scan and image.is_stack:
+        return ".nrrd" if image.path and suffix_of(image.path) in (".nrrd", ".nhdr") else ".nii.gz"
+    return ".tif" if image.is_stack or image.geo or image.spacing else ".png"
 
 
 def overwrites(output: Path, source: Path) -> bool:

@@ -45,7 +45,7 @@ def to_geojson(
             properties: dict[str, Any] = {"object": len(features) + 1, "value": value, "class": entry.name}
             if image.is_stack:
                 properties["slice"] = z
-                geometry["plane"] = {"c": -1, "z": z, "t": 0}  # where QuPath looks
+                geometry["plane"] = {"c": -1, "z": 0, "t": 0, "t" if image.is_time else "z": z}  # where QuPath looks
             if not geo:
                 properties["objectType"] = "annotation"
                 properties["classification"] = {

@@ -19,17 +19,24 @@ _UNIT_WINDOW = {"min": 0, "max": 1, "start": 0, "end": 1}
 def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass, ...], probabilities: bool) -> None:
     """Write labels or probabilities chunk by chunk, from a Dask array or from a function of a `Window`."""
     ndim = len(image.pixel_shape)
+    turn = _turn(image, probabilities)
     with atomic_path(path) as draft:
         if callable(source):
             chunk = (16, 256, 256) if image.is_stack else (1, 1024, 1024)
             array = _create(draft, image, classes, chunk[-ndim:], probabilities)
             for window in Window.whole(image.extent).tiles(chunk, image.extent):
-                block = source(window)
-                array[(..., *window.slices[-ndim:])] = block if image.is_stack else block[..., 0, :, :]
+                block, place = source(window), (slice(None),) * probabilities + window.slices[-ndim:]
+                block = block if image.is_stack else block[..., 0, :, :]
+                array[tuple(place[axis] for axis in turn)] = block.transpose(turn)
         else:
             # Every block starts on a chunk's corner, so no two tasks write to one chunk.
             first = tuple(sizes[0] for sizes in source.chunks[-ndim:])
-            source.store(_create(draft, image, classes, first, probabilities), lock=False)
+            source.transpose(turn).store(_create(draft, image, classes, first, probabilities), lock=False)
+
+
+def _turn(image: Image, probabilities: bool) -> tuple[int, ...]:
+    """The order in which the axes of a result are stored: OME-Zarr puts time before channels."""
+    return (1, 0, 2, 3) if probabilities and image.is_time else tuple(range(len(image.pixel_shape) + probabilities))
 
 
 def is_own_store(path: Path) -> bool:
@@ -64,6 +71,9 @@ def _create(
         if image.unit in LONG_NAMES and (axis["name"] != "z" or image.has_depth):
             axis["unit"] = LONG_NAMES[image.unit]
     scale, shape = list(image.spacing or (1.0, 1.0, 1.0))[-len(letters) :], image.pixel_shape
+    if image.is_time:
+        axes[0] = {"name": "t", "type": "time"} | ({"unit": "second"} if image.interval else {})
+        scale[0] = image.interval or 1.0
     attributes: dict[str, Any] = {}
     if probabilities:
         axes, scale = [{"name": "c", "type": "channel"}, *axes], [1.0, *scale]
@@ -76,6 +86,8 @@ def _create(
             "colors": [{"label-value": c.value, "rgba": [*bytes.fromhex(c.color[1:]), 255]} for c in classes],
             "properties": [{"label-value": c.value, "name": c.name} for c in classes],
         }
+    turn = _turn(image, probabilities)
+    axes, scale = [axes[n] for n in turn], [scale[n] for n in turn]
     level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
     attributes["multiscales"] = [{"version": "0.4", "name": image.name or "", "axes": axes, "datasets": [level]}]
     if image.geo:
@@ -83,8 +95,8 @@ def _create(
     group = zarr.create_group(path, zarr_format=2, attributes=attributes)
     return group.create_array(
         "0",
-        shape=shape,
-        chunks=chunks,
+        shape=[shape[n] for n in turn],
+        chunks=[chunks[n] for n in turn],
         dtype=np.float32 if probabilities else np.uint8,
         fill_value=0,
         chunk_key_encoding={"name": "v2", "separator": "/"},

@@ -8,13 +8,14 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from ...core.classes import LabelClass
-from ...image import Image
+from ...image import Geo, Image
 from ...image.units import convert
-from ..readers.tiff_metadata import GDAL_METADATA, GDAL_NODATA
 from ..rendering import palette
 from .atomic import atomic_path
+from .geotiff import write_geotiff
 
 _FAST = {"compression": "zlib", "compressionargs": {"level": 1}}
+_FAST_GDAL: dict[str, Any] = {"compress": "deflate", "zlevel": 1}
 
 
 def write_png(path: Path, pixels: np.ndarray, image: Image, classes: tuple[LabelClass, ...]) -> None:
@@ -36,23 +37,24 @@ def write_png(path: Path, pixels: np.ndarray, image: Image, classes: tuple[Label
     with atomic_path(path, durable=False) as draft:
         picture.save(draft, "PNG", **options)
     if image.geo and image.geo.transform:
-        _write_sidecar(path, image.geo.transform, image.geo.epsg)
+        _write_sidecar(path, image.geo)
 
 
-def _write_sidecar(path: Path, transform: tuple[float, ...], epsg: int | None) -> None:
+def _write_sidecar(path: Path, geo: Geo) -> None:
     """A PNG has no place for georeferencing; GDAL, QGIS and ArcGIS look for it in this file."""
-    a, b, c, d, e, f = transform
-    system = f"<SRS>EPSG:{epsg}</SRS>" if epsg else ""
+    a, b, c, d, e, f = geo.matrix.ravel().tolist()
+    system = f"<SRS>{escape(geo.crs)}</SRS>" if geo.crs else ""
     with atomic_path(f"{path}.aux.xml", durable=False) as draft:
         position = f"<GeoTransform>{c}, {a}, {b}, {f}, {d}, {e}</GeoTransform>"
-        draft.write_text(f"<PAMDataset>{system}{position}</PAMDataset>\n")
+        draft.write_text(f"<PAMDataset>{system}{position}</PAMDataset>\n", "utf-8")
 
 
 def write_label_tiff(path: Path, labels: np.ndarray, image: Image, classes: tuple[LabelClass, ...]) -> None:
     """Write labels with a palette, one page a slice."""
-    options = _tiff_options(path, image, "ZYX"[-labels.ndim :], (), labels.nbytes)
     if image.geo:
-        options["extratags"].append((GDAL_NODATA, "s", 0, "0", True))
+        write_geotiff(path, labels.reshape(image.extent)[:, None], image.geo, palette=palette(classes), **_FAST_GDAL)
+        return
+    options = _tiff_options(path, image, "ZYX"[-labels.ndim :], (), labels.nbytes)
     if options.get("ome"):  # OME has no palettes
         options["photometric"] = "minisblack"
     else:
@@ -64,15 +66,21 @@ def write_probability_tiff(
     path: Path, probabilities: np.ndarray, image: Image, classes: tuple[LabelClass, ...]
 ) -> None:
     """Write (classes, ...) float32 planes as named channels or bands."""
-    axes = "ZCYX" if image.is_stack else "CYX"
-    options = _tiff_options(path, image, axes, tuple(c.name for c in classes), probabilities.nbytes)
-    if image.geo and len(classes) > 1:
-        options["planarconfig"] = "separate"
+    names = tuple(entry.name for entry in classes)
+    if image.geo:
+        pages = probabilities.reshape(-1, *image.extent).swapaxes(0, 1)
+        write_geotiff(path, pages, image.geo, names, interleave="band", photometric="minisblack")
+        return
+    options = _tiff_options(path, image, "ZCYX" if image.is_stack else "CYX", names, probabilities.nbytes)
     _write_tiff(path, np.moveaxis(probabilities, 0, -3), options | {"photometric": "minisblack"})
 
 
 def write_picture_tiff(path: Path, pixels: np.ndarray, image: Image) -> None:
     """Write an RGB or RGBA picture."""
+    if image.geo:
+        pages = np.moveaxis(pixels.reshape(*image.extent, -1), -1, 1)
+        write_geotiff(path, pages, image.geo, photometric="rgb", **_FAST_GDAL)
+        return
     options = _tiff_options(path, image, "ZYXS"[-pixels.ndim :], (), pixels.nbytes)
     _write_tiff(path, pixels, options | {"photometric": "rgb"} | _FAST)
 
@@ -87,17 +95,10 @@ def _write_tiff(path: Path, values: np.ndarray, options: dict[str, Any]) -> None
 def _tiff_options(path: Path, image: Image, axes: str, names: tuple[str, ...], size: int) -> dict[str, Any]:
     """Keywords of `tifffile.imwrite` in the dialect that the image's own tools read."""
     big = size > 2**32 - 2**25
-    if image.geo:
-        tags = list(image.geo.tags)
-        if names:
-            # GDAL unescapes a value twice.
-            item = '<Item name="DESCRIPTION" sample="{}" role="description">{}</Item>'
-            items = "".join(item.format(i, escape(escape(name))) for i, name in enumerate(names))
-            tags.append((GDAL_METADATA, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>".encode(), True))
-        return {"extratags": tags, "metadata": None, "ome": False, "bigtiff": big}
-
-    metadata: dict[str, Any] = {"axes": axes}
+    metadata: dict[str, Any] = {"axes": axes.replace("Z", "T") if image.is_time else axes}
     if big or path.name.lower().endswith((".ome.tif", ".ome.tiff")):  # ImageJ cannot read BigTIFF
+        if image.interval:
+            metadata["TimeIncrement"] = image.interval
         if names:
             metadata["Channel"] = {"Name": list(names)}
         if image.spacing and convert(1, image.unit, "m") and image.unit != "US ft":
@@ -107,6 +108,8 @@ def _tiff_options(path: Path, image: Image, axes: str, names: tuple[str, ...], s
         return {"metadata": metadata, "ome": True, "bigtiff": big}
 
     options = {"metadata": metadata, "imagej": True}
+    if image.interval:
+        metadata["finterval"] = image.interval
     if names:
         metadata |= {"Labels": list(names) * image.extent[0], "mode": "grayscale"}
     if image.spacing:
@@ -115,6 +118,6 @@ def _tiff_options(path: Path, image: Image, axes: str, names: tuple[str, ...], s
         # ImageJ's header is ASCII, with Java's escapes.
         unit = (image.unit or "unit").replace("µm", "micron")
         metadata["unit"] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in unit)
-        if image.has_depth:
-            metadata["spacing"] = z
+        if image.is_stack:
+            metadata["spacing"] = z if image.has_depth else 0  # left out, it would mean 1
     return options
