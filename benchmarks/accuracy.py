@@ -1,16 +1,18 @@
-"""Mean Dice of the default method on every suite, and how a simulated user's corrections converge.
+"""The default method's accuracy: mean Dice on the suites and on fields, and how corrections converge.
 
-The shipped network has seen the suites. For figures on unseen images, pass the folder of networks that
-training/auto/train_fusion.py trained without each fold: every image is then scored by the one that never saw it.
+The networks that ship have seen this data. For figures on unseen sources, pass the folder of networks that the
+scripts in training/auto trained without each fold: every image is then scored by those that never saw its source.
 """
 
 import argparse
+import runpy
+import sys
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from common import parser_with_data
@@ -19,71 +21,103 @@ from peers import PEERS
 import jupyseg
 from jupyseg.core.network import Network
 from jupyseg.evaluation import corrections, dice, problems
-from jupyseg.pipeline.stages import METHODS
+from jupyseg.pipeline.stages import METHODS, Stages
 
 SUITES = ("icgbench", "objects", "medical", "textures", "micro")
 GOAL, CAP = 0.95, 20
+WIDENED = (1090, 1100, 2048)
+fold_of = runpy.run_path(str(Path(__file__).parents[1] / "training" / "auto" / "folds.py"))["fold_of"]
 
 
-def default_method(image: np.ndarray, folds: Path | None, backbone: str | None) -> Callable[[np.ndarray], np.ndarray]:
+@cache
+def held_out(folder: Path | None, fold: int, backbone: str | None) -> Stages:
+    """The default method, with the networks that did not train on a fold."""
     stages = METHODS["auto"]
-    if folds:
-        path = folds / f"fusion{'_dinov2' if backbone else ''}_{fold_of(image)}.npz"
-        stages = replace(stages, prior=replace(stages.prior, network=Network.load(path)))
-    segmenter = jupyseg.Segmenter(image, method=stages, backbone=backbone)
+    if folder is None:
+        return stages
+    files = {"network": f"fusion_{backbone}" if backbone else "fusion", "gate": "gate", "teacher": "teacher"}
+    networks = {part: Network.load(folder / f"{name}_{fold}.npz") for part, name in files.items()}
+    return replace(stages, prior=replace(stages.prior, **networks))
+
+
+def prepared(method: str, suite: str, name: str, image: np.ndarray, arguments: argparse.Namespace) -> Callable:
+    """The function from seeds to labels, of a peer or of jupyseg."""
+    if method != "jupyseg":
+        return PEERS[method](image)
+    stages = held_out(arguments.folds, fold_of(suite, name), arguments.backbone)
+    segmenter = jupyseg.Segmenter(image, method=stages, backbone=arguments.backbone)
     return lambda seeds: segmenter.segment(seeds).labels
 
 
-def suites(arguments: argparse.Namespace, methods: dict[str, Any]) -> None:
-    for name, method in methods.items():
-        means = []
-        for suite in SUITES:
-            found = list(problems(arguments.data / suite, arguments.every))
-            if name != "grabcut" or max(problem.truth.max() for problem in found) == 2:
-                means.append(f"{suite} {np.mean([dice(method(p.image)(p.seeds), p.truth) for p in found]):.4f}")
-        print(f"{name}: {', '.join(means)}", flush=True)
-
-
-def converge(arguments: argparse.Namespace, methods: dict[str, Any]) -> None:
-    for suite in ("objects", "icgbench"):
-        for name, method in methods.items():
-            if name == "grabcut" and suite != "objects":
-                continue
-            needed, changes = [], []
-            for problem in problems(arguments.data / suite, arguments.every):
-                scores = []
-                for score in islice(corrections(method(problem.image), problem.seeds, problem.truth), CAP + 1):
-                    scores.append(score)
-                    if score >= GOAL:
-                        break
-                needed.append(len(scores) - 1)
-                changes += list(np.diff(scores))
-            drops = sum(change < -0.01 for change in changes)
+def suites(method: str, arguments: argparse.Namespace) -> None:
+    for suite in SUITES:
+        found = list(problems(arguments.data / suite, arguments.every))
+        if method != "grabcut" or max(problem.truth.max() for problem in found) == 2:
+            scores = {
+                p.name: dice(prepared(method, suite, p.name, p.image, arguments)(p.seeds), p.truth) for p in found
+            }
+            worst = min(scores, key=scores.get)
             print(
-                f"{suite}, {name}: {np.mean(needed):.2f} corrections to Dice {GOAL} (at most {CAP}); "
-                f"{drops} of {len(changes)} ({drops / max(1, len(changes)):.1%}) lowered it by more than 0.01",
-                flush=True,
+                f"{method}, {suite}: {np.mean([*scores.values()]):.4f}; worst {worst}, {scores[worst]:.3f}", flush=True
             )
 
 
-def stacks(arguments: argparse.Namespace, methods: dict[str, Any]) -> None:
+def fields(method: str, arguments: argparse.Namespace) -> None:
+    """By experiment: Dice, the error of the classes' areas, and what Dice loses when the field is widened."""
+    sys.path.insert(0, str(arguments.data.resolve().parent / "bench"))
+    import protocols
+
+    rows = defaultdict(list)
+    for problem in protocols.fields(arguments.data):
+        experiment, _, name = problem.name.rpartition("_")
+        versions = [problem, *(protocols.widened(problem, side) for side in WIDENED if arguments.widened)]
+        found = [prepared(method, f"series/{experiment}", name, p.image, arguments)(p.seeds) for p in versions]
+        first, *wide = (dice(labels, p.truth) for labels, p in zip(found, versions, strict=True))
+        rows[experiment].append([first, protocols.area_error(found[0], problem.truth), *(first - np.array(wide))])
+    means = {experiment: np.mean(scores, axis=0) for experiment, scores in rows.items()}
+    print(f"{method:12} Dice   area   " + "".join(f"{side:<7}" for side in WIDENED if arguments.widened))
+    for experiment, scores in (means | {"mean": np.mean([*means.values()], axis=0)}).items():
+        print(f"{experiment:12}" + "".join(f"{score:6.3f} " for score in scores), flush=True)
+
+
+def converge(method: str, arguments: argparse.Namespace) -> None:
+    for suite in ("objects", "icgbench")[: 1 if method == "grabcut" else 2]:
+        needed, changes = [], []
+        for p in problems(arguments.data / suite, arguments.every):
+            stroke, scores = prepared(method, suite, p.name, p.image, arguments), []
+            for score in islice(corrections(stroke, p.seeds, p.truth), CAP + 1):
+                scores.append(score)
+                if score >= GOAL:
+                    break
+            needed.append(len(scores) - 1)
+            changes += list(np.diff(scores))
+        drops = sum(change < -0.01 for change in changes)
+        print(
+            f"{method}, {suite}: {np.mean(needed):.2f} corrections to Dice {GOAL} (at most {CAP}); "
+            f"{drops} of {len(changes)} ({drops / max(1, len(changes)):.1%}) lowered it by more than 0.01",
+            flush=True,
+        )
+
+
+def stacks(method: str, arguments: argparse.Namespace) -> None:
     for name in ("em", "video"):
         _, images, seeds, truths, _ = zip(*problems(arguments.data / "stacks" / name), strict=True)
-        labels = jupyseg.segment(np.stack(images), np.stack(seeds), backbone=arguments.backbone).labels
-        print(f"{name}: {dice(labels, np.stack(truths)):.4f}")
+        labels = prepared(method, "micro" if name == "em" else "stacks", name, np.stack(images), arguments)
+        print(f"{name}: {dice(labels(np.stack(seeds)), np.stack(truths)):.4f}")
 
 
 def main() -> None:
-    parts = {"suites": suites, "corrections": converge, "stacks": stacks}
+    parts = {"suites": suites, "fields": fields, "corrections": converge, "stacks": stacks}
     parser = parser_with_data(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--folds", type=Path)
     parser.add_argument("--backbone")
-    parser.add_argument("--methods", nargs="+", default=["jupyseg"], help="jupyseg, forest, watershed, grabcut")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth problem")
+    parser.add_argument("--methods", nargs="+", default=["jupyseg"], choices=["jupyseg", *PEERS])
+    parser.add_argument("--every", type=int, default=1, help="take every Nth problem of a suite")
+    parser.add_argument("--widened", action="store_true", help="also mirror each field out to larger sizes")
     arguments = parser.parse_args()
-    known = PEERS | {"jupyseg": partial(default_method, folds=arguments.folds, backbone=arguments.backbone)}
-    parts[arguments.part](arguments, {name: known[name] for name in arguments.methods})
+    for method in arguments.methods:
+        parts[arguments.part](method, arguments)
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ def classifier_rows(case: Case, _: Any) -> Iterator[Row]:
 def solver_rows(case: Case, _: Any) -> Iterator[Row]:
     tile, samples = scene_of(case)
     trees, values = classifiers.Forest().train(samples), np.arange(case.classes, dtype=np.uint8)
-    prior = PriorCosts.neutral(case.classes, 6)
+    prior = PriorCosts.uniform(np.zeros(case.classes), 6)
     costs = data_costs(trees.votes(tile.features), trees.total, METHODS["auto"].term, prior, tile.window)
     unary = np.moveaxis(costs[:, 0], 0, -1).astype(np.float64, order="C")
     cut = partial(maxflow.fastmin.aexpansion_grid, unary, 3 - 3 * np.eye(case.classes), max_cycles=2)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from math import isfinite
+from math import prod
 from pathlib import Path
 from typing import IO, Any, overload
 from zipfile import BadZipFile
@@ -16,12 +16,15 @@ from zlib import error as ZlibError
 import numpy as np
 
 from .backend.device import Device
-from .core.classes import LabelClass, as_classes
-from .core.registry import describe, rebuild
+from .core.classes import MAX_CLASSES, LabelClass, as_classes
+from .core.registry import check_numbers, describe, rebuild
+from .core.window import Extent
 from .image import Image
 from .image.collection import ImageList, ImageSource
 from .io.readers.images import open_image
 from .io.writers.atomic import atomic_path
+from .pipeline.calibration import choose_device
+from .pipeline.inputs import masked, masks_for, snapshots
 from .pipeline.lazy import LazySolution
 from .pipeline.objective import FittedStages
 from .pipeline.predict import Predictor
@@ -29,7 +32,7 @@ from .pipeline.prepare import Preprocessing
 from .pipeline.solution import Solution
 from .result import Result
 
-FORMAT = 1
+FORMAT = 2
 _LARGEST_FILE = 1 << 28  # bytes once unpacked; a forest takes well under a megabyte
 
 File = str | os.PathLike[str] | IO[bytes]
@@ -51,6 +54,11 @@ class Model:
         return self.predictor.preprocessing.normalisation.color
 
     @property
+    def halo(self) -> Extent:
+        """The pixels around a block of a large image that its labels depend on."""
+        return self.predictor.blocks((1, 1 << 30, 1 << 30))[1]
+
+    @property
     def fingerprint(self) -> str:
         """A digest that is the same for the same model, saved or not."""
         digest = sha256()
@@ -60,12 +68,24 @@ class Model:
 
     @overload
     def predict(
-        self, image: ImageList, *, channel_axis: int | None = ..., spacing: Any = ..., device: str | Device = ...
+        self,
+        image: ImageList,
+        *,
+        channel_axis: int | None = ...,
+        spacing: Any = ...,
+        mask: Any = ...,
+        device: str | Device = ...,
     ) -> list[Result[Model]]: ...
 
     @overload
     def predict(
-        self, image: ImageSource, *, channel_axis: int | None = ..., spacing: Any = ..., device: str | Device = ...
+        self,
+        image: ImageSource,
+        *,
+        channel_axis: int | None = ...,
+        spacing: Any = ...,
+        mask: Any = ...,
+        device: str | Device = ...,
     ) -> Result[Model]: ...
 
     def predict(
@@ -74,6 +94,7 @@ class Model:
         *,
         channel_axis: int | None = None,
         spacing: Any = None,
+        mask: Any = None,
         device: str | Device = "auto",
     ) -> Result[Model] | list[Result[Model]]:
         """Give every pixel of another image one of this model's classes.
@@ -84,6 +105,8 @@ class Model:
             With the channels that the model was trained on.
         channel_axis, spacing : optional
             How to read the image, as in `segment`.
+        mask : array or path, optional
+            True inside the region to segment, as in `segment`.
         device : {"auto", "cpu", "cuda"}
 
         Returns
@@ -93,11 +116,16 @@ class Model:
         """
         if isinstance(image, list | tuple):
             images: Sequence[ImageSource] = image
-            return [self.predict(one, channel_axis=channel_axis, spacing=spacing, device=device) for one in images]
+            return [
+                self.predict(one, channel_axis=channel_axis, spacing=spacing, mask=own, device=device)
+                for one, own in zip(images, masks_for(mask, len(images)), strict=True)
+            ]
+        (image,) = snapshots([image])
         opened = open_image(image, channels=self.channels, channel_axis=channel_axis, spacing=spacing)
+        opened = masked(opened, *masks_for(mask, 1))
         if opened.lazy and hasattr(opened.data, "dask"):
             return self.predict_lazily(opened, device.setting if isinstance(device, Device) else device)
-        place = device if isinstance(device, Device) else Device(device, keep=False)
+        place = device if isinstance(device, Device) else choose_device(device, lambda: prod(opened.extent), keep=False)
         return self._result(self.predictor.solve(self._conformed(opened), place))
 
     def predict_lazily(self, image: Image, device: str = "auto") -> Result[Model]:
@@ -139,6 +167,8 @@ class Model:
             "recipe": describe(self.predictor.preprocessing, arrays),
             "rule": describe(self.predictor.fitted, arrays),
             "smoothness": float(self.predictor.smoothness),
+            "offsets": self.predictor.offsets.tolist(),
+            "scale": float(self.predictor.scale),
         }
         return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
 
@@ -200,14 +230,12 @@ def _model(arrays: Any) -> Model:
     preprocessing, fitted = rebuild(header["recipe"], arrays), rebuild(header["rule"], arrays)
     if not {entry.value for entry in classes} >= set(fitted.marked.tolist()):
         raise ValueError("its classifier and classes differ")
-    if not (isfinite(header["smoothness"]) and header["smoothness"] >= 0):
-        raise ValueError("its smoothness is not a number")
-    if not (
-        isinstance(preprocessing, Preprocessing)
-        and isinstance(fitted, FittedStages)
-        and hasattr(fitted.solver, "solve")
-    ):
+    if not (isinstance(preprocessing, Preprocessing) and isinstance(fitted, FittedStages)):
         raise ValueError("a part is missing")
-    predictor = Predictor(preprocessing, fitted, header["smoothness"])
+    if header["version"] == 1:
+        header |= {"offsets": [0] * len(fitted.marked), "scale": 1}
+    check_numbers("offsets", header["offsets"], 0, 100, MAX_CLASSES)
+    offsets = np.array(header["offsets"], np.float32)
+    predictor = Predictor(preprocessing, fitted, header["smoothness"], offsets, header["scale"])
     predictor.check()
     return Model(classes, predictor)

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .core.cache import cached_property
 from .core.classes import LabelClass
+from .core.tiling import is_tiled
 from .core.window import Window
 from .image import Image
 from .io.writers.exports import Exports
+from .pipeline.frame import FramedSolution
 from .pipeline.lazy import LazySolution
-from .pipeline.solution import RelabelledSolution, Solution, TiledSolution, planes_by_class
+from .pipeline.solution import RelabelledSolution, Solution, StoredSolution, TiledSolution, planes_by_class
 
 ModelType = TypeVar("ModelType")
 """Always `jupyseg.Model`. It is a parameter because a model makes results, so this module cannot import it."""
@@ -66,7 +69,13 @@ class Result(Exports, Generic[ModelType]):
     @property
     def tiled(self) -> bool:
         """Whether the image is so large that parts of it are solved only when they are read."""
-        return isinstance(self.solution, TiledSolution)
+        return is_tiled(self.image.extent) and not self.lazy
+
+    @property
+    def has_preview(self) -> bool:
+        """Whether reads that are not `exact` are answered at once. Otherwise they solve each tile that they touch."""
+        inner = self.solution.inner if isinstance(self.solution, FramedSolution) else self.solution
+        return not self.lazy and not (isinstance(inner, TiledSolution) and inner.overview is None)
 
     @property
     def lazy(self) -> bool:
@@ -76,7 +85,7 @@ class Result(Exports, Generic[ModelType]):
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray:
         """(slices, rows, cols) labels of every `step`th row and column of a window.
 
-        A tiled result answers at once from its overview unless `exact`, which is the default at step 1.
+        A tiled result that has an overview answers from that, unless `exact`, which is the default at step 1.
         """
         return self.solution.labels_in(window, step, step == 1 if exact is None else exact)
 
@@ -101,5 +110,16 @@ class Result(Exports, Generic[ModelType]):
         solution = RelabelledSolution(self.solution, labels.astype(np.uint8).reshape(self.image.extent))
         return Result(lambda: solution, self.classes, lambda: self.model)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A result goes to another process, as from joblib or a `Pool`, with all that it would compute later."""
+        own = self.solution
+        if not self.lazy:
+            own = StoredSolution(own.image, own.marked, own.nearness, own.labels, own.probabilities)
+        return Result, (partial(_same, own), self.classes, partial(_same, self.model))
+
     def _by_class(self, planes: np.ndarray) -> np.ndarray:
         return planes_by_class(planes, self.solution.marked, [entry.value for entry in self.classes])
+
+
+def _same(value: Any) -> Any:
+    return value

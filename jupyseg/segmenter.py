@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from math import prod
 from typing import Any, overload
 
 import numpy as np
 
-from .backend.device import Device
 from .core.cache import Cache
 from .core.classes import as_classes, check_values, numbered_classes
 from .core.marks import Marks, NoMarksError
+from .core.tiling import sample_windows
 from .core.timing import stage
 from .features.base import Feature, FittedFeature
 from .image import Image
 from .image.axes import AmbiguousAxesError
 from .image.collection import ImageCollection, ImageList, ImageSource
-from .image.normalisation import Normalisation
+from .image.normalisation import Normalisation, Patch
+from .image.view import View, data_window
 from .io.readers.images import open_images
 from .io.readers.seeds import check_seeds, open_seeds
 from .model import Model
-from .pipeline.fit import Fit
+from .pipeline.calibration import choose_device
+from .pipeline.inputs import masked, masks_for, snapshots
+from .pipeline.plan import Plan
 from .pipeline.prepare import PreparedImage, Preprocessing
 from .pipeline.sampling import MarkSampler
 from .result import Result
@@ -44,17 +51,24 @@ class Segmenter:
     def __init__(self, image: ImageSource | ImageList | ImageCollection, **settings: Any) -> None:
         self.settings = Settings.of(**settings)
         self._many = isinstance(image, list | tuple | ImageCollection)
-        self._device = Device(self.settings.device)
         self._open(image if isinstance(image, list | tuple | ImageCollection) else [image])
+        self._device = choose_device(self.settings.device, self._pixels)
         self._prepare()
 
     def _open(self, images: ImageList | ImageCollection) -> None:
         if not isinstance(images, ImageCollection):
-            images = open_images(images, Cache(MEMORY_BUDGET), **self.settings.reading())
+            images = open_images(snapshots(images), Cache(MEMORY_BUDGET), **self.settings.reading())
         self._images, self._cache = images, images.cache
         self._normalisation: tuple[int, Normalisation] | None = None
         """The image that it was fitted to, and the normalisation."""
         self._samplers: dict[int, MarkSampler] = {}
+        self._masks = snapshots(masks_for(self.settings.mask, len(images)))
+
+    def _pixels(self) -> int:
+        """The size of the first image, at the working scale; a photo's if it cannot be read yet."""
+        with suppress(ValueError, OSError):
+            return prod(View.whole(self._images.image(0).extent, self.settings.scale).extent)
+        return 512**2
 
     def _prepare(self) -> None:
         if not self._many:
@@ -76,7 +90,9 @@ class Segmenter:
         return self._device.notice
 
     def image(self, index: int = 0) -> Image:
-        return self._images.image(index)
+        """An image as it is read, with no data outside its mask."""
+        self._images.layout(index)
+        return self._loader(index)()
 
     def prepared(self, index: int = 0) -> PreparedImage:
         """An image's features and edges, for looking at."""
@@ -90,10 +106,14 @@ class Segmenter:
         old, self.settings = self.settings, settings
         try:
             if settings.device != old.device:
-                self._device, self._samplers = Device(settings.device), {}
+                self._device, self._samplers = choose_device(settings.device, self._pixels), {}
             if any(not np.array_equal(value, getattr(old, name)) for name, value in settings.reading().items()):
                 self._open(self._images.sources)
-            elif any(getattr(old.stages(), name) != getattr(settings.stages(), name) for name in ("features", "edges")):
+            elif not all(map(np.array_equal, self._masks, masks_for(settings.mask, len(self._masks)))):
+                self._open(self._images)
+            elif settings.scale != old.scale or any(
+                getattr(old.stages(), name) != getattr(settings.stages(), name) for name in ("features", "edges")
+            ):
                 self._samplers = {}
             self._prepare()
         except Exception:
@@ -132,17 +152,17 @@ class Segmenter:
             raise ValueError(f"{len(self._images)} images need a list of as many seeds; use None for no strokes.")
         with stage("marks"):
             marks = self._marks(listed)
-        fit = Fit(marks, self.settings.stages(), self.settings.smoothness, self.settings.reach)
+        plan = Plan(marks, self.settings.stages(), self.settings.smoothness, self.settings.reach)
         declared = None if self.settings.classes is None else as_classes(self.settings.classes)
-        check_values(fit.marked, declared)
-        classes = declared or numbered_classes(fit.marked)
+        check_values(plan.marked, declared)
+        classes = declared or numbered_classes(plan.marked)
 
         def model() -> Model:
-            return Model(classes, fit.predictor)
+            return Model(classes, plan.predictor)
 
         if self._many:
-            return [Result(partial(fit.solution, self._sampler(n)), classes, model) for n in range(len(self._images))]
-        solution = fit.solution(self._sampler(0))
+            return [Result(partial(plan.solution, self._sampler(n)), classes, model) for n in range(len(self._images))]
+        solution = plan.solution(self._sampler(0))
         return Result(lambda: solution, classes, model)
 
     def _marks(self, seeds: list[Any]) -> dict[MarkSampler, Marks]:
@@ -150,8 +170,12 @@ class Segmenter:
         marked = {}
         for index, own in enumerate(seeds):
             if own is not None:
-                own, before = open_seeds(own), self._images.seeds_shape(index)
+                source, own, before = own, open_seeds(own), self._images.seeds_shape(index)
                 layout = self._images.layout(index, np.shape(own))
+                if own is not source:  # a file says more than its values, which the image may contradict
+                    own = open_seeds(
+                        source, self._images.image(index), alone=sum(one is not None for one in seeds) == 1
+                    )
                 if layout.seeds_shape != before:  # the image may now read otherwise
                     self._samplers.pop(index, None)
                     if self._normalisation and self._normalisation[0] == index:
@@ -170,34 +194,65 @@ class Segmenter:
             raise NoMarksError("Every mark lies where the image has no data: mark some pixels that have.")
         return usable
 
+    def _loader(self, index: int) -> Callable[[], Image]:
+        """What gives an image as it reads now. A file is opened again if the cache has dropped it."""
+        opened, mask = partial(self._images.opened, index, self._images.seeds_shape(index)), self._masks[index]
+        if mask is None:
+            return opened
+        cache, key = self._cache, object()
+        return lambda: replace(opened(), mask=cache.get(key, lambda: masked(opened(), mask).mask, _mask_bytes))
+
     def _normalise(self, marked: list[int]) -> None:
         """Take the normalisation from the first marked image; a grey one gives way to one in colour."""
         first = max(marked, key=lambda index: self._images.layout(index).channels)
         if self._normalisation is None or self._normalisation[0] != first:
             with stage("normalise"):
-                self._normalisation, self._samplers = (first, Normalisation.fit(self.image(first))), {}
+                image = self.image(first)
+                self._normalisation, self._samplers = (first, Normalisation.fit(image, data_window(image))), {}
 
     def _sampler(self, index: int) -> MarkSampler:
         if index not in self._samplers:
             assert self._normalisation
-            normalisation, stages = self._normalisation[1], self.settings.stages()
-            opened = partial(self._images.opened, index, self._images.seeds_shape(index))
-            preprocessing = Preprocessing(normalisation, tuple(map(self._fitted, stages.features)), stages.edges)
-            prepared = PreparedImage(lambda: normalisation.conform(opened()), preprocessing, self._cache, self._device)
-            self._samplers[index] = MarkSampler(prepared)
+            (first, normalisation), stages, opened = self._normalisation, self.settings.stages(), self._loader(index)
+            features = (
+                self._fitted(stages.features)
+                if index == first
+                else self._sampler(first).prepared.preprocessing.features
+            )
+            preprocessing, scale = Preprocessing(normalisation, features, stages.edges), self.settings.scale
+
+            def load() -> Image:
+                return normalisation.conform(opened())
+
+            self._samplers[index] = MarkSampler(
+                PreparedImage(load, partial(_view, load, scale), preprocessing, self._cache, self._device)
+            )
         return self._samplers[index]
 
-    def _fitted(self, feature: Feature) -> Feature:
-        """A feature with no fixed range takes one from the image that gave the normalisation."""
-        if not isinstance(feature, FittedFeature):
-            return feature
-        assert self._normalisation
-        first, normalisation = self._normalisation
+    def _fitted(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        """Features with no fixed range take one from the image that gave the normalisation."""
 
-        def fit() -> Feature:
-            return feature.fitted(self.image(first), normalisation, self._device.xp)
+        def sample(count: int, side: int) -> list[Patch]:
+            assert self._normalisation
+            image, normalisation = self.image(self._normalisation[0]), self._normalisation[1]
+            view = _view(lambda: image, self.settings.scale)
+            return [
+                normalisation.patch(image, part, self._device.xp, view)
+                for part in sample_windows(view.extent, count, side)
+            ]
 
-        return self._cache.get((feature, normalisation, self._device.name), lambda: self._device.run(fit))
+        return tuple(
+            self._device.run(partial(own.fitted, sample)) if isinstance(own, FittedFeature) else own for own in features
+        )
+
+
+def _view(load: Callable[[], Image], scale: float) -> View:
+    """The part of an image that has data, at the working scale."""
+    return View(data_window(load())).scaled(scale)
+
+
+def _mask_bytes(mask: Image) -> int:
+    return prod(mask.extent)
 
 
 @overload
@@ -224,6 +279,11 @@ def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Resu
         Multiplies the method's own choice: 0 for none, larger is smoother.
     reach : {"auto", "near", "everywhere"}
         Whether a class stays near its marks, or is wherever the image looks like them.
+    mask : array or path, optional
+        True inside the region to segment. Outside it there is no data: label 0, and no part in any table.
+        A list of images takes one mask for all, or a list.
+    scale : float, default 1
+        Below 1, the work is done on a copy that is so much smaller. Labels come back at full size.
     method : {"auto", "santner", "co3"} or Stages
     features, classifier, solver : optional
         Each replaces one stage of the method.
@@ -249,8 +309,7 @@ def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Resu
     segmenter = Segmenter([image], **settings)
     (result,) = segmenter.segment([seeds])
     if not result.image.lazy:
-        # Done now, so that the caller may change the array, and so that a result holds no features.
-        _ = result.labels, result.model
+        _ = result.labels  # now, so that a result holds no features
         segmenter.close()
     return result
 

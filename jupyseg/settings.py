@@ -14,6 +14,7 @@ from .classifiers import as_classifier
 from .core.classes import as_classes
 from .core.registry import chosen
 from .features import as_features
+from .image.view import check_scale
 from .pipeline.stages import METHODS, Stages
 from .priors import backbones
 from .priors.backbones import as_backbone
@@ -45,6 +46,8 @@ class Settings:
     smoothness: float = 1.0
     reach: str = "auto"
     backbone: Any = None
+    mask: Any = None
+    scale: float = 1.0
     classes: Any = None
     channel_axis: int | None = None
     color: str | None = None
@@ -56,6 +59,7 @@ class Settings:
             chosen(name, getattr(self, name), CHOICES[name])
         if not (isinstance(self.smoothness, Real) and isfinite(self.smoothness) and self.smoothness >= 0):
             raise ValueError(f"smoothness is 0 (none), 1 (the default) or any number above 0, not {self.smoothness!r}.")
+        check_scale(self.scale)
         if self.classes is not None:
             as_classes(self.classes)
         self.stages()

@@ -106,6 +106,10 @@ class Device:
             _uncompiled.append(self.notice)
         logging.getLogger("jupyseg").warning(self.notice)
 
+    def stay_on_cpu(self, notice: str | None) -> None:
+        """Before any work is done: do not use the GPU."""
+        self.xp, self._gpu, self.cache, self.notice = np, None, None, notice
+
     def watch(self, holder: GpuHolder) -> None:
         """Have `holder` leave the GPU when the device is closed or fails."""
         if self._gpu:

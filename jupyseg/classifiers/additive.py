@@ -7,7 +7,7 @@ import numpy as np
 from ..backend.arrays import Array
 from ..backend.dispatch import kernels_for
 from ..backend.pool import parallel_map
-from ..core.registry import check_whole, storable
+from ..core.registry import check_number, check_whole, storable
 from .base import Samples
 
 _MOST_TERMS = 50_000
@@ -55,8 +55,10 @@ class GentleBoost:
     samples: int = 300
 
     def __post_init__(self) -> None:
-        if not (1 <= self.rounds <= _MOST_TERMS and self.tries >= 1 and 0 < self.rate <= 1 and self.samples >= 32):
-            raise ValueError(f"GentleBoost takes 1 to 50,000 rounds, a try, a rate in (0, 1] and 32 samples: {self}")
+        check_whole("GentleBoost's number of rounds", self.rounds, range(1, _MOST_TERMS + 1))
+        check_whole("GentleBoost's number of tries", self.tries, range(1, 10**6))
+        check_number("GentleBoost's rate", self.rate, 1e-6, 1)
+        check_whole("The number of samples", self.samples, range(32, 10**9))
 
     def train(self, samples: Samples) -> Additive:
         from ..backend.cpu.boosting import boost_stumps
@@ -79,8 +81,7 @@ class LinearSVM:
     samples: int = 1000
 
     def __post_init__(self) -> None:
-        if not self.c > 0:
-            raise ValueError(f"An SVM's c is above 0, not {self.c!r}.")
+        check_number("An SVM's c", self.c, 1e-12)
         check_whole("The number of samples", self.samples, range(32, 10**9))
 
     def train(self, samples: Samples) -> Additive:

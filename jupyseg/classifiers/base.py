@@ -1,5 +1,6 @@
 """What a classifier is, before and after training."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +17,10 @@ class Samples(NamedTuple):
     """(n,) uint8; each of 0..K-1 occurs."""
     keys: np.ndarray
     """(n,) uint32 hashes of position, for any random choice."""
+
+    @classmethod
+    def joined(cls, parts: Iterable["Samples"]) -> "Samples":
+        return cls(*(np.ascontiguousarray(np.concatenate(part, axis=-1)) for part in zip(*parts, strict=True)))
 
 
 class Trained(Protocol):

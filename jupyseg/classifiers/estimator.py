@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..backend.arrays import Array, array_module, to_host
+from ..core.registry import check_whole
 from .base import Samples
 
 _BLOCK = 4_000_000  # feature values at a time
@@ -32,6 +33,7 @@ class Estimator:
     def __post_init__(self) -> None:
         from sklearn.base import is_classifier
 
+        check_whole("The number of samples", self.samples, range(32, 10**9))
         if hasattr(self.estimator, "__sklearn_tags__") and not is_classifier(self.estimator):
             raise TypeError(f"{self.estimator!r} is not a classifier.")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backend.arrays import Array
 from ..backend.dispatch import kernels_for
-from ..core.registry import storable
+from ..core.registry import check_whole, storable
 from .base import Samples
 
 
@@ -56,8 +56,10 @@ class Forest:
     plain: bool = True
 
     def __post_init__(self) -> None:
-        if not (1 <= self.trees <= 255 and 2 <= self.leaves <= 255 and min(self.bag, self.samples) >= 32):
-            raise ValueError(f"A forest has 1 to 255 trees of 2 to 255 leaves, and 32 samples or more: {self}")
+        check_whole("A forest's number of trees", self.trees, range(1, 256))
+        check_whole("A tree's number of leaves", self.leaves, range(2, 256))
+        check_whole("The size of a tree's bag", self.bag, range(32, 10**9))
+        check_whole("The number of samples", self.samples, range(32, 10**9))
 
     def train(self, samples: Samples) -> Trees:
         from ..backend.cpu.growth import grow_trees

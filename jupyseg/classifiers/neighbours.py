@@ -23,6 +23,14 @@ class Examples:
 
     total = 255
 
+    def __post_init__(self) -> None:
+        points, labels = self.points, self.labels
+        if (points.ndim, labels.shape, labels.dtype) != (2, points.shape[:1], np.uint8) or not np.isfinite(
+            points
+        ).all():
+            raise ValueError("the neighbours' arrays do not fit together")
+        check_whole("The number of neighbours", self.k, range(1, len(points) + 1))
+
     def votes(self, features: Array) -> Array:
         def probabilities(pixels: np.ndarray) -> np.ndarray:
             return self._search.predict_proba(np.ascontiguousarray(pixels, np.float32))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -46,8 +45,12 @@ class Marks:
         return np.bincount(self.values, minlength=256)
 
     def keys(self) -> np.ndarray:
-        """A uint32 hash of each position: all that is random about a pixel (the finaliser of SplitMix64)."""
-        mixed = (self.positions + 1).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        """A uint32 hash of each position: all that is random about a pixel (the finaliser of SplitMix64).
+
+        It does not depend on how many rows and cols follow the pixel.
+        """
+        z, y, x = self.coordinates()
+        mixed = ((z << 42) + (y << 21) + x + 1).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(30)
         mixed *= np.uint64(0xBF58476D1CE4E5B9)
         return (mixed >> np.uint64(32)).astype(np.uint32)
@@ -71,14 +74,16 @@ class Marks:
         z, y, x = (at // size for at, size in zip(self.coordinates(), cell, strict=True))
         return Marks(grid, (z * grid[1] + y) * grid[2] + x, self.values)
 
-    def shrunk(self, cell: Extent) -> Marks:
-        """The marks of an image that is smaller by `cell`. Where classes share a cell, the rarer one has it."""
-        coarse = self.on_grid(cell)
-        seeds = np.zeros(prod(coarse.extent), np.uint8)
-        counts = self.counts()
-        for value in sorted(np.flatnonzero(counts), key=lambda value: -counts[value]):
-            seeds[coarse.positions[coarse.values == value]] = value
-        return Marks.of(seeds.reshape(coarse.extent))
+    def box(self) -> Window:
+        """The smallest window that holds them all."""
+        at = self.coordinates()
+        return Window(triple(along.min() for along in at), triple(along.max() + 1 for along in at))
+
+    def masks(self, marked: np.ndarray) -> np.ndarray:
+        """(classes, slices, rows, cols): where each of the `marked` values lies."""
+        masks = np.zeros((len(marked), *self.extent), bool)
+        masks.reshape(len(masks), -1)[class_numbers(self.values, marked), self.positions] = True
+        return masks
 
     def within(self, window: Window) -> Marks:
         """The marks in a window, counted from its corner."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Extent = tuple[int, int, int]
 """A number for each of (slices, rows, cols)."""
@@ -41,7 +41,7 @@ class Window(NamedTuple):
         return prod(self.shape)
 
     @property
-    def slices(self) -> tuple[slice, ...]:
+    def slices(self) -> tuple[Any, ...]:
         """An index for a (slices, rows, cols) array."""
         return tuple(map(slice, self.start, self.stop))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backend.arrays import Array, array_module
 from ..backend.pool import parallel_map
-from ..core.registry import storable
+from ..core.registry import check_number, check_numbers, storable
 from ..image.filters import SAME, SLOPE, blur, correlate
 from ..image.normalisation import Patch
 from .co3_fit import FITTED
@@ -29,6 +29,13 @@ class BoundaryModel:
     color: tuple[float, ...] = tuple(FITTED["color"])
     gray: tuple[float, ...] = tuple(FITTED["gray"])
     floor: float = 0.03
+
+    def __post_init__(self) -> None:
+        check_number("floor", self.floor, 0, 1)
+        for name, numbers, planes in (("color", self.color, 3), ("gray", self.gray, 1)):
+            check_numbers(name, numbers, -1e3, 1e3)
+            if len(numbers) != 1 + planes * len(SIGMAS) or abs(numbers[0]) < 1e-3:
+                raise ValueError(f"{name} is a bias that is not 0, and {planes * len(SIGMAS)} weights, not {numbers}.")
 
     def prices(self, patch: Patch) -> Array:
         xp = array_module(patch.values)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..backend.arrays import Array, array_module, to_module
 from ..backend.dispatch import kernels_for
 from ..core.marks import Marks, class_numbers
-from ..core.registry import storable
+from ..core.registry import check_number, storable
 from ..core.window import Extent, Window
 from ..image.filters import blur
 from ..image.resampling import enlarge, positions
@@ -32,6 +33,9 @@ class LogLikelihood:
 
     floor: float = 0.03
 
+    def __post_init__(self) -> None:
+        check_number("floor", self.floor, 1e-9, 1)
+
     def cost(self, probability: np.ndarray) -> np.ndarray:
         return -np.log(probability + self.floor)
 
@@ -50,12 +54,13 @@ class PriorCosts:
     """The method's own price of a boundary."""
     nearness: float
     """From 0, where appearance alone decides, to 1, where classes stay near their marks."""
+    corner: Extent = (0, 0, 0)
+    """The pixel at which the grid begins."""
 
     @classmethod
-    def neutral(cls, classes: int, smoothness: float, gain: float = 1) -> PriorCosts:
-        """Appearance alone, for an image of any size."""
-        planes = np.array([0] * classes + [gain], np.float32).reshape(-1, 1, 1, 1)
-        return cls(planes, (1, 1, 1), smoothness, 0.0)
+    def uniform(cls, offsets: ArrayLike, smoothness: float) -> PriorCosts:
+        """The same cost for a class at every pixel, of an image of any size: appearance alone decides."""
+        return cls(np.append(offsets, 1).astype(np.float32).reshape(-1, 1, 1, 1), (1, 1, 1), smoothness, 0.0)
 
     def leaning_to(self, labels: Array, marked: np.ndarray, factor: Extent) -> PriorCosts:
         """From an overview's costs and labels, the costs for the image that is `factor` times as large.
@@ -74,6 +79,7 @@ class PriorCosts:
 def data_costs(votes: Array, total: int, term: DataTerm, prior: PriorCosts, window: Window) -> Array:
     """(classes, slices, rows, cols) float32 for the votes on a window."""
     table = term.cost(np.minimum(np.arange(256) / total, 1)).astype(np.float32)
+    window = window.within(Window(prior.corner, window.stop))
     before, share = positions(window.start[1], window.stop[1], prior.cell[1], prior.planes.shape[2])
     near = to_module(prior.planes[:, :, before[0] : before[-1] + 2], array_module(votes))
     rows = enlarge(near, prior.cell, window, axes=(-3, -1))

@@ -6,8 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..backend.arrays import Array, array_module
-from ..core.registry import storable
-from ..image import Image
+from ..core.registry import check_number, storable
 from ..image.filters import blur
 from ..image.normalisation import Patch
 
@@ -25,6 +24,11 @@ class ContrastEdges:
     sigma: float = 0.7
     scale: float = 0.03
     floor: float = 0.03
+
+    def __post_init__(self) -> None:
+        check_number("sigma", self.sigma, 0.1, 5)
+        check_number("scale", self.scale, 1e-6, 1e6)
+        check_number("floor", self.floor, 0, 1)
 
     def prices(self, patch: Patch) -> Array:
         xp = array_module(patch.values)
@@ -48,13 +52,6 @@ def steps(planes: Array) -> Array:
     return xp.sqrt(out, out=out)
 
 
-def relative_spacing(image: Image) -> tuple[float, float, float]:
-    """A pixel's (depth, height, width), with the shorter side within a slice as 1."""
-    depth, height, width = image.spacing or (1.0, 1.0, 1.0)
-    unit = min(height, width)
-    return depth / unit, height / unit, width / unit
-
-
 def boundary_weights(edges: Edges, patch: Patch) -> Array:
     """The price of a boundary after each pixel along cols, rows and, in a stack, slices.
 
@@ -64,7 +61,7 @@ def boundary_weights(edges: Edges, patch: Patch) -> Array:
     for index, plane in enumerate(weights):
         here, after = _neighbours(-1 - index)
         plane[(..., -1, *here[2:])] = 0
-        if (length := relative_spacing(patch.image)[-1 - index]) != 1:
+        if (length := patch.spacing[-1 - index]) != 1:
             plane /= length
         if patch.valid is not None:
             plane[here] *= patch.valid[here] & patch.valid[after]

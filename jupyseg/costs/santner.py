@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..backend.arrays import Array, array_module
-from ..core.registry import storable
+from ..core.registry import check_number, storable
 from ..image.filters import blur
 from ..image.normalisation import Patch
 from .edges import steps
@@ -30,6 +30,10 @@ class GradientEdges:
 
     alpha: float = 15.0
     sigma: float = 0.8
+
+    def __post_init__(self) -> None:
+        check_number("alpha", self.alpha, 0, 1e6)
+        check_number("sigma", self.sigma, 0.1, 5)
 
     def prices(self, patch: Patch) -> Array:
         xp = array_module(patch.values)

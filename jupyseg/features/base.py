@@ -1,15 +1,17 @@
 """What a feature is, and how features become the bytes that classifiers read."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from ..backend.arrays import Array, array_module
 from ..backend.dispatch import kernels_for
 from ..backend.pool import parallel_map
-from ..image import Image
-from ..image.normalisation import Normalisation, Patch
+from ..image.normalisation import Patch
+
+Sample = Callable[[int, int], list[Patch]]
+"""Gives all of a small image or, of a large one, the number of squares that it is asked for, with that side."""
 
 
 class Planes(NamedTuple):
@@ -41,15 +43,17 @@ class MultiscaleFeature(Feature, Protocol):
 
 @runtime_checkable
 class FittedFeature(Feature, Hashable, Protocol):
-    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Feature:
-        """This feature with its ranges taken from `image`, for one whose values have no fixed range."""
+    def fitted(self, sample: Sample) -> Feature:
+        """This feature with its ranges taken from an image, for one whose values have no fixed range."""
 
 
-def encode(features: Sequence[Feature], patch: Patch) -> Array:
-    """All the features of a patch, as (n, slices, rows, cols) uint8."""
+def encode(features: Sequence[Feature], patch: Patch) -> tuple[Array, tuple[str, ...]]:
+    """All the features of a patch as (n, slices, rows, cols) uint8, and the name of each."""
     _ = patch.gray  # shared by the threads below
-    groups = parallel_map(lambda feature: [as_bytes(planes) for planes in feature.planes(patch)], features)
-    return array_module(patch.values).concatenate([part for group in groups for part in group])
+    groups = parallel_map(lambda feature: [(own.name, as_bytes(own)) for own in feature.planes(patch)], features)
+    parts = [part for group in groups for part in group]
+    names = tuple(name for name, planes in parts for _ in range(len(planes)))
+    return array_module(patch.values).concatenate([planes for _, planes in parts]), names
 
 
 def as_bytes(planes: Planes) -> Array:

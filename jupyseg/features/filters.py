@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..backend.arrays import Array, array_module
-from ..core.registry import storable
+from ..core.registry import check_number, check_numbers, storable
 from ..core.window import Window
 from ..image.filters import BEND, SAME, SLOPE, blur, correlate, taps
 from ..image.normalisation import Patch
 from ..image.resampling import cell_means, enlarge
 from .base import Planes
 from .color import tone_planes
+
+_SIGMAS = 0.1, 128  # pixels
 
 
 def wide_blur(planes: Array, sigma: float) -> Array:
@@ -34,6 +36,9 @@ class Blurs:
 
     sigmas: tuple[float, ...] = (1.0, 2.5)
 
+    def __post_init__(self) -> None:
+        check_numbers("sigmas", self.sigmas, *_SIGMAS)
+
     @property
     def halo(self) -> int:
         return round(3 * max(self.sigmas)) + 4
@@ -49,6 +54,9 @@ class Structure:
     """The eigenvalues of the Hessian, which tell spots from lines from flat ground."""
 
     sigmas: tuple[float, ...] = (1.5, 3.0, 6.0)
+
+    def __post_init__(self) -> None:
+        check_numbers("sigmas", self.sigmas, *_SIGMAS)
 
     @property
     def halo(self) -> int:
@@ -73,6 +81,9 @@ class Contrast:
     """How a pixel stands out from its surroundings, and how much those vary."""
 
     sigmas: tuple[float, ...] = (3.0, 12.0)
+
+    def __post_init__(self) -> None:
+        check_numbers("sigmas", self.sigmas, *_SIGMAS)
 
     @property
     def halo(self) -> int:
@@ -102,6 +113,9 @@ class Texture:
     """Oriented energy at the two finest octaves, pooled over a wide neighbourhood."""
 
     sigma: float = 6.0
+
+    def __post_init__(self) -> None:
+        check_number("sigma", self.sigma, *_SIGMAS)
 
     @property
     def halo(self) -> int:

@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from ..backend.arrays import array_module, to_host
+from ..core.registry import check_whole
 from ..core.tiling import sample_windows
 from ..core.window import Window, cells
 from ..image import Image
-from ..image.normalisation import Normalisation, Patch
-from .base import Planes
+from ..image.normalisation import Patch
+from .base import Planes, Sample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,7 +24,9 @@ class _Own:
     source: Any
     halo: int = 32
     ranges: Any = None
-    normalisation: Any = None
+
+    def __post_init__(self) -> None:
+        check_whole("halo", self.halo, range(2049))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Own) and other.source is self.source and other.halo == self.halo
@@ -31,11 +34,10 @@ class _Own:
     def __hash__(self) -> int:
         return id(self.source)
 
-    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
-        ready = replace(self, normalisation=normalisation)
-        seen = [ready._values(normalisation.patch(image, window)) for window in sample_windows(image.extent, 9, 320)]
+    def fitted(self, sample: Sample) -> Self:
+        seen = map(self._values, sample(9, 320))
         rows = np.concatenate([values.reshape(len(values), -1) for values in seen], axis=1)
-        return replace(ready, ranges=np.array([_range(row[np.isfinite(row)]) for row in rows]))
+        return replace(self, ranges=np.array([_range(row[np.isfinite(row)]) for row in rows]))
 
     def planes(self, patch: Patch) -> Iterator[Planes]:
         values, xp = self._values(patch), array_module(patch.values)
@@ -60,22 +62,9 @@ class OwnFunction(_Own):
         return f"the feature function {getattr(self.source, '__name__', self.source)}"
 
     def _values(self, patch: Patch) -> np.ndarray:
-        slices = np.moveaxis(self._unscaled(patch), 0, -1)
+        slices = np.moveaxis(_unscaled(patch), 0, -1)
         found = [self.source(np.array(one[..., 0] if one.shape[-1] == 1 else one, order="C")) for one in slices]
         return np.stack([_planar(np.asarray(one), patch.window.shape[1:], self) for one in found], axis=1)
-
-    def _unscaled(self, patch: Patch) -> np.ndarray:
-        """The image's own values; where there are none (missing data, an overview), the patch's, scaled back."""
-        own, original = self.normalisation, patch.normalisation is self.normalisation
-        if original and patch.valid is None:
-            return to_host(patch.image.read(patch.window)[0])
-        values = (to_host(patch.values).T * own.span + own.low).T
-        if np.dtype(own.dtype).kind in "iu":
-            values = np.clip(values.round(), np.iinfo(own.dtype).min, np.iinfo(own.dtype).max)
-        values = (values > 0.5 if own.dtype == "bool" else values).astype(own.dtype)
-        if original:
-            return np.where(to_host(patch.valid), to_host(patch.image.read(patch.window)[0]), values)
-        return values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,25 +78,34 @@ class OwnArray(_Own):
     def __repr__(self) -> str:
         return f"a feature array of shape {tuple(self.source.shape)}"
 
-    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
-        return _Own.fitted(
-            replace(self, pixel_shape=image.pixel_shape, fingerprint=_fingerprint(image)), image, normalisation
-        )
+    def fitted(self, sample: Sample) -> Self:
+        patches = sample(9, 320)
+        known = replace(self, pixel_shape=patches[0].image.pixel_shape, fingerprint=_fingerprint(patches[0].image))
+        return _Own.fitted(known, lambda *_: patches)
 
     def _values(self, patch: Patch) -> np.ndarray:
         planes = _planar(to_host(self.source), self.pixel_shape, self)
         planes = planes if len(self.pixel_shape) == 3 else planes[:, None]
-        if patch.normalisation is not self.normalisation:  # an overview: each cell takes a pixel of its own
-            spans = zip(planes.shape[1:], patch.image.extent, patch.window.slices, strict=True)
-            at = (((np.arange(few) + 0.5) * (many / few)).astype(int)[part] for many, few, part in spans)
-            for axis, own in enumerate(at, 1):
-                planes = planes[(*(slice(None),) * axis, own)]
-            return planes
         if patch.image.pixel_shape != self.pixel_shape or _fingerprint(patch.image) != self.fingerprint:
             raise ValueError(
                 f"{self!r} describes one image, and this is another. Give a function of the image instead."
             )
-        return planes[(slice(None), *patch.window.slices)]
+        if patch.view.reduced:
+            return planes[(slice(None), *np.ix_(*patch.view.centres(patch.window)))]
+        return planes[(slice(None), *patch.view.covered(patch.window).slices)]
+
+
+def _unscaled(patch: Patch) -> np.ndarray:
+    """The image's own values; where there are none (missing data, a reduced view), the patch's, scaled back."""
+    own = patch.normalisation
+    original = None if patch.view.reduced else to_host(patch.image.read(patch.view.covered(patch.window))[0])
+    if original is not None and patch.valid is None:
+        return original
+    values = (to_host(patch.values).T * own.span + own.low).T
+    if np.dtype(own.dtype).kind in "iu":
+        values = np.clip(values.round(), np.iinfo(own.dtype).min, np.iinfo(own.dtype).max)
+    values = (values > 0.5 if own.dtype == "bool" else values).astype(own.dtype)
+    return values if original is None else np.where(to_host(patch.valid), original, values)
 
 
 def _planar(values: Any, shape: tuple[int, ...], feature: _Own) -> Any:

@@ -10,10 +10,11 @@ import numpy as np
 from ..backend.arrays import Array, array_module, to_host, to_module
 from ..core.cache import cached_property
 from ..core.pca import principal_components
-from ..core.registry import storable
+from ..core.registry import chosen, storable
 from ..core.window import Window
 from . import Image
 from .sampling import sample_values
+from .view import View, relative_spacing
 
 LOW, HIGH = -0.2, 1.35
 """Normalised values lie between these."""
@@ -45,10 +46,16 @@ class Normalisation:
     def __post_init__(self) -> None:
         if self.low.shape != self.span.shape or self.low.ndim != 1 or not (self.span > 0).all():
             raise ValueError("the channels' ranges are not valid")
+        if not all(np.isfinite(numbers).all() for numbers in (self.low, self.span, self.mixing)):
+            raise ValueError("the normalisation holds what is not a number")
+        chosen("color", self.color, ("rgb", "gray", "channels"))
+        if np.dtype(self.dtype).kind not in "biuf" or not 1 + 2 * (self.color == "rgb") <= self.channels <= 2**16:
+            raise ValueError(f"no image has {self.channels} channels of {self.color} {self.dtype}")
 
     @classmethod
-    def fit(cls, image: Image) -> Normalisation:
-        sample = sample_values(image, _SAMPLE)
+    def fit(cls, image: Image, window: Window | None = None) -> Normalisation:
+        """The normalisation of an image, or of the `window` that holds all its data."""
+        sample = sample_values(image, _SAMPLE, window=window)
         count = sample.shape[1]
         rank = max(1, count // 1000) if count >= 64 else 0
         low, high = np.sort(sample, axis=1)[:, [rank, -1 - rank]].T.astype(np.float64)
@@ -98,12 +105,14 @@ class Normalisation:
                 plane[...] = xp.clip(shifted, -1e6, 1e6, out=shifted)
         return out
 
-    def patch(self, image: Image, window: Window, xp: Any = np) -> Patch:
-        """A window of `image`, normalised, in the arrays of module `xp`."""
-        values, valid = image.read(window)
+    def patch(self, image: Image, window: Window, xp: Any = np, view: View | None = None) -> Patch:
+        """A window of `image`, or of a `view` of it, normalised, in the arrays of module `xp`."""
+        view = view or View.whole(image.extent)
+        values, valid = view.read(image, window, self.scaled) if view.reduced else image.read(view.covered(window))
         if valid is not None:
             values, valid = _filled(to_host(values), to_host(valid)), to_module(valid, xp)
-        return Patch(_compressed(self.scaled(to_module(values, xp))), valid, self, image, window)
+        values = to_module(values, xp)
+        return Patch(_compressed(values if view.reduced else self.scaled(values)), valid, self, image, view, window)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +124,13 @@ class Patch:
     valid: Array | None
     normalisation: Normalisation
     image: Image
+    view: View
     window: Window
+    """In the pixels of the view."""
+
+    @property
+    def spacing(self) -> tuple[float, float, float]:
+        return relative_spacing(self.image, self.view)
 
     @property
     def is_rgb(self) -> bool:

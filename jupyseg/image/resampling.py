@@ -6,7 +6,7 @@ import numpy as np
 
 from ..backend.arrays import Array, array_module
 from ..backend.dispatch import kernels_for
-from ..core.window import Extent, Window
+from ..core.window import Extent, Window, triple
 
 PIXEL: Extent = (1, 1, 1)
 
@@ -38,20 +38,36 @@ def positions(start: int, stop: int, cell: float, count: int, step: int = 1) -> 
 
 
 def enlarge(
-    planes: Array, cell: tuple[float, ...], window: Window, axes: tuple[int, ...] = (-3, -1, -2), step: int = 1
+    planes: Array,
+    cell: tuple[float, ...],
+    window: Window,
+    axes: tuple[int, ...] = (-3, -1, -2),
+    step: int = 1,
+    corner: Extent = (0, 0, 0),
 ) -> Array:
-    """Interpolate float32 values of cells linearly at the pixels of `window`; `step` strides rows and cols."""
+    """Interpolate float32 values of cells linearly at the pixels of `window`; `step` strides rows and cols.
+
+    `planes` may hold only the `cells_around` the window, of which `corner` is the first.
+    """
     places = {}
     for axis in axes:
-        stride = 1 if axis == -3 else step
-        before, share = positions(window.start[axis], window.stop[axis], cell[axis], planes.shape[axis], stride)
-        planes = planes[(..., slice(before[0], before[-1] + 2), *(slice(None),) * (-1 - axis))]
+        stride, count = 1 if axis == -3 else step, corner[axis] + planes.shape[axis]
+        before, share = positions(window.start[axis], window.stop[axis], cell[axis], count, stride)
+        needed = slice(before[0] - corner[axis], before[-1] - corner[axis] + 2)
+        planes = planes[(..., needed, *(slice(None),) * (-1 - axis))]
         places[axis] = before - before[0], share
     planes = array_module(planes).ascontiguousarray(planes)
     for axis, (before, share) in places.items():
         if len(before) != planes.shape[axis] or share.any() or before[-1] != len(before) - 1:
             planes = kernels_for(planes).interpolate(planes, axis, before, share)
     return planes
+
+
+def cells_around(window: Window, cell: tuple[float, ...], grid: Extent) -> Window:
+    """The cells of a `grid` that `enlarge` needs for the pixels of `window`."""
+    spans = zip(*window, cell, grid, strict=True)
+    ends = [(positions(a, b, c, n)[0][[0, -1]], n, c != 1) for a, b, c, n in spans]
+    return Window(triple(at[0] for at, *_ in ends), triple(min(at[1] + 1 + more, n) for at, n, more in ends))
 
 
 def resized(planes: Array, extent: Extent) -> Array:

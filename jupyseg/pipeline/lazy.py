@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.device import DEVICES, Device
+from ..backend.device import DEVICES
 from ..core.cache import cached_property
 from ..core.extras import require
 from ..core.registry import chosen
-from ..core.tiling import tile_shape
 from ..core.window import Extent, Window, triple
 from ..image import Image
+from .calibration import choose_device
 from .predict import Predictor
 from .solution import planes_by_class
 
@@ -58,11 +58,11 @@ class LazySolution:
         import dask
         import dask.array as da
 
-        image, reach = self.image, self._predictor.preprocessing.halo
+        image = self.image
         planes = []
         if hasattr(image.data, "dask"):
             planes = [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
-        tile = triple(map(min, tile_shape(image.extent), image.extent))
+        tile, reach = self._predictor.blocks(image.extent)
         side = min(2048, isqrt(_BLOCK_BYTES // (tile[0] * image.stored_channels * image.dtype.itemsize)))
         wanted = planes[0].chunksize[1:] if planes else (1, side, side)
         blocks = tuple(map(_block_sizes, image.extent, wanted, tile, reach))
@@ -114,7 +114,7 @@ def _predict_block(*planes: Any, job: _Job, device: str, block_id: tuple[int, ..
     planes = planes or tuple(part.read_stored(grown) for part in (image, image.mask) if part)
     data, *mask = (_Placed(block, grown, extent) for block in planes)
     image = replace(image, data=data, axes="czyx", mask=Image(mask[0], "czyx") if mask else None)
-    solution = job.predictor.solve(image, Device(device, keep=False))
+    solution = job.predictor.solve(image, choose_device(device, lambda: window.size, keep=False))
     if job.values is None:
         return solution.labels_in(window, 1, True)[None]
     return planes_by_class(solution.probabilities_in(window, 1, True), solution.marked, job.values)

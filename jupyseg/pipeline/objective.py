@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,16 @@ from ..core.registry import storable
 from ..core.timing import stage
 from ..core.window import Window
 from ..costs.data import DataTerm, PriorCosts, data_costs, hold_marks
+from ..priors.base import Votes
+from ..priors.local import PULL_CELL, with_local_pull
 from ..solvers.base import RevisingSolver, Revision, Solver
+from ..solvers.schedule import GRID
 from .prepare import PreparedTile
 
 # In boundaries: more than all the edges of a pixel can pull, so no solver step trades a mark away.
 _MARK_PRICE = 12
 _CERTAIN = 100.0
+_MOST_COSTS = 20_000_000  # a tile with more classes times pixels is solved in blocks, to bound memory
 
 
 @storable("rule")
@@ -36,6 +41,12 @@ class FittedStages:
     finer: tuple[Trained, ...] = ()
     """Classifiers on ever fewer of the features: see `Stages.scales`."""
 
+    def __post_init__(self) -> None:
+        if not (hasattr(self.term, "cost") and hasattr(self.solver, "solve")):
+            raise ValueError("a part is missing")
+        if (np.diff(self.marked.astype(int), prepend=0) <= 0).any():
+            raise ValueError("the class values do not ascend")
+
     def votes(self, tile: PreparedTile) -> Array:
         with stage("votes"):
             return self.trained.votes(tile.features)
@@ -49,6 +60,18 @@ class Objective(NamedTuple):
     marks: Marks
     smoothness: float
     """The user's, which multiplies the prior's."""
+    local: bool = False
+    """Whether the prior is uniform, and each tile adds the pull of its marks."""
+
+    def for_tile(self, tile: PreparedTile, votes: Array) -> Objective:
+        """The objective to call the methods below on."""
+        if not self.local:
+            return self
+        with stage("prior"):
+            drawn = self.marks.within(tile.window).on_grid(PULL_CELL).masks(self.fitted.marked)
+            counted = Votes(votes, self.fitted.trained.total)
+            prior = with_local_pull(self.prior, counted, tile.levels[0].weights, tile.window, drawn)
+        return self._replace(prior=prior, local=False)
 
     @property
     def boundary_price(self) -> float:
@@ -68,19 +91,31 @@ class Objective(NamedTuple):
 
     def labels(self, votes: Array, tile: PreparedTile) -> Array:
         """The uint8 class values of a tile, 0 where there is no data."""
-        xp, marked, solver = array_module(votes), self.fitted.marked, self.fitted.solver
-        smoothness, costs = self.boundary_price, self.costs(votes, tile.window, self.mark_price)
-        with stage("solve"):
-            if smoothness < 1e-6 or len(marked) == 1:
-                labels = xp.asarray(marked)[costs.argmin(axis=0)]
-            elif self.fitted.finer and isinstance(solver, RevisingSolver):
-                revisions = self._revisions(votes.copy(), tile)
-                labels = solver.solve_revising(costs, smoothness, tile.levels, marked, revisions)
-            else:
-                labels = solver.solve(costs, smoothness, tile.levels, marked)
-        marks = self.marks.within(tile.window)
+        xp, window = array_module(votes), tile.window
+        if len(votes) * window.size <= _MOST_COSTS:
+            labels = self._solved(votes, tile)
+        else:
+            labels, whole = xp.empty(window.shape, np.uint8), Window.whole(window.shape)
+            side = max(1, isqrt(_MOST_COSTS // (len(votes) * window.shape[0])) // GRID[1] - 2) * GRID[1]
+            for block in whole.tiles((window.shape[0], side, side), window.shape):
+                grown = block.grown(GRID, window.shape)
+                found = self._solved(xp.ascontiguousarray(votes[(..., *grown.slices)]), tile.part(grown))
+                labels[block.slices] = found[block.within(grown).slices]
+        marks = self.marks.within(window)
         labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
         return labels if tile.valid is None else labels * tile.valid
+
+    def _solved(self, votes: Array, tile: PreparedTile) -> Array:
+        marked, solver, smoothness = self.fitted.marked, self.fitted.solver, self.boundary_price
+        costs = self.costs(votes, tile.window, self.mark_price)
+        with stage("solve"):
+            if smoothness < 1e-6 or len(marked) == 1:
+                return array_module(votes).asarray(marked)[costs.argmin(axis=0)]
+            if self.fitted.finer and isinstance(solver, RevisingSolver):
+                return solver.solve_revising(
+                    costs, smoothness, tile.levels, marked, self._revisions(votes.copy(), tile)
+                )
+            return solver.solve(costs, smoothness, tile.levels, marked)
 
     def _revisions(self, votes: Array, tile: PreparedTile) -> list[Revision]:
         """For each finer classifier, a function that has it vote on a mask of pixels and gives the new costs."""

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from ..backend.device import Device
 from ..core.cache import Cache
 from ..core.marks import Marks
-from ..core.window import Window
+from ..core.registry import check_number
+from ..core.tiling import tile_shape
+from ..core.window import Extent, Window, triple
 from ..costs.data import PriorCosts
+from ..costs.edges import boundary_weights
 from ..features.base import encode
 from ..image import Image
+from ..image.view import View, check_scale
 from ..priors.backbones import Backbone
+from .frame import framed
 from .objective import FittedStages, Objective
 from .prepare import PreparedImage, Preprocessing
-from .solution import Solution, TiledSolution, WholeSolution
+from .solution import Solution, solved
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +33,39 @@ class Predictor:
     fitted: FittedStages
     smoothness: float
     """The price of a boundary."""
+    offsets: np.ndarray
+    """A float32 cost for each of the classifier's classes: the higher, the rarer it is."""
+    scale: float = 1.0
+    """The size at which images are worked on."""
+
+    def __post_init__(self) -> None:
+        check_number("smoothness", self.smoothness, 0)
+        check_scale(self.scale)
 
     def solve(self, image: Image, device: Device) -> Solution:
         """The solution of an image that conforms to the normalisation. Only one on disk is left to solve later."""
-        prepared = PreparedImage(lambda: image, self.preprocessing, Cache(1), device)
-        prior = PriorCosts.neutral(len(self.fitted.marked), self.smoothness)
-        objective = Objective(self.fitted, prior, Marks.none(image.extent), 1.0)
-
-        def whole() -> Solution:
-            tile = prepared.tile(prepared.whole)
-            return WholeSolution(image, tile, self.fitted.votes(tile), objective, device)
-
-        if prepared.tiled:
-            solution: Solution = TiledSolution(prepared, self.fitted.marked, lambda: objective, None)
-            if not image.lazy:
-                _ = solution.labels  # before the caller can change the array
-        else:
-            solution = device.run(whole)
-        device.vacate()  # a caller may keep a thousand results
+        cache, view = Cache(1), View.whole(image.extent, self.scale)
+        prepared = PreparedImage(lambda: image, lambda: view, self.preprocessing, cache, device)
+        objective = Objective(
+            self.fitted, PriorCosts.uniform(self.offsets, self.smoothness), Marks.none(view.extent), 1
+        )
+        inner = device.run(lambda: solved(prepared, self.fitted.marked, lambda: objective))
+        solution = framed(inner, image, view, Marks.none(image.extent))
+        if not image.lazy:
+            _ = solution.labels
+        cache.clear()  # a caller may keep a thousand results
+        device.vacate()
         return solution
+
+    def blocks(self, extent: Extent) -> tuple[Extent, Extent]:
+        """The size of the parts that an image is solved in, and how many pixels around a part its labels depend on."""
+        view, halo = View.whole(extent, self.scale), self.preprocessing.halo
+        tile = tile_shape(view.extent)
+        if view.reduced:  # enlarging a tile's border takes the tiles beside it
+            halo = triple(
+                ceil((t + h + 3) * f) if f > 1 else h for t, h, f in zip(tile, halo, view.factor, strict=True)
+            )
+        return triple(min(ceil(t * f), n) for t, f, n in zip(tile, view.factor, extent, strict=True)), halo
 
     def check(self) -> None:
         """Have the classifier vote on a few blank pixels, and raise if the parts do not fit together.
@@ -58,7 +78,11 @@ class Predictor:
         deep = sum(feature.plane_count for feature in features if isinstance(feature, Backbone))
         channels = normalisation.channels
         image = Image(np.zeros((channels, 1, 8, 8)), "czyx", normalisation.color, tuple(range(channels)))
-        planes = encode(plain, normalisation.patch(image, Window.whole(image.extent)))
-        votes = self.fitted.trained.votes(np.pad(planes, [(0, deep), (0, 0), (0, 0), (0, 0)]))
-        if self.fitted.marked.shape != votes.shape[:1] or self.fitted.marked.dtype != np.uint8:
-            raise ValueError("its classifier and classes differ")
+        patch = normalisation.patch(image, Window.whole(image.extent))
+        planes, _ = encode(plain, patch)
+        boundary_weights(self.preprocessing.edges, patch)
+        planes, fitted = np.pad(planes, [(0, deep), (0, 0), (0, 0), (0, 0)]), self.fitted
+        for number, trained in enumerate((fitted.trained, *fitted.finer)):
+            votes = trained.votes(planes[len(planes) * number // (len(fitted.finer) + 1) :])
+            if not fitted.marked.shape == self.offsets.shape == votes.shape[:1] or fitted.marked.dtype != np.uint8:
+                raise ValueError("its classifier and classes differ")

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ..backend.arrays import Array
 from ..backend.device import Device
-from ..core.cache import Cache, cached_property
+from ..core.cache import Cache, Value, cached_property
 from ..core.registry import storable
 from ..core.tiling import is_tiled, overview_factor, tile_shape
 from ..core.timing import stage
 from ..core.window import Extent, Window, triple
-from ..costs.edges import Edges, boundary_weights, relative_spacing
+from ..costs.edges import Edges, boundary_weights
 from ..features import Feature, encode
 from ..image import Image
 from ..image.normalisation import Normalisation, Patch
+from ..image.view import View, may_lack_data, relative_spacing
 from ..priors.base import Prior
 from ..solvers.schedule import GRID, Level, pyramid
-from .overview import shrunk
 
 _SOLVER_HALO = 16
 
@@ -47,8 +45,19 @@ class PreparedTile(NamedTuple):
 
     window: Window
     features: Array
+    names: tuple[str, ...]
     levels: list[Level]
     valid: Array | None
+    depth: float
+    """How many pixels apart its slices are."""
+
+    def part(self, inner: Window) -> PreparedTile:
+        """A window of all slices, counted from this tile's corner, as a tile of its own."""
+        weights = self.levels[0].weights[(..., *inner.slices)].copy()
+        weights[0, ..., -1] = weights[1, :, -1] = 0
+        features, valid = self.features[(..., *inner.slices)], None if self.valid is None else self.valid[inner.slices]
+        window = View(self.window).covered(inner)
+        return PreparedTile(window, features, self.names, pyramid(weights, self.depth), valid, self.depth)
 
     @property
     def nbytes(self) -> int:
@@ -56,13 +65,51 @@ class PreparedTile(NamedTuple):
 
 
 class PreparedImage:
-    """One image under one `preprocessing`. What it computes goes to `cache`, and is computed again if that drops it."""
+    """A view of one image under one `preprocessing`. Windows and marks are in the view's pixels.
+
+    What it computes goes to `cache`, and is computed again if that drops it.
+    """
 
     def __init__(
-        self, load: Callable[[], Image], preprocessing: Preprocessing, cache: Cache, device: Device | None = None
+        self,
+        load: Callable[[], Image],
+        view: Callable[[], View],
+        preprocessing: Preprocessing,
+        cache: Cache,
+        device: Device,
     ) -> None:
-        self._load, self.preprocessing, self._cache, self.device = load, preprocessing, cache, device or Device()
+        self._load, self._view, self.preprocessing, self._cache, self.device = load, view, preprocessing, cache, device
         self._key = object()
+        self._parts: dict[View, PreparedImage] = {}
+
+    @cached_property
+    def view(self) -> View:
+        return self._view()
+
+    @cached_property
+    def whole(self) -> Window:
+        return Window.whole(self.view.extent)
+
+    def part(self, inner: View) -> PreparedImage:
+        """A view of this view."""
+        if inner == View(self.whole):
+            return self
+        if inner not in self._parts:
+            self._parts[inner] = self.through(self.view.part(inner))
+        return self._parts[inner]
+
+    def through(self, view: View) -> PreparedImage:
+        """Another view of the same image."""
+        return PreparedImage(self._load, lambda: view, self.preprocessing, self._cache, self.device)
+
+    def overview_of(self, window: Window, classes: int = 2) -> View:
+        """The view in which a prior looks at a window."""
+        return View(window, overview_factor(window.shape, relative_spacing(self.image, self.view)[0], classes))
+
+    @property
+    def overview(self) -> PreparedImage:
+        """All of it, at a size that a prior can look at."""
+        return self.part(self.overview_of(self.whole))
 
     @property
     def xp(self) -> Any:
@@ -72,10 +119,6 @@ class PreparedImage:
     def image(self) -> Image:
         return self._load()
 
-    @cached_property
-    def whole(self) -> Window:
-        return Window.whole(self.image.extent)
-
     @property
     def tiled(self) -> bool:
         return is_tiled(self.whole.stop)
@@ -84,15 +127,23 @@ class PreparedImage:
         """The parts that `window` is solved in."""
         return window.tiles(tile_shape(self.whole.stop), self.whole.stop)
 
+    def has_data(self, window: Window) -> bool:
+        """Whether all of the image under a window has data."""
+        return not may_lack_data(self.image) or self.image.read(self.view.covered(window))[1] is None
+
     def patch(self, window: Window) -> Patch:
         with stage("normalise"):
-            return self.preprocessing.normalisation.patch(self.image, window, self.xp)
+            return self.preprocessing.normalisation.patch(self.image, window, self.xp, self.view)
 
     def tile(self, tile: Window, evict: bool = True) -> PreparedTile:
         """One of `tiles`, prepared. Without `evict`, it pushes nothing else out of the cache."""
         window = tile.grown(self.preprocessing.halo, self.whole.stop)
         cache = self.device.cache or self._cache
         return cache.get((self._key, window), lambda: self._prepare(self.patch(window)), evict=evict)
+
+    def cached(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
+        """Something else of this image, on the host, that is worth keeping. `size` gives its bytes."""
+        return self._cache.get((self._key, key), make, size)
 
     def for_prior(self, prior: Prior) -> Any:
         """What `prior` needs to know of an image that is not tiled. Its one tile is prepared alongside."""
@@ -108,29 +159,7 @@ class PreparedImage:
 
     def _prepare(self, patch: Patch) -> PreparedTile:
         with stage("features"):
-            features = encode(self.preprocessing.features, patch)
+            features, names = encode(self.preprocessing.features, patch)
         with stage("edges"):
-            levels = pyramid(boundary_weights(self.preprocessing.edges, patch), relative_spacing(patch.image)[0])
-        return PreparedTile(patch.window, features, levels, patch.valid)
-
-    @cached_property
-    def factor(self) -> Extent:
-        """How many times smaller the overview is."""
-        return overview_factor(self.whole.stop, relative_spacing(self.image)[0])
-
-    @property
-    def overview(self) -> PreparedImage:
-        """The image at a size that is solved whole."""
-        return self._overview if self.tiled else self
-
-    @cached_property
-    def _overview(self) -> PreparedImage:
-        # Nothing here refers to `self`, so a prepared image is freed without the cycle collector.
-        load, cache, key, factor = self._load, self._cache, (self._key,), self.factor
-        scaling = self.preprocessing.normalisation
-        scaled = replace(scaling, low=np.zeros_like(scaling.low), span=np.ones_like(scaling.span))
-
-        def small() -> Image:
-            return cache.get(key, lambda: shrunk(load(), scaling, factor), lambda image: image.data.nbytes)
-
-        return PreparedImage(small, replace(self.preprocessing, normalisation=scaled), cache, self.device)
+            levels = pyramid(boundary_weights(self.preprocessing.edges, patch), patch.spacing[0])
+        return PreparedTile(patch.window, features, names, levels, patch.valid, patch.spacing[0])

@@ -1,14 +1,17 @@
 """An image's values and features at its marks, gathered tile by tile."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np
 
-from ..backend.arrays import array_module, to_host
+from ..backend.arrays import Array, array_module, to_host
 from ..backend.pool import parallel_map
 from ..core.cache import cached_property
 from ..core.marks import Marks
 from ..core.window import Window
+from ..image.view import View, may_lack_data
 from .prepare import PreparedImage
 
 
@@ -16,6 +19,12 @@ class MarkSampler:
     def __init__(self, prepared: PreparedImage) -> None:
         self.prepared = prepared
         self._known: tuple[np.ndarray, np.ndarray] | None = None
+        self._parts: dict[View, MarkSampler] = {}
+
+    def part(self, inner: View) -> MarkSampler:
+        """The sampler of a view of this one's view."""
+        prepared = self.prepared.part(inner)
+        return self if prepared is self.prepared else self._parts.setdefault(inner, MarkSampler(prepared))
 
     def features_at(self, marks: Marks) -> np.ndarray:
         """(features, marks) uint8. The last answer is kept, so that earlier marks need no tile again."""
@@ -35,28 +44,39 @@ class MarkSampler:
         return self._by_tile(marks, self._values)
 
     def with_data(self, marks: Marks) -> Marks:
-        """The marks that lie on pixels with data."""
+        """Those of the marks on the image itself, not on its view, that lie on pixels with data."""
         if not len(marks) or self._complete:
             return marks
-        return marks[np.isfinite(self.values_at(marks)[0])]
+        return marks[np.isfinite(self._unviewed.values_at(marks)[0])]
+
+    @cached_property
+    def _unviewed(self) -> MarkSampler:
+        return MarkSampler(self.prepared.through(View.whole(self.prepared.image.extent)))
 
     @cached_property
     def _complete(self) -> bool:
-        image = self.prepared.image
-        if self.prepared.tiled:
-            return image.dtype.kind != "f" and image.nodata is image.alpha is image.mask is None
-        return image.read()[1] is None
+        prepared = self._unviewed.prepared
+        return not may_lack_data(prepared.image) if prepared.tiled else prepared.has_data(prepared.whole)
+
+    def _values(self, window: Window, marks: Marks) -> np.ndarray:
+        view, scaled = self.prepared.view, self.prepared.preprocessing.normalisation.scaled
+
+        def read() -> tuple[Array, Array | None]:
+            return view.read(self.prepared.image, window, scaled)
+
+        if view.reduced:
+            values, valid = self.prepared.cached(("values", window), read, lambda found: found[0].nbytes)
+        else:
+            values, valid = self.prepared.image.read(view.covered(window))
+        at = tuple(map(array_module(values).asarray, marks.within(window).coordinates()))
+        found = to_host(values[(slice(None), *at)])
+        found = found if view.reduced else scaled(found)
+        return found if valid is None else np.where(to_host(valid[at]), found, np.nan)
 
     def _features(self, window: Window, marks: Marks) -> np.ndarray:
         tile = self.prepared.tile(window)
         at = self.prepared.xp.asarray(marks.within(tile.window).positions)
         return to_host(tile.features.reshape(len(tile.features), -1).take(at, axis=1))
-
-    def _values(self, window: Window, marks: Marks) -> np.ndarray:
-        values, valid = self.prepared.image.read(window)
-        at = tuple(map(array_module(values).asarray, marks.within(window).coordinates()))
-        scaled = self.prepared.preprocessing.normalisation.scaled(to_host(values[(slice(None), *at)]))
-        return scaled if valid is None else np.where(to_host(valid[at]), scaled, np.nan)
 
     def _by_tile(self, marks: Marks, work: Callable[[Window, Marks], np.ndarray]) -> np.ndarray:
         """Join, in the order of `marks`, the columns that `work` gives for the marks of each tile."""
@@ -70,12 +90,3 @@ class MarkSampler:
         joined = np.empty_like(found)
         joined[:, order] = found
         return joined
-
-    @property
-    def overview(self) -> "MarkSampler":
-        """The sampler of the image's overview."""
-        return self._overview if self.prepared.tiled else self
-
-    @cached_property
-    def _overview(self) -> "MarkSampler":
-        return MarkSampler(self.prepared.overview)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..backend.arrays import Array, to_host
-from ..backend.device import Device
 from ..backend.pool import parallel_map
 from ..core.cache import cached_property
 from ..core.memory import require_room
-from ..core.window import Window, cells
+from ..core.window import Extent, Window, cells
 from ..image import Image
+from ..image.resampling import cells_around
 from .objective import Objective
 from .prepare import PreparedImage, PreparedTile
 
@@ -43,12 +44,16 @@ class Solution(Protocol):
 class WholeSolution:
     """A small image, solved at once. It keeps the votes, but none of the features."""
 
-    def __init__(self, image: Image, tile: PreparedTile, votes: Array, objective: Objective, device: Device) -> None:
-        self.image, self.objective, self.marked = image, objective, objective.fitted.marked
-        self.nearness = objective.prior.nearness
+    def __init__(self, prepared: PreparedImage, tile: PreparedTile, votes: Array, objective: Objective) -> None:
+        self.image, self.objective, self.marked = (
+            prepared.image,
+            objective.for_tile(tile, votes),
+            objective.fitted.marked,
+        )
+        self.prepared, self.nearness, self._device = prepared, objective.prior.nearness, prepared.device
         self._votes, self._window, self._valid = votes, tile.window, tile.valid
-        self.labels, self._device = to_host(objective.labels(votes, tile)), device
-        device.watch(self)
+        self.labels = to_host(self.objective.labels(votes, tile))
+        prepared.device.watch(self)
 
     def leave_gpu(self) -> None:
         self._votes, self.objective = to_host(self._votes), self.objective.on_host()
@@ -65,20 +70,37 @@ class WholeSolution:
         return self.probabilities[(slice(None), *_strided(window, step))]
 
 
+class Overview(NamedTuple):
+    """The solution of a copy that is smaller by `factor`."""
+
+    solution: WholeSolution
+    factor: Extent
+
+    def sampled(self, planes: np.ndarray, window: Window, step: int) -> np.ndarray:
+        """Its labels or probabilities at every `step`th pixel of a window of the large image."""
+        for axis, part, factor in zip((-3, -2, -1), _strided(window, step), self.factor, strict=True):
+            planes = planes.take(np.arange(part.start, part.stop, part.step) // factor, axis=axis)
+        return planes
+
+    def sole_label(self, window: Window) -> int:
+        """The class that has all of a window and its surroundings, if the overview is sure of one; else 0."""
+        near = cells_around(window, self.factor, self.solution.labels.shape).grown(
+            (1, 4, 4), self.solution.labels.shape
+        )
+        labels = self.solution.labels[near.slices]
+        return int(labels.flat[0]) if self.solution.nearness >= 0.5 and labels.min() == labels.max() else 0
+
+
 class TiledSolution:
-    """A large image: an overview's solution, refined on a fixed grid of tiles. Without one, tiles alone."""
+    """A large image, solved on a fixed grid of tiles as they are read. An `overview` stands in for inexact reads."""
 
     def __init__(
-        self,
-        prepared: PreparedImage,
-        marked: np.ndarray,
-        objective: Callable[[], Objective],
-        coarse: WholeSolution | None,
+        self, prepared: PreparedImage, marked: np.ndarray, objective: Callable[[], Objective], overview: Overview | None
     ) -> None:
-        self.image, self.marked = prepared.image, marked
-        self._prepared, self._make_objective, self.coarse = prepared, objective, coarse
+        self.image, self.marked, self.overview = prepared.image, marked, overview
+        self._prepared, self._make_objective = prepared, objective
         self._solved: dict[Window, np.ndarray] = {}
-        self.nearness = coarse.nearness if coarse else 0.0
+        self.nearness = overview.solution.nearness if overview else 0.0
         prepared.device.watch(self)
 
     def leave_gpu(self) -> None:
@@ -101,36 +123,39 @@ class TiledSolution:
         return self.probabilities_in(self._prepared.whole, 1, exact=True)
 
     def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        if not exact and self.coarse:
-            return self._from_overview(self.coarse.labels, window, step)
+        if not exact and self.overview:
+            return self.overview.sampled(self.overview.solution.labels, window, step)
         objective = self.objective
 
-        def solve(tile: Window, evict: bool) -> np.ndarray:
-            if tile not in self._solved:
-                ready = self._prepared.tile(tile, evict)
-                labels = objective.labels(objective.fitted.votes(ready), ready)
-                self._solved[tile] = to_host(labels[tile.within(ready.window).slices].copy())
-            return self._solved[tile]
+        def solve(core: Window, evict: bool) -> np.ndarray:
+            if core not in self._solved:
+                self._solved[core] = self._tile_labels(objective, core, evict)
+            return self._solved[core]
 
         return self._assembled(solve, window, step, (), np.uint8)
 
     def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        if not exact and self.coarse and len(self.coarse.marked) == len(self.marked):
-            return self._from_overview(self.coarse.probabilities, window, step)
+        if not exact and self.overview:
+            return self.overview.sampled(self.overview.solution.probabilities, window, step)
         require_room(4 * len(self.marked) * window.size // step**2, f"The probabilities of {self.image!r}")
         objective = self.objective
 
-        def weigh(tile: Window, evict: bool) -> np.ndarray:
-            ready = self._prepared.tile(tile, evict)
-            odds = objective.probabilities(objective.fitted.votes(ready), ready.window, ready.valid)
-            return to_host(odds[(slice(None), *tile.within(ready.window).slices)])
+        def weigh(core: Window, evict: bool) -> np.ndarray:
+            tile = self._prepared.tile(core, evict)
+            votes = objective.fitted.votes(tile)
+            odds = objective.for_tile(tile, votes).probabilities(votes, tile.window, tile.valid)
+            return to_host(odds[(slice(None), *core.within(tile.window).slices)])
 
         return self._assembled(weigh, window, step, (len(self.marked),), np.float32)
 
-    def _from_overview(self, planes: np.ndarray, window: Window, step: int) -> np.ndarray:
-        for axis, part, factor in zip((-3, -2, -1), _strided(window, step), self._prepared.factor, strict=True):
-            planes = planes.take(np.arange(part.start, part.stop, part.step) // factor, axis=axis)
-        return planes
+    def _tile_labels(self, objective: Objective, core: Window, evict: bool) -> np.ndarray:
+        label = self.overview.sole_label(core) if self.overview else 0
+        if label and (objective.marks.within(core).values == label).all() and self._prepared.has_data(core):
+            return np.broadcast_to(np.uint8(label), core.shape)
+        tile = self._prepared.tile(core, evict)
+        votes = objective.fitted.votes(tile)
+        labels = objective.for_tile(tile, votes).labels(votes, tile)
+        return to_host(labels[core.within(tile.window).slices].copy())
 
     def _assembled(
         self,
@@ -158,6 +183,33 @@ class TiledSolution:
         with _progress(len(tiles), everything) as advance:
             parallel_map(place, tiles)
         return out
+
+
+def solved(
+    prepared: PreparedImage, marked: np.ndarray, objective: Callable[[], Objective], overview: Overview | None = None
+) -> Solution:
+    """The solution of a view: at once if it is small, else tile by tile when it is read."""
+    if prepared.tiled:
+        return TiledSolution(prepared, marked, objective, overview)
+    tile, known = prepared.tile(prepared.whole), objective()
+    return WholeSolution(prepared, tile, known.fitted.votes(tile), known)
+
+
+@dataclass(eq=False)
+class StoredSolution:
+    """Nothing but arrays, so that it can go to another process."""
+
+    image: Image
+    marked: np.ndarray
+    nearness: float
+    labels: np.ndarray
+    probabilities: np.ndarray
+
+    def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
+        return self.labels[_strided(window, step)]
+
+    def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
+        return self.probabilities[(slice(None), *_strided(window, step))]
 
 
 class RelabelledSolution:

@@ -1,11 +1,13 @@
 """What a prior is."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ..backend.arrays import Array
+from ..classifiers.base import Samples, Trained
 from ..core.marks import Marks
 from ..costs.data import PriorCosts
 from ..image.normalisation import Patch
@@ -31,6 +33,33 @@ class Votes(NamedTuple):
     """The count that stands for certainty."""
 
 
+class Crop(NamedTuple):
+    """A square of one slice, at every few pixels. Arrays are on the host, and end in (1, rows, cols)."""
+
+    features: np.ndarray
+    names: tuple[str, ...]
+    edges: np.ndarray
+    """The mean boundary weight around each point: about 1 on flat ground, and 0 on an edge."""
+    valid: np.ndarray
+
+    @property
+    def nbytes(self) -> int:
+        return self.features.nbytes + self.edges.nbytes + self.valid.nbytes
+
+
+class Lesson(NamedTuple):
+    """What a prior is given to make pseudo-labels from."""
+
+    crops: Sequence[Crop]
+    drawn: Sequence[np.ndarray]
+    """For each crop, (classes, 1, rows, cols): whether a point has a mark of the class beside it."""
+    samples: Samples
+    trained: Trained
+    """The classifier that the `samples` of the marks trained."""
+    counts: np.ndarray
+    """The number of marks of each class."""
+
+
 @dataclass(frozen=True)
 class Prior:
     """The prior to which the place of a mark means nothing. Others override its steps.
@@ -40,6 +69,9 @@ class Prior:
 
     alone: float
     """The price of a boundary where appearance alone decides."""
+
+    spatial: ClassVar[bool] = False
+    """Whether the place of a mark means anything."""
 
     def prepare(self, patch: Patch) -> Any:
         """What the other steps need to know of a whole image. It is computed once, and has `nbytes` or is None."""
@@ -51,6 +83,14 @@ class Prior:
     def cues_from_votes(self, prepared: Any, marks: ImageMarks, votes: Votes) -> Cues:
         return {}
 
+    def field_width(self, prepared: Any, marks: ImageMarks, cues: Cues) -> float | None:
+        """If the classes should be sought everywhere in this image, about how many pixels wide they are."""
+        return None
+
+    def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
+        """If the classifier should learn from more than the marks: each class's log-odds on each of the crops."""
+        return None
+
     def costs(self, prepared: Any, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
         """The answer, for `reach` "auto" or "near"."""
-        return PriorCosts.neutral(len(marks.marked), self.alone)
+        return PriorCosts.uniform(np.zeros(len(marks.marked)), self.alone)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from math import hypot, prod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from ..core.marks import Marks, class_numbers
 from ..core.window import Extent, Window, cells
 from ..costs.co3_fit import FITTED
 from ..costs.data import PriorCosts
-from ..costs.edges import relative_spacing
 from ..image.normalisation import Patch
 from ..image.resampling import enlarge
 from .base import Cues, ImageMarks, Prior
@@ -42,8 +41,10 @@ class DistancePrior(Prior):
     smoothness: float
     weight: float
 
+    spatial: ClassVar[bool] = True
+
     def prepare(self, patch: Patch) -> DistanceGrid:
-        extent, size = patch.window.shape, relative_spacing(patch.image)
+        extent, size = patch.window.shape, patch.spacing
         side = max(1, round((prod(extent[1:]) / _CELLS) ** 0.5))
         cell, diagonal = (1, side, side), hypot(*(n * length for n, length in zip(extent, size, strict=True)))
         lengths = tuple(n * length / diagonal for n, length in zip(cell, size, strict=True))
@@ -55,7 +56,7 @@ class DistancePrior(Prior):
         # A class that is marked on other images only may be anywhere.
         nearness = float(marks.shares.min())
         if not nearness:
-            return PriorCosts.neutral(len(marks.marked), self.alone)
+            return PriorCosts.uniform(np.zeros(len(marks.marked)), self.alone)
         xp, table = array_module(prepared.step_costs), _table()
         own, other = (bins(plane, len(table)) for plane in distances(prepared, marks.marks, marks.marked))
         planes = xp.ones((len(own) + 1, *own.shape[1:]), np.float32)

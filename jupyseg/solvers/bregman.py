@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backend.arrays import Array, array_module
 from ..backend.dispatch import kernels_for
-from ..core.registry import storable
+from ..core.registry import check_number, storable
 from ..core.window import Window
 from ..image.resampling import enlarge
 from .base import Revision
@@ -26,6 +26,7 @@ class Bregman:
 
     def __post_init__(self) -> None:
         check_steps(self.steps)
+        check_number("doubt", self.doubt, 0, 1)
 
     def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
         return self.solve_revising(costs, smoothness, levels, values, ())

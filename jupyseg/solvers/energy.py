@@ -54,7 +54,7 @@ def strongest(shares: Array, values: np.ndarray) -> Array:
 
 
 def check_steps(steps: tuple[int, ...]) -> None:
-    if not (isinstance(steps, tuple) and steps and all(isinstance(n, int) and 0 < n <= 100_000 for n in steps)):
+    if not (isinstance(steps, tuple | list) and steps and all(isinstance(n, int) and 0 < n <= 100_000 for n in steps)):
         raise ValueError(f"steps is a tuple of iterations, finest level first, like (4, 10, 30): not {steps!r}.")
 
 

@@ -1,7 +1,8 @@
 """The thesis's solver: Pock's relaxation of the Potts model, which is tighter than the simplex one at junctions."""
 
 from dataclasses import dataclass
-from math import comb
+from math import comb, inf
+from numbers import Real
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Pock:
 
     def __post_init__(self) -> None:
         check_steps(self.steps)
-        if self.gap is not None and not self.gap > 0:
+        if self.gap is not None and not (isinstance(self.gap, Real) and 0 < self.gap < inf):
             raise ValueError(f"gap is a share of the energy, like 0.01, or None: not {self.gap!r}.")
 
     def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:

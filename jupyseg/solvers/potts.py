@@ -9,6 +9,7 @@ from ..backend.arrays import Array, array_module
 from ..backend.dispatch import kernels_for
 from ..core.registry import storable
 from ..image.resampling import PIXEL
+from .energy import check_steps
 from .schedule import Level, cost_pyramid
 
 
@@ -18,6 +19,9 @@ class Potts:
     """`steps` are the iterations at each level, finest first. Each level starts from the coarser one's state."""
 
     steps: tuple[int, ...] = (4, 4, 8, 20)
+
+    def __post_init__(self) -> None:
+        check_steps(self.steps)
 
     def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
         levels = levels[: len(self.steps)]

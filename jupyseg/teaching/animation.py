@@ -14,7 +14,6 @@ from ..core.registry import check_whole, chosen
 from ..image.collection import ImageSource
 from ..image.resampling import PIXEL
 from ..io.readers.seeds import open_seeds
-from ..segmenter import Segmenter
 from ..solvers.energy import Energy, all_shares, energy
 from ..solvers.pock import first_pairs
 from ..solvers.potts import first_state
@@ -54,14 +53,14 @@ def convergence(
     Convergence
         A widget with the picture and the energy at each of about 40 steps.
     """
-    segmenter, opened = Segmenter([image], **settings), open_seeds(seeds)
-    (result,) = segmenter.segment([opened])
-    marked, costs, smoothness = intermediates.solver_input(result, segmenter.prepared())
+    opened = open_seeds(seeds)
+    result, costs, weights, smoothness = intermediates.solver_input(image, opened, **settings)
+    marked = result.solution.marked
     if len(marked) < 2 or not smoothness:
         raise ValueError("A solver has nothing to do unless two classes are marked and smoothness is above 0.")
     busiest = np.count_nonzero(np.reshape(opened, result.image.extent), axis=(1, 2)).argmax()
     classes = [entry for entry in result.classes if entry.value in marked]
-    weights, z = intermediates.edge_weights(segmenter.prepared()), busiest * costs.shape[1] // result.image.extent[0]
+    z = busiest * costs.shape[1] // result.image.extent[0]
     return Convergence(list(record(solver, costs, smoothness, weights, steps, classes, z)))
 
 

@@ -1,16 +1,23 @@
-"""What each stage made on the way to a result. A large image shows those of its overview."""
+"""What each stage made on the way to a result, at a size that can be shown."""
 
 from __future__ import annotations
+
+from math import ceil, prod
+from typing import Any
 
 import numpy as np
 
 from ..backend.arrays import to_host
+from ..core import tiling
+from ..core.tiling import overview_factor
 from ..core.window import Window
 from ..features.base import as_bytes
-from ..image.resampling import enlarge
+from ..image.view import View
+from ..pipeline.frame import FramedSolution
 from ..pipeline.prepare import PreparedImage
 from ..pipeline.solution import TiledSolution, WholeSolution
 from ..result import Result
+from ..segmenter import Segmenter
 
 
 def feature_planes(prepared: PreparedImage) -> dict[str, np.ndarray]:
@@ -33,25 +40,34 @@ def edge_weights(prepared: PreparedImage) -> np.ndarray:
 
 
 def prior(result: Result) -> tuple[np.ndarray, np.ndarray]:
-    """The marked classes' values, and their (classes, cells...) shares from where the marks lie alone."""
-    solution = _whole(result)
-    found = solution.objective.prior
-    costs = to_host(enlarge(found.planes[:-1], found.cell, Window.whole(solution.labels.shape)))
+    """The marked classes' values, and their (classes, ...) shares from the prior alone, over the overview."""
+    solution, view = result.solution, View.whole(result.image.extent)
+    if isinstance(solution, FramedSolution):
+        view, solution = solution.view, solution.inner
+    assert isinstance(solution, WholeSolution | TiledSolution)
+    found, extent = solution.objective.prior, result.image.extent
+    centres = View(Window.whole(extent), overview_factor(extent, 1))
+    costs = to_host(found.planes[:-1])
+    for axis, at in enumerate(centres.centres(Window.whole(centres.extent))):
+        cell = (at - view.window.start[axis]) / view.factor[axis] // found.cell[axis]
+        costs = costs.take(cell.astype(int), axis + 1, mode="clip")
     odds = np.exp(costs.min(axis=0) - costs)
     return solution.marked, odds / odds.sum(axis=0)
 
 
-def solver_input(result: Result, prepared: PreparedImage) -> tuple[np.ndarray, np.ndarray, float]:
-    """The marked classes' values, their costs, and the price of a boundary: what the solver was given."""
-    solution, small = _whole(result), prepared.overview
-    objective, tile = solution.objective, small.tile(small.whole)
+def solver_input(image: Any, seeds: Any, **settings: Any) -> tuple[Result, np.ndarray, np.ndarray, float]:
+    """A result, and the costs, boundary weights and price of a boundary that its solver was given.
+
+    A large image is reduced until it is solved whole.
+    """
+    segmenter = Segmenter([image], **settings)
+    (result,) = segmenter.segment([seeds])
+    if result.tiled:
+        side = max(2, ceil((prod(result.image.extent) / tiling.WHOLE) ** 0.5 * 1.1))
+        segmenter.configure(scale=min(segmenter.settings.scale, 1 / side))
+        (result,) = segmenter.segment([seeds])
+    solution = result.solution.inner if isinstance(result.solution, FramedSolution) else result.solution
+    assert isinstance(solution, WholeSolution)
+    objective, tile = solution.objective, solution.prepared.tile(solution.prepared.whole)
     costs = objective.costs(objective.fitted.votes(tile), tile.window, objective.mark_price)
-    return solution.marked, to_host(costs), objective.boundary_price
-
-
-def _whole(result: Result) -> WholeSolution:
-    solution = result.solution
-    whole = solution.coarse if isinstance(solution, TiledSolution) else solution
-    if not isinstance(whole, WholeSolution):
-        raise ValueError("A model's prediction on a large image has no overview to look at.")
-    return whole
+    return result, to_host(costs), to_host(tile.levels[0].weights), objective.boundary_price

@@ -1,5 +1,8 @@
+import functools
 import io
+import itertools
 import json
+import operator
 import pickle
 from pathlib import Path
 
@@ -7,6 +10,7 @@ import numpy as np
 import pytest
 
 import jupyseg
+from jupyseg import classifiers, features, solvers
 from jupyseg.evaluation import dice
 
 
@@ -57,7 +61,7 @@ def _entry(header, arrays, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, arrays: header.update(version=2), "model format 2.*upgrade"),
+        (lambda header, arrays: header.update(version=3), "model format 3.*upgrade"),
         (lambda header, arrays: header.update(classes=[[9, "x", "#000000"]]), "classes differ"),
         (lambda header, arrays: header["rule"].update(kind="os.system"), "damaged"),
         (lambda header, arrays: header["rule"].update(solver=3), "damaged"),
@@ -87,3 +91,57 @@ def test_another_scale_or_channel_count_is_refused(model, discs):
         model.predict((image.clip(0, 1) * 255).astype(np.uint8))
     with pytest.raises(ValueError, match="has 2 channels"):
         model.predict(np.stack([image, 1 - image], axis=-1))
+
+
+def _numbers(value, path=()):
+    """The path to each number in a header, and to each list of numbers."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value[:2]):
+            yield from _numbers(inner, (*path, key))
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        yield from (path, path[:-1]) if isinstance(path[-1], int) else (path,)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"method": "santner", "solver": "pock", "classifier": "knn"}, {"method": "co3"}]
+)
+def test_a_model_with_any_number_out_of_range_is_refused_or_gives_its_classes(discs, settings):
+    case = discs((48, 48))
+    model, paths = jupyseg.segment(case.image, case.seeds, **settings).model, set()
+    rewritten(model, lambda header, arrays: paths.update(_numbers(header)))
+    assert len(paths) > 10
+    for path, value in itertools.product(sorted(paths, key=str), (-3, 0, 1e30, np.nan, "3", None, [])):
+
+        def change(header, arrays, path=path, value=value):
+            functools.reduce(operator.getitem, path[:-1], header)[path[-1]] = value
+
+        try:
+            loaded = jupyseg.load_model(rewritten(model, change))
+        except ValueError:
+            continue
+        assert (
+            value in (0, None)
+            or (path[0], value) == ("smoothness", 1e30)
+            or {"color", "gray"} & set(path)
+            or path[-1] == "gap"
+        ), path
+        assert set(np.unique(loaded.predict(case.image).labels)) <= {1, 2}, path
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: solvers.Potts((-3,)),
+        lambda: solvers.Potts(()),
+        lambda: solvers.Bregman(doubt=np.nan),
+        lambda: features.Blurs((0,)),
+        lambda: features.Structure(()),
+        lambda: features.Texture(1e9),
+        lambda: features.OwnFunction(abs, -1),
+        lambda: classifiers.Forest(2.5),
+        lambda: classifiers.GentleBoost(rate=0),
+    ],
+)
+def test_a_part_refuses_a_parameter_out_of_range(make):
+    with pytest.raises(ValueError, match=r"number|tuple"):
+        make()

@@ -4,6 +4,7 @@ import multiprocessing
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,11 +13,14 @@ from skimage import color, data, draw, measure
 
 import jupyseg
 from jupyseg.backend import pool
+from jupyseg.classifiers.forest import Forest
 from jupyseg.core.marks import NoMarksError
 from jupyseg.core.window import Window
 from jupyseg.evaluation import corrected, corrections, dice
 from jupyseg.image import as_image
 from jupyseg.image.normalisation import Normalisation
+from jupyseg.pipeline.stages import METHODS
+from jupyseg.priors.learned.evidence import EvidenceSource
 
 
 def photo():
@@ -109,6 +113,57 @@ def test_a_result_outlives_changes_to_its_inputs(discs):
     result = jupyseg.Segmenter(case.image).segment(case.seeds)
     case.seeds[:], case.image[:] = 0, 0
     np.testing.assert_array_equal(result.probabilities, expected)
+
+
+@pytest.mark.parametrize("wrap", [lambda pixels: pixels, np.ma.masked_invalid, as_image])
+def test_results_that_are_read_later_do_not_see_a_reused_buffer(discs, wrap):
+    case = discs()
+    expected, buffer = jupyseg.segment(case.image, case.seeds), case.image.copy()
+    source = np.ma.MaskedArray(buffer) if wrap is np.ma.masked_invalid else wrap(buffer)
+    (listed,), single = jupyseg.segment([source], [case.seeds]), jupyseg.segment(source, case.seeds)
+    predicted = expected.model.predict(source)
+    buffer[:] = 0
+    assert listed.objects().equals(expected.objects()) and single.objects().equals(expected.objects())
+    assert predicted.objects().equals(expected.model.predict(case.image).objects())
+    assert single.model.fingerprint == expected.model.fingerprint
+
+
+def test_a_result_comes_back_from_another_process():
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(1) as processes:
+        found = processes.submit(jupyseg.segment, *photo(), scale=0.5).result()
+    expected = jupyseg.segment(*photo(), scale=0.5)
+    np.testing.assert_array_equal(found.probabilities, expected.probabilities)
+    assert found.objects().equals(expected.objects()) and found.reach == expected.reach
+    np.testing.assert_array_equal(*(one.model.predict(photo()[0]).labels for one in (found, expected)))
+
+
+def test_a_method_is_a_set_of_stages_with_any_sources_of_evidence():
+    asked = []
+
+    class Nothing(EvidenceSource):
+        def from_marks(self, prepared, grid, marks, earlier):
+            asked.append(set(earlier))
+            return {}
+
+    class Unknown(EvidenceSource):
+        def from_marks(self, prepared, grid, marks, earlier):
+            return {"motion": earlier["marks"]}
+
+    def method(source):
+        prior = METHODS["auto"].prior
+        return replace(METHODS["auto"], prior=replace(prior, sources=(*prior.sources, source)))
+
+    np.testing.assert_array_equal(jupyseg.segment(*photo(), method=method(Nothing())).labels, _labels())
+    assert "boundary distance" in asked[0]
+    with pytest.raises(ValueError, match=r"other sources of evidence.*motion"):
+        jupyseg.segment(*photo(), method=method(Unknown()), reach="near")
+
+
+def test_the_forests_name_and_its_class_agree(discs):
+    named, made = (jupyseg.segment(discs().image, discs().seeds, classifier=one) for one in ("forest", Forest()))
+    assert named.model.fingerprint == made.model.fingerprint
 
 
 def test_one_class_fills_the_image_and_none_is_an_error(discs):

@@ -9,6 +9,16 @@ import pytest
 from jupyseg.backend import device
 from jupyseg.backend.cuda import launch
 from jupyseg.core import tiling
+from jupyseg.pipeline import calibration
+
+
+@pytest.fixture(autouse=True)
+def earned(request, monkeypatch):
+    """The GPU has passed its trial, in every test but those of the trial."""
+    if "trial" not in request.fixturenames:
+        monkeypatch.setattr(
+            calibration, "gpu_verdict", lambda cupy: calibration.Verdict([True] * len(calibration.SIDES))
+        )
 
 
 @pytest.fixture

@@ -134,7 +134,7 @@ def test_haralick_matches_graycomatrix(levels, side):
 def test_a_window_with_its_halo_has_the_whole_images_values(family):
     inner = Window((0, 20, 24), (1, 40, 50))
     outer = inner.grown((0, family.halo, family.halo), (1, 61, 77))
-    whole, part = encode([family], patch_of(PHOTO)), encode([family], patch_of(PHOTO, outer))
+    whole, part = encode([family], patch_of(PHOTO))[0], encode([family], patch_of(PHOTO, outer))[0]
     np.testing.assert_array_equal(part[(..., *inner.within(outer).slices)], whole[(..., *inner.slices)])
 
 
@@ -142,8 +142,8 @@ def test_a_window_with_its_halo_has_the_whole_images_values(family):
 @pytest.mark.parametrize("channels", [1, 2, 7])
 def test_slices_are_independent_for_any_channels(family, channels):
     stack = np.random.default_rng(2).random((3, 9, 11, channels))
-    whole = encode([family], patch_of(stack, channel_axis=-1))
-    one = encode([family], patch_of(stack, Window((1, 0, 0), (2, 9, 11)), channel_axis=-1))
+    whole, _ = encode([family], patch_of(stack, channel_axis=-1))
+    one, _ = encode([family], patch_of(stack, Window((1, 0, 0), (2, 9, 11)), channel_axis=-1))
     np.testing.assert_array_equal(one, whole[:, 1:2])
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from problems import Lesson, only_marked, well_posed
+from problems import Case, only_marked, well_posed
 
 import jupyseg
 from jupyseg.core.network import Network
@@ -53,33 +53,40 @@ class _Listener(LearnedPrior):
 
 
 def examples(
-    lessons: Iterable[Lesson], rng: np.random.Generator, network: Network | None, inputs: Sequence[str], **settings: Any
+    cases: Iterable[Case], rng: np.random.Generator, network: Network | None, inputs: Sequence[str], **settings: Any
 ) -> Iterator[Example]:
     """One for each task and, most times, one more after a few corrections of what `network` makes of it."""
-    listener = _Listener(network=network or "untrained")
+    listener = _Listener(network=network or "untrained", gate=None)
     method = replace(METHODS["auto"], prior=listener)
-    for lesson in lessons:
-        color = "channels" if lesson.image.ndim == 3 and rng.random() < 0.06 else None
-        segmenter = jupyseg.Segmenter(lesson.image, method=method, color=color, device="cpu", **settings)
-        for seeds, truth in lesson.tasks:
+    for case in cases:
+        color = "channels" if case.image.ndim == 3 and rng.random() < 0.06 else None
+        segmenter = jupyseg.Segmenter(case.image, method=method, color=color, device="cpu", **settings)
+        for seeds, truth in case.tasks:
             if not well_posed(seeds, truth):
                 continue
             labels = segmenter.segment(seeds).labels
-            yield _example(lesson, seeds, truth, inputs, **listener.heard)
+            yield _example(case, seeds, truth, inputs, **listener.heard)
             if network and rng.random() < 0.6:
                 radius = rng.choice([2, 3, 4, 4, 6])
                 for _ in range(rng.choice([1, 1, 2, 3, 4, 7])):
                     seeds = corrected(seeds, labels, truth, radius)
                     labels = segmenter.segment(seeds).labels
-                yield _example(lesson, seeds, truth, inputs, **listener.heard)
+                yield _example(case, seeds, truth, inputs, **listener.heard)
 
 
-def _small(planes: np.ndarray) -> np.ndarray:
+def small(planes: np.ndarray) -> np.ndarray:
+    """As int8, in steps of 1 / UNIT."""
     return np.clip(np.rint(planes * UNIT), -127, 127).astype(np.int8, order="C")
 
 
+def crossed_share(labels: np.ndarray) -> float:
+    """The logarithm of the share of cells that a boundary crosses."""
+    crossed = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
+    return float(np.log(crossed.mean() + 1e-3))
+
+
 def _example(
-    lesson: Lesson,
+    case: Case,
     seeds: np.ndarray,
     truth: np.ndarray,
     inputs: Sequence[str],
@@ -94,9 +101,7 @@ def _example(
 
     def halved(planes: np.ndarray) -> np.ndarray:
         """The mean stands in for the solver's smoothing, except where that would erase what is sought."""
-        return (
-            planes[:, 0, :: half[1], :: half[2]].astype(np.float32) if lesson.fine else cell_means(planes, half)[:, 0]
-        )
+        return planes[:, 0, :: half[1], :: half[2]].astype(np.float32) if case.fine else cell_means(planes, half)[:, 0]
 
     def shares(labels: np.ndarray) -> np.ndarray:
         planes = (labels == marks.marked[:, None, None, None]).view(np.uint8)
@@ -104,15 +109,13 @@ def _example(
 
     near, wanted = only_marked(seeds, truth), shares(truth)
     kept = min((near == value)[truth == value].mean() for value in marks.marked)
-    labels = wanted.argmax(axis=0)[::2, ::2]
-    crossed = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
     return Example(
-        fold=lesson.fold,
-        own=_small(np.moveaxis(margins[:, :, 0], 1, -1)),
-        shared=_small(np.moveaxis(shared[:-1, 0], 0, -1)),
-        evidence=_small(halved(table[votes.counts])),
+        fold=case.fold,
+        own=small(np.moveaxis(margins[:, :, 0], 1, -1)),
+        shared=small(np.moveaxis(shared[:-1, 0], 0, -1)),
+        evidence=small(halved(table[votes.counts])),
         truth=wanted,
         near_truth=wanted if kept > 0.98 else shares(near),
-        nearness=float(kept > 0.75 and not (lesson.many or lesson.fine)),
-        fineness=float(np.log(crossed.mean() + 1e-3)),
+        nearness=float(kept > 0.75 and not (case.many or case.fine)),
+        fineness=crossed_share(wanted.argmax(axis=0)[::2, ::2]),
     )

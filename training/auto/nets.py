@@ -16,9 +16,14 @@ WEIGHTS = Path(__file__).resolve().parents[2] / "jupyseg" / "priors" / "learned"
 
 
 class UNet(nn.Module):
-    """`widths` channels at each resolution, finest first, with `convolutions` 3×3 layers down and up there."""
+    """`widths` channels at each resolution, finest first, with `convolutions` 3×3 layers down and up there.
 
-    def __init__(self, inputs: int, outputs: int, widths: list[int], convolutions: list[tuple[int, int]]) -> None:
+    Without the `decoder`, it gives one answer for the whole image.
+    """
+
+    def __init__(
+        self, inputs: int, outputs: int, widths: list[int], convolutions: list[tuple[int, int]], decoder: bool = True
+    ) -> None:
         super().__init__()
         self.inputs, self.outputs = inputs, outputs
         self.names: tuple[str, ...] = ()
@@ -31,7 +36,7 @@ class UNet(nn.Module):
                 last = self._layer(last, 3, width, added=last)
             skips.append(last)
         last = self._layer(last, 0, widths[-1])
-        for level in reversed(range(len(widths))):
+        for level in reversed(range(len(widths) * decoder)):
             if self.layers[last][4] != widths[level]:
                 last = self._layer(last, 1, widths[level], rectified=False)
             ups = convolutions[level][1]

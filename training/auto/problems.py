@@ -17,7 +17,7 @@ VARIANTS = {"icgbench": 5, "objects": 11, "medical": 14, "textures": 5, "micro":
 GENERATED = {synthetic.mosaic: 240, synthetic.shapes: 200, synthetic.field: 640, synthetic.specks: 300}
 
 
-class Lesson(NamedTuple):
+class Case(NamedTuple):
     """An image, and one or more sets of strokes with the truth that each asks for."""
 
     fold: int
@@ -30,9 +30,9 @@ class Lesson(NamedTuple):
     """Whether its structures would vanish in an average over a few pixels."""
 
 
-def suite_lessons(
+def suite_cases(
     data: Path, rng: np.random.Generator, vary: bool, variants: dict[str, int] = VARIANTS
-) -> Iterator[Lesson]:
+) -> Iterator[Case]:
     """The suites' problems under other strokes; with `vary`, on another version of the image each time."""
     for suite, count in variants.items():
         many, drawn = suite == "micro", suite not in ("micro", "textures")
@@ -48,28 +48,31 @@ def suite_lessons(
                     (strokes.altered(rng, seeds, truth) if own else strokes.generated(rng, truth, many), truth)
                 )
                 if vary:
-                    yield Lesson(fold, many, image, [tasks.pop()])
+                    yield Case(fold, many, image, [tasks.pop()])
             if tasks:
-                yield Lesson(fold, many, problem.image, tasks)
+                yield Case(fold, many, problem.image, tasks)
 
 
-def other_lessons(data: Path, rng: np.random.Generator, versions: int, share: float, tasks: int) -> Iterator[Lesson]:
+def other_cases(
+    data: Path, rng: np.random.Generator, versions: int, share: float, tasks: int, fields: bool = True
+) -> Iterator[Case]:
     """`versions` of each BSDS photo and a `share` of the generated images, each with `tasks` sets of strokes."""
     found = photos(data)
     for photo in found * versions:
         image, regions = varied(rng, photo.image, photo.truth, scale=rng.uniform(0.9, 1.4))
         truths = [_few_classes(rng, regions) for _ in range(tasks)]
-        yield Lesson(-1, False, image, [(strokes.generated(rng, truth, many=False), truth) for truth in truths])
+        yield Case(-1, False, image, [(strokes.generated(rng, truth, many=False), truth) for truth in truths])
     squares = swatches(found)
     for make, count in GENERATED.items():
-        for _ in range(round(count * share)):
-            (image, truth), many = make(rng, squares), make in (synthetic.field, synthetic.specks)
+        many = make in (synthetic.field, synthetic.specks)
+        for _ in range(round(count * share) * (fields or not many)):
+            image, truth = make(rng, squares)
             drawn = [strokes.generated(rng, truth, many and rng.random() < 0.75) for _ in range(tasks)]
             if fine := make is synthetic.specks:
                 drawn = [strokes.traced(rng, seeds, truth) for seeds in drawn]
             single = make is synthetic.field and rng.random() < 0.12
             chosen = [_singled_out(rng, seeds, truth) if single else (seeds, truth) for seeds in drawn]
-            yield Lesson(-1, False, image, chosen, fine)
+            yield Case(-1, False, image, chosen, fine)
 
 
 def _few_classes(rng: np.random.Generator, regions: np.ndarray) -> np.ndarray:

@@ -111,3 +111,21 @@ def traced(rng: Rng, seeds: np.ndarray, truth: np.ndarray) -> np.ndarray:
         box = tuple(slice(max(0, at - reach), at + reach) for at in _somewhere(rng, truth == 2))
         seeds[box][truth[box] == 2] = 2
     return seeds
+
+
+def casual(rng: Rng, truth: np.ndarray) -> np.ndarray:
+    """A few short, straight strokes for each class, where it is thick and obvious."""
+    seeds, count = np.zeros_like(truth), rng.choice([1, 2, 3, 3, 3, 4, 6])
+    length, radius, obvious = rng.uniform(10, 40), rng.choice([1, 2, 2, 2, 3, 5]), rng.uniform(8, 25)
+    for value in np.flatnonzero(np.bincount(truth.ravel())[1:]) + 1:
+        depth = ndimage.distance_transform_edt(np.pad(truth == value, 1))[1:-1, 1:-1]
+        odds = np.minimum(depth, obvious) ** rng.uniform(2, 4)
+        for _ in range(max(1, count + rng.choice([-1, 0, 0, 0, 1]))):
+            (y, x), angle = _somewhere(rng, odds), rng.uniform(0, np.pi)
+            box = tuple(slice(max(0, at - 45), min(at + 46, n)) for at, n in zip((y, x), truth.shape, strict=True))
+            rows, cols = (grid - at for grid, at in zip(np.ogrid[box], (y, x), strict=True))
+            along, across = rows * np.sin(angle) + cols * np.cos(angle), rows * np.cos(angle) - cols * np.sin(angle)
+            inside = depth[box] >= min(rng.uniform(0.3, 0.7) * depth[y, x], rng.uniform(2, 7))
+            parts = ndimage.label((abs(along) <= length) & (abs(across) <= radius) & inside)[0]
+            seeds[box][parts == parts[y - box[0].start, x - box[1].start]] = value
+    return seeds

@@ -67,7 +67,7 @@ def mosaic(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray
         own = cells == number
         shade = grey + light * rng.normal() + rng.uniform(0.05, 0.12) * texture(rng, shape, swatches)[own]
         image[own] = shade[:, None] + tint * rng.normal(size=3)
-    return _photographed(rng, image, 0.3), _numbered(cells)
+    return photographed(rng, image, 0.3), _numbered(cells)
 
 
 def shapes(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +82,7 @@ def shapes(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray
     colors = rng.permutation(np.linspace(0.2, 0.8, count + 1))[:, None] + rng.choice([0, 0.2]) * rng.normal(
         size=(count + 1, 3)
     )
-    return _photographed(rng, colors[regions].astype(np.float32), 1.2), _numbered(regions)
+    return photographed(rng, colors[regions].astype(np.float32), 1.2), _numbered(regions)
 
 
 def field(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +91,7 @@ def field(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]
     shape = (side, int(side * rng.uniform(0.75, 1)))
     truth = np.ones(shape, np.uint8)
     for value in range(2, 3 + (rng.random() < 0.3)):
-        truth[_instances(rng, shape) & (truth == 1)] = value
+        truth[instances(rng, shape) & (truth == 1)] = value
     colored, image = rng.random() < 0.4, np.zeros((*shape, 3), np.float32)
     contrast = rng.uniform(0.15, 0.5)
     shades = 0.5 + contrast * (rng.permutation(truth.max()) - (truth.max() - 1) / 2) * rng.choice([1, 1, 1, 1, 0.3])
@@ -105,7 +105,7 @@ def field(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]
         image += (
             rng.normal(0, 0.8) * ndimage.gaussian_gradient_magnitude((truth > 1).astype(np.float32), 1.5)[..., None]
         )
-    return _photographed(rng, image, contrast * 3), truth
+    return photographed(rng, image, contrast * 3), truth
 
 
 def specks(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -125,10 +125,10 @@ def specks(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray
             truth[draw.disk(centre, radius, shape=truth.shape)] = 2
     tint = rng.choice([-0.3, 0.3]) + rng.choice([0, 0, 0.15]) * rng.normal(size=3)
     ground = 0.5 + rng.choice([0, 0, 0.02, 0.05]) * texture(rng, truth.shape, swatches)
-    return _photographed(rng, (ground[..., None] + (truth[..., None] - 1) * tint).astype(np.float32), 0.5), truth
+    return photographed(rng, (ground[..., None] + (truth[..., None] - 1) * tint).astype(np.float32), 0.5), truth
 
 
-def _instances(rng: Rng, shape: tuple[int, int]) -> np.ndarray:
+def instances(rng: Rng, shape: tuple[int, int]) -> np.ndarray:
     kind, size = rng.choice(["discs", "discs", "discs", "blobs", "walls", "fibres"]), min(shape) / 500
     if kind == "blobs":
         return noise(rng, shape, rng.uniform(3, 16) * size + 1) > rng.uniform(0, 1.6)
@@ -151,7 +151,7 @@ def _instances(rng: Rng, shape: tuple[int, int]) -> np.ndarray:
     return mask
 
 
-def _photographed(rng: Rng, image: np.ndarray, grain: float) -> np.ndarray:
+def photographed(rng: Rng, image: np.ndarray, grain: float) -> np.ndarray:
     """With blur, uneven light and sensor noise."""
     planes = np.ascontiguousarray(image.transpose(2, 0, 1))
     if rng.random() < 0.6:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from folds import FOLDS
 from nets import WEIGHTS, UNet
-from problems import other_lessons, suite_lessons
+from problems import other_cases, suite_cases
 from train_fusion import blank, fit
 
 from examples import examples
@@ -37,9 +37,9 @@ def main() -> None:
     torch.manual_seed(0)
 
     # The backbone is slow, so an image is not varied, and serves many sets of strokes.
-    lessons = chain(suite_lessons(arguments.data, rng, vary=False), other_lessons(arguments.data, rng, 1, 0.12, 3))
+    cases = chain(suite_cases(arguments.data, rng, vary=False), other_cases(arguments.data, rng, 1, 0.12, 3))
     start = widened(WEIGHTS / "fusion.npz")
-    known = list(examples(lessons, rng, start.network(), start.names, backbone="dinov2"))
+    known = list(examples(cases, rng, start.network(), start.names, backbone="dinov2"))
     fit(start, known, STEPS, RATE).save(WEIGHTS / "fusion_dinov2.npz")
     for fold in range(FOLDS):
         others = [example for example in known if example.fold != fold]

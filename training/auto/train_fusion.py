@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from folds import FOLDS
 from nets import WEIGHTS, UNet, doubled, train
-from problems import other_lessons, suite_lessons
+from problems import other_cases, suite_cases
 from torch.nn import functional
 
 from examples import UNIT, Example, examples
@@ -80,12 +80,12 @@ def main() -> None:
     rng = np.random.default_rng(1)
     torch.manual_seed(0)
 
-    known = list(examples(other_lessons(arguments.data, rng, versions=4, share=1, tasks=1), rng, None, INPUTS))
+    known = list(examples(other_cases(arguments.data, rng, versions=4, share=1, tasks=1), rng, None, INPUTS))
     first = fit(blank(), known, 1200, 4e-3)
-    known += examples(suite_lessons(arguments.data, rng, vary=True), rng, first.network(), INPUTS)
-    known += examples(other_lessons(arguments.data, rng, versions=2, share=0.2, tasks=1), rng, first.network(), INPUTS)
+    known += examples(suite_cases(arguments.data, rng, vary=True), rng, first.network(), INPUTS)
+    known += examples(other_cases(arguments.data, rng, versions=2, share=0.2, tasks=1), rng, first.network(), INPUTS)
     # Scans are the fewest and the most varied, so the last steps see more versions of them.
-    scans = list(examples(suite_lessons(arguments.data, rng, True, {"medical": 28}), rng, first.network(), INPUTS))
+    scans = list(examples(suite_cases(arguments.data, rng, True, {"medical": 28}), rng, first.network(), INPUTS))
     for fold in (*range(FOLDS), None):
         most, more = ([example for example in some if example.fold != fold] for some in (known, scans))
         net = fit(fit(first, most, 4000, 3e-3), most + more, 1200, 1.2e-3)

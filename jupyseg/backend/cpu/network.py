@@ -16,11 +16,12 @@ _RUN = 8  # pixels summed at a time, each in its own register
 def run_network(network: Network, items: Sequence[np.ndarray], shared: np.ndarray) -> np.ndarray:
     """The (items, outputs, slices, rows, cols) answers to float32 (planes, slices, rows, cols) items.
 
-    Each slice of each item goes through alone, with the `shared` planes after its own.
+    Each slice of each item goes through alone, with the `shared` planes after its own. The rows and cols of
+    the answers are those of the last layer.
     """
     _, slices, rows, cols = shared.shape
     tensors, size = _layout(network, rows, cols)
-    out = np.empty((len(items), network.outputs, slices, rows, cols), np.float32)
+    out = np.empty((len(items), network.outputs, slices, *tensors[-1, 1:3]), np.float32)
     lines = (len(items[0]) + len(shared)) * (cols + _RUN) + int(network.layers[:, 4].max())
 
     def run(job: tuple[int, int]) -> None:

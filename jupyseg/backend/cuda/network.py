@@ -15,7 +15,7 @@ def run_network(network: Network, items: Sequence[Array], shared: Array) -> Arra
     xp, (_, slices, rows, cols) = array_module(shared), shared.shape
     images = len(items) * slices
     layers, size, steps = _layout(xp, network, images, rows, cols)
-    out = xp.empty((len(items), network.outputs, slices, rows, cols), np.float32)
+    out = xp.empty((len(items), network.outputs, slices, *network.sizes(rows, cols)[-1]), np.float32)
     planes = map(xp.ascontiguousarray, (xp.concatenate(list(items)), shared))
     arrays = *planes, resident(xp, network, "weights"), uploaded(xp, layers), xp.empty(size, np.float32), out
     sizes = images, len(items[0]), len(shared), slices, network.outputs

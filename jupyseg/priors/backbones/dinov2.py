@@ -18,10 +18,8 @@ from ...backend.device import AT_CLOSE
 from ...core.cache import Cache
 from ...core.extras import require
 from ...core.registry import storable
-from ...core.tiling import sample_windows
-from ...features.base import Planes
-from ...image import Image
-from ...image.normalisation import Normalisation, Patch
+from ...features.base import Planes, Sample
+from ...image.normalisation import Patch
 from ...image.resampling import resized
 from .token_cues import TokenCues, projected, token_components
 
@@ -48,13 +46,17 @@ class Dinov2:
     halo = 48
     plane_count = _COMPONENTS
 
+    def __post_init__(self) -> None:
+        mixing = self.mixing
+        if mixing is not None and not (mixing.ndim == 2 and len(mixing) == _COMPONENTS and np.isfinite(mixing).all()):
+            raise ValueError("the backbone's components are not valid")
+
     @property
     def evidence(self) -> TokenCues:
         return TokenCues(self)
 
-    def fitted(self, image: Image, normalisation: Normalisation, xp: Any = np) -> Self:
-        (window,) = sample_windows(image.extent, 1, 640)
-        tokens = self.tokens(normalisation.patch(image, window, xp))
+    def fitted(self, sample: Sample) -> Self:
+        tokens = self.tokens(sample(1, 640)[0])
         mixing = token_components(tokens, _COMPONENTS)
         return replace(self, mixing=mixing / (projected(tokens, mixing).std(axis=(1, 2, 3))[:, None] + 1e-6))
 
@@ -67,7 +69,7 @@ class Dinov2:
         rgb = to_host(_as_rgb(patch))
         slices, rows, cols = patch.window.shape
         # Tiles must agree with each other, and a stack is slow enough as it is.
-        zoom = min(3, sqrt(_TOKENS / (rows * cols)) * _TOKEN) if prod(patch.image.extent) == rows * cols else 1
+        zoom = min(3, sqrt(_TOKENS / (rows * cols)) * _TOKEN) if prod(patch.view.extent) == rows * cols else 1
         size = max(2, round(rows * zoom / _TOKEN)), max(2, round(cols * zoom / _TOKEN))
         on_gpu = is_gpu(array_module(patch.values))
         key = self.folder, size, on_gpu, rgb.shape, blake2b(np.ascontiguousarray(rgb).data).digest()

@@ -9,7 +9,6 @@ import numpy as np
 
 from ...backend.arrays import Array, array_module, to_host
 from ...backend.dispatch import kernels_for
-from ...core.marks import class_numbers
 from ...image.normalisation import Patch
 from ..base import Cues, ImageMarks, Votes
 from .grid_features import FAR, GridFeatures
@@ -29,10 +28,9 @@ class GridMarks(NamedTuple):
 
     @classmethod
     def of(cls, grid: GridFeatures, marks: ImageMarks) -> GridMarks:
-        numbers, coarse = np.flatnonzero(marks.shares), marks.marks.on_grid(grid.cell)
-        drawn = np.zeros((len(marks.marked), *coarse.extent), bool)
-        drawn.reshape(len(drawn), -1)[class_numbers(coarse.values, marks.marked), coarse.positions] = True
-        return cls(numbers, drawn[numbers], array_module(grid.valid).asarray(~drawn[numbers]).astype(np.float32))
+        numbers = np.flatnonzero(marks.shares)
+        drawn = marks.marks.on_grid(grid.cell).masks(marks.marked)[numbers]
+        return cls(numbers, drawn, array_module(grid.valid).asarray(~drawn).astype(np.float32))
 
 
 @dataclass(frozen=True)

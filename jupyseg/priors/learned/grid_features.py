@@ -9,7 +9,7 @@ import numpy as np
 from ...backend.arrays import Array, array_module, to_host
 from ...backend.dispatch import infer, kernels_for
 from ...core.window import Extent, Window, cells
-from ...costs.edges import relative_spacing, steps
+from ...costs.edges import steps
 from ...features.base import Planes, as_bytes
 from ...features.filters import oriented_energy
 from ...image.filters import blur, slope
@@ -121,7 +121,7 @@ def grid_features(patch: Patch) -> GridFeatures:
         Planes("texture", texture, -5.6, -0.6),
         Planes("tones", xp.concatenate([blur(centred, 2), centred]), -1, 1.1, root=True),
     ]
-    depth, height, width = relative_spacing(patch.image)
+    depth, height, width = patch.spacing
     valid = xp.ones(patch.window.shape, bool) if patch.valid is None else patch.valid
     return GridFeatures(
         cell=cell,

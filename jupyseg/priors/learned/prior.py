@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from ...backend.dispatch import infer
 from ...core.network import Network
 from ...costs.data import PriorCosts
 from ...image.normalisation import Patch
-from ..base import Cues, ImageMarks, Prior, Votes
+from ..base import Cues, ImageMarks, Lesson, Prior, Votes
 from .cues import Distances, PixelVotes, RegionVotes
 from .evidence import EvidenceSource, GridMarks, margins
+from .gate import field_width
 from .grid_features import GridFeatures, grid_features
+from .teacher import teacher_logits
 from .weights import shipped
 
 OFFSET, GAIN, SWITCH = 3, 2, 2
@@ -45,6 +47,12 @@ class LearnedPrior(Prior):
     sources: tuple[EvidenceSource, ...] = (Distances(), RegionVotes(), PixelVotes())
     network: Network | str = "fusion"
     """The network that was trained on these sources, or the name of one that ships."""
+    gate: Network | str | None = "gate"
+    """Likewise, the network that tells a field from a scene. Without one, every image is a scene."""
+    teacher: Network | str | None = "teacher"
+    """Likewise, the network that makes pseudo-labels for a field."""
+
+    spatial: ClassVar[bool] = True
 
     def with_source(self, source: EvidenceSource, name: str) -> LearnedPrior:
         """This prior with one more source. A network that ships gives way to the one whose name ends in `name`."""
@@ -71,8 +79,14 @@ class LearnedPrior(Prior):
         found = (source.from_votes(own, prepared.grid, on_grid, votes) for source, own in pairs)
         return {name: cue for cues in found for name, cue in cues.items()}
 
+    def field_width(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues) -> float | None:
+        return field_width(_loaded(self.gate), prepared.grid, marks, cues) if self.gate else None
+
+    def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
+        return teacher_logits(_loaded(self.teacher), lesson()) if self.teacher else None
+
     def costs(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
-        network = shipped(self.network) if isinstance(self.network, str) else self.network
+        network = _loaded(self.network)
         answers = infer(network, *network_inputs(network.inputs, prepared.grid, cues, reach == "near"))
 
         xp = array_module(answers)
@@ -103,6 +117,10 @@ def network_inputs(names: Sequence[str], grid: GridFeatures, cues: Cues, near: b
     leads, lowest = margins(xp.stack([cues[name] for name in names[: len(cues)]]))
     context = grid.context | {"near": xp.full_like(lowest[0], SWITCH * near)}
     return leads, xp.concatenate([lowest, *(context[name][None] for name in names[2 * len(cues) :])])
+
+
+def _loaded(network: Network | str) -> Network:
+    return shipped(network) if isinstance(network, str) else network
 
 
 def _sigmoid(values: Array) -> Array:

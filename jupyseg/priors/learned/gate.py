@@ -1,0 +1,33 @@
+"""The gate: a network that tells a field of many instances from a scene whose classes lie around their marks."""
+
+import numpy as np
+
+from ...backend.arrays import Array, array_module, to_host
+from ...backend.dispatch import infer
+from ...core.network import Network
+from ..base import Cues, ImageMarks
+from .evidence import margins
+from .grid_features import GridFeatures
+
+CUES = (
+    "straight distance", "boundary distance", "colour distance", "marks", "enclosure of marks",
+    "region votes", "region vote distance", "pixel votes", "pixel vote distance",
+)  # fmt: skip
+CONTEXT = ("boundary", "colour change", "texture change", "lightness", "roughness", "enclosure")
+
+
+def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Array, Array]:
+    """The margins and the shared planes at every other cell, in the slice that has most marks."""
+    xp, z = array_module(grid.valid), int(np.bincount(marks.marks.coordinates()[0]).argmax())
+    every_other = np.s_[..., z : z + 1, ::2, ::2]
+    leads, lowest = margins(xp.stack([cues[name][every_other] for name in CUES]))
+    return leads, xp.concatenate([lowest, xp.stack([grid.context[name][every_other] for name in CONTEXT])])
+
+
+def field_width(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues) -> float | None:
+    """About how many pixels wide the structures of a field are; None if the image is a scene.
+
+    The network gives the log-odds of a field, and the log of the share of cells that a boundary crosses, plus 2.
+    """
+    field, crossed = to_host(infer(network, *gate_inputs(grid, marks, cues))).mean(axis=(0, 2, 3, 4))
+    return 2 * grid.cell[1] * float(np.exp(2 - crossed)) if field > 0 else None

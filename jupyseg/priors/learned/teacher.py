@@ -1,0 +1,107 @@
+"""The teacher: a network that labels a few crops of a field, for the classifier to learn from.
+
+People mark the middle of large, obvious regions. A classifier that sees only those takes the widest features for the
+best, has no sample near an edge, and thinks that all classes are equally common. The teacher weighs that classifier
+against plain linear ones, and has learned where boundaries then lie. It runs on the host, on a lattice of pixels.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...backend.dispatch import infer, kernels_for
+from ...backend.pool import parallel_map
+from ...classifiers.base import Samples
+from ...core.network import Network
+from ..base import Crop, Lesson
+from .evidence import margins
+
+# The features of each linear discriminant, by how their names begin. One that finds none of them takes all.
+_DISCRIMINANTS = {"colour": "blur 1", "fine contrast": "contrast 3", "wide contrast": "contrast 12", "all": ""}
+LOGIT_UNIT = 3
+"""The log-odds for which the network's output is 1."""
+_SHRINKAGE = 0.3  # the share of the mean variance that is added to each
+_FARTHEST = 60  # the geodesic distance beyond which a mark says nothing about a place
+
+
+def teacher_logits(network: Network, lesson: Lesson) -> list[np.ndarray]:
+    """For each crop, each class's (classes, 1, rows, cols) log-probability, up to a constant at each point."""
+    return parallel_map(
+        lambda inputs: LOGIT_UNIT * infer(network, list(inputs[0]), inputs[1])[:, 0], teacher_inputs(lesson)
+    )
+
+
+def teacher_inputs(lesson: Lesson) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each crop, the network's (classes, planes, 1, rows, cols) inputs, and those that all classes share."""
+    names = lesson.crops[0].names
+    rows = [[n for n, name in enumerate(names) if name.startswith(start)] for start in _DISCRIMINANTS.values()]
+    discriminants = [_Discriminant(lesson.samples, own or list(range(len(names)))) for own in rows]
+
+    def evidence(crop: Crop, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = crop.features.astype(np.float32)
+        votes = -0.7 * np.log(lesson.trained.votes(crop.features) * np.float32(1 / lesson.trained.total) + 0.03)
+        distances = _log_distances(crop, drawn)
+        leads, lowest = margins(np.stack([votes, distances, *(one.costs(values) for one in discriminants)]))
+        for number, one in enumerate(discriminants, 2):
+            leads[:, number] = _squashed(leads[:, number] / one.separation[:, None, None, None])
+        oddness = 0.4 * np.log(discriminants[0].squared_distances(values) + 1) - 1
+        own = np.concatenate([leads, distances[:, None], oddness[:, None]], axis=1)
+        return own, np.stack([lowest[0], 3 * crop.edges - 1.5, crop.valid], dtype=np.float32)
+
+    found = parallel_map(lambda pair: evidence(*pair), zip(lesson.crops, lesson.drawn, strict=True))
+    pairs = zip(found, lesson.crops, strict=True)
+    wins = sum(((own[:, [0, 2]] > 0) & crop.valid).sum(axis=(2, 3, 4)) for (own, _), crop in pairs)
+    facts = [
+        *(0.5 * np.log(one.separation + 0.1) - 0.7 for one in discriminants),
+        *(0.6 * np.log(won / max(won.sum(), 1) + 0.003) + 1 for won in np.transpose(wins)),
+        0.7 * np.log(lesson.counts / lesson.counts.max()) + 0.5,
+    ]
+    constants = np.transpose(facts).astype(np.float32)[..., None, None, None]
+    return [
+        (np.concatenate([own, np.broadcast_to(constants, constants.shape[:2] + own.shape[2:])], axis=1), shared)
+        for own, shared in found
+    ]
+
+
+class _Discriminant:
+    """Fisher's linear discriminant on some of the features, with all classes weighing the same."""
+
+    def __init__(self, samples: Samples, rows: list[int]) -> None:
+        self._rows, values = rows, samples.features[rows].astype(np.float64)
+        members = (samples.labels == np.arange(samples.labels.max() + 1)[:, None]) / np.bincount(samples.labels)[
+            :, None
+        ]
+        means = members @ values.T
+        centred = values - means[samples.labels].T
+        scatter = (centred * members.mean(axis=0)) @ centred.T
+        scatter += np.eye(len(rows)) * (_SHRINKAGE * np.trace(scatter) / len(rows) + 0.5)
+        whiten = np.linalg.inv(np.linalg.cholesky(scatter))
+        centres = means @ whiten.T
+        self._whiten, self._centres = whiten.astype(np.float32), centres.astype(np.float32)
+        self._weights = (centres @ whiten).astype(np.float32)
+        gaps = np.square(centres[:, None] - centres).sum(axis=2) + np.diag(np.full(len(means), np.inf))
+        self.separation = (gaps.min(axis=1) / 2 + 1e-3).astype(np.float32)
+        """Each class's lead over the nearest other one, at its own mean."""
+
+    def costs(self, values: np.ndarray) -> np.ndarray:
+        """(classes, ...) for (features, ...) values."""
+        halves = np.square(self._centres).sum(axis=1) / 2
+        return halves[:, None, None, None] - np.einsum("kf,fzyx->kzyx", self._weights, values[self._rows])
+
+    def squared_distances(self, values: np.ndarray) -> np.ndarray:
+        """The squared Mahalanobis distance from each class's mean."""
+        white = np.einsum("gf,fzyx->gzyx", self._whiten, values[self._rows])
+        return np.square(white - self._centres[..., None, None, None]).sum(axis=1)
+
+
+def _squashed(values: np.ndarray) -> np.ndarray:
+    """Twice the value near 0, and less than 4 however large it is."""
+    return 4 * values / (2 + np.abs(values))
+
+
+def _log_distances(crop: Crop, drawn: np.ndarray) -> np.ndarray:
+    """The log of the distance from each class's marks in the crop, where steps across edges are long."""
+    distances = np.where(drawn, np.float32(0), np.float32(_FARTHEST))
+    step_costs = np.repeat(8 * np.square(1.15 - crop.edges)[None], len(drawn), axis=0)
+    kernels_for(distances).geodesic(distances, step_costs, step_costs, (1, 1, 1), 1)
+    return 0.8 * np.log(distances + 1) - 2

@@ -1,0 +1,42 @@
+"""The pull of a correction on the region around it, where classes are otherwise sought everywhere.
+
+Without it, a stroke on one of many look-alikes would change little more than the pixels under it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..backend.arrays import Array, array_module
+from ..backend.dispatch import kernels_for
+from ..core.window import Window
+from ..costs.data import PriorCosts
+from ..image.filters import blur
+from ..image.resampling import cell_means
+from .base import Votes
+
+PULL_CELL = (1, 4, 4)
+_REACH = 12  # cells over flat ground: less than a tile's halo, so that tiles agree
+_STEEP = 20  # how many steps over flat ground it takes to cross the strongest edge
+_AGREED = 0.8  # the share of the votes at which the classifier needs no help
+_PULL = 3.0  # the cost that a class saves beside its marks
+
+
+def with_local_pull(prior: PriorCosts, votes: Votes, weights: Array, window: Window, drawn: np.ndarray) -> PriorCosts:
+    """Uniform costs, lowered around the marks that the `votes` miss, as far as the boundary `weights` show no edge.
+
+    `drawn` is (classes, cells...): which of the window's cells of size `PULL_CELL` hold a mark of each class.
+    """
+    xp, here = array_module(weights), np.flatnonzero(drawn.any(axis=(1, 2, 3)))
+    if not len(here):
+        return prior
+    missed = xp.asarray(drawn[here]) & (cell_means(votes.counts[xp.asarray(here)], PULL_CELL) < _AGREED * votes.total)
+    distances = (~missed).astype(np.float32) * _REACH
+    flatness = cell_means(weights[:2], PULL_CELL).sum(axis=0)
+    step_costs = xp.maximum(_STEEP * (1 - flatness / (blur(flatness, 4) + 1e-6)), 1)
+    step_costs = xp.repeat(step_costs[None], len(here), axis=0)
+    kernels_for(distances).geodesic(distances, step_costs, xp.full_like(distances, _REACH), (1, 1, 1), 1)
+    planes = xp.empty((len(drawn) + 1, *drawn.shape[1:]), np.float32)
+    planes[...] = xp.asarray(prior.planes)
+    planes[xp.asarray(here)] -= _PULL * (1 - distances / _REACH)
+    return replace(prior, planes=planes, cell=PULL_CELL, corner=window.start)
