@@ -1,8 +1,9 @@
 """Files in and files out: how real files read, and how long exports and commands take beside libraries.
 
-python benchmarks/files.py DATA [--parts read landsat predict exports commands] [--sizes 256x256 ...]
+python benchmarks/files.py DATA [--parts read formats slide landsat predict exports commands] [--sizes 256x256 ...]
 
 DATA holds `files/` and `icgbench/`. Times are the best of a few runs, with kernels already compiled.
+`formats` needs the extras for files, and `slide` JupyterLab, Chromium and 2 GB of disk.
 """
 
 import argparse
@@ -11,11 +12,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice
+from functools import partial
+from itertools import cycle, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import imagecodecs
 import numpy as np
 import pandas as pd
 import PIL.Image
@@ -43,12 +46,107 @@ def read(options: argparse.Namespace, work: Path) -> None:
     for folder in sorted((options.data / "files").iterdir()):
         for path in image_files(folder):
             try:
-                image = jupyseg.read_image(path)
-            except ValueError as error:
-                print(f"refused: {error}")
-                continue
-            valid = image.read()[1]
-            print(image, "" if valid is None else f"{1 - valid.mean():.0%} missing")
+                images = jupyseg.read_image(path, series="all")
+            except ValueError:  # it has both slices and time points
+                images = jupyseg.read_image(path, series="all", time=0)
+            for image in images:
+                valid = image.read()[1]
+                print(image, "" if valid is None else f"{1 - valid.mean():.0%} missing")
+
+
+def format_tasks(volume: np.ndarray, work: Path) -> Iterator[tuple[Path, str, Task]]:
+    """`volume` in each format whose library can write it, and that library's own way to read it whole."""
+    import av
+    import h5py
+    import mrcfile
+    import nibabel
+    import nrrd
+    import pydicom
+    from pylibCZIrw import czi
+
+    mrcfile.write(work / "a.mrc", volume)
+    yield work / "a.mrc", "mrcfile", lambda: mrcfile.read(work / "a.mrc")
+    with h5py.File(work / "a.h5", "w") as file:
+        file.create_dataset("raw", data=volume, compression="lzf")
+    yield work / "a.h5", "h5py", lambda: h5py.File(work / "a.h5")["raw"][...]
+    for path in (work / "a.nii", work / "a.nii.gz"):
+        nibabel.save(nibabel.Nifti1Image(volume.T, np.eye(4)), path)
+        yield path, "NiBabel", lambda path=path: np.asarray(nibabel.load(path, mmap=False).dataobj)
+    nrrd.write(str(work / "a.nrrd"), volume.T, compression_level=1)
+    yield work / "a.nrrd", "pynrrd", lambda: nrrd.read(str(work / "a.nrrd"))
+
+    with czi.create_czi(str(work / "a.czi")) as file:
+        for z, plane in enumerate(volume):
+            file.write(plane, plane={"Z": z})
+
+    def read_czi() -> np.ndarray:
+        with czi.open_czi(str(work / "a.czi")) as file:
+            return np.array([file.read(plane={"Z": z}) for z in range(len(volume))])
+
+    yield work / "a.czi", "pylibCZIrw", read_czi
+
+    with av.open(str(work / "a.mp4"), "w") as file:
+        stream = file.add_stream("h264", 25, width=volume.shape[2], height=volume.shape[1])
+        for plane in volume:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.uint8(plane >> 4), "gray")))
+        file.mux(stream.encode())
+
+    def read_video() -> np.ndarray:
+        with av.open(str(work / "a.mp4")) as file:
+            return np.array([frame.to_ndarray(format="rgb24") for frame in file.decode()])
+
+    yield work / "a.mp4", "PyAV", read_video
+
+    (series := work / "dicom").mkdir()
+    for z, plane in enumerate(volume):
+        scan = pydicom.Dataset()
+        scan.SOPClassUID, scan.PixelSpacing = pydicom.uid.CTImageStorage, [1, 1]
+        scan.ImagePositionPatient, scan.ImageOrientationPatient = [0, 0, z], [1, 0, 0, 0, 1, 0]
+        scan.set_pixel_data(plane, "MONOCHROME2", 16)
+        scan.save_as(series / f"{z}.dcm", enforce_file_format=True)
+    yield series, "pydicom", lambda: np.array([pydicom.dcmread(path).pixel_array for path in series.iterdir()])
+
+
+def formats(options: argparse.Namespace, work: Path) -> None:
+    """Reading beside each format's own library: a 64×512×512 volume, and the real ND2 and LIF, which are small."""
+    import liffile
+    import nd2
+
+    def compare(path: Path, ours: Task, peer: str, theirs: Task) -> None:
+        mine, other = best(ours), best(theirs)
+        print(f"{path.name:22}{1e3 * mine:9.1f} ms   {peer:11}{1e3 * other:9.1f} ms {other / mine:6.2f}×", flush=True)
+
+    volume = np.array([np.roll(data.camera(), z, axis=1) for z in range(64)], np.uint16) << 4
+    for path, peer, theirs in format_tasks(volume, work):
+        compare(path, partial(jupyseg.read_image, path), peer, theirs)
+    nikon, leica = (options.data / "files" / "microscopy" / name for name in ("cluster.nd2", "wavelength-sweep.lif"))
+    compare(nikon, partial(jupyseg.read_image, nikon, time=0), "nd2", partial(nd2.imread, nikon))
+    compare(leica, partial(jupyseg.read_image, leica, series=0), "liffile", partial(liffile.imread, leica, 0))
+
+
+def write_slide(path: Path, side: int) -> None:
+    """An Aperio slide of JPEG tiles, with levels 4, 16, … times smaller. The tiles are all alike."""
+    tile = imagecodecs.jpeg8_encode(np.ascontiguousarray(data.immunohistochemistry()[:256, :256]), 90)
+    options = {"dtype": "uint8", "tile": (256, 256), "compression": "jpeg", "metadata": None}
+    head = "Aperio Image Library v12\r\n|MPP = 0.25"
+    with tifffile.TiffWriter(path, bigtiff=True) as file:
+        for level in range(4):
+            length = side // 4**level
+            tiles = repeat(tile, (-(-length // 256)) ** 2)
+            file.write(tiles, shape=(length, length, 3), description=head, **options)
+            if level == 0:
+                file.write(data.immunohistochemistry(), description=head, metadata=None)  # the thumbnail
+
+
+def slide(options: argparse.Namespace, work: Path) -> None:
+    """From running the cell, in a new kernel, to the slide's first picture in JupyterLab."""
+    from driver import chromium, jupyter
+    from widget import first_picture, opened
+
+    write_slide(path := work / "slide.svs", options.slide_side)
+    print(f"{jupyseg.read_image(path)}, {path.stat().st_size / 1e9:.1f} GB (bar: 2 s)")
+    with chromium() as browser, jupyter() as server, opened(browser, server, f"image = {str(path)!r}") as notebook:
+        first_picture(notebook)
 
 
 def landsat(options: argparse.Namespace, work: Path) -> None:
@@ -218,7 +316,7 @@ def peer_command(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (read, landsat, predict, exports, commands)}
+    parts = {part.__name__: part for part in (read, formats, slide, landsat, predict, exports, commands)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=[*parts, "peer"], default=list(parts))
@@ -228,6 +326,7 @@ def main() -> None:
         type=lambda text: tuple(map(int, text.split("x"))),
         default=[(256, 256), (391, 625), (2048, 2048), (5000, 5000)],
     )
+    parser.add_argument("--slide-side", type=int, default=76_000, help="in pixels; the default makes a 2 GB file")
     parser.add_argument("--photos", type=int, default=100)
     parser.add_argument("--cpu-time", action="store_true", help="time exports by CPU, for a busy machine")
     options = parser.parse_args()
