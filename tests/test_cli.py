@@ -183,6 +183,14 @@ def test_an_interrupted_run_leaves_nothing_that_looks_corrected(run, monkeypatch
     assert get("out/photo.png")[17, 37] == 4
 
 
+def test_predict_sees_a_change_in_a_file_beside_the_input(run):
+    for east in (15, 45):
+        Path("photo.pgw").write_text(f"30\n0\n0\n-30\n{east}\n-15\n")
+        assert "1 written" in run("predict model photo.png -o out")
+        assert "1 skipped" in run("predict model photo.png -o out")
+        assert jupyseg.read_image("out/photo.png").geo.transform[2] == east - 15
+
+
 def test_predict_names_what_a_folder_leaves_out(run):
     put("in/a.png", photo())
     for name in ("b.heic", "a.prj", ".hidden", "Thumbs.db"):

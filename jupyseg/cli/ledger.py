@@ -58,7 +58,7 @@ class Ledger:
         self._append(claims)
         return outputs
 
-    def publish(self, draft: Path, output: Path, fields: dict[str, str]) -> bool:
+    def publish(self, draft: Path, output: Path, fields: dict[str, Any]) -> bool:
         """Move the files in the folder `draft` into place, unless `output` was corrected meanwhile.
 
         The record comes first and names the old content too, so that wherever a run is killed, the next one

@@ -7,7 +7,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -139,7 +139,7 @@ class _Job(NamedTuple):
 class _Draft(NamedTuple):
     folder: Path
     """Holds the finished output, and any file that goes with it."""
-    fields: dict[str, str]
+    fields: dict[str, Any]
     """What the ledger needs to know."""
 
 
@@ -151,7 +151,9 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> _
     if not source.exists():
         raise FileNotFoundError(f"There is no file {source}.")
     key = hashlib.sha256((job.causes + digest(source)).encode()).hexdigest()
-    if not job.force and before.get("key") == key and output.exists() and before.get("digest") == digest(output):
+    others = before.get("others", {})
+    same_input = before.get("key") == key and others == _digests(source.parent, others)
+    if not job.force and same_input and output.exists() and before.get("digest") == digest(output):
         return "skipped"
     if is_corrected(output, before):
         return "kept"
@@ -163,7 +165,13 @@ def _predict(job: _Job, source: Path, output: Path, before: dict[str, Any]) -> _
             result.save(draft, job.what)
     else:
         job.model.predict(image, device=job.device).save(draft, job.what)
-    return _Draft(draft.parent, {"key": key, "digest": digest(draft)})
+    # Pixels or a map position may lie in other files: a VRT's sources, a detached NRRD's data, a world file.
+    names = [os.path.relpath(file, source.parent) for file in image.files if not file.is_relative_to(source)]
+    return _Draft(draft.parent, {"key": key, "digest": digest(draft), "others": _digests(source.parent, names)})
+
+
+def _digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    return {name: digest(folder / name) for name in names if (folder / name).exists()}
 
 
 def _suffix(source: Path, what: str, chosen: str | None) -> str:

@@ -1,10 +1,13 @@
 """What the tests of files share, and writers for the formats whose libraries can only read."""
 
+import re
 import struct
+from io import BytesIO
 from itertools import product
 from math import prod
 
 import numpy as np
+import PIL.Image
 import rasterio
 import tifffile
 from rasterio.transform import Affine
@@ -66,6 +69,37 @@ def write_slide(path, levels, microns=0.25):
         for level in levels[1:]:
             file.write(level, tile=(32, 32), description=head + "level", **options)
         file.write(noise(*levels[0].shape), subfiletype=1, description=head + "label 387x463", **options)
+    return path
+
+
+def write_ndpi(path, levels, macro):
+    """A Hamamatsu slide at 0.25 µm: each level is one JPEG, with a table of where its restart markers lie."""
+    content, link = bytearray(b"II*\0" + bytes(8)), 4
+    for picture in [*levels, macro]:
+        stream, (rows, cols, _), scale = BytesIO(), picture.shape, picture.shape[1] / levels[0].shape[1]
+        PIL.Image.fromarray(picture).save(stream, "JPEG", subsampling=0, restart_marker_blocks=4)
+        jpeg, start = stream.getvalue(), len(content)
+        first = jpeg.index(b"\xff\xda") + 14
+        starts = [first, *(mark.end() for mark in re.compile(b"\xff[\xd0-\xd7]").finditer(jpeg, first))]
+        numbers = {256: [cols], 257: [rows], 258: [8] * 3, 259: [7], 262: [6], 273: [start], 277: [3], 278: [rows]}
+        numbers |= {279: [len(jpeg)], 296: [3], 65420: [1], 65426: starts}
+        tags = {code: (4, len(values), np.array(values, "<u4").tobytes()) for code, values in numbers.items()}
+        tags |= dict.fromkeys((282, 283), (5, 1, struct.pack("<II", int(40000 * scale), 1)))
+        tags |= {
+            271: (2, 10, b"Hamamatsu\0"),
+            65421: (11, 1, struct.pack("<f", -1 if picture is macro else 40 * scale)),
+        }
+        tags[65424] = (9, 1, bytes(4))  # the focal plane
+        content, entries = content + jpeg, b""
+        for code, (kind, count, value) in sorted(tags.items()):
+            entries += struct.pack("<HHI", code, kind, count) + (
+                struct.pack("<I", len(content)) if value[4:] else value
+            )
+            content += value
+        content[link : link + 8] = struct.pack("<Q", len(content))
+        link = len(content) + 2 + len(entries)
+        content += struct.pack("<H", len(tags)) + entries + bytes(8 + 4 * len(tags))
+    path.write_bytes(content)
     return path
 
 

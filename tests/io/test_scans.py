@@ -18,6 +18,7 @@ from jupyseg.cli import main
 from jupyseg.image import as_image
 from jupyseg.io.readers import lazy
 from jupyseg.io.readers.seeds import open_seeds
+from jupyseg.io.writers.formats import usual_suffix
 
 VOLUME = noise(5, 8, 9, dtype=np.int16, top=2000)
 TILT = Rotation.from_euler("xyz", [9, -7, 12], degrees=True).as_matrix()
@@ -92,6 +93,7 @@ def test_thick_slices_are_shown_in_their_own_plane(tmp_path):
 @pytest.mark.parametrize("slices", [1, 5])
 def test_labels_lie_on_their_scan(tmp_path, source, name, order, slices):
     result = labelled(read_image(write_itk(tmp_path / source, VOLUME[:slices], order=order)))
+    assert usual_suffix(result.image) == (source[1:] if slices > 1 else ".tif")
     result.save(tmp_path / name)
     labels = sitk.ReadImage(tmp_path / name)
     assert_on_one_grid(labels, sitk.ReadImage(tmp_path / source))
@@ -125,6 +127,7 @@ def test_nifti_scaling_time_and_colour(tmp_path, monkeypatch, limit):
         with pytest.raises(ValueError, match="5 slices and 3 time points"):
             read_image(saved(name, values, 0.5))
         image = read_image(tmp_path / name, time=2)
+        assert_array_equal(read_image(tmp_path / name, time="all")[2], image)
         assert_array_equal(image, nibabel.load(tmp_path / name).get_fdata()[..., 2].T)
         assert (image.unit, image.lazy) == ("µm", limit == 100 and name == "a.nii")
     assert_array_equal(read_image(saved("flat.nii", values[:, :, 0, 0])), values[:, :, 0, 0].T)

@@ -7,7 +7,7 @@ import openslide
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
-from samples import labelled, missing, noise, write_slide
+from samples import labelled, missing, noise, write_ndpi, write_slide
 
 from jupyseg import read_image, segment
 from jupyseg.core.window import Window
@@ -164,9 +164,13 @@ def test_one_ome_file_for_each_position(tmp_path, monkeypatch, limit, compressio
 
 
 @pytest.mark.parametrize("limit", [5000, 1 << 30])
-def test_a_slide_agrees_with_openslide(tmp_path, monkeypatch, limit):
+@pytest.mark.parametrize("maker", ["Aperio", "Hamamatsu"])
+def test_a_slide_agrees_with_openslide(tmp_path, monkeypatch, limit, maker):
     monkeypatch.setattr(lazy, "DECODE_LIMIT", limit)
-    path = write_slide(tmp_path / "a.svs", [noise(200, 333, 3), noise(50, 83, 3)])
+    if maker == "Aperio":
+        path = write_slide(tmp_path / "a.svs", [noise(200, 333, 3), noise(50, 83, 3)])
+    else:
+        path = write_ndpi(tmp_path / "a.ndpi", [noise(256, 384, 3), noise(64, 96, 3)], noise(240, 640, 3))
     image = read_image(path)
     with openslide.OpenSlide(path) as slide:
         assert_array_equal(image, slide.read_region((0, 0), 0, slide.dimensions).convert("RGB"))

@@ -28,15 +28,7 @@ def read_series(paths: Sequence[Path], request: Request) -> Image:
     pydicom = require("pydicom", "medical", "Reading DICOM")
     # pydicom warns of each value that breaks the standard, as those of most scanners do somewhere.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        series: dict[Any, list[geometry.Frame]] = defaultdict(list)
-        for path in paths:
-            header = pydicom.dcmread(path, defer_size=1 << 16, force=True)
-            if "Rows" in header:
-                frames = [geometry.Frame(path, header, n) for n in range(int(header.get("NumberOfFrames") or 1))]
-                series[header.get("SeriesInstanceUID"), header.Rows, header.Columns, frames[0].facing] += frames
-            elif "Image" in _kind(header):  # and not a report, a plan or an index beside the images
-                raise DamagedError(f"{path.name} is truncated or damaged: it holds no pixels.")
-        found = sorted(series.values(), key=lambda frames: int(frames[0].header.get("SeriesNumber") or 0))
+        found = request.once(paths[0], lambda: _series(pydicom, paths))
         labels = [f"{frames[0].header.get('SeriesDescription') or 'series'} of {len(frames)}" for frames in found]
         grid, affine = geometry.arranged(found[request.pick(labels)])
         first, shape = grid[0][0], (len(grid), len(grid[0]))
@@ -51,6 +43,19 @@ def read_series(paths: Sequence[Path], request: Request) -> Image:
             return request.image(data, "tzyxc"[: data.ndim], "rgb", **known, **geometry.flat_pixel_size(first))
     scan = Scan.upright(affine, data.shape[3:0:-1], across=2)
     return scan_image(data, "tkjic"[: data.ndim], scan, request, "rgb", **known)
+
+
+def _series(pydicom: Any, paths: Sequence[Path]) -> list[list[geometry.Frame]]:
+    """The frames in these files, by series. Frames of another size or direction, like a localiser, are another."""
+    series: dict[Any, list[geometry.Frame]] = defaultdict(list)
+    for path in paths:
+        header = pydicom.dcmread(path, defer_size=1 << 16, force=True)
+        if "Rows" in header:
+            frames = [geometry.Frame(path, header, n) for n in range(int(header.get("NumberOfFrames") or 1))]
+            series[header.get("SeriesInstanceUID"), header.Rows, header.Columns, frames[0].facing] += frames
+        elif "Image" in _kind(header):  # and not a report, a plan or an index beside the images
+            raise DamagedError(f"{path.name} is truncated or damaged: it holds no pixels.")
+    return sorted(series.values(), key=lambda frames: int(frames[0].header.get("SeriesNumber") or 0))
 
 
 def _kind(header: Any) -> str:

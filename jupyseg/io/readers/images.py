@@ -93,7 +93,7 @@ def read_image(
     keywords: dict[str, Any] = {"channel_axis": channel_axis, "color": color, "spacing": spacing}
     request = _request(series, time, keywords)
     if "all" in (series, time):
-        return _each(Path(path), request, keywords)
+        return _each(Path(path), request._replace(memo={}), keywords)
     return read_file(Path(path), request, keywords)
 
 

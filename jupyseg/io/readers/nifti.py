@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,12 +35,15 @@ def read(path: Path, request: Request) -> Image:
     is_rgb = stored.names is not None
     letters = "??ctkji"[is_rgb - len(data.shape) :] + "c" * is_rgb
     interval = convert(float(header["pixdim"][4]), unit_name(time), "s")
-    image = scan_image(data, letters, scan, request, "rgb" if is_rgb else "channels", interval=interval)
-    if packed and image.lazy and request.among == 1:  # each read of a part would unpack all that comes before it
-        size = int(np.prod(image.data.shape, dtype=float)) * image.dtype.itemsize
-        require_room(size, f"Unpacking {path.name}", "Unpack it to .nii, which is read in parts.")
-        return replace(image, data=request.held(image.data, size))
-    return image
+    if packed:  # each read of a part would unpack all that comes before it
+        request.layout(letters.translate(str.maketrans("ijk", scan.axes)), data.shape)  # refuses before unpacking
+        data = request.once(path, partial(_unpacked, data, path.name))
+    return scan_image(data, letters, scan, request, "rgb" if is_rgb else "channels", interval=interval)
+
+
+def _unpacked(data: lazy.OnDisk, name: str) -> np.ndarray:
+    require_room(2 * data.nbytes, f"Unpacking {name}", "Unpack it to .nii, which is read in parts.")
+    return data[(slice(None),) * len(data.shape)]
 
 
 def _load(path: Path) -> Any:

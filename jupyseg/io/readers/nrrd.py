@@ -24,7 +24,7 @@ def read(path: Path, request: Request) -> Image:
     nrrd = require("nrrd", "medical", "Reading NRRD")
     header = nrrd.read_header(str(path))
     require_room(2 * int(np.prod(header["sizes"], dtype=float)), f"Reading {path.name}", "Save it as .nii.")
-    data, header = nrrd.read(str(path))
+    data, header = request.once(path, lambda: nrrd.read(str(path)))
     kinds = [kind.lower() for kind in header.get("kinds", ["domain"] * data.ndim)]
     if "space directions" in header:
         directions = np.asarray(header["space directions"], float)

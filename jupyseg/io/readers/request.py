@@ -1,7 +1,8 @@
 """What a caller asks of a reader, and how a file's named axes answer it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -32,6 +33,15 @@ class Request(NamedTuple):
     color: str | None = None
     among: int = 1
     """How many images are opened together. They share the memory that one may take."""
+    memo: dict[Path, Any] | None = None
+    """What those images have in common, so that a file is unpacked once for all of them."""
+
+    def once(self, path: Path, make: Callable[[], Any]) -> Any:
+        """What `make` gives for `path`, which the other images of this request get too."""
+        memo = {} if self.memo is None else self.memo
+        if path not in memo:
+            memo[path] = make()
+        return memo[path]
 
     def image(self, data: Any, letters: str, color: str | None = "channels", **known: Any) -> Image:
         """The image in an array whose axes are named as for `layout`. It is loaded unless it is large."""

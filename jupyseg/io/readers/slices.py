@@ -26,7 +26,7 @@ def read_folder(folder: Path, request: Request, read_file: Callable[..., Image])
     runs = _numbered(image_files(folder))
     paths = _in_order(list(runs.values())[request.pick(list(runs))])
     request.layout("yx", (1, 1))  # refuses a time point
-    read_slice = partial(read_file, request=request._replace(series=None, among=1))
+    read_slice = partial(read_file, request=request._replace(series=None, among=1, memo=None))
     first = read_slice(paths[0])
 
     def stacked(like: Image, masks: bool) -> Any:
