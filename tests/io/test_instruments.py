@@ -23,9 +23,6 @@ from jupyseg.core.window import Window
 from jupyseg.io.readers import lazy
 from jupyseg.io.readers.folders import image_files, passed_over
 
-# ncempy imports Matplotlib, and older releases of both use what their own dependencies have since deprecated.
-pytestmark = pytest.mark.filterwarnings(r"ignore::DeprecationWarning:(ncempy|matplotlib|czifile)")
-
 
 @pytest.fixture(params=["in memory", "on disk"])
 def read(request, monkeypatch):
@@ -187,7 +184,8 @@ def test_hdf5(tmp_path, read):
 def write_video(path, frames, codec, pixels, source="rgb24"):
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, Fraction(20), {"bf": "2", "g": "12"} if pixels == "yuv420p" else {})
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], pixels
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt = *frames.shape[1:3], pixels
         for frame in frames:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, source)))
         file.mux(stream.encode())
