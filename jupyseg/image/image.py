@@ -41,7 +41,8 @@ class Image:
     """The channel of `data` that is 0 where there is no data."""
     nodata: float | None = None
     mask: Image | None = None
-    """One more channel, true where there is no data (or several, of which any may be)."""
+    """One more channel, true where there is no data (or several, of which any may be). A flat one holds for
+    every slice."""
     spacing: tuple[float, float, float] | None = None
     unit: str | None = None
     has_depth: bool = False
@@ -145,7 +146,8 @@ class Image:
         if self.alpha is not None:
             checks.append(stored[self.alpha] != 0)
         if self.mask is not None:
-            checks.append(~self.mask.read_stored(window, step).any(axis=0))
+            has_data = ~self.mask.read_stored(window, step).any(axis=0)
+            checks.append(has_data if self.mask.is_stack else has_data.repeat(values.shape[1], axis=0))
         for check in checks[1:]:
             checks[0] &= check
         return values, checks[0] if checks and not checks[0].all() else None

@@ -1,5 +1,6 @@
 """What the tests of files share, and writers for the formats whose libraries can only read."""
 
+import json
 import re
 import struct
 from io import BytesIO
@@ -101,6 +102,38 @@ def write_ndpi(path, levels, macro):
         content += struct.pack("<H", len(tags)) + entries + bytes(8 + 4 * len(tags))
     path.write_bytes(content)
     return path
+
+
+def write_micro_manager(folder, values):
+    """An acquisition of (positions, times, rows, cols), 0.5 µm and 3 s apart, with a file for each position."""
+    positions, times, rows, cols = values.shape
+    paths = [folder / f"a_MMStack_Pos{n}.ome.tif" for n in range(positions)]
+    images = "".join(
+        f'<Image ID="Image:{n}" Name="Pos{n}"><Pixels ID="Pixels:{n}" DimensionOrder="XYCZT" Type="uint8" '
+        f'SizeX="{cols}" SizeY="{rows}" SizeZ="1" SizeC="1" SizeT="{times}" PhysicalSizeX="0.5" TimeIncrement="3000" '
+        f'TimeIncrementUnit="ms"><TiffData IFD="0" PlaneCount="{times}">'
+        f'<UUID FileName="{path.name}">urn:uuid:{n}</UUID></TiffData></Pixels></Image>'
+        for n, path in enumerate(paths)
+    )
+    xml = f'<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06">{images}</OME>'
+    summary = {"MicroManagerVersion": "2.0", "Prefix": "a", "Positions": positions, "Frames": times, "Slices": 1}
+    summary = json.dumps(summary | {"Channels": 1}).encode()
+    xml, plane_notes = xml.encode() + b"\0", b'{"Camera": "a"}\0'
+    notes_at = 40 + len(summary)
+    xml_at, size = notes_at + len(plane_notes), 162 + rows * cols  # each page is 13 tags, and then its pixels
+    *offsets, end = range(xml_at + len(xml), xml_at + len(xml) + size * times + 1, size)
+    for n, path in enumerate(paths):
+        head = struct.pack("<9I", offsets[0], 54773648, end, 483765892, 0, 99384722, 0, 2355492, len(summary))
+        content, index = b"II*\0" + head + summary + plane_notes + xml, struct.pack("<2I", 3453623, times)
+        for t, at in enumerate(offsets):
+            numbers = {254: 0, 256: cols, 257: rows, 258: 8, 259: 1, 262: 1, 273: at + 162, 277: 1, 278: rows}
+            tags = [(code, 4, 1, value) for code, value in (numbers | {279: rows * cols, 296: 1}).items()]
+            tags += [(270, 2, len(xml), xml_at), (51123, 2, len(plane_notes), notes_at)]
+            content += struct.pack("<H", 13) + b"".join(struct.pack("<HHII", *tag) for tag in sorted(tags))
+            content += struct.pack("<I", (at + size) % end) + values[n, t].tobytes()
+            index += struct.pack("<5I", 0, 0, t, n, at)
+        path.write_bytes(content + index)
+    return paths
 
 
 def write_lif(path, images):

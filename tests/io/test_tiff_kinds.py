@@ -7,7 +7,7 @@ import openslide
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
-from samples import labelled, missing, noise, write_ndpi, write_slide
+from samples import labelled, missing, noise, write_micro_manager, write_ndpi, write_slide
 
 from jupyseg import read_image, segment
 from jupyseg.core.window import Window
@@ -69,6 +69,15 @@ def test_a_data_bar_is_no_data(tmp_path, maker):
     seeds = np.zeros((12, 16), np.uint8)
     seeds[0], seeds[9] = 1, 2
     assert segment(image, seeds).areas()["pixels"].sum() == 160
+
+
+def test_a_data_bar_is_under_every_slice(tmp_path):
+    tags = [(34682, "s", 0, "[Image]\r\nResolutionY=10\r\n")]
+    for z in range(5):
+        tifffile.imwrite(tmp_path / f"{z}.tif", noise(12, 16), extratags=tags)
+    tifffile.imwrite(tmp_path / "pages.tif", noise(5, 12, 16), extratags=tags)
+    for source in (tmp_path, tmp_path / "pages.tif"):
+        assert_array_equal(read_image(source).read()[1], np.indices((5, 12, 16))[1] < 10, strict=True)
 
 
 def test_a_zeiss_picture_is_grey_and_still_fits_a_colour_model(tmp_path):
@@ -161,6 +170,19 @@ def test_one_ome_file_for_each_position(tmp_path, monkeypatch, limit, compressio
     assert paths[2] in read_image(paths[0], series=2).inputs
     paths[0].unlink()
     assert [read_image(path).spacing[2] for path in paths[1:]] == [2, 3]
+
+
+@pytest.mark.parametrize("positions", [1, 3])
+def test_micro_manager(tmp_path, positions):
+    values = noise(positions, 4, 8, 9)
+    paths = write_micro_manager(tmp_path, values)
+    with tifffile.TiffFile(paths[-1]) as file:
+        assert file.series[0].kind == "mmstack"
+        assert_array_equal(file.asarray(), values.swapaxes(0, 1).squeeze())
+    images = [read_image(path) for path in paths]
+    assert_array_equal(images, values)
+    assert_array_equal(read_image(paths[-1], series="all"), values)
+    assert (images[-1].spacing[2], images[-1].interval) == (0.5, 3)
 
 
 @pytest.mark.parametrize("limit", [5000, 1 << 30])

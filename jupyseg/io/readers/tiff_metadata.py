@@ -16,7 +16,7 @@ from .tiff_instruments import describe_instrument
 def describe_tiff(tiff: Any, index: int) -> dict[str, Any]:
     """Fields of `Image` for one series of an open file."""
     series = tiff.series[index]
-    if series.kind == "ome":
+    if series.kind == "ome" or (series.kind == "mmstack" and tiff.is_ome):
         return _ome(_ome_pixels(tiff)[index])
     if tiff.is_imagej:
         return _imagej(tiff.imagej_metadata or {}, series.keyframe)
