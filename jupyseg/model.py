@@ -17,7 +17,7 @@ import numpy as np
 
 from .backend.device import Device
 from .core.classes import MAX_CLASSES, LabelClass, as_classes
-from .core.registry import check_numbers, describe, rebuild
+from .core.registry import check_numbers, check_whole, describe, rebuild
 from .core.window import Extent
 from .image import Image
 from .image.collection import ImageList, ImageSource
@@ -224,6 +224,7 @@ def _model(arrays: Any) -> Model:
     header = json.loads(arrays["header"].tobytes())
     if header["format"] != "jupyseg model":
         raise ValueError(f"it says that it is a {header['format']}")
+    check_whole("its version", header["version"], range(1, 1 << 16))
     if header["version"] > FORMAT:
         raise _NewerFormat(header["version"])
     classes = as_classes([LabelClass(*entry) for entry in header["classes"]])

@@ -8,7 +8,6 @@ class surrounds all others; that class gets the rest of the image.
 from __future__ import annotations
 
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ..backend.arrays import Array
 from ..backend.pool import side_by_side
 from ..core.cache import cached_property
 from ..core.marks import Marks
-from ..core.tiling import neighbourhoods, overview_factor
+from ..core.tiling import neighbourhoods
 from ..core.timing import stage
 from ..core.window import Window, triple
 from ..image.view import View
@@ -26,20 +25,9 @@ from .frame import framed
 from .objective import Objective
 from .predict import Predictor
 from .sampling import MarkSampler
+from .scale import field_factor, loses_detail
 from .solution import Overview, Solution, WholeSolution, solved
 from .stages import Stages
-
-_DETAIL = 0.25  # the share of a class's contrast that an overview may lose
-_WIDTH = 48  # a field is reduced as long as its structures stay this many pixels wide
-
-
-class _Look(NamedTuple):
-    """What the prior made of one neighbourhood."""
-
-    solution: WholeSolution | None
-    """Of the overview, unless it shows a field."""
-    width: float = 0
-    """About how many pixels wide the field's structures are."""
 
 
 class Plan:
@@ -49,7 +37,6 @@ class Plan:
         self._marks, self._smoothness, self._reach = marks, smoothness, reach
         self._fit = Fit({image: image.prepared.view.marks(own) for image, own in marks.items()}, stages)
         self.marked = np.flatnonzero(sum(own.counts() for own in marks.values())).astype(np.uint8)
-        self._widths: dict[MarkSampler, float] = {}
 
     @property
     def predictor(self) -> Predictor:
@@ -71,23 +58,21 @@ class Plan:
         if self._reach == "everywhere" or not self._fit.stages.prior.spatial or np.count_nonzero(marks.shares) < 2:
             return None
         for window in neighbourhoods(marks.marks.box(), prepared.whole.stop):
-            coarse, width = self._look(image, window, self._reach)
-            if self._reach == "auto":
-                self._widths.setdefault(image, width)
-            if coarse is None:
+            if (coarse := self._overview(image, window)) is None:
                 break
             if (outside := _class_around(coarse.labels, window, prepared.whole)) is not None:
                 return self._refined(image, window, coarse), prepared.view.part(View(window)), outside
         return None
 
-    def _look(self, image: MarkSampler, window: Window, reach: str) -> _Look:
-        view = image.prepared.overview_of(window, len(self.marked))
-        if view.reduced and reach != "near" and _loses_detail(image, view, self._fit.marks[image].sample(300)):
-            return _Look(None)
+    def _overview(self, image: MarkSampler, window: Window) -> WholeSolution | None:
+        """The solution of a window at a size that the prior can look at; None if it shows a field."""
+        view, free = image.prepared.overview_of(window, len(self.marked)), self._reach == "auto"
+        if free and view.reduced and loses_detail(image, view, self._fit.marks[image]):
+            return None
         fit, small = self._through(image, view), image.part(view)
         prepared, prior, marks = small.prepared, fit.stages.prior, fit.on(small)
         if np.count_nonzero(marks.shares) < 2 or len(fit.marked) < len(self._fit.marked):
-            return _Look(None)  # a class's few marks were lost in the reduction
+            return None  # a class's few marks were lost in the reduction
         grid, tile = prepared.for_prior(prior), prepared.tile(prepared.whole)
 
         def by_votes() -> tuple[Array, Cues]:
@@ -97,12 +82,10 @@ class Plan:
         with stage("prior"):
             answer, cues = side_by_side(by_votes, lambda: prior.cues_from_marks(grid, marks))
             votes, cues = answer[0], cues | answer[1]
-            if reach != "near" and (width := prior.field_width(grid, marks, cues)) is not None:
-                return _Look(None, width * view.factor[1])
-            if reach == "everywhere":
-                return _Look(None)
-            objective = Objective(fit.fitted, prior.costs(grid, marks, cues, reach), marks.marks, self._smoothness)
-        return _Look(WholeSolution(prepared, tile, votes, objective))
+            if free and prior.is_field(grid, marks, cues):
+                return None
+            costs = prior.costs(grid, marks, cues, self._reach)
+        return WholeSolution(prepared, tile, votes, Objective(fit.fitted, costs, marks.marks, self._smoothness))
 
     def _refined(self, image: MarkSampler, window: Window, coarse: WholeSolution) -> Solution:
         """The solution of a window's own pixels, which leans to that of its overview."""
@@ -132,16 +115,8 @@ class Plan:
 
     @cached_property
     def _field_factor(self) -> int:
-        """How much a field is reduced: as its structures allow, and never more than it takes to see all its marks."""
-        image = max(self._fit.marks, key=lambda image: len(self._fit.marks[image]))
-        prepared, marks = image.prepared, self._fit.marks[image]
-        window = next(neighbourhoods(marks.box(), prepared.whole.stop))
-        most = overview_factor((1, *window.shape[1:]), 1)[1]
-        if most == 1 or not self._fit.stages.prior.spatial:
-            return 1
-        if image not in self._widths:
-            self._widths[image] = prepared.device.run(lambda: self._look(image, window, "everywhere").width)
-        return min(most, 1 << max(0, int(self._widths[image] / _WIDTH).bit_length() - 1))
+        device = next(iter(self._marks)).prepared.device
+        return device.run(lambda: field_factor(self._fit)) if self._fit.stages.prior.spatial else 1
 
     def _through(self, image: MarkSampler, view: View) -> Fit:
         """The fit on a view of one image, and on all the others at the same scale."""
@@ -156,18 +131,3 @@ def _class_around(labels: np.ndarray, window: Window, whole: Window) -> int | No
         return 0
     found = np.setdiff1d(np.concatenate(edges), [0])
     return int(found[0]) if len(found) == 1 else None
-
-
-def _loses_detail(image: MarkSampler, view: View, marks: Marks) -> bool:
-    """Whether some class was marked on structures too fine for a reduced view."""
-    full = image.values_at(marks)
-    small = image.part(view).values_at(marks.within(view.window).on_grid(triple(map(int, view.factor))))
-    classes = [marks.values == value for value in np.unique(marks.values)]
-    means = np.array([full[:, own].mean(axis=1) for own in classes])
-    for mean, own in zip(means, classes, strict=True):
-        lost = full[:, own] - small[:, own]
-        # Texture and noise are lost too, but they average out: take three standard errors off.
-        bias = np.linalg.norm(lost.mean(axis=1)) - 3 * np.linalg.norm(lost.std(axis=1)) / np.sqrt(own.sum())
-        if bias > _DETAIL * max(np.linalg.norm(means - mean, axis=1).max(), 0.1):
-            return True
-    return False

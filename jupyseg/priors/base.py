@@ -83,9 +83,9 @@ class Prior:
     def cues_from_votes(self, prepared: Any, marks: ImageMarks, votes: Votes) -> Cues:
         return {}
 
-    def field_width(self, prepared: Any, marks: ImageMarks, cues: Cues) -> float | None:
-        """If the classes should be sought everywhere in this image, about how many pixels wide they are."""
-        return None
+    def is_field(self, prepared: Any, marks: ImageMarks, cues: Cues) -> bool:
+        """Whether the classes should be sought everywhere in this image, by appearance alone."""
+        return False
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
         """If the classifier should learn from more than the marks: each class's log-odds on each of the crops."""

@@ -48,6 +48,19 @@ def test_an_object_far_larger_than_its_strokes_is_found_whole():
     assert dice(jupyseg.segment(image, seeds, reach="near").labels, truth) > 0.99
 
 
+def test_a_field_is_reduced_if_its_classes_differ_in_coarse_texture_alone():
+    rng, truth = np.random.default_rng(0), 1 + (np.indices((1800, 1800)) // 600).sum(axis=0) % 2
+    along, across = (ndimage.gaussian_filter(rng.normal(size=(450, 450)), sigma) for sigma in ((1, 6), (6, 1)))
+    textures = [transform.rescale(one / one.std(), 4) for one in (along, across)]
+    image, seeds = np.where(truth == 1, *textures) + rng.normal(0, 0.7, truth.shape), np.zeros_like(truth)
+    for row, col in np.ndindex(3, 3):
+        stroke = 600 * row + np.arange(100, 500), 600 * col + np.arange(100, 500)
+        seeds[stroke] = truth[stroke]
+    result = jupyseg.segment(image, ndimage.maximum_filter(seeds, 9), reach="everywhere")
+    assert dice(result.labels, truth) > 0.9
+    assert result.model.predictor.scale < 1
+
+
 def test_phases_marked_in_their_middles_keep_their_shares():
     rng = np.random.default_rng(0)
     fields = [ndimage.gaussian_filter(rng.normal(size=(700, 800)), sigma) for sigma in (3, 9, 4)]

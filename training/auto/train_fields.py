@@ -19,7 +19,7 @@ from problems import well_posed
 from torch.nn import functional
 
 import jupyseg
-from examples import UNIT, crossed_share, small
+from examples import UNIT, small
 from jupyseg.core.marks import Marks, class_numbers
 from jupyseg.evaluation import corrected
 from jupyseg.image.resampling import cell_means
@@ -31,6 +31,7 @@ from jupyseg.priors.base import ImageMarks, Votes
 from jupyseg.priors.learned.gate import gate_inputs
 from jupyseg.priors.learned.teacher import LOGIT_UNIT, teacher_inputs
 
+STEPS = 1500  # for each fold, after the common start
 # How often each kind of task is drawn.
 TEACHER_MIX = {"generated": 0.54, "real": 0.38, "scene": 0.08}
 GATE_MIX = {"generated": 0.2, "real": 0.27, "scene": 0.53}
@@ -43,8 +44,8 @@ class Example(NamedTuple):
     """(crops, classes, rows, cols, planes) int8."""
     shared: np.ndarray
     """(crops, rows, cols, planes) int8."""
-    target: Any
-    """The teacher's is (crops, rows, cols): each point's class from 1, or 0. The gate's is its second output."""
+    target: Any = None
+    """For the teacher, (crops, rows, cols): each point's class from 1, or 0."""
 
 
 def examples(tasks: Iterable[Task], rng: np.random.Generator) -> tuple[list[Example], list[Example]]:
@@ -62,7 +63,7 @@ def examples(tasks: Iterable[Task], rng: np.random.Generator) -> tuple[list[Exam
             for_teacher.append(_teacher_example(task, _fit(samplers[0], Marks.of(seeds)), rng))
             marks = View.whole((1, *seeds.shape), 1 / side).marks(Marks.of(seeds))
             if len(np.unique(marks.values)) > 1:
-                for_gate.append(_gate_example(task, samplers[1], marks, side))
+                for_gate.append(_gate_example(task, samplers[1], marks))
     return for_teacher, for_gate
 
 
@@ -90,14 +91,13 @@ def _teacher_example(task: Task, fit: Fit, rng: np.random.Generator) -> Example:
     return Example(task.fold, task.kind, own, shared, np.stack(truth).astype(np.uint8))
 
 
-def _gate_example(task: Task, sampler: MarkSampler, marks: Marks, side: int) -> Example:
+def _gate_example(task: Task, sampler: MarkSampler, marks: Marks) -> Example:
     prior, fit, prepared = METHODS["auto"].prior, _fit(sampler, marks), sampler.prepared
     grid, here = prepared.for_prior(prior), ImageMarks(marks, fit.marked, np.ones(len(fit.marked)))
     votes = Votes(fit.fitted.votes(prepared.tile(prepared.whole)), fit.fitted.trained.total)
     cues = prior.cues_from_marks(grid, here) | prior.cues_from_votes(grid, here, votes)
     own, shared = _packed(*gate_inputs(grid.grid, here, cues))
-    step = side * grid.grid.cell[1]
-    return Example(task.fold, task.kind, own[None], shared[None], crossed_share(task.truth[::step, ::step]) + 2)
+    return Example(task.fold, task.kind, own[None], shared[None])
 
 
 def _answers(net: UNet, example: Example, rng: np.random.Generator, side: int) -> tuple[torch.Tensor, Callable]:
@@ -130,12 +130,13 @@ def teacher_loss(net: UNet, example: Example, rng: np.random.Generator) -> torch
 
 
 def gate_loss(net: UNet, example: Example, rng: np.random.Generator) -> torch.Tensor:
-    field, crossed = _answers(net, example, rng, 96)[0].mean((0, 2, 3))
-    sign = 1 if example.kind == "scene" else -1
-    return functional.softplus(3 * sign * field) + 0.3 * (crossed - example.target).square() * (sign < 0)
+    odds = 3 * _answers(net, example, rng, 96)[0].mean()
+    return functional.softplus(odds if example.kind == "scene" else -odds)
 
 
-def fitted(net: UNet, loss: Callable, known: Sequence[Example], mix: dict[str, float], steps: int, batch: int) -> UNet:
+def fitted(
+    net: UNet, loss: Callable, known: Sequence[Example], mix: dict[str, float], steps: int, batch: int = 8
+) -> UNet:
     """A copy of `net`, trained further."""
     net, rng = copy.deepcopy(net), np.random.default_rng(0)
     kinds = np.array([example.kind for example in known])
@@ -149,7 +150,7 @@ def blank(example: Example, teacher: bool) -> UNet:
     inputs = example.own.shape[-1] + example.shared.shape[-1]
     if teacher:
         return UNet(inputs, 1, [16, 16, 16, 32, 32], [(0, 0), (1, 1), (1, 1), (1, 1), (1, 0)])
-    return UNet(inputs, 2, [16, 16, 32, 32], [(0, 0), (1, 0), (1, 0), (1, 0)], decoder=False)
+    return UNet(inputs, 1, [16, 16, 32, 32], [(0, 0), (1, 0), (1, 0), (1, 0)], decoder=False)
 
 
 def main() -> None:
@@ -160,13 +161,13 @@ def main() -> None:
     torch.manual_seed(0)
 
     for_teacher, for_gate = examples(chain(field_tasks(arguments.data, rng), scene_tasks(arguments.data, rng)), rng)
-    plans = {"gate": (gate_loss, for_gate, GATE_MIX, 8), "teacher": (teacher_loss, for_teacher, TEACHER_MIX, 4)}
-    for name, (loss, known, mix, batch) in plans.items():
+    plans = {"gate": (gate_loss, for_gate, GATE_MIX, 800), "teacher": (teacher_loss, for_teacher, TEACHER_MIX, 1800)}
+    for name, (loss, known, mix, steps) in plans.items():
         # Every fold starts from what images of no suite teach.
         shared = [example for example in known if example.fold < 0]
-        first = fitted(blank(known[0], name == "teacher"), loss, shared, mix, 800, batch)
+        first = fitted(blank(known[0], name == "teacher"), loss, shared, mix, steps)
         for fold in (*range(FOLDS), None):
-            net = fitted(first, loss, [example for example in known if example.fold != fold], mix, 1500, batch)
+            net = fitted(first, loss, [example for example in known if example.fold != fold], mix, STEPS)
             net.save(WEIGHTS / f"{name}.npz" if fold is None else arguments.folds / f"{name}_{fold}.npz")
 
 

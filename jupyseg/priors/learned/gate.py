@@ -24,10 +24,6 @@ def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Arra
     return leads, xp.concatenate([lowest, xp.stack([grid.context[name][every_other] for name in CONTEXT])])
 
 
-def field_width(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues) -> float | None:
-    """About how many pixels wide the structures of a field are; None if the image is a scene.
-
-    The network gives the log-odds of a field, and the log of the share of cells that a boundary crosses, plus 2.
-    """
-    field, crossed = to_host(infer(network, *gate_inputs(grid, marks, cues))).mean(axis=(0, 2, 3, 4))
-    return 2 * grid.cell[1] * float(np.exp(2 - crossed)) if field > 0 else None
+def is_field(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues) -> bool:
+    """Whether the network's log-odds of a field, averaged over the classes, are above 0."""
+    return bool(to_host(infer(network, *gate_inputs(grid, marks, cues)))[:, 0].mean() > 0)

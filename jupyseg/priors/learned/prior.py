@@ -16,7 +16,7 @@ from ...image.normalisation import Patch
 from ..base import Cues, ImageMarks, Lesson, Prior, Votes
 from .cues import Distances, PixelVotes, RegionVotes
 from .evidence import EvidenceSource, GridMarks, margins
-from .gate import field_width
+from .gate import is_field
 from .grid_features import GridFeatures, grid_features
 from .teacher import teacher_logits
 from .weights import shipped
@@ -79,8 +79,8 @@ class LearnedPrior(Prior):
         found = (source.from_votes(own, prepared.grid, on_grid, votes) for source, own in pairs)
         return {name: cue for cues in found for name, cue in cues.items()}
 
-    def field_width(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues) -> float | None:
-        return field_width(_loaded(self.gate), prepared.grid, marks, cues) if self.gate else None
+    def is_field(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues) -> bool:
+        return self.gate is not None and is_field(_loaded(self.gate), prepared.grid, marks, cues)
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
         return teacher_logits(_loaded(self.teacher), lesson()) if self.teacher else None
