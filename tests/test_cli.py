@@ -82,6 +82,14 @@ def test_segment_writes_what_python_returns(run):
     assert jupyseg.load_model("m").fingerprint == result.model.fingerprint
 
 
+def test_segment_takes_a_mask_and_a_scale(run):
+    inside = np.indices(SEEDS.shape)[1] < 45
+    put("inside.png", inside)
+    run("segment photo.png seeds.png -o a.png --mask inside.png --scale 0.5")
+    np.testing.assert_array_equal(get("a.png"), jupyseg.segment(photo(), SEEDS, mask=inside, scale=0.5).labels)
+    assert not get("a.png")[~inside].any()
+
+
 def test_every_setting_is_an_option():
     assert {field.name for field in fields(Settings)} <= {*options._SETTINGS, *options._READING}
 
@@ -91,6 +99,7 @@ def test_every_setting_is_an_option():
     [
         ("segment photo.png seeds.png -o photo.png", "overwrite the input photo.png"),
         ("segment photo.png seeds.png -o a.png --model ./seeds.png", "overwrite the input seeds.png"),
+        ("segment photo.png seeds.png -o mask.png --mask mask.png", "overwrite the input mask.png"),
         ("segment photo.png seeds.png -o a.png --overlay a.png", "Two outputs"),
         ("segment photo.png seeds.png -o a.png --areas a.txt", "end the name in .csv"),
         ("segment gone.png seeds.png -o a.png", "no file gone.png"),

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 _READING: dict[str, dict[str, Any]] = {
@@ -28,6 +29,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "reach": {"help": "auto (the default), near or everywhere"},
     "solver": {"metavar": "NAME", "help": "a solver, in place of the method's"},
     "backbone": {"metavar": "NAME", "help": "dinov2 adds a pretrained network"},
+    "mask": {"type": Path, "metavar": "FILE", "help": "not 0 inside the region to segment"},
+    "scale": {"type": float, "metavar": "X", "help": "below 1, work on a copy that is so much smaller"},
     "device": {"help": "auto (the default), cpu or cuda"},
 }
 

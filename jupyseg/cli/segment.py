@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
     outputs = {None: arguments.output} | {name: path for name in _ALSO if (path := getattr(arguments, name))}
     inputs = [
         file
-        for path in (arguments.image, arguments.seeds)
+        for path in filter(None, (arguments.image, arguments.seeds, arguments.mask))
         for file in (image_files(path) if is_folder(path) else [path])
     ]
     for output, source in product(outputs.values(), inputs):
