@@ -21,6 +21,7 @@ from .core.registry import check_numbers, check_whole, describe, rebuild
 from .core.window import Extent
 from .image import Image
 from .image.collection import ImageList, ImageSource
+from .io.readers.formats import MODULES, suffix_of
 from .io.readers.images import open_image
 from .io.writers.atomic import atomic_path
 from .pipeline.calibration import choose_device
@@ -147,6 +148,8 @@ class Model:
         """
         arrays: dict[str, Any] = self._arrays()
         if isinstance(path, str | os.PathLike):
+            if (target := Path(path).expanduser()).exists() and suffix_of(target) in MODULES:
+                raise FileExistsError(f"{path} is an image, and saving the model would overwrite it.")
             with atomic_path(path) as draft, draft.open("wb") as file:
                 np.savez_compressed(file, **arrays)
         else:

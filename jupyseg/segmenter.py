@@ -26,7 +26,7 @@ from .io.readers.images import open_images
 from .io.readers.seeds import check_seeds, open_seeds
 from .model import Model
 from .pipeline.calibration import choose_device
-from .pipeline.inputs import masked, masks_for, snapshots
+from .pipeline.inputs import files_of, masked, masks_for, snapshots
 from .pipeline.plan import Plan
 from .pipeline.prepare import PreparedImage, Preprocessing
 from .pipeline.sampling import MarkSampler
@@ -63,6 +63,8 @@ class Segmenter:
         """The image that it was fitted to, and the normalisation."""
         self._samplers: dict[int, MarkSampler] = {}
         self._masks = snapshots(masks_for(self.settings.mask, len(images)))
+        self._inputs = {path for source in (*images.sources, *self._masks) for path in files_of(source)}
+        """The files that no export may overwrite: the images, the masks, and the seeds so far."""
 
     def _pixels(self) -> int:
         """The size of the first image, at the working scale; a photo's if it cannot be read yet."""
@@ -173,6 +175,7 @@ class Segmenter:
                 source, own, before = own, open_seeds(own), self._images.seeds_shape(index)
                 layout = self._images.layout(index, np.shape(own))
                 if own is not source:  # a file says more than its values, which the image may contradict
+                    self._inputs.update(files_of(source))
                     own = open_seeds(
                         source, self._images.image(index), alone=sum(one is not None for one in seeds) == 1
                     )
@@ -197,10 +200,14 @@ class Segmenter:
     def _loader(self, index: int) -> Callable[[], Image]:
         """What gives an image as it reads now. A file is opened again if the cache has dropped it."""
         opened, mask = partial(self._images.opened, index, self._images.seeds_shape(index)), self._masks[index]
-        if mask is None:
-            return opened
-        cache, key = self._cache, object()
-        return lambda: replace(opened(), mask=cache.get(key, lambda: masked(opened(), mask).mask, _mask_bytes))
+        cache, key, inputs = self._cache, object(), self._inputs
+
+        def load() -> Image:
+            image = opened()
+            outside = image.mask if mask is None else cache.get(key, lambda: masked(image, mask).mask, _mask_bytes)
+            return replace(image, mask=outside, files=(*image.files, *inputs))
+
+        return load
 
     def _normalise(self, marked: list[int]) -> None:
         """Take the normalisation from the first marked image; a grey one gives way to one in colour."""

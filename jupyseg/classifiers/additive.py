@@ -92,11 +92,11 @@ class LinearSVM:
         standard, classes = (values - mean) / deviation, int(samples.labels.max()) + 1
 
         def against_rest(own: int) -> np.ndarray:
-            solver = LogisticRegression(
-                C=self.c, solver="liblinear", class_weight="balanced", max_iter=1000, random_state=0
-            ).fit(standard, samples.labels == own)
-            slopes = solver.coef_[0] / deviation
-            return np.append(slopes, solver.intercept_[0] - slopes @ mean)
+            # liblinear's problem, whose intercept is penalised too. scikit-learn 1.10 deprecates that solver, and C.
+            solver = LogisticRegression(fit_intercept=False, solver="newton-cholesky", class_weight="balanced")
+            solver.fit(np.c_[standard, np.ones(len(standard))], samples.labels == own, np.full(len(standard), self.c))
+            slopes = solver.coef_[0, :-1] / deviation
+            return np.append(slopes, solver.coef_[0, -1] - slopes @ mean)
 
         planes = parallel_map(against_rest, range(classes)) if classes > 2 else [first := against_rest(0), -first]
         weights = np.array(planes, np.float32).T.copy()

@@ -4,6 +4,7 @@ import mmap
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..core.extras import require
 from ..image import Image
 from ..image.adapters import is_instance
 from ..image.image import in_memory
+from ..image.origins import origins
 from ..io.readers.images import open_image
 
 _MOST_COPIED = 2 << 30  # bytes, of all the images together
@@ -26,6 +28,13 @@ def snapshots(sources: Sequence[Any]) -> list[Any]:
         return sources
     copies = {key: array.copy(order="K") for key, array in arrays.items()}
     return [_over(source, copies[id(source)]) if id(source) in copies else source for source in sources]
+
+
+def files_of(source: Any) -> tuple[Path, ...]:
+    """The files and stores that an image, seeds or a mask come from, as far as that can be told without opening any."""
+    if isinstance(source, str | os.PathLike):
+        return (Path(source).expanduser().resolve(),)
+    return source.inputs if isinstance(source, Image) else origins(source)
 
 
 def masks_for(mask: Any, count: int) -> list[Any]:

@@ -103,3 +103,20 @@ def test_only_our_own_store_is_replaced(result, kind):
     with pytest.raises(FileExistsError, match="jupyseg did not write"):
         result.save(name)
     assert contents() == before
+
+
+def test_seeds_masks_and_the_other_images_of_a_list_are_inputs_too(tmp_path):
+    image = np.repeat([[10, 200]], 20, axis=1).repeat(30, axis=0).astype(np.uint8)
+    seeds = np.zeros_like(image)
+    seeds[:, 3], seeds[:, -3] = 1, 2
+    paths = [tmp_path / f"{name}.png" for name in ("first", "second", "seeds", "mask")]
+    for path, pixels in zip(paths, (image, image[::-1], seeds, image), strict=True):
+        PIL.Image.fromarray(pixels).save(path)
+    before = [path.read_bytes() for path in paths]
+    result = jupyseg.segment(paths[:2], [paths[2], None], mask=paths[3])[1]
+    for path in paths:
+        with pytest.raises(ValueError, match="would overwrite"):
+            result.save(path)
+        with pytest.raises(FileExistsError, match="would overwrite"):
+            result.model.save(path)
+    assert [path.read_bytes() for path in paths] == before

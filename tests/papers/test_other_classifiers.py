@@ -71,6 +71,7 @@ def test_the_number_of_marks_is_no_evidence(classifier, noise):
     np.testing.assert_allclose(votes, 85, atol=3)
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated in version 1.10:FutureWarning")  # the reference's C and solver
 @pytest.mark.parametrize("classes", [2, 4])
 def test_the_svm_is_liblinears(classes):
     train, test = blobs(classes, 400, 1), blobs(classes, 500, 2)

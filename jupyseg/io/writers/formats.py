@@ -1,5 +1,6 @@
 """Which export goes in which kind of file, and which files an export must leave alone."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...image import Image
@@ -34,13 +35,19 @@ def checked_export(path: Path, what: str | None, image: Image | None = None) -> 
         raise IsADirectoryError(f"{path} is a folder; saving would replace it.")
     if image is not None and image.is_stack and suffix == ".png":
         raise ValueError(f"A PNG holds one slice, so {path.name} cannot hold a stack. Save it as .tif.")
-    if image is not None and any(overwrites(path, source) for source in image.inputs):
-        raise ValueError(f"Saving {path} would overwrite the image itself.")
+    if image is not None and any(overwrites(path, source) for source in _suspects(path, image.inputs)):
+        raise ValueError(f"Saving {path} would overwrite the image itself, or another input of this result.")
     if suffix == ".zarr" and path.exists() and not is_folder(path) and not is_own_store(path):
         raise FileExistsError(
             f"{path} holds data that jupyseg did not write, and saving would delete it. Choose another name."
         )
     return what, suffix
+
+
+def _suspects(output: Path, inputs: Iterable[Path]) -> list[Path]:
+    """The resolved `inputs` whose path begins like that of `output`. A list's thousand others need no closer look."""
+    own = str(output.resolve()).casefold()
+    return [path for path in inputs if own.startswith(other := str(path).casefold()) or other.startswith(own)]
 
 
 def usual_suffix(image: Image) -> str:
