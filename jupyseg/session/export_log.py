@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..io.readers.formats import suffix_of
 from .digests import content_digest
 
 NAME = ".jupyseg-export.jsonl"
@@ -49,10 +50,15 @@ class ExportLog:
                 file.write("\n" + json.dumps(entry))  # on a line of its own, even after one that was cut short
 
 
+def stem_of(path: Path) -> str:
+    """A file's name without its ending, which may be ".nii.gz"."""
+    return path.name[: len(path.name) - len(suffix_of(path))]
+
+
 def exported_files(files: Sequence[Path]) -> tuple[set[Path], set[Path]]:
     """Those of `files` that a log lists as exports; and others that are named like the export of one of `files`."""
     logs = {folder: ExportLog(folder).entries for folder in {path.parent for path in files}}
     logged = {path for path in files if path.name.casefold() in logs[path.parent]}
-    stems = {(path.parent, path.stem) for path in files}
-    named = ((path, re.fullmatch(r"(.+)-labels(-\d+)?", path.stem)) for path in files)
+    stems = {(path.parent, stem_of(path)) for path in files}
+    named = ((path, re.fullmatch(r"(.+)-labels(-\d+)?", stem_of(path))) for path in files)
     return logged, {path for path, match in named if match and (path.parent, match[1]) in stems} - logged

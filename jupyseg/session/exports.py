@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 from typing import Generic, NamedTuple, TypeVar
 from zipfile import ZipFile
 
-from ..io.writers.formats import checked_export
+from ..io.writers.formats import checked_export, usual_suffix
 from ..model import Model
 from ..project import store
 from ..result import Result
 from .catalogue import relative
 from .digests import content_digest
 from .errors import counted, explain
-from .export_log import ExportLog, exported_files
+from .export_log import ExportLog, exported_files, stem_of
 from .session import Session
 
 Value = TypeVar("Value")
@@ -71,8 +71,7 @@ def export(session: Session, folder: Path, format: str | None = None, overwrite:
     def write(index: int) -> Path:
         result, key = results.pop(index), session.annotations.catalogue.key(index)  # freed once it is written
         gallery.check(index)
-        image = result.image
-        name = names.choose(index, key, format or (".tif" if image.is_stack or image.geo or image.spacing else ".png"))
+        name = names.choose(index, key, format or usual_suffix(result.image))
         if (path := folder / name).resolve() in inputs:
             raise ValueError(f"{path} is one of the images being annotated. Export to another folder.")
         if not path.exists() or overwrite or log.is_unchanged(name):
@@ -93,7 +92,7 @@ class _Names:
         gallery, self._log = session.gallery, log
         self.sources = [relative(path, folder) if path else "" for path in gallery.paths]
         self._titles = [title.replace("/", "-") for title in gallery.titles]
-        self._sharing = Counter(Path(title).stem.casefold() for title in self._titles)
+        self._sharing = Counter(stem_of(Path(title)).casefold() for title in self._titles)
         self._exports_of = Counter(entry.picture for entry in log.entries.values())
         self._present = set(self.sources) - {""}
         self._by_source = {
@@ -105,7 +104,7 @@ class _Names:
         source, title, entries = self.sources[index], self._titles[index], self._log.entries
         if earlier := self._by_source.get((source or key, suffix)):
             return earlier.name
-        stem, tag = Path(title).stem, sha256(key.encode()).hexdigest()[:8]
+        stem, tag = stem_of(Path(title)), sha256(key.encode()).hexdigest()[:8]
         stems = chain((stem, title.replace(".", "_"), f"{stem}-{tag}"), (f"{stem}-{tag}-{n}" for n in count(2)))
         names = {f"{own}-labels{suffix}": own for own in islice(stems, 3 + self._exports_of[key])}
         for name in names:

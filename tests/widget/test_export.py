@@ -134,3 +134,17 @@ def test_done_images_export_without_any_strokes(annotate, act, day):
     with pytest.warns(UserWarning, match=r"b\.png: Nothing is marked"):
         (path,) = w.export("out")
     assert (np.asarray(PIL.Image.open(path)) == labels).all() and w.result[1].areas()["pixels"].sum() == 1200
+
+
+def test_a_scans_labels_are_a_scan_and_are_not_taken_for_an_image(annotate, picture, seeds):
+    nibabel = pytest.importorskip("nibabel")
+    Path("in").mkdir()
+    for n, name in enumerate(["a.nii.gz", "b.nii"]):
+        nibabel.Nifti1Image(np.stack([picture(n)] * 5).T, np.diag([2.0, 2, 3, 1])).to_filename(f"in/{name}")
+    w = annotate("in")
+    w.seeds = [np.broadcast_to(seeds(5), w.seeds[0].shape), None]
+    written = w.export("in")
+    assert [path.name for path in written] == ["a-labels.nii.gz", "b-labels.nii.gz"]
+    assert (nibabel.load(written[0]).affine == nibabel.load("in/a.nii.gz").affine).all()
+    Path("in/.jupyseg-export.jsonl").unlink()
+    assert len(annotate("in").seeds) == 2
