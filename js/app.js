@@ -3,7 +3,7 @@ import { Link, uniqueId } from "./link.js";
 import { levelFor, Tiles, tileNames } from "./tiles.js";
 import { clamp, Viewport } from "./viewport.js";
 
-/** @typedef {"brush" | "airbrush" | "eraser" | "polygon" | "rectangle" | "accept" | "pan"} Tool */
+/** @typedef {"brush" | "airbrush" | "eraser" | "polygon" | "rectangle" | "accept" | "region" | "pan"} Tool */
 /** @typedef {"labels" | "probability" | "uncertainty"} Mode */
 
 export const LARGEST_RADIUS = 200;
@@ -13,6 +13,7 @@ export class App {
   /** @type {State | null} */ state = null;
   /** @type {ImageInfo | null} */ image = null;
   /** @type {Summary | null} */ summary = null;
+  /** The names of the overlay's tiles that are not solved yet. @type {string[]} */ unsolved = [];
   /** @type {string[]} */ names = [];
   /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
   pictures = new Map();
@@ -20,6 +21,8 @@ export class App {
   /** This view's own errors and tips. @type {Notice[]} */ notices = [];
 
   /** @type {Tool} */ tool = "brush";
+  /** @type {"ellipse" | "rectangle" | "polygon"} */ regionShape = "ellipse";
+  /** @type {NonNullable<Stroke["how"]>} */ regionEffect = "set";
   /** @type {Mode} */ mode = "labels";
   /** The selected class's value. */ value = 0;
   radius = 4;
@@ -36,7 +39,7 @@ export class App {
   /** Whether Space is held. */ panning = false;
   /** Whether a brush is down. */ drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */ hover = null;
-  /** A polygon or rectangle in the making. @type {Stroke | null} */ draft = null;
+  /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */ draft = null;
   /** The doubtful region last jumped to. @type {{ pixel: Pixel, radius: number, rank: number } | null} */
   doubt = null;
 
@@ -74,6 +77,16 @@ export class App {
     return Number(this.link.lastPending("show")?.image ?? this.state?.index ?? 0);
   }
 
+  /** The tool, or for the region tool the shape that it draws. */
+  get shape() {
+    return this.tool === "region" ? this.regionShape : this.tool;
+  }
+
+  /** Whether the image on show has a region. */
+  get masked() {
+    return this.state?.layers.includes("outside") ?? false;
+  }
+
   get selected() {
     return this.classes.find((entry) => entry.value === this.value) ?? null;
   }
@@ -97,6 +110,7 @@ export class App {
         level: levelFor(this.viewport, devicePixelRatio),
       },
       seeds: { plane: `seeds/${where}`, level },
+      outside: { plane: `outside/${where}`, level },
       labels: { plane: `labels/${where}`, level },
       map: { plane: `${map}/${where}`, level },
     };
@@ -202,9 +216,9 @@ export class App {
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   #wanted() {
     if (!this.image || !this.viewport.width) return [];
-    const { picture, ...others } = this.planes;
+    const { picture, outside, ...others } = this.planes;
     const overview = { ...picture, level: levelFor(this.viewport, 0) };
-    const planes = [overview, picture, ...Object.values(others)];
+    const planes = [overview, picture, ...Object.values(others), ...(this.masked ? [outside] : [])];
     return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
   }
 
@@ -239,6 +253,9 @@ export class App {
         .filter(({ header }) => header[0].split("/")[1] === String(this.image?.index))
         .map(({ header, packed }) => this.tiles.put(header, packed, viewport)),
     );
+    const final = reply.final ?? {};
+    this.tiles.mark(final);
+    this.unsolved = Object.keys(final).filter((name) => !final[name]);
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
       this.doubt = null;
@@ -246,7 +263,7 @@ export class App {
     this.state = reply.state;
     this.names = reply.names ?? this.names;
     this.slice = reply.slice ?? this.slice;
-    this.summary = reply.state.solvable || reply.summary ? (reply.summary ?? this.summary) : null;
+    this.summary = reply.summary ?? null;
     const added = state ? this.classes.filter((c) => !state.classes.some((old) => old.value === c.value)) : [];
     this.value = (added.length === 1 ? added[0] : (this.selected ?? this.classes[0]))?.value ?? 0;
     for (const error of reply.errors) this.tell(error, "error");

@@ -2,12 +2,21 @@
 
 /** @import { App } from "./app.js" */
 /** @import { LabelClass } from "./protocol" */
-import { box, button, el, field, popover } from "./dom.js";
+import { box, button, el, field, popover, when } from "./dom.js";
 
-/** @param {number | undefined} share */
-function percent(share) {
-  if (share === undefined) return "–";
-  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+/** @param {number} share */
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+}
+
+/** A class's share in the legend, and its tooltip. @param {App} app @param {number} value */
+function shareOf({ summary, image, masked }, value) {
+  if (!summary) return ["–", ""];
+  if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+  const share = summary.shares[value] ?? 0;
+  const whole = (image?.extent[0] ?? 1) > 1 ? "this slice" : "the image";
+  return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
 }
 
 /** @param {App} app */
@@ -102,16 +111,18 @@ export function classBar(app) {
         ...c,
         on: c.value === app.value,
         off: app.hidden.includes(c.value),
-        share: percent(app.summary?.shares[c.value]),
+        share: shareOf(app, c.value),
       })),
     (shown) =>
-      shown.forEach(({ on, off, share }, place) => {
+      shown.forEach(({ on, off, share: [text, tip] }, place) => {
         const element = chips.children[place];
         element.setAttribute("aria-pressed", String(on));
         element.classList.toggle("jsg-off", off);
-        element.lastElementChild?.replaceChildren(share);
+        element.lastElementChild?.replaceChildren(text);
+        element.lastElementChild?.setAttribute("title", tip);
       }),
   );
   const add = button(app, { label: "Add class", icon: "add", click: () => app.act({ type: "add_class" }) });
-  return el("div", { class: "jsg-bar jsg-classes" }, chips, box("group", add, edit));
+  const scope = when(app, () => (app.image?.extent[0] ?? 1) > 1, el("span", { class: "jsg-size" }, "% of this slice"));
+  return el("div", { class: "jsg-bar jsg-classes" }, chips, scope, box("group", add, edit));
 }

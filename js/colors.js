@@ -35,13 +35,43 @@ function lookUp(id, makeTable) {
     id,
     paint(tile, pixels) {
       const [table, values, out] = [makeTable(), tile.values, new Uint32Array(pixels.data.buffer)];
-      for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
+      if (tile.shares) out.set(blend(tile.shares, table));
+      else for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
     },
   };
 }
 
+/**
+ * The colour of each block of zoomed-out labels: the mean of its classes' colours, weighted by their shares. Hidden
+ * classes, and pixels with no class, make it that much more transparent.
+ * @param {NonNullable<Tile["shares"]>} shares @param {Uint32Array} table
+ */
+export function blend(shares, table) {
+  const shown = shares.filter(({ value }) => table[value]);
+  const out = new Uint32Array(shares[0].plane.length);
+  for (let i = 0; i < out.length; i++) {
+    let red = 0;
+    let green = 0;
+    let blue = 0;
+    let all = 0;
+    for (const { value, plane } of shown) {
+      const share = plane[i];
+      red += share * (table[value] & 255);
+      green += share * ((table[value] >> 8) & 255);
+      blue += share * ((table[value] >> 16) & 255);
+      all += share;
+    }
+    if (all)
+      out[i] = (Math.min(all, 255) << 24) | ((blue / all + 0.5) << 16) | ((green / all + 0.5) << 8) | (red / all + 0.5);
+  }
+  return out;
+}
+
 /** @param {LabelClass[]} classes */
 export const classColouring = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
+
+/** A veil over what is outside the region. */
+export const outsideColouring = lookUp("outside", () => Uint32Array.of(0, packed([0, 0, 0, 166])));
 
 /** Marks have a darker rim, so that they show on an overlay or a picture of their own colour.
  * @param {LabelClass[]} classes @returns {Colouring} */

@@ -1,6 +1,8 @@
 /** The two rows under the image: the settings that act live, and what is going on. */
 
 /** @import { App } from "./app.js" */
+/** @import { Pixel } from "./protocol" */
+import { percent } from "./classes.js";
 import { planesOf } from "./colors.js";
 import { box, button, el, group, live, slider, when } from "./dom.js";
 
@@ -62,6 +64,25 @@ export function settingsBar(app) {
   );
 }
 
+/** A pixel's class; zoomed out, the classes that share its block. @param {App} app @param {Pixel} pixel */
+function classesAt(app, pixel) {
+  const found = app.tiles.find(app.planes.labels.plane, pixel);
+  if (!found) return "";
+  const { tile, at } = found;
+  /** @param {number} value */
+  const name = (value) => app.classes.find((entry) => entry.value === value)?.name ?? "";
+  const present = (tile.shares ?? []).filter(({ plane }) => plane[at] % 255).sort((a, b) => b.plane[at] - a.plane[at]);
+  if (!present.length) return name(tile.values[at]);
+  return `≈ ${present.map(({ value, plane }) => `${name(value)} ${percent(plane[at] / 255)}`).join(", ")}`;
+}
+
+/** A pixel's probability or uncertainty; zoomed out, its block's mean. @param {App} app @param {Pixel} pixel */
+function mapAt(app, pixel) {
+  const found = app.mode === "labels" ? null : app.tiles.find(app.planes.map.plane, pixel);
+  const level = found?.tile.values[found.at];
+  return found && level ? `${app.mode} ${found.tile.step > 1 ? "≈ " : ""}${((level - 1) / 254).toFixed(2)}` : "";
+}
+
 /** Position, value and class under the pointer; away from the image, its size and the zoom. @param {App} app */
 function readout(app) {
   const { hover, image, tiles, viewport, planes } = app;
@@ -69,11 +90,6 @@ function readout(app) {
   if (!hover || !viewport.holds(hover)) {
     return `${viewport.cols} × ${viewport.rows} px · ${Math.round(100 * viewport.scale)}%`;
   }
-  /** @param {string} plane */
-  const byte = (plane) => {
-    const found = tiles.find(plane, hover);
-    return found?.tile.values[found.at] ?? 0;
-  };
   const parts = [`row ${hover[0]}, col ${hover[1]}`];
   const found = tiles.find(planes.picture.plane, hover);
   if (found) {
@@ -82,9 +98,9 @@ function readout(app) {
     // Zoomed out, the browser has only a neighbour's value.
     parts.push(valid?.[found.at] === 0 ? "no data" : `${found.tile.step > 1 ? "≈ " : ""}${values.join(", ")}`);
   }
-  parts.push(app.classes.find(({ value }) => value === byte(planes.labels.plane))?.name ?? "");
-  const level = app.mode !== "labels" && byte(planes.map.plane);
-  if (level) parts.push(`${app.mode} ${((level - 1) / 254).toFixed(2)}`);
+  const outside = app.masked ? tiles.find(planes.outside.plane, hover) : null;
+  if (outside?.tile.values[outside.at]) parts.push("outside the region");
+  if (!app.summary?.provisional) parts.push(classesAt(app, hover), mapAt(app, hover));
   return parts.filter(Boolean).join(" · ");
 }
 
@@ -114,11 +130,8 @@ export function statusBar(app) {
       path.classList.toggle("jsg-failed", isUnsaved(app));
     },
   );
-  const coarse = el(
-    "span",
-    { class: "jsg-badge", title: "Zoom in for exact labels. Python always gives exact ones" },
-    "Overview",
-  );
+  const filling = live(app, "badge", () => (app.link.busy || app.drawing ? "Filling in…" : "Zoom in for the rest"));
+  filling.title = "Faded or striped parts are not solved yet";
   const device = live(app, "badge", () => (app.state?.device === "cuda" ? "GPU" : "CPU"));
   device.title = "Where the segmentation is computed";
   return el(
@@ -126,7 +139,7 @@ export function statusBar(app) {
     { class: "jsg-bar jsg-status" },
     live(app, "readout", () => readout(app)),
     path,
-    when(app, () => app.summary?.coarse, coarse),
+    when(app, () => app.unsolved.length, filling),
     when(app, () => app.state?.device, device),
   );
 }

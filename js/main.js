@@ -8,6 +8,7 @@ import { messages } from "./messages.js";
 import { imageBar, sliceBar } from "./navigation.js";
 import { keepUnsentStrokes } from "./outbox.js";
 import { listenToPointers } from "./pointer.js";
+import { regionBar } from "./region.js";
 import { startOverDialog } from "./restart.js";
 import { stage } from "./stage.js";
 import { toolbar } from "./toolbar.js";
@@ -30,6 +31,7 @@ function render({ model, el: parent }) {
     toolbar(app, root),
     classBar(app),
     box("middle", drawingArea, messages(app), help(app), startOverDialog(app, root)),
+    regionBar(app),
     sliceBar(app),
     imageBar(app),
     settingsBar(app),

@@ -25,7 +25,8 @@ function kernelGone(app) {
 
 /** @param {App} app */
 function hint(app) {
-  if (app.draft && app.tool === "polygon") return "Click the first corner or press Enter to close the polygon";
+  if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
+  if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
   return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length
     ? "Paint a stroke on each class: pick one above, or press its digit"
     : "";

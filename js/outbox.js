@@ -4,7 +4,7 @@
 import { keysStarting, readStored, store } from "./storage.js";
 
 /** As in jupyseg/session/actions.py. */
-const RECOVERABLE = ["brush", "airbrush", "polygon", "cancel", "undo", "redo"];
+const RECOVERABLE = ["brush", "airbrush", "polygon", "region", "cancel", "undo", "redo"];
 
 /** @param {App} app */
 export function keepUnsentStrokes(app) {

@@ -1,8 +1,16 @@
 /** @import { Tile } from "./tiles.js" */
+import { blend } from "./colors.js";
+
+/** The colours of the blocks that no one class fills. @param {NonNullable<Tile["shares"]>} shares @param {Uint32Array} palette */
+function mixedBlocks(shares, palette) {
+  const colours = blend(shares, palette);
+  for (const { plane } of shares) for (let i = 0; i < plane.length; i++) if (plane[i] === 255) colours[i] = 0;
+  return colours;
+}
 
 /**
  * Class boundaries, found after scaling so that they are equally thin at any zoom and cross tile edges unbroken.
- * Each side of a boundary has its own class's colour.
+ * Each side of a boundary has its own class's colour. Zoomed out, a block that holds a boundary is filled.
  *
  * @param {CanvasRenderingContext2D} context
  * @param {Tile[]} tiles Of labels, back to front.
@@ -13,10 +21,13 @@
 export function drawOutlines(context, tiles, { x, y, scale }, palette, reach) {
   const { width, height } = context.canvas;
   const labels = new Uint8Array(width * height);
+  const pixels = new ImageData(width, height);
+  const out = new Uint32Array(pixels.data.buffer);
   const columns = new Int32Array(width);
   for (const tile of tiles) {
     const values = tile.values;
     if (!values.length) continue;
+    const mixed = tile.shares && mixedBlocks(tile.shares, palette);
     const size = scale * tile.step;
     const [left, top] = [x + tile.left * scale, y + tile.top * scale];
     const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
@@ -25,10 +36,9 @@ export function drawOutlines(context, tiles, { x, y, scale }, palette, reach) {
     for (let j = y0; j < y1; j++) {
       const row = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
       for (let i = x0; i < x1; i++) labels[j * width + i] = values[row + columns[i]];
+      if (mixed) for (let i = x0; i < x1; i++) out[j * width + i] = mixed[row + columns[i]];
     }
   }
-  const pixels = new ImageData(width, height);
-  const out = new Uint32Array(pixels.data.buffer);
   /** @param {number} a @param {number} b */
   const edge = (a, b) => {
     out[a] = palette[labels[a]];

@@ -66,7 +66,10 @@ export function listenToPointers(app, root, stage) {
     const before = down.get(event.pointerId);
     if (active?.pointer === event.pointerId) {
       const events = event.getCoalescedEvents?.() ?? [];
-      active.gesture.move([...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))));
+      active.gesture.move(
+        [...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))),
+        event.shiftKey,
+      );
       active.focusing &&= Math.hypot(x - active.from[0], y - active.from[1]) < TAP_PX;
     } else if (before) {
       const other = [...down].find(([id]) => id !== event.pointerId)?.[1];
@@ -78,7 +81,7 @@ export function listenToPointers(app, root, stage) {
     }
     if (before) down.set(event.pointerId, [x, y]);
     const hover = viewport.pixelAt(x, y);
-    if (app.tool === "polygon") app.draft?.points.splice(-1, 1, hover);
+    if (app.shape === "polygon") app.draft?.points.splice(-1, 1, hover);
     // A pen hovers before it touches, in time to stop the page from scrolling under it.
     stage.classList.toggle("jsg-pen", event.pointerType === "pen");
     app.set({ hover });
@@ -88,7 +91,7 @@ export function listenToPointers(app, root, stage) {
     if (!down.delete(event.pointerId)) return;
     focus();
     if (active?.pointer !== event.pointerId) return;
-    active.gesture.move([viewport.pixelAt(...pointOf(event))]);
+    active.gesture.move([viewport.pixelAt(...pointOf(event))], event.shiftKey);
     finish(active.focusing ? "cancel" : "end"); // the tap that focuses the widget leaves no dot
   });
 

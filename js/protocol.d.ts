@@ -17,7 +17,7 @@ export interface Action {
 
 /** One gesture, or part of one. */
 export interface Stroke extends Action {
-  type: "brush" | "airbrush" | "polygon";
+  type: "brush" | "airbrush" | "polygon" | "region";
   gesture: string;
   image: number;
   slice: number;
@@ -25,6 +25,9 @@ export interface Stroke extends Action {
   paint: LabelClass | null;
   points: Pixel[];
   radius?: number;
+  /** Of a region. An ellipse fills the box around the points. */
+  outline?: "ellipse" | "polygon";
+  how?: "set" | "add" | "remove";
 }
 
 export type Dtype = "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
@@ -72,6 +75,9 @@ export interface State {
   /** Whether there is anything to segment from. */
   solvable: boolean;
   hasModel: boolean;
+  /** The images that have a region. */
+  masked: number[];
+  hasStartingMask: boolean;
   hasStartingSeeds: boolean;
   /** What the engine is busy with, if that takes long. */
   activity: string | null;
@@ -80,11 +86,14 @@ export interface State {
   notices: Notice[];
 }
 
-/** What the overlay that was sent adds up to. */
+/** What the result adds up to. */
 export interface Summary {
-  shares: Record<number, number>;
+  /** Each class's exact share of the slice's labelled pixels; null while `counting`, or if they are too many. */
+  shares: Record<number, number> | null;
+  counting: boolean;
   reach: string;
-  coarse: boolean;
+  /** Whether the labels were made without the backbone that is asked for. */
+  provisional: boolean;
 }
 
 export interface Question {
@@ -114,12 +123,14 @@ export interface Reply {
   image?: ImageInfo | null;
   names?: string[];
   slice?: number;
-  summary?: Summary;
+  summary?: Summary | null;
+  /** For each tile of the overlay that was asked for, whether the view now has the result's own. */
+  final?: Record<string, boolean>;
   /**
-   * For each buffer: a name, a version, and the type of its runs, or null if it is deflated. An answer's buffer comes
-   * next, and then any padding.
+   * For each buffer: a name, a version, and the type of its runs, or "shares", or null if it is deflated values. An
+   * answer's buffer comes next, and then any padding.
    */
-  tiles: [string, number, Dtype | null][];
+  tiles: [string, number, Dtype | "shares" | null][];
   /** False while what was asked for is still being computed. */
   settled: boolean;
   /** Ask again after this many milliseconds. */

@@ -6,17 +6,19 @@ import { box, button, counted, el, live, when } from "./dom.js";
 /** @param {App} app */
 function consequences({ state, names }) {
   if (!state) return "";
-  const { marked, done, count } = state;
+  const { marked, done, masked, count } = state;
   /** @param {number[]} images */
   const which = (images) => (images.length === 1 ? names[images[0]] : counted(images.length, "image"));
   const parts = [
     marked.length && (count > 1 ? `the marks on ${which(marked)}` : "the marks on this image"),
     done.length && `the done labels of ${which(done)}`,
+    masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
     state.hasModel && "the loaded model",
   ].filter((part) => typeof part === "string");
   const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
   const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";
-  return `${clears}${seeds} It can be undone.`;
+  const mask = state.hasStartingMask ? " The mask that it started with comes back." : "";
+  return `${clears}${seeds}${mask} It can be undone.`;
 }
 
 /** @param {App} app @param {HTMLElement} root */

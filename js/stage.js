@@ -3,18 +3,42 @@
 /** @import { App } from "./app.js" */
 /** @import { Colouring } from "./colors.js" */
 /** @import { Stroke } from "./protocol" */
-import { classColouring, coloured, marksColouring, palette, pictureColouring, rampColouring } from "./colors.js";
-import { box, el } from "./dom.js";
+import {
+  classColouring,
+  coloured,
+  marksColouring,
+  outsideColouring,
+  palette,
+  pictureColouring,
+  rampColouring,
+} from "./colors.js";
+import { box, el, when } from "./dom.js";
 import { drawOutlines } from "./outline.js";
+import { placeOf, tileNames } from "./tiles.js";
 
 /** The last slice or image stays up this long while the next one loads, so that stepping does not flash. */
 const LINGER_MS = 250;
+/** How much is taken from a preview, or from an earlier result, that stands in for the overlay. */
+const FADING = 0.55;
+
+/** Stripes that show on any picture, for where there is no result yet. */
+function hatching() {
+  const context = /** @type {CanvasRenderingContext2D} */ (el("canvas", { width: 16, height: 16 }).getContext("2d"));
+  context.fillStyle = "#0006";
+  context.fillRect(0, 0, 16, 16);
+  context.strokeStyle = "#fffa";
+  context.lineWidth = 2;
+  context.stroke(new Path2D("M-8 16L16 -8M0 24L24 0"));
+  return /** @type {CanvasPattern} */ (context.createPattern(context.canvas, "repeat"));
+}
 
 /** @param {App} app */
 export function stage(app) {
   const { viewport, tiles } = app;
-  const canvases = ["picture", "overlay", "marks"].map((layer) => el("canvas", { "data-layer": layer }));
-  const [picture, overlay, marks] = canvases.map((c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")));
+  const canvases = ["picture", "outside", "overlay", "marks"].map((layer) => el("canvas", { "data-layer": layer }));
+  const [picture, outside, overlay, marks] = canvases.map(
+    (c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")),
+  );
   canvases[0].setAttribute("role", "img");
   canvases[0].setAttribute("aria-label", "The image, with its marks and segmentation");
   // The sheet is the part of the stage that the image covers.
@@ -83,21 +107,58 @@ export function stage(app) {
   const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
   const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
 
+  /** Left, top, width and height in whole device pixels, so that neighbouring tiles leave no seam.
+   * @param {ReturnType<typeof placeOf>} tile @returns {[number, number, number, number]} */
+  function boxOf({ top, left, rows, cols, step }) {
+    const { x, y, scale } = layout();
+    const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale));
+    const [y0, y1] = [top, top + rows * step].map((row) => Math.round(y + row * scale));
+    return [x0, y0, x1 - x0, y1 - y0];
+  }
+
   /** @param {CanvasRenderingContext2D} context @param {{ plane: string, level: number }} which @param {Colouring} colouring */
   function drawTiles(context, which, colouring) {
-    const { x, y, scale } = layout();
+    const { scale } = layout();
     for (const tile of covering(which)) {
-      const size = scale * tile.step;
-      // Whole device pixels, so that neighbouring tiles leave no seam.
-      const [left, top] = [Math.round(x + tile.left * scale), Math.round(y + tile.top * scale)];
-      const width = Math.round(x + tile.left * scale + tile.cols * size) - left;
-      const height = Math.round(y + tile.top * scale + tile.rows * size) - top;
-      context.clearRect(left, top, width, height);
+      const [size, place] = [scale * tile.step, boxOf(tile)];
+      context.clearRect(...place);
       if (!tile.data.byteLength) continue;
       // Enlarged pixels are crisp squares. Below 2× they would be uneven ones, which spoils a photo.
-      context.imageSmoothingEnabled = size < 1 || (context === picture && (size < 2 || tile.step > 1));
-      context.drawImage(coloured(tile, colouring), left, top, width, height);
+      context.imageSmoothingEnabled = size < 1 || !!tile.shares || (context === picture && (size < 2 || tile.step > 1));
+      // Below half size, the quickest way skips pixels, and so loses or thickens fine lines.
+      context.imageSmoothingQuality = size < 0.5 ? "medium" : "low";
+      context.drawImage(coloured(tile, colouring), ...place);
     }
+  }
+
+  /** The tiles of the overlay on show that are not the result's own. */
+  function unsolved() {
+    const { plane, level } = app.planes.map;
+    return tileNames(plane, level, viewport).filter((name) => tiles.get(name)?.pending ?? app.unsolved.includes(name));
+  }
+
+  const stripes = hatching();
+  function markUnsolved() {
+    overlay.save();
+    for (const name of unsolved()) {
+      const standsIn = tiles.get(name)?.data.byteLength;
+      overlay.globalCompositeOperation = standsIn ? "destination-out" : "source-over";
+      overlay.fillStyle = standsIn ? `rgb(0 0 0 / ${FADING})` : stripes;
+      overlay.fillRect(...boxOf(placeOf(name, viewport)));
+    }
+    overlay.restore();
+  }
+
+  /** A line that shows on any picture. @param {Path2D} track @param {number} ratio */
+  function drawDashed(track, ratio) {
+    marks.save();
+    marks.lineWidth = 2 * ratio;
+    marks.strokeStyle = "#000";
+    marks.stroke(track);
+    marks.setLineDash([6 * ratio, 4 * ratio]);
+    marks.strokeStyle = "#fff";
+    marks.stroke(track);
+    marks.restore();
   }
 
   /** @param {Stroke} stroke */
@@ -105,8 +166,13 @@ export function stage(app) {
     const { x, y, scale, ratio } = layout();
     const track = new Path2D();
     const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale, y + (row + 0.5) * scale]);
-    for (const [across, down] of points) track.lineTo(across, down);
+    if (stroke.outline === "ellipse") {
+      const [[x0, y0], , [x1, y1]] = points;
+      const [across, down] = [x1 - x0, y1 - y0].map((length) => (Math.abs(length) + scale) / 2);
+      track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
+    } else for (const [across, down] of points) track.lineTo(across, down);
     if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
+    if (stroke.type === "region") return drawDashed(track, ratio);
     marks.save();
     marks.lineCap = marks.lineJoin = "round";
     marks.strokeStyle = marks.fillStyle = stroke.paint?.color ?? "#000";
@@ -137,8 +203,14 @@ export function stage(app) {
     () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, app.ranges)),
   );
   layer(
+    outside,
+    () => app.masked && versions(app.planes.outside),
+    () => app.masked && drawTiles(outside, app.planes.outside, outsideColouring),
+  );
+  when(app, () => app.masked, outside.canvas);
+  layer(
     overlay,
-    () => app.overlay && [versions(app.planes.map), app.outlined, shownClasses()],
+    () => app.overlay && [versions(app.planes.map), unsolved(), app.outlined, shownClasses()],
     () => {
       if (!app.overlay) return;
       if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampColouring(app.mode));
@@ -151,6 +223,7 @@ export function stage(app) {
           palette(shownClasses()),
           Math.round(1.5 * devicePixelRatio),
         );
+      markUnsolved();
     },
   );
   layer(
@@ -168,7 +241,7 @@ export function stage(app) {
   app.watch(
     // Thin lines and colour scales need about twice the opacity of a tint to be read.
     () => Math.min(1, app.opacity * (app.mode === "labels" ? (app.outlined ? 2.2 : 1) : 1.8)),
-    (opacity) => canvases[1].style.setProperty("opacity", String(opacity)),
+    (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity)),
   );
 
   /** @param {HTMLElement} circle @param {() => { pixel: [number, number], radius: number } | null} select */

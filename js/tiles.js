@@ -1,8 +1,9 @@
 /** @import { Dtype, Pixel, Reply } from "./protocol" */
 /** @import { Viewport } from "./viewport.js" */
 
-/** As in jupyseg/widget/tiles.py. A tile at level `n` holds every 2ⁿ-th pixel. */
+/** As in jupyseg/widget/tiles.py. A tile at level `n` has a value for every 2ⁿ-th row and column. */
 export const SIDE = 512;
+const LEAST_SIDE = 128;
 /** Up to this many pixels, an image is always sent whole: zooming then needs nothing from the kernel. */
 const SMALL = 1 << 20;
 const CACHE_BYTES = 192 << 20;
@@ -29,9 +30,32 @@ export const ARRAYS = {
  * @property {number} cols
  * @property {ArrayBuffer} data Empty where there is nothing to draw.
  * @property {ArrayLike<number>} values `data` in the layer's type; for a picture, as bytes.
+ * @property {{ value: number, plane: Uint8Array }[]} [shares] Of zoomed-out labels: each class's share of each
+ *   block, up to 255. `values` then has the commonest class.
+ * @property {boolean} [pending] Whether it is a preview, or is left from an earlier result.
  * @property {HTMLCanvasElement} [canvas]
  * @property {string} [colouring] What `canvas` was coloured with.
  */
+
+/** How many of the image's pixels a tile spans. @param {string} plane @param {number} level */
+const spanOf = (plane, level) =>
+  (/^(labels|probability|uncertainty)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
+
+/** Where the tile of this name lies. @param {string} name @param {Viewport} image */
+export function placeOf(name, { rows, cols }) {
+  const parts = name.split("/");
+  const [level, row, col] = parts.slice(3).map(Number);
+  const [step, span] = [1 << level, spanOf(name, level)];
+  const [top, left] = [row * span, col * span];
+  return {
+    plane: parts.slice(0, 3).join("/"),
+    step,
+    top,
+    left,
+    rows: Math.ceil(Math.min(span, rows - top) / step),
+    cols: Math.ceil(Math.min(span, cols - left) / step),
+  };
+}
 
 /** The level at which one tile holds the whole image. @param {Viewport} viewport */
 const topLevel = ({ rows, cols }) => Math.max(0, Math.ceil(Math.log2(Math.max(rows, cols) / SIDE)));
@@ -46,7 +70,7 @@ export function levelFor(viewport, density) {
 export function tileNames(plane, level, viewport) {
   const whole = { top: 0, left: 0, bottom: viewport.rows, right: viewport.cols };
   const { top, left, bottom, right } = viewport.rows * viewport.cols <= SMALL ? whole : viewport.visible;
-  const span = SIDE << level;
+  const span = spanOf(plane, level);
   const names = [];
   for (let row = Math.floor(top / span); row * span < bottom; row++) {
     for (let col = Math.floor(left / span); col * span < right; col++) {
@@ -76,6 +100,25 @@ function expandRuns(packed, dtype) {
   return values;
 }
 
+/** The number of classes, their values, and a plane for each. @param {Uint8Array} bytes */
+function splitShares(bytes) {
+  const [count] = bytes;
+  const size = (bytes.length - 1 - count) / count;
+  const shares = Array.from({ length: count }, (_, i) => ({
+    value: bytes[1 + i],
+    plane: bytes.subarray(1 + count + i * size, 1 + count + (i + 1) * size),
+  }));
+  const [values, most] = [new Uint8Array(size), new Uint8Array(size)];
+  for (const { value, plane } of shares) {
+    for (let i = 0; i < size; i++) {
+      if (plane[i] <= most[i]) continue;
+      most[i] = plane[i];
+      values[i] = value;
+    }
+  }
+  return { shares, values };
+}
+
 /** The tiles received so far, least recently used first. */
 export class Tiles {
   /** @type {Map<string, Tile>} */
@@ -93,36 +136,28 @@ export class Tiles {
   }
 
   /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
-  async put([name, version, runsOf], packed, { rows, cols }) {
-    const parts = name.split("/");
-    const [level, row, col] = parts.slice(3).map(Number);
-    const step = 1 << level;
-    const [top, left] = [row * SIDE * step, col * SIDE * step];
-    const size = {
-      rows: Math.min(SIDE, Math.ceil((rows - top) / step)),
-      cols: Math.min(SIDE, Math.ceil((cols - left) / step)),
-    };
-    const values = runsOf
-      ? expandRuns(packed, runsOf)
-      : new Uint8Array(packed.length ? await inflate(packed) : new ArrayBuffer(0));
-    const canvas = this.#held.get(name)?.canvas;
+  async put([name, version, encoding], packed, image) {
+    const values =
+      encoding && encoding !== "shares"
+        ? expandRuns(packed, encoding)
+        : new Uint8Array(packed.length ? await inflate(packed) : new ArrayBuffer(0));
+    const { canvas, pending } = this.#held.get(name) ?? {};
     this.#drop(name);
-    const tile = {
-      plane: parts.slice(0, 3).join("/"),
-      version,
-      step,
-      top,
-      left,
-      ...size,
-      data: values.buffer,
-      values,
-      canvas,
-    };
+    const content = encoding === "shares" ? splitShares(new Uint8Array(values.buffer)) : { values };
+    const tile = { ...placeOf(name, image), version, data: values.buffer, ...content, canvas, pending };
     this.#held.set(name, tile);
     this.#bytes += weight(tile);
     for (const oldest of this.#held.keys()) {
       if (this.#bytes <= CACHE_BYTES) break;
       this.#drop(oldest);
+    }
+  }
+
+  /** @param {Record<string, boolean>} final Whether each of these tiles is the result's own. */
+  mark(final) {
+    for (const [name, is] of Object.entries(final)) {
+      const tile = this.#held.get(name);
+      if (tile) tile.pending = !is;
     }
   }
 
@@ -146,6 +181,7 @@ export class Tiles {
       (t) =>
         t.plane === plane &&
         t.step !== 1 << level &&
+        !t.pending &&
         t.top < bottom &&
         t.left < right &&
         t.top + t.rows * t.step > top &&
@@ -154,12 +190,13 @@ export class Tiles {
     return [...others.sort((a, b) => b.step - a.step), ...held];
   }
 
-  /** The finest tile held that has a pixel, and the pixel's place in it. @param {string} plane @param {Pixel} pixel */
+  /** The finest tile held, and not pending, that has a pixel, and the pixel's place in it. @param {string} plane @param {Pixel} pixel */
   find(plane, [row, col]) {
     for (let level = 0; level < 16; level++) {
-      const span = SIDE << level;
+      const span = spanOf(plane, level);
       const tile = this.#held.get(`${plane}/${level}/${Math.floor(row / span)}/${Math.floor(col / span)}`);
-      if (tile) return { tile, at: ((row - tile.top) >> level) * tile.cols + ((col - tile.left) >> level) };
+      if (tile && !tile.pending)
+        return { tile, at: ((row - tile.top) >> level) * tile.cols + ((col - tile.left) >> level) };
     }
     return null;
   }

@@ -6,7 +6,7 @@ import { uniqueId } from "./link.js";
 
 /**
  * @typedef {object} Gesture
- * @property {(pixels: Pixel[]) => void} move
+ * @property {(pixels: Pixel[], even?: boolean) => void} move With `even`, a box is to be square.
  * @property {() => void} end
  * @property {() => void} cancel The press was the start of a pinch or a scroll.
  */
@@ -61,17 +61,29 @@ function brush(app, start, erase) {
   };
 }
 
-/** @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture} */
+/** A shape of marks, or for the region tool one of the region. @param {App} app @param {boolean} erase @returns {Stroke} */
+function newShape(app, erase) {
+  if (app.tool !== "region") return newStroke(app, "polygon", [], erase);
+  const outline = app.shape === "ellipse" ? "ellipse" : "polygon";
+  return { ...newStroke(app, "region", [], true), outline, how: erase ? "remove" : app.regionEffect };
+}
+
+/** A rectangle, or the ellipse in it. @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture} */
 function rectangle(app, start, erase) {
-  const draft = newStroke(app, "polygon", [], erase);
-  /** @param {Pixel[]} pixels */
-  function move(pixels) {
-    const end = pixels[pixels.length - 1];
-    draft.points = [start, [start[0], end[1]], end, [end[0], start[1]], start];
+  const draft = newShape(app, erase);
+  /** @type {Gesture["move"]} */
+  function move(pixels, even) {
+    const sides = pixels[pixels.length - 1].map((at, axis) => at - start[axis]);
+    const longest = Math.max(...sides.map(Math.abs));
+    const [row, col] = sides.map((side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * longest : side));
+    draft.points = [start, [start[0], col], [row, col], [row, start[1]], start];
   }
+  const cancel = () => app.set({ draft: null });
+  // A stray click must not shrink the region to a speck.
+  const stray = () => draft.type === "region" && distance(start, draft.points[2]) * app.viewport.scale <= CLOSING_PX;
   move([start]);
   app.set({ draft });
-  return { move, end: () => commitDraft(app), cancel: () => app.set({ draft: null }) };
+  return { move, end: () => (stray() ? cancel() : commitDraft(app)), cancel };
 }
 
 /** Each click adds a corner, and a drag adds many. The draft's last point follows the pointer.
@@ -84,7 +96,7 @@ function polygon(app, start, erase) {
     closePolygon(app);
     return null;
   }
-  const draft = app.draft ?? newStroke(app, "polygon", [], erase);
+  const draft = app.draft ?? newShape(app, erase);
   draft.points = [...corners, start, start];
   app.set({ draft });
   return {
@@ -93,7 +105,12 @@ function polygon(app, start, erase) {
         if (!near(pixel, draft.points[draft.points.length - 2])) draft.points.splice(-1, 1, pixel, pixel);
       }
     },
-    end() {},
+    end() {
+      // A lasso that comes back to its start is closed.
+      const { points } = draft;
+      if (draft.type === "region" && !corners.length && points.length > 4 && near(start, app.hover ?? points[1]))
+        closePolygon(app);
+    },
     cancel: () => dropCorner(app),
   };
 }
@@ -107,7 +124,7 @@ function commitDraft(app) {
 
 /** @param {App} app */
 export function closePolygon(app) {
-  if (app.tool !== "polygon" || !app.draft || app.draft.points.length < 4) return;
+  if (app.shape !== "polygon" || !app.draft || app.draft.points.length < 4) return;
   app.draft.points.pop();
   commitDraft(app);
 }
@@ -133,8 +150,8 @@ function accept(app, pixel) {
 
 /** @param {App} app @param {Pixel} pixel @param {boolean} erase Whether any tool should rub out. */
 export function begin(app, pixel, erase) {
-  if (app.tool === "polygon") return polygon(app, pixel, erase);
-  if (app.tool === "rectangle") return rectangle(app, pixel, erase);
+  if (app.shape === "polygon") return polygon(app, pixel, erase);
+  if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
   if (app.tool === "accept" && !erase) return accept(app, pixel);
   return brush(app, pixel, erase || app.tool === "eraser");
 }

@@ -88,6 +88,14 @@ class Raster:
                 tiles[_name(window)] = data
         return replace(empty, tiles=tiles)
 
+    @classmethod
+    def full(cls, shape: tuple[int, ...]) -> Raster:
+        """A bool raster that is true everywhere."""
+        empty = cls(shape, dtype="bool")
+        windows = list(Window.whole(empty.extent).tiles(TILE, empty.extent))
+        packed = {size: cls.of(np.ones(size, bool)).tiles.get("0,0,0") for size in {tile.shape for tile in windows}}
+        return empty._with({_name(tile): packed[tile.shape] for tile in windows})
+
     @property
     def extent(self) -> Extent:
         return triple((1, *self.shape)[-3:])

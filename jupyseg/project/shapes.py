@@ -52,6 +52,15 @@ def sprayed(footprints: Iterable[Footprint]) -> Iterator[Footprint]:
         yield window, mask & (hashed < AIRBRUSH_DENSITY * 2**32)
 
 
+def ellipse(points: Points, z: int, extent: Extent) -> Iterator[Footprint]:
+    """The pixels whose centres lie in the ellipse that fills the box around `points`."""
+    low, high = np.min(points, axis=0), np.max(points, axis=0)
+    centre, radii = (low + high) / 2, (high - low + 1) / 2
+    for window in _parts(points, 0, z, extent):
+        rows, cols = _grid(window)
+        yield window, ((rows - centre[0]) / radii[0]) ** 2 + ((cols - centre[1]) / radii[1]) ** 2 <= 1
+
+
 def polygon(points: Points, z: int, extent: Extent) -> Iterator[Footprint]:
     """The pixels inside the polygon or on its outline."""
     for window in _parts(points, 0, z, extent):

@@ -32,11 +32,13 @@ class Layer(NamedTuple):
 SEEDS = Layer("seeds", "uint8")
 DONE = Layer("done", "uint8")
 """The labels that a picture had when it was marked as done."""
+OUTSIDE = Layer("outside", "bool")
+"""What is not in a picture's region. On a stack it may be flat, and then holds for all slices."""
 CLASS_LAYERS = (SEEDS, DONE)
 """The layers that hold class values. Only these change when classes are renumbered or deleted."""
 
 _BY_CLASS = ("classes", "declared", "values", "model-classes")  # sections whose names are class numbers
-_BY_PICTURE = ("pictures", "starts", "superseded", "skipped")  # and those whose names are pictures' keys
+_BY_PICTURE = ("pictures", "starts", "mask-starts", "superseded", "skipped")  # and those whose names are pictures' keys
 
 
 class RasterSection(NamedTuple):
@@ -121,8 +123,11 @@ class ProjectState:
 
     def layers(self, picture: str, shape: tuple[int, ...]) -> dict[Layer, Raster]:
         """Each layer in which a picture of this shape has anything."""
-        own = (parts for parts in self._raster_sections.values() if parts.picture == picture and parts.shape == shape)
-        return {parts.layer: self.raster(parts.layer, picture, shape) for parts in own}
+        own = (parts for parts in self._raster_sections.values() if parts.picture == picture)
+        fitting = (
+            parts for parts in own if parts.shape == shape or (parts.layer, parts.shape) == (OUTSIDE, shape[-2:])
+        )
+        return {parts.layer: self.raster(parts.layer, picture, parts.shape) for parts in fitting}
 
     def cleared(self, pictures: Container[str]) -> ProjectState:
         """This state with every layer of `pictures` empty."""

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..core.tiling import is_tiled
 from ..core.window import Extent, Window
 from ..model import Model, load_model
-from ..project import shapes
+from ..project import regions, shapes
 from ..project.classes import free_value, with_class, with_foreign_classes
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
@@ -19,6 +20,7 @@ from ..project.state import DONE, SEEDS, ProjectState
 from ..result import Result
 from .annotations import with_seeds
 from .errors import counted
+from .reduction import slice_window
 from .session import Session
 from .threads import SlowCalls
 
@@ -27,7 +29,8 @@ Action = dict[str, Any]
 
 _LARGEST_MODEL = 256 << 20
 _ACCEPTED_REACH = 1024  # pixels from the click; a region of a large image is taken no further
-_STROKES = ("brush", "airbrush", "polygon")
+_STROKES = ("brush", "airbrush", "polygon", "region")
+_OUTLINES = {"ellipse": shapes.ellipse, "polygon": shapes.polygon}
 # A browser keeps these until they are acknowledged, and hands them to a later kernel: see js/outbox.js.
 _RECOVERABLE = (*_STROKES, "cancel", "undo", "redo")
 
@@ -40,6 +43,8 @@ class Actions:
         self._upload: tuple[str, bytearray] = ("", bytearray())
         self.slice: int | None = None
         """The slice that an undo or redo changed."""
+        self.focus: list[int] | None = None
+        """The (row, col) at which the last stroke ended."""
 
     def apply(self, number: int, action: Action) -> None:
         """Apply the view's action of this number, within `Session.editing`."""
@@ -50,7 +55,7 @@ class Actions:
         if "image" in arguments and kind != "show":
             self._session.identify([arguments["image"]])
         if kind in _STROKES:
-            image = arguments.pop("image")
+            image, self.focus = arguments.pop("image"), arguments["points"][-1]
             self._stroke(kind, self._key(image), self._session.gallery.shape(image), **arguments)
         else:
             getattr(self, f"_on_{kind}")(**arguments)
@@ -91,10 +96,11 @@ class Actions:
 
         def find() -> tuple[Window, int, Any]:
             result = self._session.results()[image]
-            window = seen if result.tiled else Window((slice, 0, 0), (slice + 1, *extent[1:]))
-            return window, *_region(result, window, (row, col))
+            window = seen if is_tiled(extent) else slice_window(slice, extent)
+            return window, *_connected(result, window, (row, col))
 
         window, value, mask = self._slow_calls.result("action", find)
+        self.focus = pixel
         if value:
             self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None)
 
@@ -110,6 +116,11 @@ class Actions:
     def _on_clear(self, image: int) -> None:
         session = self._session
         session.change(with_seeds(session.state, self._key(image), Raster(session.gallery.shape(image))), "clearing")
+
+    def _on_clear_region(self, image: int) -> None:
+        session = self._session
+        none = regions.no_region(session.gallery.shape(image))
+        session.change(session.annotations.with_regions(session.state, {image: none}), "clearing the region")
 
     def _on_start_over(self) -> None:
         self._session.start_over()
@@ -214,6 +225,11 @@ class Actions:
         self, kind: str, key: str, shape: tuple[int, ...], gesture: str, paint: dict[str, Any] | None, **track: Any
     ) -> None:
         state, value = self._session.state, 0
+        if kind == "region":
+            footprints = _OUTLINES[track["outline"]](track["points"], 0, Raster(shape).extent)
+            outside = regions.drawn(regions.region_of(state, key, shape), footprints, track["how"])
+            self._session.change(regions.with_region(state, key, shape, outside), "drawing the region", gesture)
+            return
         if paint:
             # The class may have been renumbered, renamed or deleted while the stroke was on its way.
             values = {entry.name: entry.value for entry in state.classes}
@@ -242,11 +258,11 @@ def _footprints(kind: str, extent: Extent, points: shapes.Points, slice: int, ra
     return shapes.sprayed(brushed) if kind == "airbrush" else brushed
 
 
-def _region(result: Result[Model], window: Window, pixel: tuple[int, int]) -> tuple[int, np.ndarray]:
+def _connected(result: Result[Model], window: Window, pixel: tuple[int, int]) -> tuple[int, np.ndarray]:
     """The label at a pixel, and the mask of its connected region within `window`."""
     from scipy import ndimage
 
     labels = result.labels_in(window)[0]
     at = pixel[0] - window.start[1], pixel[1] - window.start[2]
-    regions, _ = ndimage.label(labels == labels[at])
-    return int(labels[at]), (regions == regions[at])[None]
+    numbered, _ = ndimage.label(labels == labels[at])
+    return int(labels[at]), (numbered == numbered[at])[None]

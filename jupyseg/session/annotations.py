@@ -7,7 +7,8 @@ from ..project.numbering import NumberedProject
 from ..project.pictures import FORMAT_1, known_pictures
 from ..project.project import Project
 from ..project.raster import Raster, values_in
-from ..project.state import CLASS_LAYERS, DONE, SEEDS, Layer, ProjectState
+from ..project.regions import with_region
+from ..project.state import CLASS_LAYERS, DONE, OUTSIDE, SEEDS, Layer, ProjectState
 from .catalogue import Catalogue, changed_pictures
 from .gallery import Gallery
 
@@ -43,6 +44,12 @@ class Annotations(NumberedProject):
         holders = {key for _, key, r in self.state.rasters(*CLASS_LAYERS) if value in values_in(r.tiles.values())}
         return bool(holders) and holders.isdisjoint(self.catalogue.indices)
 
+    def with_regions(self, state: ProjectState, regions: Mapping[int, Raster]) -> ProjectState:
+        """`state` with other regions on the images at some indices."""
+        for index, outside in regions.items():
+            state = with_region(state, self.catalogue.key(index), self._gallery.shape(index), outside)
+        return state
+
     def skip(self, changes: Mapping[int, bool]) -> None:
         """Skip some images, or take them back in, in one undo step."""
         entries: dict[str, bool | None] = {key: None for key, i in self.catalogue.indices.items() if i in changes}
@@ -62,10 +69,13 @@ class Annotations(NumberedProject):
             replacing |= bool(self.layers(index))
             if key in state.entries("superseded"):
                 state = state.cleared([key])
-            for layer, raster in source.layers(index).items():
+            for layer, raster in sorted(source.layers(index).items(), key=lambda item: item[0] != OUTSIDE):
                 raster = raster.mapped(table) if layer in CLASS_LAYERS else raster
-                state = state.with_raster(layer, key, raster.over(state.raster(layer, key, raster.shape)))
-            for section in ("starts", "skipped"):
+                if layer == OUTSIDE:
+                    state = with_region(state, key, self._gallery.shape(index), raster)
+                else:
+                    state = state.with_raster(layer, key, raster.over(state.raster(layer, key, raster.shape)))
+            for section in ("starts", "mask-starts", "skipped"):
                 state = state.updated(section, {key: source.state.record(section).get(theirs)})
             state = self.catalogue.recorded(state, [key])
         self.change(state, "taking in newer marks" if replacing else None)
@@ -97,7 +107,8 @@ class Annotations(NumberedProject):
         for old, index in self.kept_aside().items():
             key = self.catalogue.key(index)
             for layer, raster in self._layers_of(old, index).items():
-                if layer != DONE:  # those labels were approved for other pixels
+                # Done labels were approved for other pixels, and two regions do not add up.
+                if layer != DONE and not (layer == OUTSIDE and OUTSIDE in self.layers(index)):
                     state = state.with_raster(layer, key, state.raster(layer, key, raster.shape).over(raster))
             state = state.with_raster(DONE, key, Raster(self._gallery.shape(index))).updated("superseded", {old: True})
         self.change(state, "restoring marks")

@@ -1,15 +1,23 @@
 """Where the next stroke would help most."""
 
-from math import isqrt, prod
+from math import gcd, isqrt, prod
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..core.window import Window
+from ..core.tiling import tile_shape
+from ..core.window import Window, cells
+from ..model import Model
+from ..result import Result
+from .reduction import block_means
 from .session import Session
 
-_SAMPLE = 1 << 19  # pixels looked at
+_BLOCKS = 1 << 19  # about so many means of uncertainty are compared
+_MOST_READ = 1 << 25  # pixels; of a larger image, only some of the tiles are looked at
 _ACROSS = 24  # regions along the image's longer side
+
+_maps: WeakKeyDictionary[Result[Model], np.ndarray] = WeakKeyDictionary()
 
 
 def uncertainty(probabilities: np.ndarray) -> np.ndarray:
@@ -21,14 +29,26 @@ def uncertainty(probabilities: np.ndarray) -> np.ndarray:
     return (1 - first + second) * (first > 0)
 
 
-def most_doubtful(session: Session, image: int, rank: int) -> dict[str, Any]:
-    """The centre and radius of the region with the highest mean uncertainty, after `rank` others."""
+def most_doubtful(session: Session, image: int, rank: int) -> dict[str, Any] | None:
+    """The centre and radius of the region with the highest mean uncertainty, after `rank` others.
+
+    None if the marks or the settings change meanwhile.
+    """
     from scipy.ndimage import uniform_filter
 
-    result = session.results()[image]
+    inputs, result = session.inputs(), session.results()[image]
     extent = result.image.extent
-    step = max(1, isqrt(prod(extent) // _SAMPLE))
-    doubt = uncertainty(result.probabilities_in(Window.whole(extent), step, False))
+    step = gcd(1 << max(0, isqrt(prod(extent) // _BLOCKS).bit_length() - 1), *tile_shape(extent)[1:])
+    if (doubt := _maps.get(result)) is None:
+        doubt = np.zeros(cells(extent, (1, step, step)), np.float32)
+        tiles = list(Window.whole(extent).tiles(tile_shape(extent), extent))
+        wanted = min(len(tiles), max(1, len(tiles) * _MOST_READ // prod(extent)))
+        for number in np.random.default_rng(0).permutation(len(tiles))[:wanted]:
+            if session.inputs() is not inputs:
+                return None
+            blocks = Window(*(cells(corner, (1, step, step)) for corner in tiles[number]))
+            doubt[blocks.slices] = block_means(uncertainty(result.probabilities_in(tiles[number])), step)
+        _maps[result] = doubt
     size = max(1, max(doubt.shape[1:]) // _ACROSS) | 1
     doubt = uniform_filter(doubt, (1, size, size), mode="constant")
     for _ in range(rank % 12 + 1):

@@ -11,13 +11,14 @@ from typing import Any
 from ..backend.device import Device
 from ..core.marks import NoMarksError
 from ..model import Model, load_model
+from ..pipeline.inputs import masks_for
 from ..pipeline.solution import Solution
 from ..result import Result
 from ..segmenter import Segmenter, warm_up
 from .errors import explain
 from .gallery import Gallery
 from .inputs import LoadedModel, SegmentationInputs
-from .results import RenumberedSolution
+from .results import PredictedResult, RenumberedSolution
 from .segmenters import Segmenters
 from .solving import SeedsSolver
 from .threads import first_picture_sent, worker
@@ -39,8 +40,6 @@ class ResultSet:
     results: list[Result[Model]]
     final: bool
     """False for a preview made while the backbone loads."""
-    exact_tiles: dict[Any, Any] = field(default_factory=dict)
-    """For views to keep the tiles that they have drawn from these results."""
     visited: set[int] = field(default_factory=set)
 
 
@@ -140,10 +139,12 @@ class Engine:
 
     def _predicted(self, inputs: SegmentationInputs, loaded: LoadedModel) -> list[Result[Model]]:
         model, gallery = load_model(BytesIO(loaded.file)), self._gallery
+        masks = masks_for(inputs.keywords["mask"], len(gallery))
         self._predicting = device = Device(inputs.keywords["device"], keep=False)
 
         def solve(index: int) -> Solution:
-            solution = model.predict(gallery.image(index), device=device).solution
+            solution = model.predict(gallery.image(index), mask=masks[index], device=device).solution
             return RenumberedSolution(solution, loaded.values) if loaded.values else solution
 
-        return [Result(partial(solve, i), inputs.keywords["classes"], lambda: model) for i in range(len(gallery))]
+        classes = inputs.keywords["classes"]
+        return [PredictedResult(partial(solve, index), classes, lambda: model) for index in range(len(gallery))]

@@ -1,6 +1,6 @@
 """Opening a call's project: its earlier content, marks from other projects, and the call's own classes and seeds."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from hashlib import sha256
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ..project.classes import with_classes_for
 from ..project.pictures import digest_of
 from ..project.project import Project, open_project
 from ..project.raster import Raster, unpack, values_in
-from ..project.state import SEEDS, ProjectState
+from ..project.state import OUTSIDE, SEEDS, ProjectState
 from .annotations import Annotations, with_seeds
 from .autosave import choose_project
 from .catalogue import identify_likely
@@ -21,10 +21,16 @@ from .gallery import Gallery
 
 
 class Call:
-    """The images, classes and starting seeds that `annotate` was given. `seeds` are by the image's index."""
+    """The images, classes, starting seeds and mask that `annotate` was given. Rasters are by the image's index."""
 
-    def __init__(self, gallery: Gallery, classes: tuple[LabelClass, ...] | None, seeds: Mapping[int, Raster]) -> None:
-        self.gallery, self.classes = gallery, classes
+    def __init__(
+        self,
+        gallery: Gallery,
+        classes: tuple[LabelClass, ...] | None,
+        seeds: Mapping[int, Raster],
+        regions: Mapping[int, Raster],
+    ) -> None:
+        self.gallery, self.classes, self.regions = gallery, classes, regions
         self.seeds = {index: raster for index, raster in seeds.items() if raster.tiles}
         check_values(_values(self.seeds), classes)
         self._starts = {index: sha256(raster.array().data).hexdigest()[:16] for index, raster in self.seeds.items()}
@@ -120,11 +126,33 @@ class Call:
         annotations.change(catalogue.recorded(annotations.state.updated("starts", starts), starts), None)
         label = "new seeds" if new.keys() & earlier else None
         annotations.change(self.with_seeds(annotations, annotations.state, new), label)
+        self._start_regions(annotations, earlier)
         annotations.find_changed_pictures()
         annotations.change(catalogue.relocated(annotations.state), None)
-        if any(i not in self.seeds or annotations.raster(SEEDS, i) != self.seeds[i] for i in earlier):
+        if any(self._differs(annotations, i) for i in earlier):
             return {"restored": "Your earlier marks were restored."}
         return {}
+
+    def _start_regions(self, annotations: Annotations, earlier: Collection[int]) -> None:
+        """Apply the masks that the project has not had yet. One that it has had may have been redrawn since."""
+        key, applied = annotations.catalogue.key, annotations.state.record("mask-starts")
+        digests = {key(index): _digest(outside) for index, outside in self.regions.items()}
+        new = {i: outside for i, outside in self.regions.items() if applied.get(key(i)) != digests[key(i)]}
+        label = "new mask" if new.keys() & earlier else None
+        annotations.change(annotations.with_regions(annotations.state, new), label)
+        state = annotations.state.updated("mask-starts", digests)
+        annotations.change(annotations.catalogue.recorded(state, digests), None)
+
+    def _differs(self, annotations: Annotations, index: int) -> bool:
+        """Whether an image has other seeds or another region than the call gives it, or has neither."""
+        layers, given = annotations.layers(index), {SEEDS: self.seeds.get(index), OUTSIDE: self.regions.get(index)}
+        if not any(given.values()):
+            return True
+        return any(layers.get(layer) != (own if own and own.tiles else None) for layer, own in given.items())
+
+
+def _digest(raster: Raster) -> str:
+    return sha256(np.packbits(raster.array()).data).hexdigest()[:16]
 
 
 def _values(rasters: Mapping[int, Raster]) -> set[int]:

@@ -44,11 +44,23 @@ class DoneResult(Result[Model]):
         return False
 
     @property
+    def has_preview(self) -> bool:
+        return False
+
+    @property
     def lazy(self) -> bool:
         return False
 
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray:
         return self.labels.reshape(self._raster.extent)[window.slices][:, ::step, ::step]
+
+
+class PredictedResult(Result[Model]):
+    """A loaded model's result. A model makes no overview, whichever solution wraps its own."""
+
+    @property
+    def has_preview(self) -> bool:
+        return False
 
 
 class RenumberedSolution:

@@ -17,7 +17,8 @@ from ..io.readers.seeds import check_seeds, open_seeds
 from ..model import Model
 from ..project.project import Project
 from ..project.raster import Raster
-from ..project.state import DONE, SEEDS, Edit, ProjectState, difference, touched_slices
+from ..project.regions import no_region
+from ..project.state import DONE, OUTSIDE, SEEDS, Edit, ProjectState, difference, raster_section, touched_slices
 from ..result import Result
 from ..settings import Settings
 from . import autosave
@@ -26,11 +27,12 @@ from .engine import Engine
 from .errors import explain
 from .gallery import Gallery
 from .inputs import LoadedModel, SegmentationInputs
+from .masks import MaskSetting, regions_from
 from .opening import Call
 from .results import DoneResult, deferred
 
 # The device belongs to a machine, and how an image is read to the call.
-_SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone")
+_SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale")
 _FIXED = ("classes", "channel_axis", "color", "spacing")
 
 
@@ -53,8 +55,9 @@ class Session:
         starting = [None] * len(self.gallery) if seeds is None else self._listed(seeds)
         self.gallery.open([None if own is None else np.shape(open_seeds(own)) for own in starting])
         classes = None if settings.classes is None else as_classes(settings.classes)
-        self.call = Call(self.gallery, classes, self._rasters(starting))
-        self._explicit = {name: value for name, value in keywords.items() if name != "classes"}
+        self.call = Call(self.gallery, classes, self._rasters(starting), regions_from(settings.mask, self.gallery))
+        self._mask = MaskSetting(self.gallery)
+        self._explicit = {name: value for name, value in keywords.items() if name not in ("classes", "mask")}
         self._changes = 0
         self.index = 0
         self.slice = self.call.seeds[0].marked_slices[0] if 0 in self.call.seeds else 0
@@ -166,9 +169,18 @@ class Session:
         cleared = {i: Raster(shapes[key]) for i, key in self.annotations.catalogue.keys.items() if key in shapes}
         self.change(self.call.with_seeds(self.annotations, self.state, cleared | rasters), "assigning seeds")
 
+    def assign_mask(self, mask: Any) -> None:
+        """Replace the regions of all images, in one undo step."""
+        regions = regions_from(mask, self.gallery)
+        self.find_all_marks()
+        self.identify(regions)
+        cleared = {index: no_region(self.gallery.shape(index)) for index in self.annotations.having(OUTSIDE)}
+        self.change(self.annotations.with_regions(self.state, cleared | regions), "assigning a mask")
+
     def start_over(self) -> None:
-        """Go back to the seeds of the call, in one undo step."""
+        """Go back to the seeds and the mask of the call, in one undo step."""
         state = self.state.cleared(self.annotations.catalogue.indices).without_model()
+        state = self.annotations.with_regions(state, self.call.regions)
         self.change(self.call.with_seeds(self.annotations, state, self.call.seeds), "starting over")
 
     def _listed(self, seeds: Any) -> list[Any]:
@@ -201,7 +213,8 @@ class Session:
         if not (touched := [(indices[key], z) for key, z in touched_slices(edit) if key in indices]):
             return None
         self.index, z = min(touched, key=lambda at: (abs(at[0] - self.index), abs(at[1] - self.slice)))
-        return z
+        region = any(parts.layer == OUTSIDE for section, _ in edit if (parts := raster_section(section)))
+        return None if region else z  # a region is on all slices
 
     def _saved_settings(self) -> dict[str, Any]:
         return {name: value for name, value in self.state.record("settings").items() if name in _SAVED}
@@ -211,6 +224,9 @@ class Session:
         if fixed := [name for name in changes if name in _FIXED]:
             raise ValueError(f"To change {fixed[0]}, call annotate again with it; the marks are kept.")
         Settings.of(**self.inputs().keywords | changes)
+        if "mask" in changes:
+            changes = dict(changes)
+            self.assign_mask(changes.pop("mask"))
         saved = {name: value for name, value in changes.items() if name in _SAVED and _is_plain(value)}
         self._explicit = {name: value for name, value in (self._explicit | changes).items() if name not in saved}
         self.change(self.state.updated("settings", saved), None)
@@ -230,10 +246,12 @@ class Session:
                 if key in indices and indices[key] not in skipped
             )
             seeds, model = {(indices[key], raster.shape): raster for key, raster in marked}, _loaded_model(state)
-            if not (last and before[1] is explicit) or any(
+            mask = self._mask.of({indices[key]: raster for _, key, raster in state.rasters(OUTSIDE) if key in indices})
+            if not (last and before[1] is explicit and last.keywords["mask"] is mask) or any(
                 before[0].entries(section) != state.entries(section) for section in ("classes", "settings")
             ):
-                keywords = Settings.of(**self._saved_settings() | explicit | {"classes": state.classes}).keywords()
+                own = {"classes": state.classes, "mask": mask}
+                keywords = Settings.of(**self._saved_settings() | explicit | own).keywords()
                 last = SegmentationInputs(keywords, seeds, model)
             elif (last.seeds, last.model) != (seeds, model):
                 last = SegmentationInputs(last.keywords, seeds, model)

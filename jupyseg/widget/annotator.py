@@ -20,6 +20,7 @@ from traitlets import All, Bunch
 
 from ..core.classes import LabelClass
 from ..image.collection import ImageList, ImageSource
+from ..pipeline.inputs import masks_for
 from ..project.state import DONE, SEEDS
 from ..session import exports
 from ..session.errors import explain
@@ -77,6 +78,20 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     def seeds(self, seeds: ImageSource | ImageList | Arrays) -> None:
         with self._editing():
             self.session.assign(seeds)
+
+    @property
+    def mask(self) -> Arrays | None:
+        """True inside the region that is segmented, or None for all of the image; a flat one serves all slices.
+
+        It is a read-only snapshot. Assigning takes what `mask=` takes, and is one step that can be undone.
+        """
+        self.session.find_all_marks()
+        mask = self.session.inputs().keywords["mask"]
+        return self._one_or_all(masks_for(mask, len(self.session.gallery)))
+
+    @mask.setter
+    def mask(self, mask: ImageSource | ImageList | Arrays | None) -> None:
+        self.configure(mask=mask)
 
     @property
     def result(self) -> Results:
@@ -205,8 +220,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         Parameters
         ----------
         folder : path
-        format : {"png", "tif", "npy", "zarr"}, optional
-            By default PNG, or TIFF where there are slices, a pixel size or georeferencing to keep.
+        format : {"png", "tif", "npy", "zarr", "nii", "nii.gz", "nrrd"}, optional
+            By default PNG; TIFF where there are slices, a pixel size or georeferencing; NIfTI or NRRD for a scan.
         overwrite : bool, default False
             Whether to replace files that were changed after their export, or were never exported.
 
@@ -248,7 +263,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             _open.discard(self)
             self.session.save()
             self.session.engine.close()
-            self._exchanges.clear()
+            while self._exchanges:
+                self._exchanges.popitem()[1].close()
             for name in ("panel", "_with_panel"):
                 if name in vars(self):
                     getattr(self, name).close()

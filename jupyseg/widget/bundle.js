@@ -208,6 +208,7 @@ var Link = class {
 
 // js/tiles.js
 var SIDE = 512;
+var LEAST_SIDE = 128;
 var SMALL = 1 << 20;
 var CACHE_BYTES = 192 << 20;
 var ARRAYS = {
@@ -220,6 +221,21 @@ var ARRAYS = {
   float32: Float32Array,
   float64: Float64Array
 };
+var spanOf = (plane, level) => (/^(labels|probability|uncertainty)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
+function placeOf(name, { rows, cols }) {
+  const parts = name.split("/");
+  const [level, row, col] = parts.slice(3).map(Number);
+  const [step, span] = [1 << level, spanOf(name, level)];
+  const [top, left] = [row * span, col * span];
+  return {
+    plane: parts.slice(0, 3).join("/"),
+    step,
+    top,
+    left,
+    rows: Math.ceil(Math.min(span, rows - top) / step),
+    cols: Math.ceil(Math.min(span, cols - left) / step)
+  };
+}
 var topLevel = ({ rows, cols }) => Math.max(0, Math.ceil(Math.log2(Math.max(rows, cols) / SIDE)));
 function levelFor(viewport, density) {
   if (viewport.rows * viewport.cols <= SMALL) return 0;
@@ -228,7 +244,7 @@ function levelFor(viewport, density) {
 function tileNames(plane, level, viewport) {
   const whole = { top: 0, left: 0, bottom: viewport.rows, right: viewport.cols };
   const { top, left, bottom, right } = viewport.rows * viewport.cols <= SMALL ? whole : viewport.visible;
-  const span = SIDE << level;
+  const span = spanOf(plane, level);
   const names = [];
   for (let row = Math.floor(top / span); row * span < bottom; row++) {
     for (let col = Math.floor(left / span); col * span < right; col++) {
@@ -252,6 +268,23 @@ function expandRuns(packed2, dtype) {
   for (let i = 0; i < count; i++) values.fill(runs[i], ends[i - 1] ?? 0, ends[i]);
   return values;
 }
+function splitShares(bytes) {
+  const [count] = bytes;
+  const size = (bytes.length - 1 - count) / count;
+  const shares = Array.from({ length: count }, (_, i) => ({
+    value: bytes[1 + i],
+    plane: bytes.subarray(1 + count + i * size, 1 + count + (i + 1) * size)
+  }));
+  const [values, most] = [new Uint8Array(size), new Uint8Array(size)];
+  for (const { value, plane } of shares) {
+    for (let i = 0; i < size; i++) {
+      if (plane[i] <= most[i]) continue;
+      most[i] = plane[i];
+      values[i] = value;
+    }
+  }
+  return { shares, values };
+}
 var Tiles = class {
   /** @type {Map<string, Tile>} */
   #held = /* @__PURE__ */ new Map();
@@ -266,34 +299,24 @@ var Tiles = class {
     return tile;
   }
   /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
-  async put([name, version, runsOf], packed2, { rows, cols }) {
-    const parts = name.split("/");
-    const [level, row, col] = parts.slice(3).map(Number);
-    const step = 1 << level;
-    const [top, left] = [row * SIDE * step, col * SIDE * step];
-    const size = {
-      rows: Math.min(SIDE, Math.ceil((rows - top) / step)),
-      cols: Math.min(SIDE, Math.ceil((cols - left) / step))
-    };
-    const values = runsOf ? expandRuns(packed2, runsOf) : new Uint8Array(packed2.length ? await inflate(packed2) : new ArrayBuffer(0));
-    const canvas = this.#held.get(name)?.canvas;
+  async put([name, version, encoding], packed2, image) {
+    const values = encoding && encoding !== "shares" ? expandRuns(packed2, encoding) : new Uint8Array(packed2.length ? await inflate(packed2) : new ArrayBuffer(0));
+    const { canvas, pending } = this.#held.get(name) ?? {};
     this.#drop(name);
-    const tile = {
-      plane: parts.slice(0, 3).join("/"),
-      version,
-      step,
-      top,
-      left,
-      ...size,
-      data: values.buffer,
-      values,
-      canvas
-    };
+    const content = encoding === "shares" ? splitShares(new Uint8Array(values.buffer)) : { values };
+    const tile = { ...placeOf(name, image), version, data: values.buffer, ...content, canvas, pending };
     this.#held.set(name, tile);
     this.#bytes += weight(tile);
     for (const oldest of this.#held.keys()) {
       if (this.#bytes <= CACHE_BYTES) break;
       this.#drop(oldest);
+    }
+  }
+  /** @param {Record<string, boolean>} final Whether each of these tiles is the result's own. */
+  mark(final) {
+    for (const [name, is] of Object.entries(final)) {
+      const tile = this.#held.get(name);
+      if (tile) tile.pending = !is;
     }
   }
   /** Drop what a change has made untrue, apart from `kept`, which has just been brought up to date. @param {(name: string) => boolean} kept */
@@ -312,16 +335,17 @@ var Tiles = class {
     if (held.length === wanted.length) return held;
     const { top, left, bottom, right } = viewport.visible;
     const others = [...this.#held.values()].filter(
-      (t) => t.plane === plane && t.step !== 1 << level && t.top < bottom && t.left < right && t.top + t.rows * t.step > top && t.left + t.cols * t.step > left
+      (t) => t.plane === plane && t.step !== 1 << level && !t.pending && t.top < bottom && t.left < right && t.top + t.rows * t.step > top && t.left + t.cols * t.step > left
     );
     return [...others.sort((a, b) => b.step - a.step), ...held];
   }
-  /** The finest tile held that has a pixel, and the pixel's place in it. @param {string} plane @param {Pixel} pixel */
+  /** The finest tile held, and not pending, that has a pixel, and the pixel's place in it. @param {string} plane @param {Pixel} pixel */
   find(plane, [row, col]) {
     for (let level = 0; level < 16; level++) {
-      const span = SIDE << level;
+      const span = spanOf(plane, level);
       const tile = this.#held.get(`${plane}/${level}/${Math.floor(row / span)}/${Math.floor(col / span)}`);
-      if (tile) return { tile, at: (row - tile.top >> level) * tile.cols + (col - tile.left >> level) };
+      if (tile && !tile.pending)
+        return { tile, at: (row - tile.top >> level) * tile.cols + (col - tile.left >> level) };
     }
     return null;
   }
@@ -427,6 +451,8 @@ var App = class {
   image = null;
   /** @type {Summary | null} */
   summary = null;
+  /** The names of the overlay's tiles that are not solved yet. @type {string[]} */
+  unsolved = [];
   /** @type {string[]} */
   names = [];
   /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
@@ -437,6 +463,10 @@ var App = class {
   notices = [];
   /** @type {Tool} */
   tool = "brush";
+  /** @type {"ellipse" | "rectangle" | "polygon"} */
+  regionShape = "ellipse";
+  /** @type {NonNullable<Stroke["how"]>} */
+  regionEffect = "set";
   /** @type {Mode} */
   mode = "labels";
   /** The selected class's value. */
@@ -461,7 +491,7 @@ var App = class {
   drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */
   hover = null;
-  /** A polygon or rectangle in the making. @type {Stroke | null} */
+  /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */
   draft = null;
   /** The doubtful region last jumped to. @type {{ pixel: Pixel, radius: number, rank: number } | null} */
   doubt = null;
@@ -495,6 +525,14 @@ var App = class {
   get index() {
     return Number(this.link.lastPending("show")?.image ?? this.state?.index ?? 0);
   }
+  /** The tool, or for the region tool the shape that it draws. */
+  get shape() {
+    return this.tool === "region" ? this.regionShape : this.tool;
+  }
+  /** Whether the image on show has a region. */
+  get masked() {
+    return this.state?.layers.includes("outside") ?? false;
+  }
   get selected() {
     return this.classes.find((entry) => entry.value === this.value) ?? null;
   }
@@ -516,6 +554,7 @@ var App = class {
         level: levelFor(this.viewport, devicePixelRatio)
       },
       seeds: { plane: `seeds/${where}`, level },
+      outside: { plane: `outside/${where}`, level },
       labels: { plane: `labels/${where}`, level },
       map: { plane: `${map}/${where}`, level }
     };
@@ -609,9 +648,9 @@ var App = class {
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   #wanted() {
     if (!this.image || !this.viewport.width) return [];
-    const { picture, ...others } = this.planes;
+    const { picture, outside, ...others } = this.planes;
     const overview = { ...picture, level: levelFor(this.viewport, 0) };
-    const planes = [overview, picture, ...Object.values(others)];
+    const planes = [overview, picture, ...Object.values(others), ...this.masked ? [outside] : []];
     return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
   }
   #needs() {
@@ -640,6 +679,9 @@ var App = class {
     await Promise.all(
       mine.filter(({ header }) => header[0].split("/")[1] === String(this.image?.index)).map(({ header, packed: packed2 }) => this.tiles.put(header, packed2, viewport))
     );
+    const final = reply.final ?? {};
+    this.tiles.mark(final);
+    this.unsolved = Object.keys(final).filter((name) => !final[name]);
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
       this.doubt = null;
@@ -647,7 +689,7 @@ var App = class {
     this.state = reply.state;
     this.names = reply.names ?? this.names;
     this.slice = reply.slice ?? this.slice;
-    this.summary = reply.state.solvable || reply.summary ? reply.summary ?? this.summary : null;
+    this.summary = reply.summary ?? null;
     const added = state ? this.classes.filter((c) => !state.classes.some((old) => old.value === c.value)) : [];
     this.value = (added.length === 1 ? added[0] : this.selected ?? this.classes[0])?.value ?? 0;
     for (const error of reply.errors) this.tell(error, "error");
@@ -680,6 +722,7 @@ var ICONS = {
   polygon: "M9 3l8 4-2 9-9.5.5L3 8z",
   rectangle: "M3.5 5h13v10h-13z",
   accept: "M3.5 16.5l8-8M13.5 2.5v2M17.5 6.5h-2M16.3 3.7l-1 1M16.3 9.3l-1-1M10.7 3.7l1 1",
+  region: "M3 3h14v14H3zM10 5.8a4.2 4.2 0 100 8.4 4.2 4.2 0 000-8.4",
   pan: "M10 2.5v15M2.5 10h15M8 4.5l2-2 2 2M8 15.5l2 2 2-2M4.5 8l-2 2 2 2M15.5 8l2 2-2 2",
   undo: "M7 4L3.5 7.5 7 11M3.5 7.5H12a4.25 4.25 0 010 8.5H8",
   redo: "M13 4l3.5 3.5L13 11M16.5 7.5H8A4.25 4.25 0 008 16h4",
@@ -771,8 +814,15 @@ function popover(app, options, ...children) {
 
 // js/classes.js
 function percent(share) {
-  if (share === void 0) return "–";
-  return share > 0 && share < 5e-3 ? "<1%" : `${Math.round(100 * share)}%`;
+  if (share > 0 && share < 5e-3) return "<1%";
+  return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+}
+function shareOf({ summary, image, masked }, value) {
+  if (!summary) return ["–", ""];
+  if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+  const share = summary.shares[value] ?? 0;
+  const whole = (image?.extent[0] ?? 1) > 1 ? "this slice" : "the image";
+  return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
 }
 function editor(app) {
   const name = el("input", { type: "text", maxlength: 200, autofocus: "", "aria-label": "Class name" });
@@ -856,17 +906,19 @@ function classBar(app) {
       ...c,
       on: c.value === app.value,
       off: app.hidden.includes(c.value),
-      share: percent(app.summary?.shares[c.value])
+      share: shareOf(app, c.value)
     })),
-    (shown) => shown.forEach(({ on, off, share }, place) => {
+    (shown) => shown.forEach(({ on, off, share: [text, tip] }, place) => {
       const element = chips.children[place];
       element.setAttribute("aria-pressed", String(on));
       element.classList.toggle("jsg-off", off);
-      element.lastElementChild?.replaceChildren(share);
+      element.lastElementChild?.replaceChildren(text);
+      element.lastElementChild?.setAttribute("title", tip);
     })
   );
   const add = button(app, { label: "Add class", icon: "add", click: () => app.act({ type: "add_class" }) });
-  return el("div", { class: "jsg-bar jsg-classes" }, chips, box("group", add, edit));
+  const scope = when(app, () => (app.image?.extent[0] ?? 1) > 1, el("span", { class: "jsg-size" }, "% of this slice"));
+  return el("div", { class: "jsg-bar jsg-classes" }, chips, scope, box("group", add, edit));
 }
 
 // js/colors.js
@@ -886,11 +938,33 @@ function lookUp(id, makeTable) {
     id,
     paint(tile, pixels) {
       const [table, values, out] = [makeTable(), tile.values, new Uint32Array(pixels.data.buffer)];
-      for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
+      if (tile.shares) out.set(blend(tile.shares, table));
+      else for (let i = 0; i < values.length; i++) out[i] = table[values[i]];
     }
   };
 }
+function blend(shares, table) {
+  const shown = shares.filter(({ value }) => table[value]);
+  const out = new Uint32Array(shares[0].plane.length);
+  for (let i = 0; i < out.length; i++) {
+    let red = 0;
+    let green = 0;
+    let blue = 0;
+    let all = 0;
+    for (const { value, plane } of shown) {
+      const share = plane[i];
+      red += share * (table[value] & 255);
+      green += share * (table[value] >> 8 & 255);
+      blue += share * (table[value] >> 16 & 255);
+      all += share;
+    }
+    if (all)
+      out[i] = Math.min(all, 255) << 24 | blue / all + 0.5 << 16 | green / all + 0.5 << 8 | red / all + 0.5;
+  }
+  return out;
+}
 var classColouring = (classes) => lookUp(classes.map((c) => c.value + c.color).join(), () => palette(classes));
+var outsideColouring = lookUp("outside", () => Uint32Array.of(0, packed([0, 0, 0, 166])));
 function marksColouring(classes) {
   const { id, paint } = classColouring(classes);
   return {
@@ -1008,16 +1082,26 @@ function settingsBar(app) {
     group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))
   );
 }
+function classesAt(app, pixel) {
+  const found = app.tiles.find(app.planes.labels.plane, pixel);
+  if (!found) return "";
+  const { tile, at } = found;
+  const name = (value) => app.classes.find((entry) => entry.value === value)?.name ?? "";
+  const present = (tile.shares ?? []).filter(({ plane }) => plane[at] % 255).sort((a, b) => b.plane[at] - a.plane[at]);
+  if (!present.length) return name(tile.values[at]);
+  return `≈ ${present.map(({ value, plane }) => `${name(value)} ${percent(plane[at] / 255)}`).join(", ")}`;
+}
+function mapAt(app, pixel) {
+  const found = app.mode === "labels" ? null : app.tiles.find(app.planes.map.plane, pixel);
+  const level = found?.tile.values[found.at];
+  return found && level ? `${app.mode} ${found.tile.step > 1 ? "≈ " : ""}${((level - 1) / 254).toFixed(2)}` : "";
+}
 function readout(app) {
   const { hover, image, tiles, viewport, planes } = app;
   if (!image) return "";
   if (!hover || !viewport.holds(hover)) {
     return `${viewport.cols} × ${viewport.rows} px · ${Math.round(100 * viewport.scale)}%`;
   }
-  const byte = (plane) => {
-    const found2 = tiles.find(plane, hover);
-    return found2?.tile.values[found2.at] ?? 0;
-  };
   const parts = [`row ${hover[0]}, col ${hover[1]}`];
   const found = tiles.find(planes.picture.plane, hover);
   if (found) {
@@ -1025,9 +1109,9 @@ function readout(app) {
     const values = channels2.map(({ [found.at]: v }) => Number.isInteger(v) ? v : Number(v.toPrecision(5)));
     parts.push(valid?.[found.at] === 0 ? "no data" : `${found.tile.step > 1 ? "≈ " : ""}${values.join(", ")}`);
   }
-  parts.push(app.classes.find(({ value }) => value === byte(planes.labels.plane))?.name ?? "");
-  const level = app.mode !== "labels" && byte(planes.map.plane);
-  if (level) parts.push(`${app.mode} ${((level - 1) / 254).toFixed(2)}`);
+  const outside = app.masked ? tiles.find(planes.outside.plane, hover) : null;
+  if (outside?.tile.values[outside.at]) parts.push("outside the region");
+  if (!app.summary?.provisional) parts.push(classesAt(app, hover), mapAt(app, hover));
   return parts.filter(Boolean).join(" · ");
 }
 var hasChanges = (app) => app.link.pending.some(({ type }) => type !== "show");
@@ -1049,11 +1133,8 @@ function statusBar(app) {
       path.classList.toggle("jsg-failed", isUnsaved(app));
     }
   );
-  const coarse = el(
-    "span",
-    { class: "jsg-badge", title: "Zoom in for exact labels. Python always gives exact ones" },
-    "Overview"
-  );
+  const filling = live(app, "badge", () => app.link.busy || app.drawing ? "Filling in…" : "Zoom in for the rest");
+  filling.title = "Faded or striped parts are not solved yet";
   const device = live(app, "badge", () => app.state?.device === "cuda" ? "GPU" : "CPU");
   device.title = "Where the segmentation is computed";
   return el(
@@ -1061,7 +1142,7 @@ function statusBar(app) {
     { class: "jsg-bar jsg-status" },
     live(app, "readout", () => readout(app)),
     path,
-    when(app, () => app.summary?.coarse, coarse),
+    when(app, () => app.unsolved.length, filling),
     when(app, () => app.state?.device, device)
   );
 }
@@ -1196,7 +1277,7 @@ function select(app, label, options, get, set) {
 function channels(app) {
   const COMPOSITE = -1;
   const names = () => [...app.image?.channels.entries() ?? []];
-  const choice = select(
+  const choice2 = select(
     app,
     "Channel",
     () => [[COMPOSITE, app.image?.color === "rgb" ? "Colour" : "Composite"], ...names()],
@@ -1214,7 +1295,7 @@ function channels(app) {
   );
   const mixable = () => app.channels.length === 3 && (names().length > 3 || app.image?.color !== "rgb");
   return [
-    when(app, () => names().length > 1, field("Channel", choice)),
+    when(app, () => names().length > 1, field("Channel", choice2)),
     when(app, mixable, field("R, G, B", ...components))
   ];
 }
@@ -1335,6 +1416,7 @@ var TOOLS = [
   { tool: "polygon", key: "G", label: "Polygon", tip: "click the corners, then the first one again" },
   { tool: "rectangle", key: "R", label: "Rectangle" },
   { tool: "accept", key: "W", label: "Accept region", tip: "click a predicted region to turn it into marks" },
+  { tool: "region", key: "M", label: "Mask", tip: "draw the region to segment and measure" },
   { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" }
 ];
 function toggleFullscreen(root) {
@@ -1478,15 +1560,24 @@ function brush(app, start, erase) {
     }
   };
 }
+function newShape(app, erase) {
+  if (app.tool !== "region") return newStroke(app, "polygon", [], erase);
+  const outline = app.shape === "ellipse" ? "ellipse" : "polygon";
+  return { ...newStroke(app, "region", [], true), outline, how: erase ? "remove" : app.regionEffect };
+}
 function rectangle(app, start, erase) {
-  const draft = newStroke(app, "polygon", [], erase);
-  function move(pixels) {
-    const end = pixels[pixels.length - 1];
-    draft.points = [start, [start[0], end[1]], end, [end[0], start[1]], start];
+  const draft = newShape(app, erase);
+  function move(pixels, even) {
+    const sides = pixels[pixels.length - 1].map((at, axis) => at - start[axis]);
+    const longest = Math.max(...sides.map(Math.abs));
+    const [row, col] = sides.map((side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * longest : side));
+    draft.points = [start, [start[0], col], [row, col], [row, start[1]], start];
   }
+  const cancel = () => app.set({ draft: null });
+  const stray = () => draft.type === "region" && distance(start, draft.points[2]) * app.viewport.scale <= CLOSING_PX;
   move([start]);
   app.set({ draft });
-  return { move, end: () => commitDraft(app), cancel: () => app.set({ draft: null }) };
+  return { move, end: () => stray() ? cancel() : commitDraft(app), cancel };
 }
 function polygon(app, start, erase) {
   const near = (a, b) => distance(a, b) * app.viewport.scale <= CLOSING_PX;
@@ -1495,7 +1586,7 @@ function polygon(app, start, erase) {
     closePolygon(app);
     return null;
   }
-  const draft = app.draft ?? newStroke(app, "polygon", [], erase);
+  const draft = app.draft ?? newShape(app, erase);
   draft.points = [...corners, start, start];
   app.set({ draft });
   return {
@@ -1505,6 +1596,9 @@ function polygon(app, start, erase) {
       }
     },
     end() {
+      const { points } = draft;
+      if (draft.type === "region" && !corners.length && points.length > 4 && near(start, app.hover ?? points[1]))
+        closePolygon(app);
     },
     cancel: () => dropCorner(app)
   };
@@ -1515,7 +1609,7 @@ function commitDraft(app) {
   if (draft) app.act(draft);
 }
 function closePolygon(app) {
-  if (app.tool !== "polygon" || !app.draft || app.draft.points.length < 4) return;
+  if (app.shape !== "polygon" || !app.draft || app.draft.points.length < 4) return;
   app.draft.points.pop();
   commitDraft(app);
 }
@@ -1537,8 +1631,8 @@ function accept(app, pixel) {
   } };
 }
 function begin(app, pixel, erase) {
-  if (app.tool === "polygon") return polygon(app, pixel, erase);
-  if (app.tool === "rectangle") return rectangle(app, pixel, erase);
+  if (app.shape === "polygon") return polygon(app, pixel, erase);
+  if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
   if (app.tool === "accept" && !erase) return accept(app, pixel);
   return brush(app, pixel, erase || app.tool === "eraser");
 }
@@ -1551,7 +1645,8 @@ var HELP = [
       ["1 … 9 0", "Choose a class"],
       ["B A E", "Brush, airbrush, eraser"],
       ["G R", "Polygon, rectangle"],
-      ["W", "Accept a region"],
+      ["W", "Accept a predicted region"],
+      ["M", "Draw the region to segment"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
       ["Enter", "Close a polygon"],
@@ -1702,7 +1797,8 @@ function kernelGone(app) {
   return { id: text, kind: "error", text };
 }
 function hint(app) {
-  if (app.draft && app.tool === "polygon") return "Click the first corner or press Enter to close the polygon";
+  if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
+  if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
   return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length ? "Paint a stroke on each class: pick one above, or press its digit" : "";
 }
 function scale(app) {
@@ -1763,7 +1859,7 @@ function messages(app) {
 }
 
 // js/outbox.js
-var RECOVERABLE = ["brush", "airbrush", "polygon", "cancel", "undo", "redo"];
+var RECOVERABLE = ["brush", "airbrush", "polygon", "region", "cancel", "undo", "redo"];
 function keepUnsentStrokes(app) {
   const { link } = app;
   const prefix = () => app.state?.project.id && `unsent:${app.state.project.id}:`;
@@ -1847,7 +1943,10 @@ function listenToPointers(app, root, stage2) {
     const before = down.get(event.pointerId);
     if (active?.pointer === event.pointerId) {
       const events = event.getCoalescedEvents?.() ?? [];
-      active.gesture.move([...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))));
+      active.gesture.move(
+        [...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))),
+        event.shiftKey
+      );
       active.focusing &&= Math.hypot(x - active.from[0], y - active.from[1]) < TAP_PX;
     } else if (before) {
       const other = [...down].find(([id]) => id !== event.pointerId)?.[1];
@@ -1859,7 +1958,7 @@ function listenToPointers(app, root, stage2) {
     }
     if (before) down.set(event.pointerId, [x, y]);
     const hover = viewport.pixelAt(x, y);
-    if (app.tool === "polygon") app.draft?.points.splice(-1, 1, hover);
+    if (app.shape === "polygon") app.draft?.points.splice(-1, 1, hover);
     stage2.classList.toggle("jsg-pen", event.pointerType === "pen");
     app.set({ hover });
   });
@@ -1867,7 +1966,7 @@ function listenToPointers(app, root, stage2) {
     if (!down.delete(event.pointerId)) return;
     focus();
     if (active?.pointer !== event.pointerId) return;
-    active.gesture.move([viewport.pixelAt(...pointOf(event))]);
+    active.gesture.move([viewport.pixelAt(...pointOf(event))], event.shiftKey);
     finish(active.focusing ? "cancel" : "end");
   });
   for (
@@ -1899,19 +1998,61 @@ function listenToPointers(app, root, stage2) {
   );
 }
 
+// js/region.js
+var SHAPES = {
+  ellipse: "Drag across it; hold Shift for a circle",
+  rectangle: "Drag across it; hold Shift for a square",
+  polygon: "Click the corners, or drag around it"
+};
+var EFFECTS = {
+  set: "The next shape becomes the region",
+  add: "The next shape is added to the region",
+  remove: "The next shape is taken out of the region, as with the right button"
+};
+function choice(app, label, name, tips) {
+  const buttons = Object.entries(tips).map(
+    ([value, tip]) => button(app, {
+      label: value[0].toUpperCase() + value.slice(1),
+      tip,
+      click: () => app.set({ [name]: value, draft: null }),
+      pressed: () => app[name] === value
+    })
+  );
+  return group(label, box("switch", ...buttons));
+}
+function regionBar(app) {
+  const clear = button(app, {
+    label: "Clear region",
+    tip: "Segment the whole image again",
+    click: () => app.image && app.act({ type: "clear_region", image: app.image.index }),
+    enabled: () => app.masked
+  });
+  const bar = el(
+    "div",
+    { class: "jsg-bar jsg-region" },
+    el("span", {}, "Region"),
+    choice(app, "Region's shape", "regionShape", SHAPES),
+    choice(app, "Shape's effect", "regionEffect", EFFECTS),
+    clear
+  );
+  return when(app, () => app.tool === "region", bar);
+}
+
 // js/restart.js
 function consequences({ state, names }) {
   if (!state) return "";
-  const { marked, done, count } = state;
+  const { marked, done, masked, count } = state;
   const which = (images) => images.length === 1 ? names[images[0]] : counted(images.length, "image");
   const parts = [
     marked.length && (count > 1 ? `the marks on ${which(marked)}` : "the marks on this image"),
     done.length && `the done labels of ${which(done)}`,
+    masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
     state.hasModel && "the loaded model"
   ].filter((part) => typeof part === "string");
   const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
   const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";
-  return `${clears}${seeds} It can be undone.`;
+  const mask = state.hasStartingMask ? " The mask that it started with comes back." : "";
+  return `${clears}${seeds}${mask} It can be undone.`;
 }
 function startOverDialog(app, root) {
   function close() {
@@ -1942,13 +2083,21 @@ function startOverDialog(app, root) {
 }
 
 // js/outline.js
+function mixedBlocks(shares, palette2) {
+  const colours = blend(shares, palette2);
+  for (const { plane } of shares) for (let i = 0; i < plane.length; i++) if (plane[i] === 255) colours[i] = 0;
+  return colours;
+}
 function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) {
   const { width, height } = context.canvas;
   const labels = new Uint8Array(width * height);
+  const pixels = new ImageData(width, height);
+  const out = new Uint32Array(pixels.data.buffer);
   const columns = new Int32Array(width);
   for (const tile of tiles) {
     const values = tile.values;
     if (!values.length) continue;
+    const mixed = tile.shares && mixedBlocks(tile.shares, palette2);
     const size = scale2 * tile.step;
     const [left, top] = [x + tile.left * scale2, y + tile.top * scale2];
     const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
@@ -1957,10 +2106,9 @@ function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) 
     for (let j = y0; j < y1; j++) {
       const row = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
       for (let i = x0; i < x1; i++) labels[j * width + i] = values[row + columns[i]];
+      if (mixed) for (let i = x0; i < x1; i++) out[j * width + i] = mixed[row + columns[i]];
     }
   }
-  const pixels = new ImageData(width, height);
-  const out = new Uint32Array(pixels.data.buffer);
   const edge = (a, b) => {
     out[a] = palette2[labels[a]];
     out[b] = palette2[labels[b]];
@@ -1977,13 +2125,31 @@ function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) 
 
 // js/stage.js
 var LINGER_MS = 250;
+var FADING = 0.55;
+function hatching() {
+  const context = (
+    /** @type {CanvasRenderingContext2D} */
+    el("canvas", { width: 16, height: 16 }).getContext("2d")
+  );
+  context.fillStyle = "#0006";
+  context.fillRect(0, 0, 16, 16);
+  context.strokeStyle = "#fffa";
+  context.lineWidth = 2;
+  context.stroke(new Path2D("M-8 16L16 -8M0 24L24 0"));
+  return (
+    /** @type {CanvasPattern} */
+    context.createPattern(context.canvas, "repeat")
+  );
+}
 function stage(app) {
   const { viewport, tiles } = app;
-  const canvases = ["picture", "overlay", "marks"].map((layer2) => el("canvas", { "data-layer": layer2 }));
-  const [picture, overlay, marks] = canvases.map((c) => (
-    /** @type {CanvasRenderingContext2D} */
-    c.getContext("2d")
-  ));
+  const canvases = ["picture", "outside", "overlay", "marks"].map((layer2) => el("canvas", { "data-layer": layer2 }));
+  const [picture, outside, overlay, marks] = canvases.map(
+    (c) => (
+      /** @type {CanvasRenderingContext2D} */
+      c.getContext("2d")
+    )
+  );
   canvases[0].setAttribute("role", "img");
   canvases[0].setAttribute("aria-label", "The image, with its marks and segmentation");
   const sheet = box("sheet", ...canvases);
@@ -2040,25 +2206,59 @@ function stage(app) {
   const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
   const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
   const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
-  function drawTiles(context, which, colouring) {
+  function boxOf({ top, left, rows, cols, step }) {
     const { x, y, scale: scale2 } = layout();
+    const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale2));
+    const [y0, y1] = [top, top + rows * step].map((row) => Math.round(y + row * scale2));
+    return [x0, y0, x1 - x0, y1 - y0];
+  }
+  function drawTiles(context, which, colouring) {
+    const { scale: scale2 } = layout();
     for (const tile of covering(which)) {
-      const size = scale2 * tile.step;
-      const [left, top] = [Math.round(x + tile.left * scale2), Math.round(y + tile.top * scale2)];
-      const width = Math.round(x + tile.left * scale2 + tile.cols * size) - left;
-      const height = Math.round(y + tile.top * scale2 + tile.rows * size) - top;
-      context.clearRect(left, top, width, height);
+      const [size, place] = [scale2 * tile.step, boxOf(tile)];
+      context.clearRect(...place);
       if (!tile.data.byteLength) continue;
-      context.imageSmoothingEnabled = size < 1 || context === picture && (size < 2 || tile.step > 1);
-      context.drawImage(coloured(tile, colouring), left, top, width, height);
+      context.imageSmoothingEnabled = size < 1 || !!tile.shares || context === picture && (size < 2 || tile.step > 1);
+      context.imageSmoothingQuality = size < 0.5 ? "medium" : "low";
+      context.drawImage(coloured(tile, colouring), ...place);
     }
+  }
+  function unsolved() {
+    const { plane, level } = app.planes.map;
+    return tileNames(plane, level, viewport).filter((name) => tiles.get(name)?.pending ?? app.unsolved.includes(name));
+  }
+  const stripes = hatching();
+  function markUnsolved() {
+    overlay.save();
+    for (const name of unsolved()) {
+      const standsIn = tiles.get(name)?.data.byteLength;
+      overlay.globalCompositeOperation = standsIn ? "destination-out" : "source-over";
+      overlay.fillStyle = standsIn ? `rgb(0 0 0 / ${FADING})` : stripes;
+      overlay.fillRect(...boxOf(placeOf(name, viewport)));
+    }
+    overlay.restore();
+  }
+  function drawDashed(track, ratio) {
+    marks.save();
+    marks.lineWidth = 2 * ratio;
+    marks.strokeStyle = "#000";
+    marks.stroke(track);
+    marks.setLineDash([6 * ratio, 4 * ratio]);
+    marks.strokeStyle = "#fff";
+    marks.stroke(track);
+    marks.restore();
   }
   function drawInk(stroke) {
     const { x, y, scale: scale2, ratio } = layout();
     const track = new Path2D();
     const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale2, y + (row + 0.5) * scale2]);
-    for (const [across, down] of points) track.lineTo(across, down);
+    if (stroke.outline === "ellipse") {
+      const [[x0, y0], , [x1, y1]] = points;
+      const [across, down] = [x1 - x0, y1 - y0].map((length) => (Math.abs(length) + scale2) / 2);
+      track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
+    } else for (const [across, down] of points) track.lineTo(across, down);
     if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
+    if (stroke.type === "region") return drawDashed(track, ratio);
     marks.save();
     marks.lineCap = marks.lineJoin = "round";
     marks.strokeStyle = marks.fillStyle = stroke.paint?.color ?? "#000";
@@ -2089,8 +2289,14 @@ function stage(app) {
     () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, app.ranges))
   );
   layer(
+    outside,
+    () => app.masked && versions(app.planes.outside),
+    () => app.masked && drawTiles(outside, app.planes.outside, outsideColouring)
+  );
+  when(app, () => app.masked, outside.canvas);
+  layer(
     overlay,
-    () => app.overlay && [versions(app.planes.map), app.outlined, shownClasses()],
+    () => app.overlay && [versions(app.planes.map), unsolved(), app.outlined, shownClasses()],
     () => {
       if (!app.overlay) return;
       if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampColouring(app.mode));
@@ -2103,6 +2309,7 @@ function stage(app) {
           palette(shownClasses()),
           Math.round(1.5 * devicePixelRatio)
         );
+      markUnsolved();
     }
   );
   layer(
@@ -2120,7 +2327,7 @@ function stage(app) {
   app.watch(
     // Thin lines and colour scales need about twice the opacity of a tint to be read.
     () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? 2.2 : 1 : 1.8)),
-    (opacity) => canvases[1].style.setProperty("opacity", String(opacity))
+    (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity))
   );
   function follow(circle, select2) {
     app.watch(
@@ -2164,6 +2371,7 @@ function render({ model, el: parent }) {
     toolbar(app, root),
     classBar(app),
     box("middle", drawingArea, messages(app), help(app), startOverDialog(app, root)),
+    regionBar(app),
     sliceBar(app),
     imageBar(app),
     settingsBar(app),

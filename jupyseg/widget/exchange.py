@@ -12,7 +12,8 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from ..project.state import DONE
+from ..project.regions import outside_in
+from ..project.state import OUTSIDE
 from ..session.doubt import most_doubtful
 from ..session.errors import IMAGE_ERRORS, explain
 from ..session.exports import download
@@ -20,7 +21,7 @@ from ..session.session import Session
 from ..session.threads import NotReadyError, SlowCalls, first_picture_sent
 from . import tiles
 from .action_queue import ActionQueue
-from .overlay import OverlayScheduler, sample_step, shares
+from .overlay import OverlayScheduler
 from .pictures import PictureReader
 from .status import status
 from .tiles import Tile, TileName
@@ -29,6 +30,8 @@ Message = dict[str, Any]
 
 # The handler holds up the kernel, so it waits no longer than this for a result, or for anything else.
 _SOLVE_WAIT, _BRIEF_WAIT = 0.3, 0.04
+# Milliseconds between requests. Each takes time from the worker, so they are rarer while a large image fills in.
+_SOON, _WHILE_FILLING, _LATER = 10, 60, 100
 _NOTICED = 0.6  # a wait longer than this gets a message
 # Jupyter's websocket leaves Nagle's algorithm on, so a small reply waits for the "busy" message before it to be
 # acknowledged, which the browser's system puts off for 40 ms. One full TCP segment ends the wait; on a network
@@ -58,7 +61,9 @@ class Exchange:
         waiting = self._queue.apply(request["first"], request["actions"], reply["errors"])
         current = self._locate(request, reply)
         names = {TileName.parse(text): text for text in request["tiles"]} if current else {}
-        overlay = self._overlays.request(list(names), request["drawing"]) if current else None
+        overlay = (
+            self._overlays.request(list(names), request["drawing"], self._queue.actions.focus) if current else None
+        )
         if request["actions"]:  # while the worker solves, so that a stroke is on disk when its overlay shows
             self._queue.save(request["drawing"])
 
@@ -71,27 +76,36 @@ class Exchange:
         if overlay and not (found and engine.starting):
             hurried = bool(found) or fetching or engine.starting
             if overlay.ready.wait(_BRIEF_WAIT if hurried else _SOLVE_WAIT):
-                overlay.finished.wait(_BRIEF_WAIT / 2)  # exact tiles that are at hand spare a flash of coarse ones
+                overlay.finished.wait(_BRIEF_WAIT / 2)  # tiles that are at hand spare a flash of pending ones
         solving = overlay is not None and not overlay.finished.is_set()
+        # Before the tiles and the summary are read, so that the view asks again unless they are the last.
+        unfinished = overlay is not None and (
+            overlay.working or (overlay.findings.without_backbone and not engine.segmenters.failure)
+        )
         if current:
-            found |= self._layer_tiles(list(names), reply)
+            found |= self._layer_tiles(list(names)) | self._overlay_tiles(names, reply)
+            reply["summary"] = overlay.summary() if overlay and not overlay.error else None
         for name, tile in found.items():
             if (version := zlib.crc32(tile.data)) != request["tiles"][names[name]]:
-                reply["tiles"].append([names[name], version, tile.runs_of])
+                reply["tiles"].append([names[name], version, tile.encoding])
                 buffers.append(tile.data)
         if request["question"]:
             waiting |= not self._answer(request["question"], reply, buffers)
         if request["pad"]:
             buffers.append(bytes(max(0, _SEGMENT_BYTES - sum(map(len, buffers)))))
 
-        drawn = self._overlays.drawn
-        errors = [self._unreadable or (drawn.error if drawn else engine.start_error)]
+        answered = self._overlays.answered
+        errors = [self._unreadable or (answered.error if answered else engine.start_error)]
         state = status(session, current, self._activity(), errors)
         behind = solving or fetching or waiting or bool(reply.get("image")) or "slice" in reply
-        slow = state["activity"] or (overlay is not None and overlay.preview and not engine.segmenters.failure)
-        again = 10 if fetching or (behind and not engine.starting) else 100 if behind or slow else None
+        again = _LATER if behind or unfinished or state["activity"] else None
+        if fetching or (behind and not engine.starting):
+            again = _WHILE_FILLING if overlay and solving and overlay.ready.is_set() and not fetching else _SOON
         reply |= {"ack": self._queue.applied, "state": state, "settled": not behind, "again": again}
         return reply, buffers
+
+    def close(self) -> None:
+        self._overlays.stop()
 
     def _locate(self, request: Message, reply: Message) -> bool:
         """Tell the view which image and slice to show; returns whether it shows that image already."""
@@ -113,26 +127,24 @@ class Exchange:
             reply["slice"] = session.slice
         return request["image"] == index
 
-    def _layer_tiles(self, names: list[TileName], reply: Message) -> dict[TileName, Tile]:
-        """Tiles of the project's layers, and of the newest overlay: during a slow drag that is a little behind."""
-        session, requested = self._session, self._overlays.requested
-        drawn = self._overlays.drawn if requested else None
+    def _layer_tiles(self, names: list[TileName]) -> dict[TileName, Tile]:
+        """Tiles of the project's layers."""
+        session, found = self._session, {}
         rasters = {layer.name: raster for layer, raster in session.annotations.layers(session.index).items()}
-        if drawn and drawn.summary and drawn.request.image == session.index:
-            reply["summary"] = drawn.summary
-        if done := rasters.get(DONE.name):
-            rasters["labels"] = done
-            sample = done.read(tiles.slice_window(session.slice, done.extent), sample_step(*done.extent[1:]), False)
-            reply["summary"] = {"shares": shares(sample), "reach": "", "coarse": False}
-        found = {}
         for name in names:
             if raster := rasters.get(name.layer):
-                found[name] = tiles.as_runs(raster.read(name.window(raster.extent), name.step, raster is not done))
-            elif drawn and name in drawn.tiles:
-                found[name] = drawn.tiles[name]
-            elif name.layer != "picture" and not (requested and name.layer in tiles.OVERLAYS):
+                window = name.window(session.gallery.image(session.index).extent)
+                read = partial(outside_in, raster) if name.layer == OUTSIDE.name else raster.read
+                found[name] = tiles.as_runs(read(window, name.step))
+            elif name.layer not in ("picture", *tiles.OVERLAYS):
                 found[name] = Tile(b"")
         return found
+
+    def _overlay_tiles(self, names: dict[TileName, str], reply: Message) -> dict[TileName, Tile]:
+        """The best tiles that there are of the overlay. `reply` gets which of them are final."""
+        best = {name: self._overlays.tile(name) for name in names if name.layer in tiles.OVERLAYS}
+        reply["final"] = {names[name]: final for name, (_, final) in best.items()}
+        return {name: tile for name, (tile, _) in best.items() if tile}
 
     def _answer(self, question: Message, reply: Message, buffers: list[bytes]) -> bool:
         """Add the answer to `reply`; returns False if it is not ready."""

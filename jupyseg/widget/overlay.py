@@ -1,137 +1,287 @@
-"""Drawing one view's overlay on the worker: a first answer at once, then exact tiles for a large image."""
+"""Drawing one view's overlay on the worker: all of a small image at once, and a large one piece by piece."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from math import isqrt
+from math import dist
 from threading import Event
 from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..backend.pool import parallel_map, thread_count
+from ..core.tiling import is_tiled
+from ..core.window import Window
 from ..model import Model
+from ..project.raster import Raster
 from ..project.state import DONE
 from ..result import Result
-from ..session.engine import Engine, ResultSet
+from ..session import reduction
+from ..session.engine import Engine
 from ..session.errors import explain
 from ..session.inputs import SegmentationInputs
 from ..session.session import Session
-from ..session.threads import worker
-from .tiles import OVERLAYS, SIDE, Tile, TileName, overlay_plane, packed_overlay, slice_window
+from ..session.threads import readers, worker
+from . import tiles
+from .tiles import OVERLAYS, Tile, TileName
 
-_LAST_EXACT_LEVEL = 1  # further out, exact tiles would mean solving most of the image after every stroke
-_KEPT_TILES = 256
-_SAMPLE = 1 << 15  # pixels that shares are counted on
+_KEPT_BYTES = 64 << 20
+_TURN = 0.25  # seconds, after which whatever else waits for the worker has its turn
+
+Job = Callable[[], object]
+
+
+@dataclass(eq=False)
+class Findings:
+    """What has been drawn and counted of one image's result. It is final, and lasts while the view moves."""
+
+    inputs: SegmentationInputs
+    image: int
+    done: Raster
+    """If it has any labels, they are shown in place of the result's."""
+    tiles: dict[TileName, Tile] = field(default_factory=dict)
+    counts: dict[Window, dict[int, int]] = field(default_factory=dict)
+    """The pixels of each class, by piece."""
+    shares: dict[int, dict[int, float]] = field(default_factory=dict)
+    """Each class's share of the pixels that have one, by slice."""
+    reach: str = ""
+    without_backbone: bool = False
 
 
 class OverlayRequest(NamedTuple):
-    inputs: SegmentationInputs
-    image: int
+    findings: Findings
     slice: int
     tiles: tuple[TileName, ...]
-    exact: bool
-    """Whether a large image's coarse tiles are to be replaced by exact ones."""
-
-
-def sample_step(rows: int, cols: int) -> int:
-    """The stride, a power of two, at which to count shares."""
-    return 1 << max(0, isqrt(rows * cols // _SAMPLE).bit_length() - 1)
-
-
-def shares(labels: np.ndarray) -> dict[int, float]:
-    """Each class's share of the pixels that have one."""
-    counts = np.bincount(labels.ravel())
-    return {int(value): counts[value] / counts[1:].sum() for value in np.flatnonzero(counts) if value}
+    drawing: bool
+    """In a drag, a large image gets only a first answer."""
 
 
 class Overlay:
-    """The worker fills it; the message handler reads it once `ready` is set."""
+    """The work on one request. It adds to the request's findings, which the message handler reads at any time.
 
-    def __init__(self, request: OverlayRequest) -> None:
-        self.request = request
-        self.tiles: dict[TileName, Tile] = {}
-        self.summary: dict[str, Any] | None = None
+    `ready` is set at the first answer and `finished` at the last tile. Shares may take until `working` is false.
+    """
+
+    def __init__(self, request: OverlayRequest, focus: Sequence[int] | None) -> None:
+        self.request, self.findings, self._focus = request, request.findings, focus
+        self.previews: dict[TileName, Tile] = {}
         self.error: str | None = None
-        self.ready = Event()
-        self.finished = Event()
-        self.stale = False
-        self.preview = False  # made without the backbone
+        self.ready, self.finished = Event(), Event()
+        self.working, self.stale = True, False
         self.since = monotonic()
+        self._extent = self.findings.done.extent
+        self._values = [entry.value for entry in self.findings.inputs.keywords["classes"]]
 
-    def draw(self, engine: Engine, publish: Callable[[Overlay], None]) -> None:
-        """On the worker. `publish` is called as soon as every tile has a first answer."""
-        try:
-            if not self.stale:
-                found = engine.solve(self.request.inputs, self.request.image)
-                result, self.preview = found.results[self.request.image], not found.final
-                rough = self._draw_at_once(found, result)
-                publish(self)
-                if rough:
-                    self.ready.set()
-                    self._refine(found, result, rough)
-        except Exception as error:  # whatever the engine or a user's classifier raises is shown in the widget
-            self.error, self.tiles, self.summary = explain(error), dict.fromkeys(self.request.tiles, Tile(b"")), None
+    def start(self, engine: Engine, publish: Callable[[Overlay], None]) -> None:
+        """`publish` is called with the first answer."""
+        live = not self.findings.done.tiles or any(name.layer != "labels" for name in self.request.tiles)
+        threads = worker if live else readers  # done labels need not wait for the engine to start
+
+        def answer() -> None:
             publish(self)
-        finally:
+            self.ready.set()
+
+        def take_turn(turns: Iterator[None]) -> None:
+            try:
+                if not self.stale and next(turns, self) is None:
+                    threads.submit(take_turn, turns)
+                    return
+            except Exception as error:  # whatever the engine or a user's classifier raises is shown in the widget
+                self.error = explain(error)
+                publish(self)
+            self.working = False
             self.finished.set()
             self.ready.set()
 
-    def _draw_at_once(self, found: ResultSet, result: Result[Model]) -> list[TileName]:
-        """Draw every tile from what is at hand, and return those that should be made exact."""
-        request, extent = self.request, result.image.extent
-        for name in request.tiles:
-            known = found.exact_tiles.get(name)
-            self.tiles[name] = (
-                packed_overlay(name, overlay_plane(result, name, name.window(extent), False))
-                if known is None
-                else known
-            )
-        rough = [name for name in request.tiles if name not in found.exact_tiles and result.tiled]
-        sample = result.labels_in(slice_window(request.slice, extent), sample_step(*extent[1:]), False)
-        coarse = any(name.level > _LAST_EXACT_LEVEL for name in rough)
-        self.summary = {"shares": shares(sample), "reach": result.reach, "coarse": coarse}
-        return rough if request.exact and not coarse else []
+        threads.submit(take_turn, self._turns(engine if live else None, answer))
 
-    def _refine(self, found: ResultSet, result: Result[Model], rough: list[TileName]) -> None:
-        extent = result.image.extent
-        for name in rough:
-            rows: dict[int, list[np.ndarray]] = {}
-            # In pieces, so that the next stroke never waits for more than one.
-            for piece in name.window(extent).tiles((1, SIDE, SIDE), extent):
-                if self.stale:
+    def summary(self) -> dict[str, Any]:
+        """`Summary` in js/protocol.d.ts."""
+        findings, working = self.findings, self.working  # in this order: shares are stored before the work ends
+        provisional = findings.without_backbone and not findings.done.tiles
+        shares = None if provisional else findings.shares.get(self.request.slice)
+        counting = shares is None and (working or provisional or self.request.drawing)
+        return {"shares": shares, "counting": counting, "reach": findings.reach, "provisional": provisional}
+
+    def _turns(self, engine: Engine | None, answer: Job) -> Iterator[None]:
+        """Does the work, and yields whenever it can be dropped or should let other work go first."""
+        findings, result = self.findings, self._result(engine) if engine else None
+        read = findings.done.read if findings.done.tiles or not result else result.labels_in
+        missing = self._nearest_first([name for name in self.request.tiles if name not in findings.tiles])
+        jobs = deque(job for name in self._affordable(missing) for job in self._tile_jobs(name, result, read))
+        if not is_tiled(self._extent):
+            while jobs:
+                jobs.popleft()()
+            for job in self._counting_jobs(read):
+                job()
+            self._add_up()
+            self.working = False
+            self.finished.set()
+            answer()
+            return
+        if result and result.has_preview:
+            live = [name for name in missing if name.layer != "labels" or not findings.done.tiles]
+            self.previews = tiles.previews(result, live)
+        if self.previews:
+            answer()
+            if self.request.drawing:
+                return
+            yield
+        if jobs:
+            jobs.popleft()()  # alone, since it also makes what all pieces share
+        answer()
+        if not self.request.drawing:
+            yield from self._in_turns(jobs)
+            self.finished.set()
+            yield from self._in_turns(deque(self._counting_jobs(read)))
+            self._add_up()
+
+    def _result(self, engine: Engine) -> Result[Model]:
+        findings = self.findings
+        found = engine.solve(findings.inputs, findings.image)
+        result = found.results[findings.image]
+        findings.without_backbone |= not found.final
+        findings.reach = result.reach
+        return result
+
+    def _in_turns(self, jobs: deque[Job]) -> Iterator[None]:
+        """Do the jobs in order, on all cores. A request that goes stale stops after those that are under way."""
+
+        def drain(until: float) -> None:
+            while not self.stale and monotonic() < until:
+                try:
+                    job = jobs.popleft()
+                except IndexError:
                     return
-                rows.setdefault(piece.start[1], []).append(overlay_plane(result, name, piece, True))
-            if len(found.exact_tiles) > _KEPT_TILES:
-                found.exact_tiles.clear()
-            self.tiles[name] = found.exact_tiles[name] = packed_overlay(name, np.block(list(rows.values())))
+                job()
+
+        while jobs:
+            yield
+            parallel_map(drain, [monotonic() + _TURN] * thread_count())
+
+    def _nearest_first(self, names: list[TileName]) -> list[TileName]:
+        """From the last stroke if it is in view, or else from the middle."""
+        view, focus = tiles.span(self.request.tiles, self._extent), self._focus
+        if not (focus and all(a <= at < b for a, at, b in zip(view.start[1:], focus, view.stop[1:], strict=True))):
+            focus = _middle(view)
+        return sorted(names, key=lambda name: dist(focus, _middle(name.window(self._extent))))
+
+    def _affordable(self, names: list[TileName]) -> Iterator[TileName]:
+        """The first of `names`, as far as solving them stays within bounds."""
+        solved = {name.window(self._extent) for name in self.request.tiles if name not in names}
+        pixels = sum(reduction.solved_pixels(window, self._extent) for window in solved)
+        for name in names:
+            if (window := name.window(self._extent)) not in solved:
+                solved.add(window)
+                if (pixels := pixels + reduction.solved_pixels(window, self._extent)) > reduction.MOST_SOLVED:
+                    return
+            yield name
+
+    def _tile_jobs(
+        self, name: TileName, result: Result[Model] | None, read: Callable[[Window], np.ndarray]
+    ) -> Iterator[Job]:
+        """A job for each piece of a tile. The last to end adds the tile to the findings."""
+        window = name.window(self._extent)
+        mosaic, left = (
+            reduction.Mosaic(window, name.step),
+            set(pieces := reduction.pieces(window, self._extent, name.step)),
+        )
+
+        def add(piece: Window) -> None:
+            if result and name.layer != "labels":
+                mosaic.add(piece, {0: tiles.map_plane(result, name, result.probabilities_in(piece), name.step)})
+            else:
+                present = self._count(piece, labels := read(piece))
+                mosaic.add(piece, reduction.block_shares(labels, present, name.step) if name.level else {0: labels})
+            left.remove(piece)
+            if not left:
+                self.findings.tiles[name] = tiles.packed_overlay(name, mosaic.planes)
+
+        return (partial(add, piece) for piece in pieces)
+
+    def _count(self, piece: Window, labels: np.ndarray) -> dict[int, int]:
+        counts = self.findings.counts[piece] = reduction.class_counts(labels, self._values)
+        return counts
+
+    def _slice_pieces(self) -> list[Window]:
+        """All of the slice, or nothing if it is too large to count."""
+        window = reduction.slice_window(self.request.slice, self._extent)
+        countable = reduction.solved_pixels(window, self._extent) <= reduction.MOST_SOLVED
+        return reduction.pieces(window, self._extent) if countable else []
+
+    def _counting_jobs(self, read: Callable[[Window], np.ndarray]) -> Iterable[Job]:
+        def count(piece: Window) -> None:
+            self._count(piece, read(piece))
+
+        return [partial(count, piece) for piece in self._slice_pieces() if piece not in self.findings.counts]
+
+    def _add_up(self) -> None:
+        if pieces := self._slice_pieces():
+            total: Counter[int] = Counter()
+            for piece in pieces:
+                total.update(self.findings.counts[piece])
+            self.findings.shares[self.request.slice] = {value: n / total.total() for value, n in total.items()}
+
+
+def _middle(window: Window) -> list[int]:
+    return [(a + b) // 2 for a, b in zip(window.start[1:], window.stop[1:], strict=True)]
 
 
 class OverlayScheduler:
     """Keeps the worker on the overlay that one view wants now.
 
-    `requested` is that overlay. `drawn` is the newest one with tiles, which is an earlier one during a slow drag.
+    `requested` is that overlay. `answered` is the newest one with an answer: an earlier one during a slow drag.
     """
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self.requested: Overlay | None = None
-        self.drawn: Overlay | None = None
+        self.answered: Overlay | None = None
 
-    def request(self, names: list[TileName], drawing: bool) -> Overlay | None:
-        """Have the worker draw the overlay's tiles among `names`, unless it is at them already or there are none."""
-        session, inputs, segmenters = self._session, self._session.inputs(), self._session.engine.segmenters
-        wanted = tuple(name for name in names if name.layer in OVERLAYS)
-        if session.annotations.raster(DONE, session.index).tiles:
-            wanted = tuple(name for name in wanted if name.layer != "labels")
-        request = OverlayRequest(inputs, session.index, session.slice, wanted, not drawing)
-        backbone_is_here = not segmenters.loading and not segmenters.failure
-        if self.requested and (self.requested.request != request or (self.requested.preview and backbone_is_here)):
-            self.requested.stale, self.requested = True, None
-        if not (wanted and inputs.solvable):
-            self.drawn = None
+    def request(self, names: list[TileName], drawing: bool, focus: Sequence[int] | None) -> Overlay | None:
+        """Have the worker draw the overlay's tiles among `names`, unless it is at them already or there are none.
+
+        `focus` is the (row, col) of the last stroke.
+        """
+        session, findings = self._session, self._findings()
+        layers = OVERLAYS if findings.inputs.solvable else ("labels",) * bool(findings.done.tiles)
+        wanted = tuple(name for name in names if name.layer in layers)
+        request = OverlayRequest(findings, session.slice, wanted, drawing and is_tiled(findings.done.extent))
+        if self.requested and self.requested.request != request:
+            self.stop()
+        if not wanted:
+            self.answered = None
         elif not self.requested:
-            self.requested = Overlay(request)
-            worker.submit(self.requested.draw, session.engine, partial(setattr, self, "drawn"))
+            if sum(len(tile.data) for tile in findings.tiles.copy().values()) > _KEPT_BYTES:
+                findings.tiles = {name: findings.tiles[name] for name in wanted if name in findings.tiles}
+            self.requested = Overlay(request, focus)
+            self.requested.start(session.engine, partial(setattr, self, "answered"))
         return self.requested
+
+    def stop(self) -> None:
+        """Drop the work that is under way."""
+        if self.requested:
+            self.requested.stale, self.requested = True, None
+
+    def tile(self, name: TileName) -> tuple[Tile | None, bool]:
+        """The best that there is of one of the overlay's tiles, and whether that is final."""
+        overlay, earlier = self.requested, self.answered
+        if not overlay or name not in overlay.request.tiles:
+            return Tile(b""), True
+        if overlay.error or name in overlay.findings.tiles:
+            return overlay.findings.tiles.get(name, Tile(b"")), True
+        return earlier.findings.tiles.get(name, earlier.previews.get(name)) if earlier else None, False
+
+    def _findings(self) -> Findings:
+        """Those of the last request, if they still hold."""
+        session, segmenters = self._session, self._session.engine.segmenters
+        basis = session.inputs(), session.index, session.annotations.raster(DONE, session.index)
+        backbone_is_here = not segmenters.loading and not segmenters.failure
+        last = self.requested and self.requested.findings
+        if last and (last.inputs, last.image, last.done) == basis and not (last.without_backbone and backbone_is_here):
+            return last
+        return Findings(*basis)

@@ -8,9 +8,21 @@ import ipywidgets as widgets
 
 from ..settings import CHOICES
 
+_SCALES = (1.0, 0.5, 0.25, 0.125)
 _OWN = "your own"
 # What None means for the settings that can be None.
 _UNSET = {"classifier": "the method's", "solver": "the method's", "backbone": "none"}
+
+
+def _choices(name: str, value: Any) -> tuple[tuple[tuple[str, Any], ...], Any]:
+    """A menu's (label, value) options, and the value among them that stands for the setting's."""
+    if name == "scale":
+        return tuple((f"{100 * scale:g}%", scale) for scale in sorted({*_SCALES, value}, reverse=True)), value
+    options = [(_UNSET[name], "")] if name in _UNSET else []
+    options += [(choice, choice) for choice in CHOICES[name]]
+    if value is None or (isinstance(value, str) and value in CHOICES[name]):
+        return tuple(options), value or ""
+    return (*options, (_OWN, _OWN)), _OWN
 
 
 class Panel(widgets.Accordion):
@@ -21,7 +33,7 @@ class Panel(widgets.Accordion):
         layout = widgets.Layout(width="230px")
         self._menus = {
             name: widgets.Dropdown(description=name.capitalize(), layout=layout, style={"description_width": "70px"})
-            for name in ("method", "classifier", "solver", "backbone", "device")
+            for name in ("method", "classifier", "solver", "backbone", "device", "scale")
         }
         self._features = {
             name: widgets.Checkbox(description=name, indent=False, layout={"width": "auto", "margin": "0 12px 0 0"})
@@ -41,12 +53,7 @@ class Panel(widgets.Accordion):
         self._showing = True
         try:
             for name, menu in self._menus.items():
-                value = settings[name]
-                options = [(_UNSET[name], "")] if name in _UNSET else []
-                options += [(choice, choice) for choice in CHOICES[name]]
-                named = value is None or (isinstance(value, str) and value in CHOICES[name])
-                menu.options = tuple(options + [(_OWN, _OWN)] * (not named))
-                menu.value = (value or "") if named else _OWN
+                menu.options, menu.value = _choices(name, settings[name])
             features = settings["features"]
             entries = features if isinstance(features, list | tuple) else [features] * (features is not None)
             for name, box in self._features.items():

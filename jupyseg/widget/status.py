@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..project.project import last_step
-from ..project.state import DONE, SEEDS
+from ..project.state import DONE, OUTSIDE, SEEDS
 from ..session.notices import Notice, notices
 from ..session.session import Session
 
@@ -33,6 +33,8 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "reach": inputs.keywords["reach"],
         "solvable": inputs.solvable,
         "hasModel": inputs.model is not None,
+        "masked": annotations.having(OUTSIDE),
+        "hasStartingMask": bool(session.call.regions),
         "hasStartingSeeds": bool(session.call.seeds),
         "activity": activity,
         "device": session.engine.device,

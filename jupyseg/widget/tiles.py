@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backend.arrays import to_host
-from ..core.window import Extent, Window
+from ..core.window import Extent, Window, cells, triple
 from ..image import Image
 from ..io.rendering import display_ranges
 from ..model import Model
 from ..result import Result
 from ..session.doubt import uncertainty
+from ..session.reduction import block_means
 
 SIDE = 512
+_LEAST_SIDE = 128
 OVERLAYS = ("labels", "probability", "uncertainty")
 """The layers that come from a result. Any other but "picture" is the project's layer of that name."""
 
@@ -23,12 +26,12 @@ OVERLAYS = ("labels", "probability", "uncertainty")
 class Tile(NamedTuple):
     data: bytes
     """Empty if all its values are 0."""
-    runs_of: str | None = None
-    """The type of the values if `data` holds runs; None if it is deflated."""
+    encoding: str | None = None
+    """The type of the values if `data` holds runs; "shares" for `_as_shares`; None if it is deflated."""
 
 
 class TileName(NamedTuple):
-    """Written "layer:argument/image/slice/level/row/col"; level `n` holds every 2ⁿ-th pixel."""
+    """Written "layer:argument/image/slice/level/row/col"; level `n` has a value for every 2ⁿ-th row and col."""
 
     layer: str
     arguments: tuple[int, ...]
@@ -49,13 +52,16 @@ class TileName(NamedTuple):
         return 1 << self.level
 
     def window(self, extent: Extent) -> Window:
-        span = SIDE * self.step
+        # Zoomed out, an overlay's tiles are smaller, so that it fills in by whole tiles and none is sent twice.
+        span = (max(_LEAST_SIDE, SIDE >> self.level) if self.layer in OVERLAYS else SIDE) * self.step
         start = self.slice, self.row * span, self.col * span
         return Window(start, (start[0] + 1, start[1] + span, start[2] + span)).overlap(Window.whole(extent))
 
 
-def slice_window(z: int, extent: Extent) -> Window:
-    return Window((z, 0, 0), (z + 1, *extent[1:]))
+def span(names: Sequence[TileName], extent: Extent) -> Window:
+    """The smallest window that holds some tiles."""
+    starts, stops = zip(*(name.window(extent) for name in names), strict=True)
+    return Window(triple(map(min, zip(*starts, strict=True))), triple(map(max, zip(*stops, strict=True))))
 
 
 def as_runs(plane: np.ndarray) -> Tile:
@@ -67,11 +73,25 @@ def as_runs(plane: np.ndarray) -> Tile:
     return Tile(ends.astype("<u4").tobytes() + flat[ends - 1].tobytes(), flat.dtype.name)
 
 
-def packed_overlay(name: TileName, plane: np.ndarray) -> Tile:
-    """A tile of `overlay_plane`: labels as runs, and a map deflated."""
+def packed_overlay(name: TileName, planes: Mapping[int, np.ndarray]) -> Tile:
+    """A tile from its labels or its `map_plane`, under the key 0; or else from each class's `block_shares`."""
+    if 0 not in planes:
+        return _as_shares(planes)
     if name.layer == "labels":
-        return as_runs(plane)
-    return Tile(zlib.compress(plane.ravel().data, 1) if plane.any() else b"")
+        return as_runs(planes[0])
+    return Tile(zlib.compress(planes[0].ravel().data, 1) if planes[0].any() else b"")
+
+
+def _as_shares(planes: Mapping[int, np.ndarray]) -> Tile:
+    """Deflated: the number of classes, their values, and a plane for each. A tile of one class is a single run."""
+    values = sorted(planes)
+    if not values:
+        return Tile(b"")
+    if len(values) == 1 and planes[values[0]].min() == 255:
+        return as_runs(np.full_like(planes[values[0]], values[0]))
+    return Tile(
+        zlib.compress(b"".join([bytes([len(values), *values]), *(planes[v].data for v in values)]), 1), "shares"
+    )
 
 
 def _wire_dtype(dtype: np.dtype) -> np.dtype:
@@ -92,16 +112,30 @@ def picture(image: Image, name: TileName) -> bytes:
     return stream.compress(planes.tobytes() + (b"" if valid is None else to_host(valid).tobytes())) + stream.flush()
 
 
-def overlay_plane(result: Result[Model], name: TileName, window: Window, exact: bool) -> np.ndarray:
-    """Part of a tile of labels, or of a map from 1 (none) to 255 (all); 0 where there is no data."""
-    if name.layer == "labels":
-        return result.labels_in(window, name.step, exact)
-    planes = result.probabilities_in(window, name.step, exact)
+def map_plane(result: Result[Model], name: TileName, probabilities: np.ndarray, step: int = 1) -> np.ndarray:
+    """A map from 1 (none) to 255 (all), as the mean of each block's pixels with data; 0 where there are none."""
     if name.layer == "uncertainty":
-        plane = uncertainty(planes)
+        plane = uncertainty(probabilities)
     else:
-        plane = planes[[entry.value in name.arguments for entry in result.classes]].sum(axis=0)
-    return (plane * 254 + 1.5).astype(np.uint8) * planes.any(axis=0)
+        plane = probabilities[[entry.value in name.arguments for entry in result.classes]].sum(axis=0)
+    valid = block_means(probabilities.max(axis=0) > 0, step)
+    return (block_means(plane, step) / np.maximum(valid, 1e-9) * 254 + 1.5).astype(np.uint8) * (valid > 0)
+
+
+def previews(result: Result[Model], names: Sequence[TileName]) -> dict[TileName, Tile]:
+    """Tiles from the overview of a result that `has_preview`."""
+    found, extent = {}, result.image.extent
+    for layer, step in {(name.layer, name.step) for name in names}:
+        alike = [name for name in names if (name.layer, name.step) == (layer, step)]
+        window = span(alike, extent)
+        if layer == "labels":
+            plane = result.labels_in(window, step, exact=False)
+        else:
+            plane = map_plane(result, alike[0], result.probabilities_in(window, step, exact=False))
+        for name in alike:
+            part = Window(*(cells(corner, (1, step, step)) for corner in name.window(extent).within(window)))
+            found[name] = packed_overlay(name, {0: plane[part.slices]})
+    return found
 
 
 def describe(image: Image, index: int, name: str, key: str) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 import json
 import os
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from contextlib import ExitStack
+from io import BytesIO
 from pathlib import Path
 
 import driver
 import numpy as np
+import PIL.Image
 import pytest
 from playwright.sync_api import Error
 
@@ -87,6 +89,11 @@ class Bare(driver.Widget):
         script = """(canvas, [row, col]) =>
             [...canvas.getContext("2d").getImageData(col * canvas.width, row * canvas.height, 1, 1).data]"""
         return tuple(self.root.locator(f"[data-layer={layer}]").evaluate(script, [row, col]))
+
+    def pixels(self, layer):
+        """All of a canvas, as (rows, cols, RGBA)."""
+        url = self.root.locator(f"[data-layer={layer}]").evaluate("canvas => canvas.toDataURL()")
+        return np.asarray(PIL.Image.open(BytesIO(b64decode(url.partition(",")[2]))).convert("RGBA"))
 
 
 @pytest.fixture(scope="module")

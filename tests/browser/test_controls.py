@@ -303,7 +303,6 @@ def test_a_large_image_is_sent_as_it_is_shown_and_its_viewport_is_exact(show):
         return {name.split("/")[3] for r in view.page.evaluate("line.requests.splice(0)") for name in r["tiles"]}
 
     assert min(levels()) == "2"
-    expect(view.root.get_by_text("Overview")).to_be_visible()
     view.line(losesRequests=True)
     assert view.press(*"+" * 5).root.evaluate("() => new Promise(requestAnimationFrame)")
     assert view.color("picture", 0.5, 0.95)[0] > 100  # zoomed, with no word from the kernel

@@ -1,0 +1,63 @@
+"""From the `mask` setting to the regions that a project stores, and back."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..image import Image
+from ..pipeline.inputs import masked, masks_for
+from ..project.raster import Raster
+from .errors import IMAGE_ERRORS
+from .gallery import Gallery
+
+
+def regions_from(mask: Any, gallery: Gallery) -> dict[int, Raster]:
+    """What lies outside `mask`, by index, for each image that it gives a mask."""
+    regions: dict[int, Raster] = {}
+    made: dict[Hashable, Raster] = {}
+    for index, own in enumerate(masks_for(mask, len(gallery))):
+        if own is None:
+            continue
+        try:
+            shape = gallery.shape(index)
+        except IMAGE_ERRORS:
+            if not gallery.many:
+                raise
+            continue  # it has no result either
+        if (id(own), shape) not in made:
+            made[id(own), shape] = _outside(own, shape)
+        regions[index] = made[id(own), shape]
+    return regions
+
+
+def _outside(mask: Any, shape: tuple[int, ...]) -> Raster:
+    blank = Image(np.broadcast_to(np.uint8(0), shape), "zyx"[-len(shape) :])
+    missing = masked(blank, mask).mask
+    assert missing
+    flat = len(missing.data) == 1 or missing.data.strides[0] == 0  # one plane stands for all slices
+    return Raster.of(missing.data[0] if flat else missing.data)
+
+
+class MaskSetting:
+    """The `mask` setting for a gallery's regions. It is the same object for as long as they stay the same."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._regions: Mapping[int, Raster] = {}
+        self._arrays: dict[Hashable, np.ndarray] = {}
+        self._setting: Any = None
+
+    def of(self, regions: Mapping[int, Raster]) -> Any:
+        """None, a read-only array that is true inside, or for a list of images a list of those."""
+        if regions != self._regions:
+            held, self._arrays, self._regions = self._arrays, {}, regions
+            masks: list[np.ndarray | None] = [None] * len(self._gallery)
+            for index, outside in regions.items():
+                # By content, so that a thousand images with one mask have one array.
+                if (content := (outside.shape, frozenset(outside.tiles.items()))) not in self._arrays:
+                    self._arrays[content] = held[content] if content in held else ~outside.array()
+                    self._arrays[content].flags.writeable = False
+                masks[index] = self._arrays[content]
+            self._setting = masks if regions and self._gallery.many else masks[0]
+        return self._setting
