@@ -1,10 +1,10 @@
 """Time the widget in real JupyterLab, driven by Chromium with a real mouse.
 
-    python benchmarks/widget.py DATA [--only photos,drag,large,volume,start,drift,memory]
+    python benchmarks/widget.py DATA [--only photos,drag,large,field,volume,start,drift,memory]
 
 DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
 comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.
-The "next overlay" is the first to be drawn after pen-up, which may be coarse or miss the end of the stroke.
+The "first feedback" is the first overlay drawn after pen-up: a preview, or the tile by the stroke with the rest faded.
 """
 
 from __future__ import annotations
@@ -45,9 +45,23 @@ PROBE = """() => {
 LARGE = """
 from PIL import Image
 from skimage import data
-image = np.array(Image.fromarray(data.coffee()).resize((6124, 4083), Image.BICUBIC))
+image = np.array(Image.fromarray(data.coffee()).resize(({cols}, {rows}), Image.BICUBIC))
 image = image // 8 * 7 + np.random.default_rng(0).integers(0, 32, image.shape, np.uint8)
 """
+# Grains a few pixels wide on a quarter of the field, some marks that trace them, and a disc for each later stroke.
+FIELD = """
+from scipy.ndimage import gaussian_filter
+from skimage.draw import disk
+rng, shape = np.random.default_rng(0), ({rows}, {cols})
+noise = gaussian_filter(rng.standard_normal((1000, 1000), np.float32), 3, mode="wrap")
+grains = (noise > np.quantile(noise, 0.75))[np.ix_(*(np.arange(n) % 1000 for n in shape))]
+for digit, row, col in {places}:
+    grains[disk((row * shape[0], col * shape[1]), shape[1] / 200, shape=shape)] = digit == 2
+image = grains * np.uint8(90) + rng.integers(30, 110, shape, np.uint8)
+seeds = np.zeros(shape, np.uint8)
+seeds[100:400:60, 100:400] = 1 + grains[100:400:60, 100:400]
+"""
+PLACES = [(1 + i % 2, 0.1 + 0.06 * i, 0.2 + 0.5 * (i % 2)) for i in range(12)]
 VOLUME = """
 from scipy.ndimage import gaussian_filter, zoom
 rng = np.random.default_rng(0)
@@ -141,20 +155,30 @@ def drag(browser: Browser, server: Server, data: Path, every: int) -> None:
     print(f"icgbench, overlay updates a second in a drag: median {np.median(rates):.0f}, least {min(rates):.0f}")
 
 
+def timed_strokes(widget: Widget, view: str, down: float, across: float) -> None:
+    """A stroke of this length from each of `PLACES`."""
+    first, final = [], []
+    for digit, row, col in PLACES:
+        final.append(stroke(widget, digit, (row, col), (row + down, col + across)))
+        first.append(widget.page.evaluate("probe.overlay.find((t) => t > probe.up.at(-1)) - probe.up.at(-1)"))
+    # An overlay drawn during the drag may already be the final one.
+    report(f"  {view}, pen-up to first feedback", np.fmin(first, final).tolist())
+    report(f"  {view}, pen-up to final overlay", final)
+
+
 def generated(browser: Browser, server: Server, name: str, setup: str) -> None:
     print(f"{name}:")
     with opened(browser, server, setup) as notebook:
         widget = first_picture(notebook).paint(1, *LEFT).paint(2, *MIDDLE)
-        for view in ("whole image", "zoomed in"):
-            first, final = [], []
-            for i in range(12):
-                row, col = 0.1 + 0.06 * i, 0.2 + 0.5 * (i % 2)
-                final.append(stroke(widget, 1 + i % 2, (row, col), (row + 0.03, col + 0.05)))
-                first.append(notebook.page.evaluate("probe.overlay.find((t) => t > probe.up.at(-1)) - probe.up.at(-1)"))
-            # An overlay drawn during the drag may already be the final one.
-            report(f"  {view}, pen-up to the next overlay", np.fmin(first, final).tolist())
-            report(f"  {view}, pen-up to final overlay", final)
-            widget.press(*"++++++").settle()
+        timed_strokes(widget, "at Fit", 0.03, 0.05)
+        timed_strokes(widget.press(*"++++++").settle(), "zoomed in", 0.03, 0.05)
+
+
+def field(browser: Browser, server: Server, name: str, setup: str) -> None:
+    print(f"{name}:")
+    with opened(browser, server, setup, SHOW.replace("(image", "(image, seeds")) as notebook:
+        timed_strokes(first_picture(notebook).press(*"[" * 30), "at Fit", 0.001, 0.002)
+        print(f"  reach: {notebook.value('w.result.reach')}")
 
 
 def start(browser: Browser) -> None:
@@ -201,16 +225,20 @@ def memory(browser: Browser, server: Server) -> None:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--only", default="photos,drag,large,volume,start,drift,memory")
+    parser.add_argument("--only", default="photos,drag,large,field,volume,start,drift,memory")
     parser.add_argument("--every", type=int, default=8, help="take every Nth icgbench problem")
     parser.add_argument("--strokes", type=int, default=500, help="at most 500")
+    parser.add_argument("--megapixels", type=float, default=25, help="of the large photo and the field")
     arguments = parser.parse_args()
+    rows = round((arguments.megapixels * 1e6 / 1.5) ** 0.5)
+    size, large = {"rows": rows, "cols": rows * 3 // 2}, f"{arguments.megapixels:g}-megapixel"
     with chromium() as browser, jupyter() as server:
         print(f"{platform.platform()}, {os.cpu_count()} cores, Chromium {browser.version} (headless)")
         parts = {
             "photos": lambda: photos(browser, server, arguments.data, arguments.every),
             "drag": lambda: drag(browser, server, arguments.data, arguments.every),
-            "large": lambda: generated(browser, server, "25-megapixel RGB", LARGE),
+            "large": lambda: generated(browser, server, f"{large} RGB photo", LARGE.format(**size)),
+            "field": lambda: field(browser, server, f"{large} field of grains", FIELD.format(**size, places=PLACES)),
             "volume": lambda: generated(browser, server, "256 × 256 × 256 volume", VOLUME),
             "start": lambda: start(browser),
             "drift": lambda: drift(browser, server, arguments.strokes),
