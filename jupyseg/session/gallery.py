@@ -181,4 +181,5 @@ def _copied(image: Image, digest: str) -> Image:
     held = _copies.get(digest)
     if held is None or held.dtype != image.data.dtype or not np.array_equal(held, image.data, equal_nan=True):
         held = _copies[digest] = image.data.copy(order="K")
+        held.flags.writeable = False  # or each `Segmenter` would copy it again
     return replace(image, data=held)
