@@ -126,7 +126,9 @@ class Model:
         opened = masked(opened, *masks_for(mask, 1))
         if opened.lazy and hasattr(opened.data, "dask"):
             return self.predict_lazily(opened, device.setting if isinstance(device, Device) else device)
-        place = device if isinstance(device, Device) else choose_device(device, lambda: prod(opened.extent), keep=False)
+        if isinstance(device, Device):  # a session's, which reads a large image tile by tile
+            return self._result(self.predictor.solve(self._conformed(opened), device, at_once=False))
+        place = choose_device(device, lambda: prod(opened.extent), keep=False)
         return self._result(self.predictor.solve(self._conformed(opened), place))
 
     def predict_lazily(self, image: Image, device: str = "auto") -> Result[Model]:

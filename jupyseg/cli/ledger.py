@@ -1,7 +1,6 @@
 """What `jupyseg predict` has written to a folder: each output's name, and whether it is up to date."""
 
 import hashlib
-import json
 import os
 import shutil
 from collections import Counter
@@ -10,11 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..io.writers.journal import append_to_journal, read_journal
+
 NAME = ".jupyseg-predict.jsonl"
 
 
 class Ledger:
-    """A file that only grows by whole lines, so that a killed run loses at most its last one.
+    """A journal in the folder of outputs.
 
     A name is claimed before its file is written. Files that were never claimed are someone else's.
     """
@@ -22,11 +23,9 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.entries: dict[str, dict[str, Any]] = {}
-        with suppress(FileNotFoundError):
-            for line in (folder / NAME).read_bytes().splitlines():
-                with suppress(ValueError, KeyError, TypeError):
-                    entry = json.loads(line)
-                    self.entries[entry["output"]] = entry
+        for entry in read_journal(folder / NAME):
+            with suppress(KeyError, TypeError):
+                self.entries[entry["output"]] = entry
 
     def owns(self, path: Path) -> bool:
         """Whether `path` is an earlier run's output, changed since or not."""
@@ -83,8 +82,7 @@ class Ledger:
 
     def _append(self, entries: list[dict[str, Any]]) -> None:
         self.entries |= {entry["output"]: entry for entry in entries}
-        with (self.folder / NAME).open("a") as file:
-            file.writelines("\n" + json.dumps(entry) for entry in entries)  # after a torn line too
+        append_to_journal(self.folder / NAME, entries)
 
 
 def _stems(source: Path, what: str) -> Iterator[str]:

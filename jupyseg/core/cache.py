@@ -34,16 +34,18 @@ class Cache:
         size: Callable[[Any], int] = lambda value: getattr(value, "nbytes", 0),
         evict: bool = True,
     ) -> Value:
-        """The kept value, or `make()`. Without `evict`, a new value is kept only if there is room to spare."""
+        """The kept value, or `make()`. Without `evict`, it is kept only in spare room, and is the first to go."""
         with self._lock:
             if key in self._kept:
-                self._kept.move_to_end(key)
+                if evict:
+                    self._kept.move_to_end(key)
                 return self._kept[key][0]
         value = make()
         with self._lock:
             if key not in self._kept and (evict or self._size + size(value) <= self._budget):
                 # Something larger than the budget is kept alone: the image being painted must stay prepared.
                 self._kept[key] = value, min(size(value), self._budget)
+                self._kept.move_to_end(key, last=evict)
                 self._size += self._kept[key][1]
                 while self._size > self._budget:
                     self._size -= self._kept.popitem(last=False)[1][1]

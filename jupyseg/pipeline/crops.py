@@ -31,10 +31,15 @@ class Place(NamedTuple):
         """See `Lesson.drawn`."""
         return marks.within(self.window).on_grid((1, self.step, self.step)).masks(marked)
 
+    def points(self) -> list[np.ndarray]:
+        """The rows and the cols that the teacher sees."""
+        spans = zip(self.window.start[1:], self.window.stop[1:], strict=True)
+        return [np.minimum(np.arange(start, stop, self.step) + self.step // 2, stop - 1) for start, stop in spans]
+
     def lattice(self, planes: np.ndarray) -> np.ndarray:
         """The teacher's points, of planes over the window."""
-        rows, cols = (np.minimum(np.arange(0, n, self.step) + self.step // 2, n - 1) for n in self.window.shape[1:])
-        return planes.take(rows, axis=-2).take(cols, axis=-1)
+        (rows, cols), (_, top, left) = self.points(), self.window.start
+        return planes.take(rows - top, axis=-2).take(cols - left, axis=-1)
 
     def _crop(self) -> Crop:
         prepared, window, step = self.image.prepared, self.window, self.step

@@ -12,16 +12,12 @@ from ..classifiers.forest import Forest
 from ..core.cache import cached_property
 from ..core.marks import Marks, class_numbers
 from ..core.timing import stage
-from ..costs.data import PriorCosts
 from ..image.view import View
 from ..priors.base import ImageMarks, Lesson
 from .crops import Place, choose_places
 from .objective import FittedStages
-from .pseudo_labels import with_pseudo_labels
 from .sampling import MarkSampler
 from .stages import Stages
-
-_FIELD_SMOOTHNESS = 0.25  # a self-trained classifier is right near edges too, and needs less smoothing
 
 
 class Fit:
@@ -56,18 +52,7 @@ class Fit:
     @cached_property
     def fitted(self) -> FittedStages:
         """The classifier that the marks alone train."""
-        return self._trained(self.samples)
-
-    @cached_property
-    def self_trained(self) -> tuple[FittedStages, PriorCosts]:
-        """The classifier for appearance alone, which also learns from pseudo-labels, and its uniform costs."""
-        prior, zeros = self.stages.prior, np.zeros(len(self.marked))
-        with stage("teach"):
-            logits = prior.pseudo_labels(lambda: self.lesson) if len(self.marked) > 1 else None
-            if logits is None:
-                return self.fitted, PriorCosts.uniform(zeros, prior.alone)
-            samples, offsets = with_pseudo_labels(self.lesson, logits, self.stages.classifier.samples)
-        return self._trained(samples), PriorCosts.uniform(offsets, _FIELD_SMOOTHNESS * prior.alone)
+        return self.trained_on(self.samples)
 
     @cached_property
     def places(self) -> list[Place]:
@@ -93,7 +78,7 @@ class Fit:
             parts.append(Samples(image.features_at(chosen), class_numbers(chosen.values, self.marked), keys))
         return Samples.joined(parts)
 
-    def _trained(self, samples: Samples) -> FittedStages:
+    def trained_on(self, samples: Samples) -> FittedStages:
         classifier = self.stages.classifier if len(self.marked) > 1 else Forest(trees=1)
         with stage("train"):
             count, scales = len(samples.features), self.stages.scales

@@ -49,8 +49,18 @@ def masked(image: Image, mask: Any) -> Image:
     """`image` with no data outside `mask`, an array or a path over its pixels that is not 0 inside."""
     if mask is None:
         return image
+    outside = np.broadcast_to(~inside_of(mask, image.pixel_shape), image.extent)
+    if image.mask is not None:
+        outside = outside | to_host(image.mask.read_stored()).any(axis=0)
+    if hasattr(image.data, "dask"):
+        return replace(image, mask=Image(require("dask.array", "dask", "A mask").from_array(outside), "zyx"))
+    return replace(image, mask=Image(to_module(outside, array_module(image.data)), "zyx"))
+
+
+def inside_of(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A mask as booleans, in an image's pixel `shape` or in that of one slice of it."""
     if isinstance(mask, str | os.PathLike) or is_instance(mask, "PIL.Image", "Image"):
-        values, valid = open_image(mask, seeds_shape=image.pixel_shape).read()
+        values, valid = open_image(mask, seeds_shape=shape).read()
         inside = (values != 0).any(axis=0) & (True if valid is None else valid)
         inside = inside[0] if len(inside) == 1 else inside
     else:
@@ -58,14 +68,9 @@ def masked(image: Image, mask: Any) -> Image:
         if values.dtype.kind not in "biuf":
             raise TypeError(f"A mask is an array that is true inside the region, or a path, not {type(mask).__name__}.")
         inside = np.nan_to_num(values) != 0
-    if inside.shape not in (image.extent, image.extent[1:]):
-        raise ValueError(f"The mask has shape {inside.shape}, but the image's pixels {image.pixel_shape}.")
-    outside = np.broadcast_to(~inside, image.extent)
-    if image.mask is not None:
-        outside = outside | to_host(image.mask.read_stored()).any(axis=0)
-    if hasattr(image.data, "dask"):
-        return replace(image, mask=Image(require("dask.array", "dask", "A mask").from_array(outside), "zyx"))
-    return replace(image, mask=Image(to_module(outside, array_module(image.data)), "zyx"))
+    if inside.shape not in (shape, shape[-2:]):
+        raise ValueError(f"The mask has shape {inside.shape}, but the image's pixels {shape}.")
+    return inside
 
 
 def _changeable(source: Any) -> Any:

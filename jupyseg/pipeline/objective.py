@@ -24,7 +24,7 @@ from .prepare import PreparedTile
 
 # In boundaries: more than all the edges of a pixel can pull, so no solver step trades a mark away.
 _MARK_PRICE = 12
-_CERTAIN = 100.0
+CERTAIN = 100.0
 _MOST_COSTS = 20_000_000  # a tile with more classes times pixels is solved in blocks, to bound memory
 
 
@@ -80,7 +80,7 @@ class Objective(NamedTuple):
     @property
     def mark_price(self) -> float:
         """What it costs to give a marked pixel another class."""
-        return _MARK_PRICE * self.boundary_price + _CERTAIN
+        return _MARK_PRICE * self.boundary_price + CERTAIN
 
     def costs(self, votes: Array, window: Window, price: float) -> Array:
         """(classes, slices, rows, cols) float32, with `price` for any class but its own at a marked pixel."""
@@ -130,7 +130,7 @@ class Objective(NamedTuple):
         return [partial(revise, number) for number in range(len(finer))]
 
     def probabilities(self, votes: Array, window: Window, valid: Array | None) -> Array:
-        odds = self.fitted.term.probabilities(self.costs(votes, window, _CERTAIN))
+        odds = self.fitted.term.probabilities(self.costs(votes, window, CERTAIN))
         odds /= odds.sum(axis=0)
         return odds if valid is None else odds * to_module(valid, array_module(odds))
 

@@ -7,7 +7,9 @@ class surrounds all others; that class gets the rest of the image.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,16 +20,30 @@ from ..core.marks import Marks
 from ..core.tiling import neighbourhoods
 from ..core.timing import stage
 from ..core.window import Window, triple
+from ..costs.data import PriorCosts
 from ..image.view import View
 from ..priors.base import Cues, Votes
 from .fit import Fit
 from .frame import framed
-from .objective import Objective
+from .objective import CERTAIN, FittedStages, Objective
 from .predict import Predictor
+from .prepare import PreparedImage, PreparedTile
 from .sampling import MarkSampler
 from .scale import field_factor, loses_detail
+from .self_training import Opinion, second_opinion, self_trained
 from .solution import Overview, Solution, WholeSolution, solved
 from .stages import Stages
+
+
+class _Look(NamedTuple):
+    """What the prior made of one neighbourhood."""
+
+    prepared: PreparedImage
+    tile: PreparedTile
+    votes: Array
+    is_field: bool
+    objective: Callable[[], Objective]
+    """Gives the energy of the neighbourhood as a scene."""
 
 
 class Plan:
@@ -37,11 +53,13 @@ class Plan:
         self._marks, self._smoothness, self._reach = marks, smoothness, reach
         self._fit = Fit({image: image.prepared.view.marks(own) for image, own in marks.items()}, stages)
         self.marked = np.flatnonzero(sum(own.counts() for own in marks.values())).astype(np.uint8)
+        self._lead = max(marks, key=lambda image: len(marks[image]))
+        self._opinion: Opinion | None = None
 
     @property
     def predictor(self) -> Predictor:
         """What these marks teach about other images."""
-        fitted, prior = self._field.self_trained
+        fitted, prior = self._self_trained
         prepared = next(iter(self._field.marks)).prepared
         offsets, scale = prior.planes[:-1].ravel(), 1 / prepared.view.factor[1]
         return Predictor(prepared.preprocessing, fitted, prior.smoothness * self._smoothness, offsets, scale)
@@ -57,35 +75,40 @@ class Plan:
         prepared, marks = image.prepared, self._fit.on(image)
         if self._reach == "everywhere" or not self._fit.stages.prior.spatial or np.count_nonzero(marks.shares) < 2:
             return None
-        for window in neighbourhoods(marks.marks.box(), prepared.whole.stop):
-            if (coarse := self._overview(image, window)) is None:
+        for number, window in enumerate(neighbourhoods(marks.marks.box(), prepared.whole.stop)):
+            look = self._look(image, window, self._reach)
+            if look is None or look.is_field:
+                if image is self._lead and number == 0 and self._reach == "auto":
+                    self._opinion = self._opinion_of(look, window)  # now, while the look is at hand
                 break
+            coarse = WholeSolution(look.prepared, look.tile, look.votes, look.objective())
             if (outside := _class_around(coarse.labels, window, prepared.whole)) is not None:
                 return self._refined(image, window, coarse), prepared.view.part(View(window)), outside
         return None
 
-    def _overview(self, image: MarkSampler, window: Window) -> WholeSolution | None:
-        """The solution of a window at a size that the prior can look at; None if it shows a field."""
-        view, free = image.prepared.overview_of(window, len(self.marked)), self._reach == "auto"
-        if free and view.reduced and loses_detail(image, view, self._fit.marks[image]):
+    def _look(self, image: MarkSampler, window: Window, reach: str) -> _Look | None:
+        """Show the prior a window, at a size that it can take in; None if the marked structures vanish at that size."""
+        view = image.prepared.overview_of(window, len(self.marked))
+        if reach == "auto" and view.reduced and loses_detail(image, view, self._fit.marks[image]):
             return None
         fit, small = self._through(image, view), image.part(view)
         prepared, prior, marks = small.prepared, fit.stages.prior, fit.on(small)
         if np.count_nonzero(marks.shares) < 2 or len(fit.marked) < len(self._fit.marked):
-            return None  # a class's few marks were lost in the reduction
+            return None
         grid, tile = prepared.for_prior(prior), prepared.tile(prepared.whole)
 
         def by_votes() -> tuple[Array, Cues]:
             votes = fit.fitted.votes(tile)
             return votes, prior.cues_from_votes(grid, marks, Votes(votes, fit.fitted.trained.total))
 
+        def objective() -> Objective:
+            with stage("prior"):
+                return Objective(fit.fitted, prior.costs(grid, marks, cues, reach), marks.marks, self._smoothness)
+
         with stage("prior"):
             answer, cues = side_by_side(by_votes, lambda: prior.cues_from_marks(grid, marks))
-            votes, cues = answer[0], cues | answer[1]
-            if free and prior.is_field(grid, marks, cues):
-                return None
-            costs = prior.costs(grid, marks, cues, self._reach)
-        return WholeSolution(prepared, tile, votes, Objective(fit.fitted, costs, marks.marks, self._smoothness))
+            cues |= answer[1]
+            return _Look(prepared, tile, answer[0], reach == "auto" and prior.is_field(grid, marks, cues), objective)
 
     def _refined(self, image: MarkSampler, window: Window, coarse: WholeSolution) -> Solution:
         """The solution of a window's own pixels, which leans to that of its overview."""
@@ -105,9 +128,29 @@ class Plan:
 
         def objective() -> Objective:
             local = fit.stages.prior.spatial and len(fit.marked) > 1
-            return Objective(*fit.self_trained, fit.on(part).marks, self._smoothness, local)
+            return Objective(*self._self_trained, fit.on(part).marks, self._smoothness, local)
 
         return solved(part.prepared, fit.marked, objective), part.prepared.view, 0
+
+    @cached_property
+    def _self_trained(self) -> tuple[FittedStages, PriorCosts]:
+        def opinion() -> Opinion:
+            if self._opinion is not None:
+                return self._opinion
+            prepared = self._lead.prepared
+            window = next(neighbourhoods(self._fit.marks[self._lead].box(), prepared.whole.stop))
+            reduced = prepared.overview_of(window, len(self.marked)).reduced
+            return {} if reduced else self._opinion_of(self._look(self._lead, window, "auto"), window)
+
+        return self._lead.prepared.device.run(lambda: self_trained(self._field, opinion))
+
+    def _opinion_of(self, look: _Look | None, window: Window) -> Opinion:
+        """What the prior says of a field that it has seen at full size, for the teacher's places on that image."""
+        if look is None or not look.is_field or look.tile.window.shape != window.shape:
+            return {}
+        objective, places = look.objective(), (place for place in self._fit.places if place.image is self._lead)
+        costs = objective.costs(look.votes, look.tile.window, CERTAIN)
+        return second_opinion(places, window, costs, objective.prior.nearness)
 
     @cached_property
     def _field(self) -> Fit:
@@ -115,8 +158,9 @@ class Plan:
 
     @cached_property
     def _field_factor(self) -> int:
-        device = next(iter(self._marks)).prepared.device
-        return device.run(lambda: field_factor(self._fit)) if self._fit.stages.prior.spatial else 1
+        if not self._fit.stages.prior.spatial:
+            return 1
+        return self._lead.prepared.device.run(lambda: field_factor(self._lead, self._fit.marks[self._lead]))
 
     def _through(self, image: MarkSampler, view: View) -> Fit:
         """The fit on a view of one image, and on all the others at the same scale."""

@@ -42,8 +42,11 @@ class Predictor:
         check_number("smoothness", self.smoothness, 0)
         check_scale(self.scale)
 
-    def solve(self, image: Image, device: Device) -> Solution:
-        """The solution of an image that conforms to the normalisation. Only one on disk is left to solve later."""
+    def solve(self, image: Image, device: Device, at_once: bool = True) -> Solution:
+        """The solution of an image that conforms to the normalisation.
+
+        Tiles are left to solve when they are read if the image is on disk, or unless `at_once`.
+        """
         cache, view = Cache(1), View.whole(image.extent, self.scale)
         prepared = PreparedImage(lambda: image, lambda: view, self.preprocessing, cache, device)
         objective = Objective(
@@ -51,7 +54,7 @@ class Predictor:
         )
         inner = device.run(lambda: solved(prepared, self.fitted.marked, lambda: objective))
         solution = framed(inner, image, view, Marks.none(image.extent))
-        if not image.lazy:
+        if at_once and not image.lazy:
             _ = solution.labels
         cache.clear()  # a caller may keep a thousand results
         device.vacate()

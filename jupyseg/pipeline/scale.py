@@ -8,7 +8,6 @@ from ..core.marks import Marks
 from ..core.tiling import neighbourhoods, overview_factor
 from ..core.window import triple
 from ..image.view import View
-from .fit import Fit
 from .sampling import MarkSampler
 
 _DETAIL = 0.25  # the share of a class's contrast that a reduced view may lose
@@ -17,14 +16,13 @@ _BETTER = 0.6  # a coarser scale is taken if it leaves no more than this share o
 _FOREST = Forest(trees=9)
 
 
-def field_factor(fit: Fit) -> int:
+def field_factor(image: MarkSampler, marks: Marks) -> int:
     """How many times to reduce a field: not at all, unless its classes differ in texture too coarse for the features.
 
     Wide features always look good on the middles of regions, so a reduction has to mend a real failure, keep the
     detail under every class's marks, and go no further than it takes to see the marks together.
     """
-    image = max(fit.marks, key=lambda image: len(fit.marks[image]))
-    marks, whole = fit.marks[image], image.prepared.whole
+    whole = image.prepared.whole
     most = overview_factor((1, *next(neighbourhoods(marks.box(), whole.stop)).shape[1:]), 1)[1]
     if most == 1:
         return 1

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from threading import Lock
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -100,6 +101,7 @@ class TiledSolution:
         self.image, self.marked, self.overview = prepared.image, marked, overview
         self._prepared, self._make_objective = prepared, objective
         self._solved: dict[Window, np.ndarray] = {}
+        self._locks: dict[Window, Lock] = {}
         self.nearness = overview.solution.nearness if overview else 0.0
         prepared.device.watch(self)
 
@@ -127,9 +129,10 @@ class TiledSolution:
             return self.overview.sampled(self.overview.solution.labels, window, step)
         objective = self.objective
 
-        def solve(core: Window, evict: bool) -> np.ndarray:
-            if core not in self._solved:
-                self._solved[core] = self._tile_labels(objective, core, evict)
+        def solve(core: Window) -> np.ndarray:
+            with self._locks.setdefault(core, Lock()):  # two readers may want the same tile
+                if core not in self._solved:
+                    self._solved[core] = self._tile_labels(objective, core)
             return self._solved[core]
 
         return self._assembled(solve, window, step, (), np.uint8)
@@ -140,26 +143,31 @@ class TiledSolution:
         require_room(4 * len(self.marked) * window.size // step**2, f"The probabilities of {self.image!r}")
         objective = self.objective
 
-        def weigh(core: Window, evict: bool) -> np.ndarray:
-            tile = self._prepared.tile(core, evict)
+        def weigh(core: Window) -> np.ndarray:
+            tile = self._tile(objective, core)
             votes = objective.fitted.votes(tile)
             odds = objective.for_tile(tile, votes).probabilities(votes, tile.window, tile.valid)
             return to_host(odds[(slice(None), *core.within(tile.window).slices)])
 
         return self._assembled(weigh, window, step, (len(self.marked),), np.float32)
 
-    def _tile_labels(self, objective: Objective, core: Window, evict: bool) -> np.ndarray:
+    def _tile(self, objective: Objective, core: Window) -> PreparedTile:
+        # The next stroke is likely to be near the marks, so only tiles there may push others out of the cache.
+        around = core.grown((0, *core.shape[1:]), self._prepared.whole.stop)
+        return self._prepared.tile(core, evict=len(objective.marks.within(around)) > 0)
+
+    def _tile_labels(self, objective: Objective, core: Window) -> np.ndarray:
         label = self.overview.sole_label(core) if self.overview else 0
         if label and (objective.marks.within(core).values == label).all() and self._prepared.has_data(core):
             return np.broadcast_to(np.uint8(label), core.shape)
-        tile = self._prepared.tile(core, evict)
+        tile = self._tile(objective, core)
         votes = objective.fitted.votes(tile)
         labels = objective.for_tile(tile, votes).labels(votes, tile)
         return to_host(labels[core.within(tile.window).slices].copy())
 
     def _assembled(
         self,
-        of_tile: Callable[[Window, bool], np.ndarray],
+        of_tile: Callable[[Window], np.ndarray],
         window: Window,
         step: int,
         lead: tuple,
@@ -168,19 +176,17 @@ class TiledSolution:
         stride, every = (1, step, step), (slice(None),) * len(lead)
         out: np.ndarray = np.empty(lead + cells(window.shape, stride), dtype)
         tiles = list(self._prepared.tiles(window))
-        # A pass over everything must not push the viewport's tiles out of the cache.
-        everything = window == self._prepared.whole
 
         def place(tile: Window) -> None:
             part = tile.overlap(window).within(window)
             target = Window(cells(part.start, stride), cells(part.stop, stride))
             spans = zip(target.start, stride, window.start, tile.start, tile.overlap(window).stop, strict=True)
             source = (slice(first * by + start - corner, stop - corner, by) for first, by, start, corner, stop in spans)
-            found = self._prepared.device.run(partial(of_tile, tile, not everything))
+            found = self._prepared.device.run(partial(of_tile, tile))
             out[(*every, *target.slices)] = found[(*every, *source)]
             advance()
 
-        with _progress(len(tiles), everything) as advance:
+        with _progress(len(tiles), window == self._prepared.whole) as advance:
             parallel_map(place, tiles)
         return out
 

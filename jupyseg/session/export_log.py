@@ -1,6 +1,5 @@
 """What a widget has exported to a folder: each file's image, and whether anyone has changed the file since."""
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..io.readers.formats import suffix_of
+from ..io.writers.journal import append_to_journal, read_journal
 from .digests import content_digest
 
 NAME = ".jupyseg-export.jsonl"
@@ -31,9 +31,9 @@ class ExportLog:
         self._folder = folder
         self.entries: dict[str, Entry] = {}
         with suppress(OSError):
-            for line in (folder / NAME).read_bytes().splitlines():
-                with suppress(ValueError, TypeError, AttributeError):
-                    entry = Entry(*json.loads(line))
+            for fields in read_journal(folder / NAME):
+                with suppress(TypeError, AttributeError):
+                    entry = Entry(*fields)
                     self.entries[entry.name.casefold()] = entry
 
     def is_unchanged(self, name: str) -> bool:
@@ -46,8 +46,7 @@ class ExportLog:
         entry = Entry(name, source, picture, content_digest(self._folder / name))
         if self.entries.get(name.casefold()) != entry:
             self.entries[name.casefold()] = entry
-            with (self._folder / NAME).open("a") as file:
-                file.write("\n" + json.dumps(entry))  # on a line of its own, even after one that was cut short
+            append_to_journal(self._folder / NAME, [entry])
 
 
 def stem_of(path: Path) -> str:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..image import Image
-from ..pipeline.inputs import masked, masks_for
+from ..pipeline.inputs import inside_of, masks_for
 from ..project.raster import Raster
 from .errors import IMAGE_ERRORS
 from .gallery import Gallery
@@ -26,17 +25,9 @@ def regions_from(mask: Any, gallery: Gallery) -> dict[int, Raster]:
                 raise
             continue  # it has no result either
         if (id(own), shape) not in made:
-            made[id(own), shape] = _outside(own, shape)
+            made[id(own), shape] = Raster.of(~inside_of(own, shape))
         regions[index] = made[id(own), shape]
     return regions
-
-
-def _outside(mask: Any, shape: tuple[int, ...]) -> Raster:
-    blank = Image(np.broadcast_to(np.uint8(0), shape), "zyx"[-len(shape) :])
-    missing = masked(blank, mask).mask
-    assert missing
-    flat = len(missing.data) == 1 or missing.data.strides[0] == 0  # one plane stands for all slices
-    return Raster.of(missing.data[0] if flat else missing.data)
 
 
 class MaskSetting:

@@ -54,6 +54,14 @@ def field_tasks(data: Path, rng: Rng) -> Iterator[Task]:
         for _ in range(count):
             yield _marked(rng, -1, "generated", *make(rng, squares))
     yield from traced_tasks(rng, squares)
+    yield from skeleton_tasks(data, rng)
+
+
+def skeleton_tasks(data: Path, rng: Rng) -> Iterator[Task]:
+    """Micrographs with many strokes along the middle lines of their structures, thin parts included."""
+    for case in suite_cases(data, rng, True, {"micro": 7}):
+        ((seeds, truth),) = case.tasks
+        yield Task(case.fold, "real", case.image, [seeds, strokes.generated(rng, truth, many=True)], truth)
 
 
 def traced_tasks(rng: Rng, squares: list[np.ndarray]) -> Iterator[Task]:

@@ -31,7 +31,7 @@ from jupyseg.priors.base import ImageMarks, Votes
 from jupyseg.priors.learned.gate import gate_inputs
 from jupyseg.priors.learned.teacher import LOGIT_UNIT, teacher_inputs
 
-STEPS = 1500  # for each fold, after the common start
+FOLD_STEPS, SHIPPED_STEPS = 1500, 3500  # after the common start
 # How often each kind of task is drawn.
 TEACHER_MIX = {"generated": 0.54, "real": 0.38, "scene": 0.08}
 GATE_MIX = {"generated": 0.2, "real": 0.27, "scene": 0.53}
@@ -167,7 +167,8 @@ def main() -> None:
         shared = [example for example in known if example.fold < 0]
         first = fitted(blank(known[0], name == "teacher"), loss, shared, mix, steps)
         for fold in (*range(FOLDS), None):
-            net = fitted(first, loss, [example for example in known if example.fold != fold], mix, STEPS)
+            more = SHIPPED_STEPS if fold is None and name == "teacher" else FOLD_STEPS
+            net = fitted(first, loss, [example for example in known if example.fold != fold], mix, more)
             net.save(WEIGHTS / f"{name}.npz" if fold is None else arguments.folds / f"{name}_{fold}.npz")
 
 

@@ -1,0 +1,89 @@
+"""A field's classifier, which learns from a teacher's pseudo-labels as well as from the marks."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from ..backend.arrays import Array, array_module, to_host
+from ..classifiers.base import Samples
+from ..core.marks import Marks
+from ..core.timing import stage
+from ..core.window import Window
+from ..costs.data import PriorCosts
+from ..priors.base import Lesson
+from ..solvers.energy import strongest
+from .crops import Place
+from .fit import Fit
+from .objective import FittedStages
+
+_SURE = 1.5  # the lead in log-odds at which a point becomes a sample
+_AT_EDGES = 0.2  # the share of a class's samples that are sought beside another class
+_MARKS = 0.2  # samples of the marks themselves, for each pseudo-label
+_PRIOR_WEIGHT = 0.4  # how far a class's share of the crops counts as its prior probability
+_MOST_OFFSET = 1.5  # well below what a unanimous classifier is worth, so that the rarest class is still found
+_SMOOTHNESS = 0.5  # a self-trained classifier is right near edges too, and needs less smoothing
+
+Opinion = dict[Place, tuple[np.ndarray, np.ndarray]]
+"""For some of the teacher's places: each class's log-probability at each point, and how much that counts there."""
+
+
+def self_trained(fit: Fit, opinion: Callable[[], Opinion]) -> tuple[FittedStages, PriorCosts]:
+    """The classifier for appearance alone, and its uniform costs. Without a teacher, it is that of the marks."""
+    prior = fit.stages.prior
+    with stage("teach"):
+        logits = prior.pseudo_labels(lambda: fit.lesson) if len(fit.marked) > 1 else None
+        if logits is None:
+            return fit.fitted, PriorCosts.uniform(np.zeros(len(fit.marked)), prior.alone)
+        for place, (logs, weight) in opinion().items():
+            own = logits[fit.places.index(place)]
+            own += weight * (logs - own)
+        samples, offsets = _with_pseudo_labels(fit.lesson, logits, fit.stages.classifier.samples)
+    return fit.trained_on(samples), PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
+
+
+def second_opinion(places: Iterable[Place], window: Window, costs: Array, nearness: float) -> Opinion:
+    """What the `costs` of a window, solved as a scene, say at those points of the `places` that lie in it.
+
+    They count as much as the teacher, and less as far as they keep the classes near their marks.
+    """
+    xp, opinion = array_module(costs), {}
+    for place in places:
+        rows, cols = (at - start for at, start in zip(place.points(), window.start[1:], strict=True))
+        inside = ((rows >= 0) & (rows < window.shape[1]))[:, None] & (cols >= 0) & (cols < window.shape[2])
+        rows, cols = (xp.asarray(at.clip(0, n - 1)) for at, n in zip((rows, cols), window.shape[1:], strict=True))
+        own = to_host(costs[:, place.window.slices[0]].take(rows, axis=2).take(cols, axis=3))
+        odds = np.exp(own.min(axis=0) - own)
+        opinion[place] = np.log(odds / odds.sum(axis=0) + 0.02), inside * np.float32((1 - nearness) / 2)
+    return opinion
+
+
+def _with_pseudo_labels(lesson: Lesson, logits: list[np.ndarray], most: int) -> tuple[Samples, np.ndarray]:
+    """Up to about `most` points of each class, with some of the marks; and each class's offset."""
+    classes = len(lesson.counts)
+    maps = [_labelled(own, crop.valid) for own, crop in zip(logits, lesson.crops, strict=True)]
+    labels, sure, at_edge = (np.concatenate([one.ravel() for one in kind])[None] for kind in zip(*maps, strict=True))
+    features = np.concatenate([crop.features.reshape(len(crop.features), -1) for crop in lesson.crops], axis=1)
+
+    parts = []
+    for number, (where, share) in enumerate([(sure, 1 - _AT_EDGES), (sure & at_edge, _AT_EDGES)]):
+        points = Marks.of(labels * where).sample(int(share * most))
+        keys = points.keys() * np.uint32(2 * number + 1)
+        parts.append(Samples(features.take(points.positions, axis=1), points.values - 1, keys))
+    own, counts = lesson.samples, np.bincount(labels[0], minlength=classes + 1)[1:]
+    odds = np.maximum(_MARKS * np.minimum(counts, most), 32) / np.bincount(own.labels)
+    kept = np.flatnonzero(own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels])
+    parts.append(Samples(*(part[..., kept] for part in own)))
+    offsets = _PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10))
+    return Samples.joined(parts), np.minimum(offsets, _MOST_OFFSET)
+
+
+def _labelled(logits: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's class from 1, or 0 without data; whether that is sure; and whether a neighbour's differs."""
+    labels = strongest(logits, np.arange(1, len(logits) + 1, dtype=np.uint8)) * valid
+    sure = (logits > logits.max(axis=0) - _SURE).sum(axis=0, dtype=np.uint8) == 1
+    at_edge = np.zeros(labels.shape, bool)
+    for here, there in (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[..., 1:], np.s_[..., :-1]):
+        differs = labels[here] != labels[there]
+        at_edge[here] |= differs
+        at_edge[there] |= differs
+    return labels, sure, at_edge
