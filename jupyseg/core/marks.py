@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .cache import cached_property
 from .window import Extent, Window, cells, triple
 
 
@@ -61,6 +62,11 @@ class Marks:
         return self[np.flatnonzero(self.keys() < limits.take(self.values))]
 
     def coordinates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The slice, row and col of each."""
+        return self._coordinates
+
+    @cached_property
+    def _coordinates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         _, rows, cols = self.extent
         line = self.positions // cols
         depth = line // rows

@@ -7,7 +7,6 @@ class surrounds all others; that class gets the rest of the image.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
@@ -42,8 +41,8 @@ class _Look(NamedTuple):
     tile: PreparedTile
     votes: Array
     is_field: bool
-    objective: Callable[[], Objective]
-    """Gives the energy of the neighbourhood as a scene."""
+    objective: Objective
+    """The energy of the neighbourhood as a scene."""
 
 
 class Plan:
@@ -81,7 +80,7 @@ class Plan:
                 if image is self._lead and number == 0 and self._reach == "auto":
                     self._opinion = self._opinion_of(look, window)  # now, while the look is at hand
                 break
-            coarse = WholeSolution(look.prepared, look.tile, look.votes, look.objective())
+            coarse = WholeSolution(look.prepared, look.tile, look.votes, look.objective)
             if (outside := _class_around(coarse.labels, window, prepared.whole)) is not None:
                 return self._refined(image, window, coarse), prepared.view.part(View(window)), outside
         return None
@@ -101,14 +100,14 @@ class Plan:
             votes = fit.fitted.votes(tile)
             return votes, prior.cues_from_votes(grid, marks, Votes(votes, fit.fitted.trained.total))
 
-        def objective() -> Objective:
-            with stage("prior"):
-                return Objective(fit.fitted, prior.costs(grid, marks, cues, reach), marks.marks, self._smoothness)
-
         with stage("prior"):
             answer, cues = side_by_side(by_votes, lambda: prior.cues_from_marks(grid, marks))
             cues |= answer[1]
-            return _Look(prepared, tile, answer[0], reach == "auto" and prior.is_field(grid, marks, cues), objective)
+            costs, is_field = side_by_side(
+                lambda: prior.costs(grid, marks, cues, reach),
+                lambda: reach == "auto" and prior.is_field(grid, marks, cues),
+            )
+        return _Look(prepared, tile, answer[0], is_field, Objective(fit.fitted, costs, marks.marks, self._smoothness))
 
     def _refined(self, image: MarkSampler, window: Window, coarse: WholeSolution) -> Solution:
         """The solution of a window's own pixels, which leans to that of its overview."""
@@ -148,7 +147,7 @@ class Plan:
         """What the prior says of a field that it has seen at full size, for the teacher's places on that image."""
         if look is None or not look.is_field or look.tile.window.shape != window.shape:
             return {}
-        objective, places = look.objective(), (place for place in self._fit.places if place.image is self._lead)
+        objective, places = look.objective, (place for place in self._fit.places if place.image is self._lead)
         costs = objective.costs(look.votes, look.tile.window, CERTAIN)
         return second_opinion(places, window, costs, objective.prior.nearness)
 

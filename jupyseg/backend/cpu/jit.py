@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import config, njit
+from numba.core.codegen import get_host_cpu_features
 
 FAST_MATH = ("contract", "nnan", "nsz")  # nothing that reorders sums, so results do not depend on the bands
 
@@ -21,3 +22,9 @@ def compiled(function: Callable[..., Any]) -> Any:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
         return njit(**options)(function)
+
+
+def has_wide_registers() -> bool:
+    """Whether kernels are compiled for AVX-512. Numba's cache keeps code for each processor apart."""
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
+    return "+avx512f" in features

@@ -7,10 +7,11 @@ import numpy as np
 
 from ...core.network import Network
 from ..pool import parallel_map
-from .jit import compiled
+from .jit import compiled, has_wide_registers
 from .simd import FLOATS, copy, load, maximum, repeat, scratch, store
 
-_RUN = 8  # pixels summed at a time, each in its own register
+# Pixels summed at a time, each in registers of its own. Without AVX-512 a sum takes two of only 16.
+_RUN = 8 if has_wide_registers() else 6
 
 
 def run_network(network: Network, items: Sequence[np.ndarray], shared: np.ndarray) -> np.ndarray:
@@ -100,12 +101,13 @@ def _run(
                             d = d + weight * values[np.uint64(at + 3 * across)]
                             e = e + weight * values[np.uint64(at + 4 * across)]
                             f = f + weight * values[np.uint64(at + 5 * across)]
-                            g = g + weight * values[np.uint64(at + 6 * across)]
-                            h = h + weight * values[np.uint64(at + 7 * across)]
+                            if _RUN == 8:
+                                g = g + weight * values[np.uint64(at + 6 * across)]
+                                h = h + weight * values[np.uint64(at + 7 * across)]
                             at += apart
                     at = row + x * channels + lane
                     for total in (a, b, c, d, e, f, g, h):
-                        if at < row + cols * channels:
+                        if at < row + min(cols, x + _RUN) * channels:
                             store(arena, at, total)
                         at += channels
                 store(arena, row - channels + lane, zero)

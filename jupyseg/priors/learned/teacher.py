@@ -38,13 +38,15 @@ def teacher_inputs(lesson: Lesson) -> list[tuple[np.ndarray, np.ndarray]]:
     discriminants = [_Discriminant(lesson.samples, own or list(range(len(names)))) for own in rows]
 
     def evidence(crop: Crop, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = crop.features.astype(np.float32)
+        values = crop.features.reshape(len(names), -1).astype(np.float32)
         votes = -0.7 * np.log(lesson.trained.votes(crop.features) * np.float32(1 / lesson.trained.total) + 0.03)
         distances = _log_distances(crop, drawn)
-        leads, lowest = margins(np.stack([votes, distances, *(one.costs(values) for one in discriminants)]))
+        leads, lowest = margins(
+            np.stack([votes, distances, *(one.costs(values).reshape(votes.shape) for one in discriminants)])
+        )
         for number, one in enumerate(discriminants, 2):
             leads[:, number] = _squashed(leads[:, number] / one.separation[:, None, None, None])
-        oddness = 0.4 * np.log(discriminants[0].squared_distances(values) + 1) - 1
+        oddness = 0.4 * np.log(discriminants[0].squared_distances(values).reshape(votes.shape) + 1) - 1
         own = np.concatenate([leads, distances[:, None], oddness[:, None]], axis=1)
         return own, np.stack([lowest[0], 3 * crop.edges - 1.5, crop.valid], dtype=np.float32)
 
@@ -67,7 +69,8 @@ class _Discriminant:
     """Fisher's linear discriminant on some of the features, with all classes weighing the same."""
 
     def __init__(self, samples: Samples, rows: list[int]) -> None:
-        self._rows, values = rows, samples.features[rows].astype(np.float64)
+        values = samples.features[rows].astype(np.float64)
+        self._rows = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # a slice copies nothing
         members = (samples.labels == np.arange(samples.labels.max() + 1)[:, None]) / np.bincount(samples.labels)[
             :, None
         ]
@@ -79,19 +82,20 @@ class _Discriminant:
         centres = means @ whiten.T
         self._whiten, self._centres = whiten.astype(np.float32), centres.astype(np.float32)
         self._weights = (centres @ whiten).astype(np.float32)
+        self._halves = np.square(self._centres).sum(axis=1, keepdims=True) / 2
         gaps = np.square(centres[:, None] - centres).sum(axis=2) + np.diag(np.full(len(means), np.inf))
         self.separation = (gaps.min(axis=1) / 2 + 1e-3).astype(np.float32)
         """Each class's lead over the nearest other one, at its own mean."""
 
     def costs(self, values: np.ndarray) -> np.ndarray:
-        """(classes, ...) for (features, ...) values."""
-        halves = np.square(self._centres).sum(axis=1) / 2
-        return halves[:, None, None, None] - np.einsum("kf,fzyx->kzyx", self._weights, values[self._rows])
+        """(classes, n) for (features, n) values."""
+        # Not a matrix product: BLAS would start threads of its own beside the pool's.
+        return self._halves - np.einsum("kf,fn->kn", self._weights, values[self._rows])
 
     def squared_distances(self, values: np.ndarray) -> np.ndarray:
         """The squared Mahalanobis distance from each class's mean."""
-        white = np.einsum("gf,fzyx->gzyx", self._whiten, values[self._rows])
-        return np.square(white - self._centres[..., None, None, None]).sum(axis=1)
+        white = np.einsum("gf,fn->gn", self._whiten, values[self._rows])
+        return np.square(white - self._centres[..., None]).sum(axis=1)
 
 
 def _squashed(values: np.ndarray) -> np.ndarray:
