@@ -11,6 +11,7 @@ from jupyseg import teaching
 from jupyseg.core import tiling
 from jupyseg.evaluation.classics import CLASSICS
 from jupyseg.pipeline.stages import METHODS
+from jupyseg.solvers.potts import Potts
 
 
 @pytest.fixture
@@ -96,7 +97,7 @@ def test_the_animation_ends_at_the_result(halves, solver):
     first, last = film.frames[0], film.frames[-1]
     assert (first.step, last.step) == (0, 600)
     assert abs(last.energy.gap) < 0.01 * last.energy.primal < 0.01 * first.energy.primal
-    labels = jupyseg.segment(noisy, seeds, method="santner").labels
+    labels = jupyseg.segment(noisy, seeds, method="santner", solver=Potts((600,) * 4)).labels  # converged too
     assert np.mean((last.picture[..., 0] > 158) == (labels == 1)) > 0.97  # orange has more red than blue has
     film.scrubber.value = len(film.frames) - 1
     assert film._caption.value.startswith("step 600:")
