@@ -74,11 +74,15 @@ class Plan:
         prepared, marks = image.prepared, self._fit.on(image)
         if self._reach == "everywhere" or not self._fit.stages.prior.spatial or np.count_nonzero(marks.shares) < 2:
             return None
-        for number, window in enumerate(neighbourhoods(marks.marks.box(), prepared.whole.stop)):
-            look = self._look(image, window, self._reach)
+        judged = _window_to_judge(marks.marks, prepared.whole) if self._reach == "auto" else None
+        first = judged and self._look(image, judged, "auto")
+        if judged and (first is None or first.is_field):
+            if image is self._lead:
+                self._opinion = self._opinion_of(first, judged)  # now, while the look is at hand
+            return None
+        for window in neighbourhoods(marks.marks.box(), prepared.whole.stop):
+            look = first if window == judged else self._look(image, window, self._reach)
             if look is None or look.is_field:
-                if image is self._lead and number == 0 and self._reach == "auto":
-                    self._opinion = self._opinion_of(look, window)  # now, while the look is at hand
                 break
             coarse = WholeSolution(look.prepared, look.tile, look.votes, look.objective)
             if (outside := _class_around(coarse.labels, window, prepared.whole)) is not None:
@@ -136,20 +140,19 @@ class Plan:
         def opinion() -> Opinion:
             if self._opinion is not None:
                 return self._opinion
-            prepared = self._lead.prepared
-            window = next(neighbourhoods(self._fit.marks[self._lead].box(), prepared.whole.stop))
-            reduced = prepared.overview_of(window, len(self.marked)).reduced
+            window = _window_to_judge(self._fit.marks[self._lead], self._lead.prepared.whole)
+            reduced = self._lead.prepared.overview_of(window, len(self.marked)).reduced
             return {} if reduced else self._opinion_of(self._look(self._lead, window, "auto"), window)
 
         return self._lead.prepared.device.run(lambda: self_trained(self._field, opinion))
 
     def _opinion_of(self, look: _Look | None, window: Window) -> Opinion:
-        """What the prior says of a field that it has seen at full size, for the teacher's places on that image."""
+        """What the prior says of a field that it has seen at full size, for the teacher's places in that window."""
         if look is None or not look.is_field or look.tile.window.shape != window.shape:
             return {}
-        objective, places = look.objective, (place for place in self._fit.places if place.image is self._lead)
-        costs = objective.costs(look.votes, look.tile.window, CERTAIN)
-        return second_opinion(places, window, costs, objective.prior.nearness)
+        places = (own for own in self._fit.places if own.image is self._lead and own.window.overlap(window).size)
+        costs = look.objective.costs(look.votes, look.tile.window, CERTAIN)
+        return second_opinion(places, window, costs, look.objective.prior.nearness)
 
     @cached_property
     def _field(self) -> Fit:
@@ -164,6 +167,17 @@ class Plan:
     def _through(self, image: MarkSampler, view: View) -> Fit:
         """The fit on a view of one image, and on all the others at the same scale."""
         return self._fit.through(lambda other: view if other is image else View(other.prepared.whole, view.factor))
+
+
+def _window_to_judge(marks: Marks, whole: Window) -> Window:
+    """The first neighbourhood. In a stack it is one slice, if one holds every class: that needs less reducing."""
+    window = next(neighbourhoods(marks.box(), whole.stop))
+    if window.shape[0] > 1:
+        z = int(np.bincount(marks.coordinates()[0]).argmax())
+        one = Window((z, *window.start[1:]), (z + 1, *window.stop[1:]))
+        if np.array_equal(marks.within(one).counts() > 0, marks.counts() > 0):
+            return one
+    return window
 
 
 def _class_around(labels: np.ndarray, window: Window, whole: Window) -> int | None:

@@ -39,6 +39,9 @@ def field_factor(image: MarkSampler, marks: Marks) -> int:
 def loses_detail(image: MarkSampler, view: View, marks: Marks) -> bool:
     """Whether some class was marked on structures too fine for a reduced view."""
     marks = marks.sample(300)
+    marks = marks[np.isin(marks.coordinates()[0], range(view.window.start[0], view.window.stop[0]))]
+    if not len(marks):
+        return False
     full = image.values_at(marks)
     small = image.part(view).values_at(marks.within(view.window).on_grid(triple(map(int, view.factor))))
     classes = [marks.values == value for value in np.unique(marks.values)]

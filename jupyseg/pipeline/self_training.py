@@ -51,7 +51,7 @@ def second_opinion(places: Iterable[Place], window: Window, costs: Array, nearne
         rows, cols = (at - start for at, start in zip(place.points(), window.start[1:], strict=True))
         inside = ((rows >= 0) & (rows < window.shape[1]))[:, None] & (cols >= 0) & (cols < window.shape[2])
         rows, cols = (xp.asarray(at.clip(0, n - 1)) for at, n in zip((rows, cols), window.shape[1:], strict=True))
-        own = to_host(costs[:, place.window.slices[0]].take(rows, axis=2).take(cols, axis=3))
+        own = to_host(costs[:, place.window.within(window).slices[0]].take(rows, axis=2).take(cols, axis=3))
         odds = np.exp(own.min(axis=0) - own)
         opinion[place] = np.log(odds / odds.sum(axis=0) + 0.02), inside * np.float32((1 - nearness) / 2)
     return opinion

@@ -61,7 +61,8 @@ def test_a_field_is_reduced_if_its_classes_differ_in_coarse_texture_alone():
     assert result.model.predictor.scale < 1
 
 
-def test_phases_marked_in_their_middles_keep_their_shares():
+@pytest.mark.parametrize("slices", [1, 6])
+def test_phases_marked_in_their_middles_keep_their_shares(slices):
     rng = np.random.default_rng(0)
     fields = [ndimage.gaussian_filter(rng.normal(size=(700, 800)), sigma) for sigma in (3, 9, 4)]
     pores, ore = fields[0] / fields[0].std() + fields[1] / fields[1].std() > 1.5, fields[2] > 2 * fields[2].std()
@@ -73,7 +74,8 @@ def test_phases_marked_in_their_middles_keep_their_shares():
         row, col = np.unravel_index(depth.argmax(), depth.shape)
         seeds[max(0, row - 2) : row + 3, max(0, col - 20) : col + 20] = value
         seeds[(seeds == value) & (depth < 3)] = 0
-    shares = jupyseg.segment(image, seeds).areas()["share"]
+    stack, first = np.stack([image] * slices), np.arange(slices)[:, None, None] == 0
+    shares = jupyseg.segment(stack.squeeze(), (seeds * first).squeeze()).areas()["share"]
     np.testing.assert_allclose(shares, np.bincount(truth.ravel())[1:] / truth.size, rtol=0.2)
 
 

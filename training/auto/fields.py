@@ -13,13 +13,15 @@ from folds import fold_of
 from phases import phases, thresholded
 from photos import photos, swatches, varied
 from problems import other_cases, suite_cases
+from scipy import ndimage
+from skimage import transform
 
 from jupyseg.evaluation import problems
 
 Rng = np.random.Generator
 VERSIONS = {"series": 70, "micro": 60, "instances-training": 130, "thresholded": 130}  # of each experiment, or in all
 GENERATED = {phases: 900, synthetic.field: 170, synthetic.specks: 90}
-TRACED = 130
+TRACED, DISTANT = 130, 560
 SCENES = {"icgbench": 3, "objects": 5, "medical": 11, "textures": 4}
 _WINDOW = 645  # the side of the largest image that the prior sees unreduced
 
@@ -72,6 +74,32 @@ def traced_tasks(rng: Rng, squares: list[np.ndarray]) -> Iterator[Task]:
             image = (truth + rng.uniform(0.03, 0.25) * rng.standard_normal(truth.shape)) * rng.choice([-1, 1])
         seeds = [strokes.traced(rng, strokes.casual(rng, truth), truth) for _ in range(2)]
         yield Task(-1, "generated", image, seeds, truth)
+
+
+def distant_tasks(data: Path, rng: Rng) -> Iterator[Task]:
+    """Fields as the gate sees them when their strokes lie far apart: reduced until they are little more than mottle."""
+    experiments = [
+        [(fold_of(f"series/{folder.name}", p.name), "real", p.image, p.truth) for p in problems(folder)]
+        for folder in sorted((data / "series").iterdir())
+    ]
+    squares = swatches(photos(data))
+    for number in range(DISTANT):
+        found = experiments[number % len(experiments)]
+        fold, kind, image, truth = (
+            found[rng.integers(len(found))] if number % 2 else (-1, "generated", *phases(rng, squares))
+        )
+        seeds, side = strokes.casual(rng, truth), int(rng.integers(2, 5))
+        seeds = np.where(seeds > 0, seeds, strokes.generated(rng, truth, many=False) * (rng.random() < 0.5))
+        image = transform.downscale_local_mean(image, (side, side, 1)[: image.ndim])[:-1, :-1]
+        truth, seeds = (
+            plane[side // 2 :: side, side // 2 :: side][: len(image), : image.shape[1]] for plane in (truth, seeds)
+        )
+        more = [(0, max(0, rng.integers(250, _WINDOW) - n)) for n in truth.shape]
+        image, truth = np.pad(image, more + [(0, 0)] * (image.ndim - 2), "symmetric"), np.pad(truth, more, "symmetric")
+        seeds = np.pad(seeds, more, "symmetric")
+        parts, count = ndimage.label(seeds)  # only some of the mirrored strokes are kept
+        kept = rng.random(count + 1) < rng.uniform(0.3, 1)
+        yield Task(fold, kind, image, [seeds * kept[parts]], truth)
 
 
 def scene_tasks(data: Path, rng: Rng) -> Iterator[Task]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from fields import Task, field_tasks, scene_tasks
+from fields import Task, distant_tasks, field_tasks, scene_tasks
 from folds import FOLDS
 from nets import WEIGHTS, UNet, train
 from problems import well_posed
@@ -161,6 +161,7 @@ def main() -> None:
     torch.manual_seed(0)
 
     for_teacher, for_gate = examples(chain(field_tasks(arguments.data, rng), scene_tasks(arguments.data, rng)), rng)
+    for_gate += examples(distant_tasks(arguments.data, rng), rng)[1]
     plans = {"gate": (gate_loss, for_gate, GATE_MIX, 800), "teacher": (teacher_loss, for_teacher, TEACHER_MIX, 1800)}
     for name, (loss, known, mix, steps) in plans.items():
         # Every fold starts from what images of no suite teach.
