@@ -14,6 +14,7 @@ CUES = (
     "region votes", "region vote distance", "pixel votes", "pixel vote distance",
 )  # fmt: skip
 CONTEXT = ("boundary", "colour change", "texture change", "lightness", "roughness", "enclosure")
+_PLAINLY = 1 / 3  # log-odds of 1, in the network's units: the doubtful cases are mostly photos
 
 
 def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Array, Array]:
@@ -25,5 +26,5 @@ def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Arra
 
 
 def is_field(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues) -> bool:
-    """Whether the network's log-odds of a field, averaged over the classes, are above 0."""
-    return bool(to_host(infer(network, *gate_inputs(grid, marks, cues)))[:, 0].mean() > 0)
+    """Whether the network's answer, averaged over the classes, is plainly for a field."""
+    return bool(to_host(infer(network, *gate_inputs(grid, marks, cues)))[:, 0].mean() > _PLAINLY)
