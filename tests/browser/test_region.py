@@ -25,7 +25,7 @@ def view(show):
 
 def test_an_ellipse_dims_the_outside_and_leaves_it_out_of_overlay_and_shares(view, halves):
     expect(view.button("Ellipse")).to_be_hidden()
-    w = view.paint("m", centre(10, 60), centre(110, 180)).w
+    w = view.press("m").settle().paint("m", centre(10, 60), centre(110, 180)).w
     assert (w.mask == (((ROWS - 60) / 50.5) ** 2 + ((COLS - 120) / 60.5) ** 2 <= 1)).all()
     assert (w.labels == jupyseg.segment(halves, w.seeds, **w.settings).labels).all()
     assert ((w.labels > 0) == w.mask).all()
@@ -45,7 +45,7 @@ def test_an_ellipse_dims_the_outside_and_leaves_it_out_of_overlay_and_shares(vie
 
 
 def test_shapes_set_add_and_remove(view):
-    view.press("m").button("Rectangle").last.click()
+    view.press("m").settle().button("Rectangle").last.click()
     view.page.keyboard.down("Shift")
     view.drag(centre(20, 70), centre(50, 130))
     view.page.keyboard.up("Shift")
@@ -67,7 +67,7 @@ def test_shapes_set_add_and_remove(view):
 
 def test_a_region_holds_for_all_slices_and_undoing_it_stays_on_the_slice(show, halves):
     view = show(np.stack([halves[..., 0]] * 4), color="gray").paint(1, *LEFT).paint(2, *RIGHT)
-    w = view.press("ArrowUp", "ArrowUp").settle().paint("m", (0.1, 0.2), (0.9, 0.8)).w
+    w = view.press("ArrowUp", "ArrowUp", "m").settle().paint("m", (0.1, 0.2), (0.9, 0.8)).w
     assert w.mask.shape == (120, 200) and ((w.labels > 0) == w.mask).all()
     assert view.press("ArrowUp").settle().color("outside", 0.05, 0.05)[3] > 128
     assert view.press("Control+z").settle().w.mask is None
@@ -76,6 +76,6 @@ def test_a_region_holds_for_all_slices_and_undoing_it_stays_on_the_slice(show, h
 
 def test_a_region_that_never_reached_the_kernel_is_recovered(view, halves):
     view.line(losesRequests=True)
-    view.press("m").drag((0.1, 0.2), (0.9, 0.8))
+    view.press("m").settle().drag((0.1, 0.2), (0.9, 0.8))
     mask = view.rerun(halves, classes=["left", "right"]).w.mask
     assert mask[60, 100] and not mask[5, 5]
