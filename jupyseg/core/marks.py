@@ -80,6 +80,10 @@ class Marks:
         z, y, x = (at // size for at, size in zip(self.coordinates(), cell, strict=True))
         return Marks(grid, (z * grid[1] + y) * grid[2] + x, self.values)
 
+    def busiest_slice(self) -> int:
+        """The slice that holds most of them."""
+        return int(np.bincount(self.coordinates()[0]).argmax())
+
     def box(self) -> Window:
         """The smallest window that holds them all."""
         at = self.coordinates()

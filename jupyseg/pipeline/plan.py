@@ -173,7 +173,7 @@ def _window_to_judge(marks: Marks, whole: Window) -> Window:
     """The first neighbourhood. In a stack it is one slice, if one holds every class: that needs less reducing."""
     window = next(neighbourhoods(marks.box(), whole.stop))
     if window.shape[0] > 1:
-        z = int(np.bincount(marks.coordinates()[0]).argmax())
+        z = marks.busiest_slice()
         one = Window((z, *window.start[1:]), (z + 1, *window.stop[1:]))
         if np.array_equal(marks.within(one).counts() > 0, marks.counts() > 0):
             return one

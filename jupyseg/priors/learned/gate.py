@@ -19,7 +19,7 @@ _PLAINLY = 1 / 3  # log-odds of 1, in the network's units: the doubtful cases ar
 
 def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Array, Array]:
     """The margins and the shared planes at every other cell, in the slice that has most marks."""
-    xp, z = array_module(grid.valid), int(np.bincount(marks.marks.coordinates()[0]).argmax())
+    xp, z = array_module(grid.valid), marks.marks.busiest_slice()
     every_other = np.s_[..., z : z + 1, ::2, ::2]
     leads, lowest = margins(xp.stack([cues[name][every_other] for name in CUES]))
     return leads, xp.concatenate([lowest, xp.stack([grid.context[name][every_other] for name in CONTEXT])])
