@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from .io.readers.images import read_image
     from .model import Model, load_model
     from .result import Result
+    from .results import Results
     from .segmenter import Segmenter, segment
     from .widget import annotate
 
-__all__ = ["Model", "Result", "Segmenter", "annotate", "load_model", "read_image", "segment"]
+__all__ = ["Model", "Result", "Results", "Segmenter", "annotate", "load_model", "read_image", "segment"]
 
 # Names load on first use, so that a script never pays for the widget, nor a widget for Numba before it shows.
 _HOMES = {
     "Model": "model",
     "Result": "result",
+    "Results": "results",
     "Segmenter": "segmenter",
     "annotate": "widget",
     "load_model": "model",

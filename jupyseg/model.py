@@ -32,6 +32,7 @@ from .pipeline.predict import Predictor
 from .pipeline.prepare import Preprocessing
 from .pipeline.solution import Solution
 from .result import Result
+from .results import Results
 
 FORMAT = 2
 _LARGEST_FILE = 1 << 28  # bytes once unpacked; a forest takes well under a megabyte
@@ -76,7 +77,7 @@ class Model:
         spacing: Any = ...,
         mask: Any = ...,
         device: str | Device = ...,
-    ) -> list[Result[Model]]: ...
+    ) -> Results[Model]: ...
 
     @overload
     def predict(
@@ -97,7 +98,7 @@ class Model:
         spacing: Any = None,
         mask: Any = None,
         device: str | Device = "auto",
-    ) -> Result[Model] | list[Result[Model]]:
+    ) -> Result[Model] | Results[Model]:
         """Give every pixel of another image one of this model's classes.
 
         Parameters
@@ -117,10 +118,10 @@ class Model:
         """
         if isinstance(image, list | tuple):
             images: Sequence[ImageSource] = image
-            return [
+            return Results(
                 self.predict(one, channel_axis=channel_axis, spacing=spacing, mask=own, device=device)
                 for one, own in zip(images, masks_for(mask, len(images)), strict=True)
-            ]
+            )
         (image,) = snapshots([image])
         opened = open_image(image, channels=self.channels, channel_axis=channel_axis, spacing=spacing)
         opened = masked(opened, *masks_for(mask, 1))

@@ -67,6 +67,15 @@ class Result(Exports, Generic[ModelType]):
         return "near" if self.solution.nearness >= 0.5 else "everywhere"
 
     @property
+    def adaptation(self) -> float:
+        """How far the image's brightness was changed to suit the model, in stops: 0 for not at all, 1 for twofold."""
+        return 0.0
+
+    def transient(self) -> Result[ModelType]:
+        """This result if it is solved. Otherwise a copy, so that what is read from that is not kept here."""
+        return self if "solution" in vars(self) else Result(self._solve, self.classes, lambda: self.model)
+
+    @property
     def tiled(self) -> bool:
         """Whether the image is so large that parts of it are solved only when they are read."""
         return is_tiled(self.image.extent) and not self.lazy

@@ -31,6 +31,7 @@ from .pipeline.plan import Plan
 from .pipeline.prepare import PreparedImage, Preprocessing
 from .pipeline.sampling import MarkSampler
 from .result import Result
+from .results import Results
 from .settings import Settings
 
 MEMORY_BUDGET = 600 * 2**20
@@ -130,12 +131,12 @@ class Segmenter:
         self._device.close()
 
     @overload
-    def segment(self, seeds: ImageList) -> list[Result[Model]]: ...
+    def segment(self, seeds: ImageList) -> Results[Model]: ...
 
     @overload
     def segment(self, seeds: ImageSource) -> Result[Model]: ...
 
-    def segment(self, seeds: ImageSource | ImageList) -> Result[Model] | list[Result[Model]]:
+    def segment(self, seeds: ImageSource | ImageList) -> Result[Model] | Results[Model]:
         """Give every pixel one of the classes marked in `seeds`.
 
         Parameters
@@ -163,7 +164,9 @@ class Segmenter:
             return Model(classes, plan.predictor)
 
         if self._many:
-            return [Result(partial(plan.solution, self._sampler(n)), classes, model) for n in range(len(self._images))]
+            return Results(
+                Result(partial(plan.solution, self._sampler(n)), classes, model) for n in range(len(self._images))
+            )
         solution = plan.solution(self._sampler(0))
         return Result(lambda: solution, classes, model)
 
@@ -263,14 +266,14 @@ def _mask_bytes(mask: Image) -> int:
 
 
 @overload
-def segment(image: ImageList, seeds: ImageList, **settings: Any) -> list[Result[Model]]: ...
+def segment(image: ImageList, seeds: ImageList, **settings: Any) -> Results[Model]: ...
 
 
 @overload
 def segment(image: ImageSource, seeds: ImageSource, **settings: Any) -> Result[Model]: ...
 
 
-def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Result[Model] | list[Result[Model]]:
+def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Result[Model] | Results[Model]:
     """Give every pixel of `image` one of the classes marked in `seeds`.
 
     Parameters
