@@ -164,7 +164,7 @@ class Widget:
 class Notebook:
     """A notebook open in JupyterLab (or, with `app="notebooks"`, in Notebook 7)."""
 
-    _SESSION = "(window.sessionContext ??= window.jupyterapp?.shell.currentWidget?.sessionContext)"
+    SESSION = "(window.sessionContext ??= window.jupyterapp?.shell.currentWidget?.sessionContext)"
 
     def __init__(self, page: Page, server: Server, path: str, app: str = "lab") -> None:
         self.page, self.server, self.path = page, server, path
@@ -176,7 +176,7 @@ class Notebook:
             page.evaluate("window.jupyterapp.shell.collapseLeft()")
 
     def wait_for_kernel(self) -> None:
-        self.page.wait_for_function(f"{self._SESSION}?.session?.kernel?.connectionStatus === 'connected'")
+        self.page.wait_for_function(f"{self.SESSION}?.session?.kernel?.connectionStatus === 'connected'")
         self.run("pass")
 
     def command(self, name: str, **arguments: Any) -> None:
@@ -195,7 +195,7 @@ class Notebook:
 
     def kernel(self, script: str, argument: Any = None) -> Any:
         """Evaluate JavaScript in which `kernel` is the page's connection."""
-        start = f"async (argument) => {{ const kernel = {self._SESSION}.session.kernel;"
+        start = f"async (argument) => {{ const kernel = {self.SESSION}.session.kernel;"
         return self.page.evaluate(f"{start} return await ({script}); }}", argument)
 
     def run(self, code: str, value: str = "None") -> Any:
@@ -212,5 +212,5 @@ class Notebook:
         return self.run("", expression)
 
     def close(self) -> None:
-        self.page.evaluate(f"{self._SESSION}.shutdown()")
+        self.page.evaluate(f"{self.SESSION}.shutdown()")
         self.page.close()

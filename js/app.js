@@ -1,4 +1,5 @@
-/** @import { Action, ImageInfo, Stroke, Model, Notice, Pixel, Reply, State, Summary, View } from "./protocol" */
+/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Pixel, Range, Reply, State, Summary, View } from "./protocol" */
+import { Errands } from "./errands.js";
 import { Link, uniqueId } from "./link.js";
 import { levelFor, Tiles, tileNames } from "./tiles.js";
 import { clamp, Viewport } from "./viewport.js";
@@ -7,6 +8,7 @@ import { clamp, Viewport } from "./viewport.js";
 /** @typedef {"labels" | "probability" | "uncertainty"} Mode */
 
 export const LARGEST_RADIUS = 200;
+const LINK_FAILURE = "link";
 
 /** What one view knows and has chosen. The kernel holds the project; parts of the page `watch` this. */
 export class App {
@@ -31,9 +33,6 @@ export class App {
   outlined = false;
   opacity = 0.45;
   /** Class values. @type {number[]} */ hidden = [];
-  /** @type {number[]} */ channels = [];
-  /** Black and white, where 0 and 1 are each channel's starting ones. @type {[number, number]} */
-  contrast = [0, 1];
   help = false;
   /** Whether the question before starting over is up. */ confirming = false;
   /** Whether Space is held. */ panning = false;
@@ -45,8 +44,12 @@ export class App {
 
   viewport = new Viewport();
   tiles = new Tiles();
-  /** @type {(() => void)[]} */
-  #watchers = [];
+  /** @type {Set<() => void>} */
+  #watchers = new Set();
+  /** By the kind of image. @type {Map<string, Channel[]>} */
+  #looks = new Map();
+  /** The display as it was last sent, and as the kernel has it. */
+  #displays = { sent: "", heard: "" };
   #frame = 0;
   #fetched = "";
   /** The tiles named in the last request. @type {View["tiles"]} */
@@ -55,6 +58,7 @@ export class App {
   /** @param {Model} model @param {AbortSignal} signal */
   constructor(model, signal) {
     this.signal = signal;
+    this.errands = new Errands(model, signal);
     this.link = new Link(
       model,
       {
@@ -62,14 +66,27 @@ export class App {
         receive: (reply, buffers) => this.#receive(reply, buffers),
         // An answer is drawn at once, and a new action marks the view as busy at once.
         changed: () => this.#update(),
-        failed: (error) => this.tell(String(error), "error"),
+        failed: (error) => this.tell(String(error), "error", LINK_FAILURE),
       },
       signal,
     );
   }
 
+  /** The classes, counting additions and deletions that the kernel has not had yet. */
   get classes() {
-    return this.state?.classes ?? [];
+    let classes = this.state?.classes ?? [];
+    for (const action of this.link.pending) {
+      if (action.type === "delete_class") classes = classes.filter(({ value }) => value !== action.value);
+      if (action.type !== "add_class") continue;
+      const entry = /** @type {LabelClass} */ (action.entry);
+      classes = [...classes.filter(({ value }) => value !== entry.value), entry].sort((a, b) => a.value - b.value);
+    }
+    return classes;
+  }
+
+  /** The class that `addClass` would add, if there is room for one. */
+  get nextClass() {
+    return this.state?.nextClasses.find(({ value }) => !this.classes.some((entry) => entry.value === value));
   }
 
   /** The image that the user has last gone to, whether or not the kernel has heard yet. */
@@ -82,6 +99,11 @@ export class App {
     return this.tool === "region" ? this.regionShape : this.tool;
   }
 
+  /** Whether the tool has a size. */
+  get brushing() {
+    return ["brush", "airbrush", "eraser"].includes(this.tool);
+  }
+
   /** Whether the image on show has a region. */
   get masked() {
     return this.state?.layers.includes("outside") ?? false;
@@ -91,12 +113,26 @@ export class App {
     return this.classes.find((entry) => entry.value === this.value) ?? null;
   }
 
-  /** The black and white point of each channel shown. @returns {[number, number][]} */
-  get ranges() {
-    return this.channels.map((channel) => {
-      const [low, high] = this.image?.ranges[channel] ?? [0, 1];
-      return [low + this.contrast[0] * (high - low), low + this.contrast[1] * (high - low)];
-    });
+  /** How each channel of the image is shown. */
+  get looks() {
+    return this.#looks.get(this.image?.kind ?? "") ?? [];
+  }
+
+  /** The channels in the picture's tiles: those that are on, or else the first. */
+  get channels() {
+    const on = this.looks.flatMap((look, index) => (look.on ? [index] : []));
+    return on.length ? on : [0];
+  }
+
+  /** @returns {Display} */
+  get display() {
+    const { overlay, opacity, outlined, hidden } = this;
+    return { channels: this.looks, overlay, opacity, outlined, hidden };
+  }
+
+  /** A channel's black and white point. @param {number} channel @returns {Range} */
+  rangeOf(channel) {
+    return this.looks[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
   }
 
   /** The name and level of each layer's tiles. */
@@ -136,13 +172,24 @@ export class App {
       seen = now;
       apply(value);
     };
-    this.#watchers.push(watcher);
+    this.#watchers.add(watcher);
     watcher();
+  }
+
+  /** Returns a function that drops the watchers that `build` adds. @param {() => void} build */
+  scope(build) {
+    const before = new Set(this.#watchers);
+    build();
+    const added = [...this.#watchers].filter((watcher) => !before.has(watcher));
+    return () => {
+      for (const watcher of added) this.#watchers.delete(watcher);
+    };
   }
 
   /** Change what the view shows; the page follows in the next frame. @param {Partial<App>} changes */
   set(changes = {}) {
     Object.assign(this, changes);
+    this.#followClasses();
     this.#frame ||= requestAnimationFrame(() => this.#update());
   }
 
@@ -152,10 +199,10 @@ export class App {
     this.link.push();
   }
 
-  /** @param {string} text @param {Notice["kind"]} kind */
-  tell(text, kind = "info") {
+  /** The message lasts until the project or the image changes. @param {string} text @param {Notice["kind"]} kind */
+  tell(text, kind = "info", id = uniqueId()) {
     this.set({
-      notices: [...this.notices.filter((n) => n.text !== text).slice(-1), { id: uniqueId(), kind, text }],
+      notices: [...this.notices.filter((n) => n.text !== text && n.id !== id).slice(-1), { id, kind, text }],
     });
   }
 
@@ -186,6 +233,19 @@ export class App {
     this.set({ mode: this.mode === mode && this.overlay ? "labels" : mode, overlay: true });
   }
 
+  addClass() {
+    const entry = this.nextClass;
+    if (!entry) return;
+    this.set({ value: entry.value, hidden: this.hidden.filter((value) => value !== entry.value) });
+    this.act({ type: "add_class", entry });
+  }
+
+  /** @param {Channel[]} looks */
+  setLooks(looks) {
+    if (this.image) this.#looks.set(this.image.kind, looks);
+    this.set();
+  }
+
   /** @param {number} value */
   toggleHidden(value) {
     const { hidden } = this;
@@ -209,8 +269,21 @@ export class App {
     cancelAnimationFrame(this.#frame);
     this.#frame = 0;
     if (this.signal.aborted) return;
+    this.#followClasses();
     if (this.#fetched !== this.#needs()) this.link.refresh();
     for (const watcher of this.#watchers) watcher();
+  }
+
+  /** A shape in the making has the selected class, and goes when its class goes. */
+  #followClasses() {
+    const { classes, draft } = this;
+    if (!this.selected) this.value = classes[0]?.value ?? 0;
+    /** @param {number} value */
+    const exists = (value) => classes.some((entry) => entry.value === value);
+    this.hidden = this.hidden.filter(exists);
+    if (!draft?.paint) return;
+    if (exists(draft.paint.value)) draft.paint = this.selected;
+    else this.draft = null;
   }
 
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
@@ -223,7 +296,7 @@ export class App {
   }
 
   #needs() {
-    return this.#wanted().join();
+    return JSON.stringify([this.#wanted(), this.display]);
   }
 
   /** @returns {View} */
@@ -235,7 +308,10 @@ export class App {
       // A picture never changes, so one that is held is not even mentioned.
       if (version === null || !name.startsWith("picture")) this.#requested[name] = version;
     }
+    if (JSON.stringify(this.display) !== this.#displays.sent)
+      this.#displays = { sent: JSON.stringify(this.display), heard: "" };
     return {
+      display: this.#displays.sent === this.#displays.heard ? null : this.display,
       image: this.image?.index ?? null,
       slice: this.slice,
       tiles: this.#requested,
@@ -246,7 +322,12 @@ export class App {
   /** @param {Reply} reply @param {Uint8Array<ArrayBuffer>[]} buffers */
   async #receive(reply, buffers) {
     const { state, viewport } = this;
+    if (this.link.isLatest(reply)) this.#displays.heard = this.#displays.sent;
     if (reply.image !== undefined) this.#show(reply.image);
+    if (reply.resume && !state) {
+      const { zoom, ...style } = reply.resume;
+      Object.assign(this, style).viewport.place = zoom;
+    }
     const mine = reply.tiles.map((header, i) => ({ header, packed: buffers[i] }));
     await Promise.all(
       mine
@@ -259,13 +340,13 @@ export class App {
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
       this.doubt = null;
+      this.notices = [];
     }
+    this.notices = this.notices.filter(({ id }) => id !== LINK_FAILURE);
     this.state = reply.state;
     this.names = reply.names ?? this.names;
     this.slice = reply.slice ?? this.slice;
     this.summary = reply.summary ?? null;
-    const added = state ? this.classes.filter((c) => !state.classes.some((old) => old.value === c.value)) : [];
-    this.value = (added.length === 1 ? added[0] : (this.selected ?? this.classes[0]))?.value ?? 0;
     for (const error of reply.errors) this.tell(error, "error");
   }
 
@@ -274,9 +355,7 @@ export class App {
     if (image?.index === this.image?.index) return;
     if (image) this.pictures.set(image.index, image.picture);
     const [slices, rows, cols] = image?.extent ?? [1, 1, 1];
-    if (image && image.channels.length !== this.image?.channels.length) {
-      this.channels = [0, 1, 2].slice(0, image.channels.length);
-    }
+    if (image && !this.#looks.has(image.kind)) this.#looks.set(image.kind, image.looks);
     // A brush that is visible on the first picture, whatever its size.
     if (image && !this.state) this.radius = clamp(Math.round(Math.max(rows, cols) / 150), 0, LARGEST_RADIUS);
     this.viewport.show(rows, cols);

@@ -3,6 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { LabelClass } from "./protocol" */
 import { box, button, el, field, popover, when } from "./dom.js";
+import { clamp } from "./viewport.js";
 
 /** @param {number} share */
 export function percent(share) {
@@ -122,7 +123,20 @@ export function classBar(app) {
         element.lastElementChild?.setAttribute("title", tip);
       }),
   );
-  const add = button(app, { label: "Add class", icon: "add", click: () => app.act({ type: "add_class" }) });
+  app.watch(
+    () => app.classes.findIndex(({ value }) => value === app.value),
+    (place) => {
+      // Not with scrollIntoView, which would scroll the notebook too.
+      const { offsetTop = 0, offsetHeight = 0 } = /** @type {HTMLElement} */ (chips.children[place] ?? {});
+      chips.scrollTop = clamp(chips.scrollTop, offsetTop + offsetHeight - chips.clientHeight, offsetTop);
+    },
+  );
+  const add = button(app, {
+    label: "Add class",
+    icon: "add",
+    click: () => app.addClass(),
+    enabled: () => !!app.nextClass,
+  });
   const scope = when(app, () => (app.image?.extent[0] ?? 1) > 1, el("span", { class: "jsg-size" }, "% of this slice"));
   return el("div", { class: "jsg-bar jsg-classes" }, chips, scope, box("group", add, edit));
 }

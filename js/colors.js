@@ -1,6 +1,6 @@
 /** Tile values to screen colours. Colours are packed as ImageData holds them: 0xAABBGGRR. */
 
-/** @import { ImageInfo, LabelClass } from "./protocol" */
+/** @import { ImageInfo, LabelClass, Range } from "./protocol" */
 /** @import { Tile } from "./tiles.js" */
 import { ARRAYS } from "./tiles.js";
 
@@ -91,7 +91,7 @@ export function marksColouring(classes) {
           (col === cols - 1 || values[i + 1] === value) &&
           (values[i - cols] ?? value) === value &&
           (values[i + cols] ?? value) === value;
-        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.55;
+        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.3;
       }
     },
   };
@@ -124,22 +124,22 @@ export function planesOf(tile, dtype, channels) {
   return { planes, valid: valid.length ? valid : null };
 }
 
-/** @param {ImageInfo["dtype"]} dtype @param {[number, number][]} ranges Black and white for each channel shown. @returns {Colouring} */
-export function pictureColouring(dtype, ranges) {
+/** Each channel adds its colour, as in jupyseg/session/display.py.
+ * @param {ImageInfo["dtype"]} dtype @param {{ color: string, range: Range }[]} channels Those in the tile. @returns {Colouring} */
+export function pictureColouring(dtype, channels) {
   return {
-    id: ranges.join(),
+    id: JSON.stringify(channels),
     paint(tile, { data: out }) {
-      const { planes, valid } = planesOf(tile, dtype, ranges.length);
-      // One channel is grey, and two are magenta and green.
-      const sources = [
-        [0, 0, 0],
-        [0, 1, 0],
-        [0, 1, 2],
-      ][ranges.length - 1];
-      sources.forEach((source, component) => {
-        const [values, [black, white]] = [planes[source], ranges[source]];
-        const gain = 255 / (white - black || Number.MIN_VALUE);
-        for (let i = 0; i < values.length; i++) out[4 * i + component] = (values[i] - black) * gain;
+      const { planes, valid } = planesOf(tile, dtype, channels.length);
+      channels.forEach(({ color, range: [black, white] }, channel) => {
+        const [values, gain] = [planes[channel], 1 / (white - black || Number.MIN_VALUE)];
+        rgbOf(color).forEach((most, component) => {
+          if (!most) return;
+          for (let i = 0; i < values.length; i++) {
+            const level = (values[i] - black) * gain;
+            if (level > 0) out[4 * i + component] += level < 1 ? level * most : most;
+          }
+        });
       });
       for (let i = 0; i < planes[0].length; i++) out[4 * i + 3] = !valid || valid[i] ? 255 : 0;
     },

@@ -3,6 +3,9 @@
 /** @import { App } from "./app.js" */
 import { ICONS } from "./icons.js";
 
+/** A card opens downwards if it has this much room. */
+const CARD_PX = 360;
+
 /**
  * @template {keyof HTMLElementTagNameMap} T
  * @param {T} tag
@@ -23,13 +26,19 @@ export const box = (name, ...children) => el("div", { class: `jsg-${name}` }, ..
 export const group = (label, ...children) =>
   el("div", { class: "jsg-group", role: "group", "aria-label": label }, ...children);
 
+/** A drawing, and its one path. @param {string} viewBox */
+export function svgPath(viewBox) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", viewBox);
+  svg.setAttribute("aria-hidden", "true");
+  svg.append(path);
+  return [svg, path];
+}
+
 /** @param {keyof typeof ICONS} name */
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("viewBox", "0 0 20 20");
-  svg.setAttribute("aria-hidden", "true");
+  const [svg, path] = svgPath("0 0 20 20");
   path.setAttribute("d", ICONS[name]);
-  svg.append(path);
   return svg;
 }
 
@@ -49,7 +58,7 @@ export function button(app, { label, icon: name, text = !name, tip = label, clic
   const element = el("button", { type: "button", "aria-label": label, title: tip });
   if (name) element.append(icon(name));
   if (text) element.append(el("span", {}, label));
-  element.addEventListener("click", click);
+  element.addEventListener("click", () => (enabled?.() ?? true) && click());
   if (pressed) app.watch(pressed, (on) => element.setAttribute("aria-pressed", String(on)));
   if (enabled) app.watch(enabled, (on) => element.setAttribute("aria-disabled", String(!on)));
   return element;
@@ -70,6 +79,28 @@ export function slider(app, { label, range: [min, max, step], get, set }) {
     input.valueAsNumber = value;
   });
   return input;
+}
+
+/**
+ * @template T
+ * @param {App} app
+ * @param {object} options
+ * @param {string} options.label
+ * @param {() => [string, T][]} options.options A label and a value each.
+ * @param {() => T | undefined} options.get
+ * @param {(value: T) => void} options.set
+ */
+export function select(app, { label, options, get, set }) {
+  const element = el("select", { "aria-label": label, title: label });
+  element.addEventListener("change", () => set(options()[element.selectedIndex][1]));
+  app.watch(options, (all) => element.replaceChildren(...all.map(([text]) => el("option", {}, text))));
+  app.watch(
+    () => [options().findIndex(([, value]) => value === get()), options().join()],
+    ([index]) => {
+      element.selectedIndex = Number(index);
+    },
+  );
+  return element;
 }
 
 /** Text that follows the app. @param {App} app @param {string} name @param {() => string} get */
@@ -95,21 +126,28 @@ export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s
 export const field = (label, ...controls) => box("field", el("span", {}, label), ...controls);
 
 /**
- * A button that opens a card below it. The card is in the top layer, since JupyterLab clips what leaves a cell.
+ * A button that opens a card below it, or above. The card is in the top layer, since JupyterLab clips what leaves a cell.
  * @param {App} app @param {Omit<ButtonOptions, "click">} options @param {Node[]} children
  */
 export function popover(app, options, ...children) {
   const card = el(
     "div",
-    { class: "jsg-card", popover: "auto", role: "dialog", "aria-label": options.label },
+    { class: "jsg-card", popover: "auto", role: "dialog", "aria-label": options.label, tabindex: -1 },
     ...children,
   );
   const opener = button(app, { ...options, click() {} });
   opener.popoverTargetElement = card;
   card.addEventListener("beforetoggle", () => {
-    const { right, bottom } = opener.getBoundingClientRect();
-    card.style.setProperty("--right", `${right}px`);
-    card.style.setProperty("--top", `${bottom + 4}px`);
+    const { right, top, bottom } = opener.getBoundingClientRect();
+    const [above, below] = [top, innerHeight - bottom];
+    const place = below >= Math.min(above, CARD_PX) ? `top:${bottom + 4}px` : `bottom:${innerHeight - top + 4}px`;
+    card.style.cssText = `--right:${right}px;${place};max-height:${(place[0] === "t" ? below : above) - 12}px`;
+    app.set();
   });
+  // So that Tab goes through the card next, however it was opened.
+  card.addEventListener(
+    "toggle",
+    () => card.matches(":popover-open:not(:focus-within)") && card.focus({ preventScroll: true }),
+  );
   return { card, opener, element: box("opener", opener, card) };
 }

@@ -16,7 +16,10 @@ async function download(app, what) {
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
   if (!name) return;
   const href = URL.createObjectURL(new Blob([data]));
-  el("a", { href, download: String(name) }).click();
+  // VS Code saves only from a link that is on the page.
+  const link = document.body.appendChild(el("a", { href, download: String(name), hidden: "" }));
+  link.click();
+  link.remove();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 

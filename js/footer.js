@@ -1,68 +1,10 @@
-/** The two rows under the image: the settings that act live, and what is going on. */
+/** The last row: what is under the pointer, and what is going on. */
 
 /** @import { App } from "./app.js" */
 /** @import { Pixel } from "./protocol" */
 import { percent } from "./classes.js";
 import { planesOf } from "./colors.js";
-import { box, button, el, group, live, slider, when } from "./dom.js";
-
-const REACHES = {
-  auto: "Let the strokes decide",
-  near: "Only what is near the strokes, such as one object",
-  everywhere: "Whatever looks like the strokes, such as all cells",
-};
-
-/** A setting as the user last chose it, whether or not the kernel has heard yet. @param {App} app @param {"smoothness" | "reach"} name */
-const chosen = (app, name) =>
-  app.link.lastPending("configure", (action) => action.name === name)?.value ?? app.state?.[name];
-
-/** @param {App} app @param {string} name @param {unknown} value */
-function configure(app, name, value) {
-  const { unsent } = app.link;
-  if (unsent?.type === "configure" && unsent.name === name) unsent.value = value;
-  else app.link.act({ type: "configure", name, value });
-  app.set();
-}
-
-/** @param {App} app */
-export function settingsBar(app) {
-  // Each step multiplies by 2^¼, from 1/16 to 16; the step below those is none at all.
-  const smoothness = () => Number(chosen(app, "smoothness") ?? 1);
-  const input = slider(app, {
-    label: "Smoothness",
-    range: [-17, 16, 1],
-    get: () => Math.max(-17, Math.round(4 * Math.log2(smoothness()))),
-    set: (step) => configure(app, "smoothness", step < -16 ? 0 : Number((2 ** (step / 4)).toPrecision(2))),
-  });
-  const reaches = Object.entries(REACHES).map(([reach, tip]) => {
-    const element = button(app, {
-      label: reach[0].toUpperCase() + reach.slice(1),
-      tip,
-      click: () => configure(app, "reach", reach),
-      pressed: () => chosen(app, "reach") === reach,
-    });
-    app.watch(
-      () => chosen(app, "reach") === "auto" && app.summary?.reach === reach,
-      (picked) => {
-        element.classList.toggle("jsg-picked", picked);
-        element.title = picked ? `${tip}. Auto chose this` : tip;
-        element.setAttribute("aria-current", String(picked));
-      },
-    );
-    return element;
-  });
-  return el(
-    "div",
-    { class: "jsg-bar jsg-settings" },
-    group(
-      "Smoothing",
-      el("span", {}, "Smoothness"),
-      input,
-      live(app, "size", () => (smoothness() ? `×${smoothness()}` : "none")),
-    ),
-    group("Reach", el("span", {}, "Reach"), box("switch", ...reaches)),
-  );
-}
+import { el, live, when } from "./dom.js";
 
 /** A pixel's class; zoomed out, the classes that share its block. @param {App} app @param {Pixel} pixel */
 function classesAt(app, pixel) {

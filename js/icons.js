@@ -31,5 +31,6 @@ export const ICONS = {
   previous: "M12 5l-5 5 5 5",
   next: "M8 5l5 5-5 5",
   check: "M4 10.5l4 4 8-9",
+  more: "M4.5 9.4v1.2M10 9.4v1.2M15.5 9.4v1.2M4 10h1M9.5 10h1M15 10h1",
   close: "M5.5 5.5l9 9M14.5 5.5l-9 9",
 };

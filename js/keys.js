@@ -1,12 +1,10 @@
 /** The keyboard, and the help that lists it. */
 
 /** @import { App } from "./app.js" */
-import { LARGEST_RADIUS } from "./app.js";
 import { box, button, el, when } from "./dom.js";
 import { toggleFlag } from "./navigation.js";
-import { TOOLS, toggleFullscreen } from "./toolbar.js";
-import { closePolygon, dropCorner } from "./tools.js";
-import { clamp } from "./viewport.js";
+import { resized, TOOLS, toggleFullscreen } from "./toolbar.js";
+import { closePolygon, dropCorner, undo } from "./tools.js";
 
 /** @type {[string, [string, string][]][]} */
 const HELP = [
@@ -32,6 +30,7 @@ const HELP = [
       ["P", "Probability of the class"],
       ["U", "Uncertainty"],
       ["J", "Most doubtful region"],
+      ["Ctrl+S", "Save the notebook"],
       ["Esc", "Back to the notebook"],
     ],
   ],
@@ -51,8 +50,7 @@ const HELP = [
 /** @param {App} app @param {HTMLElement} root @returns {Record<string, () => void>} */
 function bindings(app, root) {
   /** @param {number} by */
-  const resize = (by) => () =>
-    app.set({ radius: clamp(app.radius + by * Math.max(1, Math.round(app.radius / 5)), 0, LARGEST_RADIUS) });
+  const resize = (by) => () => app.set({ radius: resized(app.radius, by) });
   /** @param {number} by */
   const turn = (by) => () => ((app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by));
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
@@ -63,7 +61,7 @@ function bindings(app, root) {
     "[": resize(-1),
     "]": resize(1),
     " ": () => app.set({ panning: true }),
-    "ctrl+z": () => (app.draft ? dropCorner(app) : app.link.act({ type: "undo" })),
+    "ctrl+z": () => undo(app),
     "ctrl+shift+z": redo,
     "ctrl+y": redo,
     enter: () => closePolygon(app),
@@ -113,17 +111,19 @@ function backOut(app, root) {
   }
 }
 
-/** @param {App} app @param {HTMLElement} root */
-export function listenToKeys(app, root) {
+/** @param {App} app @param {HTMLElement} root @param {(event: KeyboardEvent) => void} saveNotebook */
+export function listenToKeys(app, root, saveNotebook) {
   const keys = bindings(app, root);
   root.addEventListener("keydown", (event) => {
     event.stopPropagation();
     const [key, target] = [chord(event), /** @type {Element} */ (event.target)];
     const ownKey =
-      target.matches("select, input:not([type=range], [type=color])") ||
-      (target.matches("button, [type=color]") && [" ", "enter"].includes(key)) ||
-      (target.matches("[type=range]") && key.startsWith("arrow"));
+      target.matches("select, [type=text], [type=number]") ||
+      (target.matches("button, [type=color], [type=checkbox]") && [" ", "enter"].includes(key)) ||
+      (target.closest("[type=range], [data-keys]") &&
+        (key.startsWith("arrow") || (key === " " && !target.matches("input"))));
     if (key === "escape") backOut(app, root);
+    else if (key === "ctrl+s") saveNotebook(event);
     else if (key in keys && !ownKey) keys[key]();
     else return;
     event.preventDefault();
@@ -132,12 +132,6 @@ export function listenToKeys(app, root) {
     if (event.key === " ") app.set({ panning: false });
   });
   root.addEventListener("focusout", () => app.set({ panning: false }));
-  // A click leaves the keyboard with the widget rather than the button, so that Space still pans.
-  root.addEventListener("mousedown", (event) => {
-    if (/** @type {Element} */ (event.target).closest("input, select, .jsg-text")) return;
-    event.preventDefault();
-    root.focus({ preventScroll: true });
-  });
 }
 
 /** @param {App} app */
@@ -153,9 +147,12 @@ export function help(app) {
     ),
   );
   const close = button(app, { label: "Close help", icon: "close", click: () => app.set({ help: false }) });
-  return when(
-    app,
+  // With `data-keys`, the arrows and Space are left to the element, which scrolls.
+  const attributes = { class: "jsg-help", role: "dialog", "aria-label": "Keys", tabindex: 0, "data-keys": "" };
+  const element = when(app, () => app.help, el("div", attributes, ...sections, close));
+  app.watch(
     () => app.help,
-    el("div", { class: "jsg-help", role: "dialog", "aria-label": "Keys" }, ...sections, close),
+    (open) => open && element.focus({ preventScroll: true }),
   );
+  return element;
 }

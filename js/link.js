@@ -72,6 +72,7 @@ export class Link {
     this.#signal = signal;
     /** @type {Parameters<Model["on"]>[1]} */
     const listener = (reply, views = []) => {
+      if (!("client" in reply)) return;
       if (reply.client !== this.client) {
         // Word of a change made elsewhere in the kernel, or a reply to another view.
         if (!reply.client || (!reply.failure && reply.state.revision !== this.#revision)) this.refresh();
@@ -80,7 +81,7 @@ export class Link {
       }
       if (reply.failure) return host.failed(reply.failure); // and the timer tries again
       this.#revision = reply.state.revision;
-      if (reply.id === this.#lastRequest) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
+      if (this.isLatest(reply)) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
       // Hosts deliver DataViews or Uint8Arrays, into a buffer that holds the whole message.
       const buffers = views.map(
         (v) => new Uint8Array(/** @type {ArrayBuffer} */ (v.buffer), v.byteOffset, v.byteLength),
@@ -115,6 +116,11 @@ export class Link {
   /** The last of `pending` that is of this type. @param {string} type @param {(action: Action) => boolean} test */
   lastPending(type, test = () => true) {
     return this.pending.findLast((action) => action.type === type && test(action));
+  }
+
+  /** Whether no request has left since the one that this answers. @param {Reply} reply */
+  isLatest(reply) {
+    return reply.id === this.#lastRequest;
   }
 
   /** @param {Action} action */
@@ -199,13 +205,13 @@ export class Link {
     this.#sent = Math.max(0, this.#sent - applied);
     this.acknowledged = reply.ack;
     this.#lastReply = reply.id;
-    this.#settled = reply.settled && reply.id === this.#lastRequest && !this.#wanted;
+    this.#settled = reply.settled && this.isLatest(reply) && !this.#wanted;
     this.#patience = PATIENCE_MS;
     this.stalled = this.gone = false;
     if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {
       this.#asked.shift()?.resolve([reply.answer.value, buffers[reply.tiles.length]]);
     }
-    if (reply.id === this.#lastRequest) {
+    if (this.isLatest(reply)) {
       // Whatever is still unacknowledged was lost on the way, or has to wait for the engine.
       this.#sent = 0;
       if (this.#wanted) this.#send();

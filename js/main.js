@@ -2,14 +2,17 @@
 import { App } from "./app.js";
 import { classBar } from "./classes.js";
 import { box, el } from "./dom.js";
-import { settingsBar, statusBar } from "./footer.js";
+import { keepFocus } from "./focus.js";
+import { statusBar } from "./footer.js";
 import { help, listenToKeys } from "./keys.js";
 import { messages } from "./messages.js";
 import { imageBar, sliceBar } from "./navigation.js";
+import { keepNotebookUp } from "./notebook.js";
 import { keepUnsentStrokes } from "./outbox.js";
 import { listenToPointers } from "./pointer.js";
 import { regionBar } from "./region.js";
 import { startOverDialog } from "./restart.js";
+import { settingsBar } from "./settings.js";
 import { stage } from "./stage.js";
 import { toolbar } from "./toolbar.js";
 
@@ -38,7 +41,8 @@ function render({ model, el: parent }) {
     statusBar(app),
   );
   listenToPointers(app, root, drawingArea);
-  listenToKeys(app, root);
+  listenToKeys(app, root, keepNotebookUp(app, model, root));
+  keepFocus(app, root);
   keepUnsentStrokes(app);
   // The last watcher, so that the overlay is painted before this says so.
   app.watch(

@@ -27,6 +27,7 @@ function kernelGone(app) {
 function hint(app) {
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
   if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
+  if (!app.overlay && app.state?.solvable && app.drawing) return "The overlay and the marks are hidden: S shows them";
   return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length
     ? "Paint a stroke on each class: pick one above, or press its digit"
     : "";

@@ -103,7 +103,7 @@ export function imageBar(app) {
     pressed: () => isFlagged(app, "skip"),
   });
   const bar = box(
-    "bar",
+    "bar jsg-images",
     button(app, {
       label: "Previous image",
       icon: "previous",

@@ -1,21 +1,39 @@
 /** Mouse, pen, touch and wheel on the stage. */
 
 /** @import { App } from "./app.js" */
+/** @import { Pixel } from "./protocol" */
 /** @import { Gesture } from "./tools.js" */
 import { begin } from "./tools.js";
 
 const MIDDLE_BUTTON = 1;
 /** The right button, and the far end of a pen. */
 const ERASING_BUTTONS = [2, 5];
-/** A finger that moves less than this has tapped. */
+/** A finger that moves less than this has tapped; a mouse or a pen, half of it. */
 const TAP_PX = 8;
+
+/**
+ * A gesture that begins only once the pointer has moved, so that a mere click does nothing.
+ * @param {() => Gesture | null} start @param {(pixel: Pixel) => boolean} moved @returns {Gesture}
+ */
+function dragOnly(start, moved) {
+  /** @type {Gesture | null | undefined} */
+  let gesture;
+  return {
+    move(pixels, even) {
+      if (gesture === undefined && pixels.some(moved)) gesture = start();
+      gesture?.move(pixels, even);
+    },
+    end: () => gesture?.end(),
+    cancel: () => gesture?.cancel(),
+  };
+}
 
 /** @param {App} app @param {HTMLElement} root @param {HTMLElement} stage */
 export function listenToPointers(app, root, stage) {
   const { viewport } = app;
   /** Where each pointer that is down was last. @type {Map<number, [number, number]>} */
   const down = new Map();
-  /** @type {{ pointer: number, kind: string, gesture: Gesture, from: [number, number], focusing: boolean } | null} */
+  /** @type {{ pointer: number, kind: string, gesture: Gesture } | null} */
   let active = null;
   const focused = () => root.matches(":focus-within");
   const focus = () => root.focus({ preventScroll: true });
@@ -36,6 +54,8 @@ export function listenToPointers(app, root, stage) {
   stage.addEventListener("pointerdown", (event) => {
     const touch = event.pointerType === "touch";
     if (touch && active?.kind === "pen") return; // a resting hand
+    // A click that only focuses the widget, or closes a card, leaves no dot.
+    const focusing = !focused() || root.querySelector(":popover-open");
     if (!touch) {
       // A pen that follows a resting hand takes over from it.
       finish(active?.kind === "touch" ? "cancel" : "end");
@@ -47,14 +67,12 @@ export function listenToPointers(app, root, stage) {
     stage.setPointerCapture(event.pointerId);
     if (down.size > 1) finish("cancel");
     else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && app.showing) {
-      const gesture = begin(app, viewport.pixelAt(...from), ERASING_BUTTONS.includes(event.button));
-      active = gesture && {
-        pointer: event.pointerId,
-        kind: event.pointerType,
-        gesture,
-        from,
-        focusing: !focused(),
-      };
+      const pixel = viewport.pixelAt(...from);
+      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button));
+      /** @param {Pixel} to */
+      const moved = (to) => Math.hypot(to[0] - pixel[0], to[1] - pixel[1]) * viewport.scale >= TAP_PX / (touch ? 1 : 2);
+      const gesture = focusing ? dragOnly(start, moved) : start();
+      active = gesture && { pointer: event.pointerId, kind: event.pointerType, gesture };
       if (!active) down.clear();
     }
     app.set({ hover: viewport.pixelAt(...from), notices: [] });
@@ -70,7 +88,6 @@ export function listenToPointers(app, root, stage) {
         [...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))),
         event.shiftKey,
       );
-      active.focusing &&= Math.hypot(x - active.from[0], y - active.from[1]) < TAP_PX;
     } else if (before) {
       const other = [...down].find(([id]) => id !== event.pointerId)?.[1];
       if (other) {
@@ -92,7 +109,7 @@ export function listenToPointers(app, root, stage) {
     focus();
     if (active?.pointer !== event.pointerId) return;
     active.gesture.move([viewport.pixelAt(...pointOf(event))], event.shiftKey);
-    finish(active.focusing ? "cancel" : "end"); // the tap that focuses the widget leaves no dot
+    finish("end");
   });
 
   for (const type of /** @type {const} */ (["pointercancel", "lostpointercapture"])) {

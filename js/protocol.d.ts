@@ -3,6 +3,32 @@
 /** A pixel as [row, col]. */
 export type Pixel = [number, number];
 
+/** The point in the middle of a view as row and column, and its scale; null to fit. */
+export type Place = [number, number, number] | null;
+
+export type Range = [number, number];
+
+export interface Histogram {
+  ends: Range;
+  counts: number[];
+}
+
+export interface Channel {
+  on: boolean;
+  color: string;
+  /** The black and the white point; null for those that suit each image. */
+  range: Range | null;
+}
+
+/** How a view shows its image. The kernel saves it, and draws snapshots alike. */
+export interface Display {
+  channels: Channel[];
+  overlay: boolean;
+  opacity: number;
+  outlined: boolean;
+  hidden: number[];
+}
+
 export interface LabelClass {
   value: number;
   name: string;
@@ -25,6 +51,8 @@ export interface Stroke extends Action {
   paint: LabelClass | null;
   points: Pixel[];
   radius?: number;
+  /** The classes whose marks it leaves as they are. */
+  spared?: number[];
   /** Of a region. An ellipse fills the box around the points. */
   outline?: "ellipse" | "polygon";
   how?: "set" | "add" | "remove";
@@ -40,11 +68,13 @@ export interface ImageInfo {
   /** Slices, rows, columns. */
   extent: [number, number, number];
   channels: string[];
-  color: "rgb" | "gray" | "channels";
+  /** Images of one kind share their channels' looks. */
+  kind: string;
+  looks: Channel[];
   /** The type of picture tiles. */
   dtype: Dtype;
   /** The black and white point that each channel starts with. */
-  ranges: [number, number][];
+  ranges: Range[];
   /** How the axes were read. */
   reading: string;
 }
@@ -62,6 +92,8 @@ export interface State {
   index: number;
   count: number;
   classes: LabelClass[];
+  /** Those that adding classes would give, in order. */
+  nextClasses: LabelClass[];
   marked: number[];
   done: number[];
   skipped: number[];
@@ -72,6 +104,13 @@ export interface State {
   redo: string | null;
   smoothness: number;
   reach: string;
+  more: {
+    menus: Record<string, { options: [string, string | number][]; value: string | number }>;
+    features: Record<string, boolean>;
+    caption: string;
+  };
+  /** Why a setting would change nothing now, for each one that would not. */
+  idle: Record<string, string>;
   /** Whether there is anything to segment from. */
   solvable: boolean;
   hasModel: boolean;
@@ -109,6 +148,8 @@ export interface View {
   /** The tiles that are wanted, each with the version already held. */
   tiles: Record<string, number | null>;
   drawing: boolean;
+  /** Null if the kernel has it already. */
+  display: Display | null;
 }
 
 export interface Reply {
@@ -123,6 +164,8 @@ export interface Reply {
   image?: ImageInfo | null;
   names?: string[];
   slice?: number;
+  /** For a new view: how the image was last shown. */
+  resume?: { zoom: Place; opacity: number; outlined: boolean };
   summary?: Summary | null;
   /** For each tile of the overlay that was asked for, whether the view now has the result's own. */
   final?: Record<string, boolean>;
@@ -139,10 +182,33 @@ export interface Reply {
   answer?: { id: number; value: unknown };
 }
 
+/** jupyseg/widget/errands.py answers each type. */
+export type Errand = Action;
+
+export interface ErrandReply {
+  errand: string;
+  ready: boolean;
+  value?: unknown;
+  error?: string;
+}
+
+type Listener = (message: Reply | ErrandReply | { rerun: string }, buffers?: ArrayBufferView[]) => void;
+
+interface Outputs {
+  length: number;
+  get(index: number): { data: Record<string, unknown> };
+  set(index: number, output: object): void;
+}
+
 export interface Model {
-  on(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
-  off(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
+  on(event: string, callback: Listener): void;
+  off(event: string, callback: Listener): void;
   send(message: unknown): void;
-  /** Jupyter's; other hosts have no kernel there. */
-  widget_manager?: { kernel?: { status: string } | null };
+  set(trait: string, value: unknown): void;
+  save_changes(): void;
+  /** Jupyter's; other hosts have no kernel or notebook there. */
+  widget_manager?: {
+    kernel?: { status: string } | null;
+    context?: { model: { cells: Iterable<{ outputs?: Outputs }> } };
+  };
 }

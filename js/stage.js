@@ -1,4 +1,4 @@
-/** The drawing area: the picture, the overlay, and the marks with the ink that is on its way to the kernel. */
+/** The drawing area: the picture, the overlay, the marks, and the ink that is on its way to the kernel. */
 
 /** @import { App } from "./app.js" */
 /** @import { Colouring } from "./colors.js" */
@@ -13,6 +13,7 @@ import {
   rampColouring,
 } from "./colors.js";
 import { box, el, when } from "./dom.js";
+import { drawInk } from "./ink.js";
 import { drawOutlines } from "./outline.js";
 import { placeOf, tileNames } from "./tiles.js";
 
@@ -20,6 +21,7 @@ import { placeOf, tileNames } from "./tiles.js";
 const LINGER_MS = 250;
 /** How much is taken from a preview, or from an earlier result, that stands in for the overlay. */
 const FADING = 0.55;
+const DRAWING_OPACITY = 0.45;
 
 /** Stripes that show on any picture, for where there is no result yet. */
 function hatching() {
@@ -35,8 +37,10 @@ function hatching() {
 /** @param {App} app */
 export function stage(app) {
   const { viewport, tiles } = app;
-  const canvases = ["picture", "outside", "overlay", "marks"].map((layer) => el("canvas", { "data-layer": layer }));
-  const [picture, outside, overlay, marks] = canvases.map(
+  const canvases = ["picture", "outside", "overlay", "marks", "ink"].map((layer) =>
+    el("canvas", { "data-layer": layer }),
+  );
+  const [picture, outside, overlay, marks, ink] = canvases.map(
     (c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")),
   );
   canvases[0].setAttribute("role", "img");
@@ -149,58 +153,21 @@ export function stage(app) {
     overlay.restore();
   }
 
-  /** A line that shows on any picture. @param {Path2D} track @param {number} ratio */
-  function drawDashed(track, ratio) {
-    marks.save();
-    marks.lineWidth = 2 * ratio;
-    marks.strokeStyle = "#000";
-    marks.stroke(track);
-    marks.setLineDash([6 * ratio, 4 * ratio]);
-    marks.strokeStyle = "#fff";
-    marks.stroke(track);
-    marks.restore();
-  }
-
-  /** @param {Stroke} stroke */
-  function drawInk(stroke) {
-    const { x, y, scale, ratio } = layout();
-    const track = new Path2D();
-    const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale, y + (row + 0.5) * scale]);
-    if (stroke.outline === "ellipse") {
-      const [[x0, y0], , [x1, y1]] = points;
-      const [across, down] = [x1 - x0, y1 - y0].map((length) => (Math.abs(length) + scale) / 2);
-      track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
-    } else for (const [across, down] of points) track.lineTo(across, down);
-    if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
-    if (stroke.type === "region") return drawDashed(track, ratio);
-    marks.save();
-    marks.lineCap = marks.lineJoin = "round";
-    marks.strokeStyle = marks.fillStyle = stroke.paint?.color ?? "#000";
-    if (!stroke.paint) marks.globalCompositeOperation = "destination-out";
-    if (stroke.type === "polygon") {
-      marks.lineWidth = 2 * ratio;
-      marks.stroke(track);
-      marks.globalAlpha = stroke === app.draft ? 0.4 : 1;
-      marks.fill(track);
-      if (stroke === app.draft)
-        marks.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
-    } else {
-      marks.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * scale, ratio);
-      marks.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
-      marks.stroke(track);
-    }
-    marks.restore();
-  }
-
-  const ink = () =>
+  const strokes = () =>
     /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter(
       (stroke) => stroke?.points && stroke.image === app.image?.index && stroke.slice === app.slice,
     );
 
+  /** @param {Stroke[]} some */
+  const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
+  const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
+  const mixture = () =>
+    app.channels.map((i) => ({ color: app.looks[i].on ? app.looks[i].color : "#000000", range: app.rangeOf(i) }));
+
   layer(
     picture,
-    () => [versions(app.planes.picture), app.ranges],
-    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, app.ranges)),
+    () => [versions(app.planes.picture), mixture()],
+    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, mixture())),
   );
   layer(
     outside,
@@ -228,15 +195,23 @@ export function stage(app) {
   );
   layer(
     marks,
-    () => [
-      versions(app.planes.seeds),
-      shownClasses(),
-      ink().map((stroke) => [stroke.gesture, stroke.points.length, stroke.points.at(-1), stroke.points[2]]),
-    ],
+    () => [versions(app.planes.seeds), shownClasses(), progressOf(erasures())],
     () => {
       drawTiles(marks, app.planes.seeds, marksColouring(shownClasses()));
-      ink().forEach(drawInk);
+      for (const stroke of erasures()) drawInk(marks, stroke, layout());
     },
+  );
+  layer(
+    ink,
+    () => progressOf(strokes()),
+    () => {
+      for (const stroke of strokes()) drawInk(ink, stroke, layout(), stroke === app.draft);
+    },
+  );
+  app.watch(
+    // Nobody paints blind: the marks show for as long as the brush is down.
+    () => (app.drawing ? Math.max(app.opacity, DRAWING_OPACITY) : app.overlay ? app.opacity : 0),
+    (opacity) => marks.canvas.style.setProperty("opacity", String(opacity)),
   );
   app.watch(
     // Thin lines and colour scales need about twice the opacity of a tint to be read.
@@ -259,7 +234,7 @@ export function stage(app) {
       },
     );
   }
-  const brushing = () => ["brush", "airbrush", "eraser"].includes(app.tool) && !app.panning;
+  const brushing = () => app.brushing && !app.panning;
   follow(ring, () => (app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null));
   follow(doubt, () => app.doubt);
   app.watch(

@@ -3,8 +3,10 @@
 /** @import { App, Tool } from "./app.js" */
 import { LARGEST_RADIUS } from "./app.js";
 import { display } from "./display.js";
-import { box, button, el, group, live, slider } from "./dom.js";
+import { box, button, el, group, live, slider, when } from "./dom.js";
 import { files } from "./files.js";
+import { undo } from "./tools.js";
+import { clamp } from "./viewport.js";
 
 /** @type {{ tool: Tool, key: string, label: string, tip?: string }[]} */
 export const TOOLS = [
@@ -18,10 +20,17 @@ export const TOOLS = [
   { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" },
 ];
 
+/** The radius that one step makes larger (1) or smaller (-1). @param {number} radius @param {number} by */
+export const resized = (radius, by) => clamp(radius + by * Math.max(1, Math.round(radius / 5)), 0, LARGEST_RADIUS);
+
+/** The slider's stops. */
+const RADII = [0];
+while (RADII[RADII.length - 1] < LARGEST_RADIUS) RADII.push(resized(RADII[RADII.length - 1], 1));
+
 /** @param {HTMLElement} root */
 export function toggleFullscreen(root) {
   if (root.matches(":fullscreen")) document.exitFullscreen();
-  else root.requestFullscreen();
+  else if (document.fullscreenEnabled) root.requestFullscreen();
 }
 
 /** @param {App} app @param {"undo" | "redo"} type @param {string} label @param {string} keys */
@@ -29,8 +38,9 @@ function historyButton(app, type, label, keys) {
   const element = button(app, {
     label,
     icon: type,
-    click: () => app.act({ type }),
-    enabled: () => !!app.state?.[type],
+    click: () => (type === "undo" ? undo(app) : app.act({ type })),
+    enabled: () =>
+      !!app.state?.[type] || (type === "undo" && (!!app.draft || app.link.pending.some(({ gesture }) => gesture))),
   });
   app.watch(
     () => [label, app.state?.[type], `(${keys})`].filter(Boolean).join(" "),
@@ -50,13 +60,20 @@ export function toolbar(app, root) {
       pressed: () => app.tool === tool,
     }),
   );
-  // On a logarithmic scale, since small brushes need the finest steps.
-  const size = slider(app, {
+  const width = () => `${2 * app.radius + 1} px`;
+  const input = slider(app, {
     label: "Brush size",
-    range: [0, Math.log2(LARGEST_RADIUS + 1), 0.01],
-    get: () => Math.log2(app.radius + 1),
-    set: (value) => app.set({ radius: Math.round(2 ** value) - 1 }),
+    range: [0, RADII.length - 1, 1],
+    get: () => RADII.findLastIndex((radius) => radius <= app.radius),
+    set: (stop) => app.set({ radius: RADII[stop] }),
   });
+  app.watch(width, (text) => input.setAttribute("aria-valuetext", text));
+  const size = group("Size", input, live(app, "size", width));
+  // It keeps its room, so that choosing a tool does not move the image.
+  app.watch(
+    () => (app.brushing ? "" : "hidden"),
+    (visibility) => size.style.setProperty("visibility", visibility),
+  );
   const views = [
     button(app, {
       label: "Overlay",
@@ -89,12 +106,16 @@ export function toolbar(app, root) {
   ];
   const frame = [
     button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: () => app.fit() }),
-    button(app, {
-      label: "Full screen",
-      icon: "fullscreen",
-      tip: "Full screen (Shift+F)",
-      click: () => toggleFullscreen(root),
-    }),
+    when(
+      app,
+      () => document.fullscreenEnabled,
+      button(app, {
+        label: "Full screen",
+        icon: "fullscreen",
+        tip: "Full screen (Shift+F)",
+        click: () => toggleFullscreen(root),
+      }),
+    ),
     files(app),
     button(app, {
       label: "Help",
@@ -111,15 +132,11 @@ export function toolbar(app, root) {
       "side",
       group("Tools", ...tools),
       group(
-        "Size",
-        size,
-        live(app, "size", () => `${2 * app.radius + 1} px`),
-      ),
-      group(
         "History",
         historyButton(app, "undo", "Undo", "Ctrl+Z"),
         historyButton(app, "redo", "Redo", "Ctrl+Shift+Z"),
       ),
+      size,
     ),
     box("side", group("Views", ...views), group("Window", ...frame)),
   );

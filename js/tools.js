@@ -13,6 +13,10 @@ import { uniqueId } from "./link.js";
 
 /** A click this close to a polygon's first or last corner closes it. */
 const CLOSING_PX = 7;
+const DOUBLE_CLICK_MS = 500;
+
+/** @type {WeakMap<App, { pixel: Pixel, time: number }>} */
+const lastClicks = new WeakMap();
 
 /** @param {Pixel} a @param {Pixel} b */
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
@@ -20,7 +24,7 @@ const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 /** @param {App} app @param {Stroke["type"]} type @param {Pixel[]} points @returns {Stroke} */
 function newStroke(app, type, points, erase = false) {
   if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
-  const where = { image: app.image?.index ?? 0, slice: app.slice };
+  const where = { image: app.image?.index ?? 0, slice: app.slice, spared: erase ? app.hidden : [] };
   return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
 }
 
@@ -135,8 +139,17 @@ export function dropCorner(app) {
   app.set({ draft: app.draft && app.draft.points.length > 1 ? app.draft : null });
 }
 
-/** @param {App} app @param {Pixel} pixel @returns {Gesture} */
+/** Whether this press is the second of a double click. @param {App} app @param {Pixel} pixel */
+export function isRepeat(app, pixel) {
+  const [last, time] = [lastClicks.get(app), performance.now()];
+  lastClicks.set(app, { pixel, time });
+  return !!last && time - last.time < DOUBLE_CLICK_MS && distance(pixel, last.pixel) * app.viewport.scale <= CLOSING_PX;
+}
+
+/** @param {App} app @param {Pixel} pixel @returns {Gesture | null} */
 function accept(app, pixel) {
+  if (isRepeat(app, pixel)) return null; // the first click has changed the region already
+  app.set({ overlay: true });
   const { top, left, bottom, right } = app.viewport.visible;
   const action = {
     type: "accept",
@@ -144,8 +157,15 @@ function accept(app, pixel) {
     slice: app.slice,
     pixel,
     view: [top, left, bottom, right],
+    hidden: app.hidden,
   };
   return { move() {}, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {} };
+}
+
+/** Take back the last corner of an open polygon, or else the last step. @param {App} app */
+export function undo(app) {
+  if (app.draft) dropCorner(app);
+  else app.act({ type: "undo" });
 }
 
 /** @param {App} app @param {Pixel} pixel @param {boolean} erase Whether any tool should rub out. */

@@ -1,4 +1,4 @@
-/** @import { Pixel } from "./protocol" */
+/** @import { Pixel, Place } from "./protocol" */
 
 /** @param {number} value @param {number} low @param {number} high */
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -54,6 +54,18 @@ export class Viewport {
     this.x = offset(col, this.cols, this.width);
     this.y = offset(row, this.rows, this.height);
     this.fitted = false;
+  }
+
+  /** The point in the middle of the stage, and the scale; null while fitted. @returns {Place} */
+  get place() {
+    const { width, height, x, y, scale } = this;
+    return this.fitted ? null : [(height / 2 - y) / scale, (width / 2 - x) / scale, scale];
+  }
+
+  set place(place) {
+    if (!place) return;
+    const [row, col, scale] = place;
+    Object.assign(this, { scale, x: this.width / 2 - col * scale, y: this.height / 2 - row * scale, fitted: false });
   }
 
   /** @param {number} dx @param {number} dy */

@@ -1,11 +1,12 @@
 """Adding classes to a project, and finding which classes of two lists are the same."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 
 import numpy as np
 
-from ..core.classes import LabelClass, default_color, numbered_classes
+from ..core.classes import MAX_CLASSES, LabelClass, default_color, numbered_classes
 from .state import ProjectState
 
 IDENTITY = np.arange(256, dtype=np.uint8)
@@ -27,6 +28,15 @@ def with_class(state: ProjectState, value: int, name: str | None = None, color: 
     color = next(c for c in colors if c and all(c != entry.color for entry in state.classes))
     name = _free_name(name or numbered_classes([value])[0].name, state.classes)
     return state.with_classes([*state.classes, LabelClass(value, name, color)])
+
+
+@lru_cache(maxsize=8)
+def next_classes(classes: tuple[LabelClass, ...], most: int = 8) -> tuple[LabelClass, ...]:
+    """The classes that adding one after another would give, so that a view need not wait to paint with them."""
+    state = ProjectState().with_classes(classes)
+    for _ in range(min(most, MAX_CLASSES - len(classes))):
+        state = with_class(state, free_value({entry.value for entry in state.classes}))
+    return tuple(entry for entry in state.classes if entry not in classes)
 
 
 def with_names(state: ProjectState, names: Mapping[int, str]) -> ProjectState:

@@ -8,6 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 from threading import RLock
 from time import strftime
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -94,6 +95,14 @@ class Project:
             if len(alike) > (KEPT_STROKES if label == STROKE else KEPT_OTHER_STEPS):
                 self.undo_steps.remove(alike[0])
         self._become(state)
+
+    def note(self, section: str, record: Mapping[str, Any]) -> bool:
+        """Replace a section that views need not hear of, with no new `revision`. Returns whether it differed."""
+        with self.lock:
+            state = self.state.with_record(section, record)
+            if differs := state.entries(section) != self.state.entries(section):
+                self.state = state
+            return differs
 
     def undo(self, pictures: Container[str]) -> Edit:
         """Take back the `last_step` for `pictures`, and return what that changed."""

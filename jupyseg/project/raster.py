@@ -7,7 +7,7 @@ save cost what the stroke covers, whatever the size of the image.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -135,15 +135,16 @@ class Raster:
             np.maximum(target, pixels[0, top // step :, left // step :][:rows, :cols], out=target)
         return out
 
-    def painted(self, footprints: Iterable[Footprint], value: int) -> Raster:
-        """This raster with `value` wherever a footprint's mask is set."""
+    def painted(self, footprints: Iterable[Footprint], value: int, spared: Sequence[int] = ()) -> Raster:
+        """This raster with `value` wherever a footprint's mask is set, unless the value there is `spared`."""
         touched: dict[str, np.ndarray] = {}
         for window, mask in footprints:
             for tile in window.tiles(TILE, self.extent):
                 part = tile.overlap(window)
                 if (name := _name(tile)) not in touched:
                     touched[name] = unpack(self.tiles.get(name), self.dtype)
-                touched[name][part.within(tile).slices][mask[part.within(window).slices]] = value
+                pixels, covered = touched[name][part.within(tile).slices], mask[part.within(window).slices]
+                pixels[covered & ~np.isin(pixels, spared) if spared else covered] = value
         return self._with({name: pack(tile) for name, tile in touched.items()})
 
     def over(self, other: Raster) -> Raster:

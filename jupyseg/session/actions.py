@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
 from ..project.state import DONE, SEEDS, ProjectState
 from ..result import Result
+from . import choices
 from .annotations import with_seeds
 from .errors import counted
 from .reduction import slice_window
@@ -86,7 +87,7 @@ class Actions:
         if count := sum(step.id in gestures for step in project.undo_steps):
             session.notices["recovered"] = f"Restored {counted(count, 'stroke')} that had not reached the kernel."
 
-    def _on_accept(self, image: int, slice: int, pixel: list[int], view: list[int]) -> None:
+    def _on_accept(self, image: int, slice: int, pixel: list[int], view: list[int], hidden: Sequence[int] = ()) -> None:
         shape = self._session.gallery.shape(image)
         (row, col), (top, left, bottom, right), extent = pixel, view, Raster(shape).extent
         near = Window((slice, row, col), (slice + 1, row + 1, col + 1)).grown(
@@ -100,9 +101,11 @@ class Actions:
             return window, *_connected(result, window, (row, col))
 
         window, value, mask = self._slow_calls.result("action", find)
+        if value in hidden:
+            raise ValueError(f"That is “{self._name(value)}”, which is hidden. Show it to accept it.")
         self.focus = pixel
         if value:
-            self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None)
+            self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None, hidden)
 
     def _on_cancel(self, gesture: str) -> None:
         self._session.project.cancel(gesture)
@@ -128,9 +131,12 @@ class Actions:
     def _on_restore_marks(self) -> None:
         self._session.annotations.restore_kept_aside()
 
-    def _on_add_class(self) -> None:
-        state = self._session.state
-        self._session.change(with_class(state, free_value({c.value for c in state.classes})), "adding a class")
+    def _on_add_class(self, entry: dict[str, Any] | None = None) -> None:
+        """`entry` is the class that the view already paints with. Another view may have taken its value since."""
+        state, entry = self._session.state, entry or {}
+        if entry.get("value", 0) in (taken := {0, *(c.value for c in state.classes)}):
+            entry = {"value": free_value(taken)}
+        self._session.change(with_class(state, **entry), "adding a class")
 
     def _on_edit_class(self, value: int, name: str | None = None, color: str | None = None) -> None:
         state = self._session.state
@@ -161,7 +167,7 @@ class Actions:
                         layer, key, raster.without(value) if layer == SEEDS else Raster(raster.shape)
                     )
         if needed:
-            (name,) = (entry.name for entry in state.classes if entry.value == value)
+            name = self._name(value)
             self._session.notices["class kept"] = f"“{name}” stays, since images that are not shown here have it."
             self._session.touch()
         else:
@@ -169,7 +175,7 @@ class Actions:
         self._session.change(state.without_model(), "deleting a class")
 
     def _on_configure(self, name: str, value: Any) -> None:
-        self._session.configure({name: value})
+        self._session.configure(choices.chosen(self._session.inputs().keywords, name, value))
 
     def _on_show(self, image: int) -> None:
         self._session.show(image)
@@ -213,6 +219,9 @@ class Actions:
     def _key(self, image: int) -> str:
         return self._session.annotations.catalogue.key(image)
 
+    def _name(self, value: int) -> str:
+        return next(entry.name for entry in self._session.state.classes if entry.value == value)
+
     def _received(self, client: str) -> int:
         """The number of the view's last recoverable action that changed the project."""
         return int(self._session.project.state.entries("received").get(client, 0))
@@ -222,7 +231,14 @@ class Actions:
         project.change(project.state.updated("received", {client: number}), None)
 
     def _stroke(
-        self, kind: str, key: str, shape: tuple[int, ...], gesture: str, paint: dict[str, Any] | None, **track: Any
+        self,
+        kind: str,
+        key: str,
+        shape: tuple[int, ...],
+        gesture: str,
+        paint: dict[str, Any] | None,
+        spared: Sequence[int] = (),
+        **track: Any,
     ) -> None:
         state, value = self._session.state, 0
         if kind == "region":
@@ -236,7 +252,7 @@ class Actions:
             value = values.get(paint["name"], paint["value"])
             if value not in values.values():
                 state = with_class(state, value, paint["name"], paint["color"])
-        self._paint(state, key, shape, _footprints(kind, Raster(shape).extent, **track), value, gesture)
+        self._paint(state, key, shape, _footprints(kind, Raster(shape).extent, **track), value, gesture, spared)
 
     def _paint(
         self,
@@ -246,8 +262,9 @@ class Actions:
         footprints: Iterable[Footprint],
         value: int,
         gesture: str | None,
+        spared: Sequence[int],
     ) -> None:
-        seeds = state.raster(SEEDS, key, shape).painted(footprints, value)
+        seeds = state.raster(SEEDS, key, shape).painted(footprints, value, spared)
         self._session.change(with_seeds(state, key, seeds), STROKE, gesture)
 
 

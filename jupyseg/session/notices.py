@@ -19,7 +19,8 @@ class Notice(NamedTuple):
 
 def notices(session: Session) -> list[Notice]:
     project, engine, annotations, gallery = session.project, session.engine, session.annotations, session.gallery
-    failure = engine.segmenters.failure
+    inputs = session.inputs()
+    failure = engine.segmenters.failure if inputs.keywords["backbone"] else None
     found = [
         Notice("error", project.failure or "", ("Try again", "save")),
         Notice("error", project.damage or ""),
@@ -29,7 +30,8 @@ def notices(session: Session) -> list[Notice]:
     for topic, text in list(session.notices.items()):
         kind = "error" if topic in ("settings", "callback", "other projects") else "info"
         found.append(Notice(kind, text, ("Start over", "start_over") if topic == "restored" else None))
-    if left_out := engine.left_out:
+    marked = {index for index, _ in inputs.seeds}
+    if left_out := {index: error for index, error in engine.left_out.items() if index in marked}:
         titles, reason = _listed([gallery.titles[i] for i in left_out]), explain(next(iter(left_out.values())))
         found.append(Notice("error", f"The marks on {titles} are not used. {reason}"))
     if aside := annotations.kept_aside():
@@ -40,7 +42,7 @@ def notices(session: Session) -> list[Notice]:
         found.append(Notice("info", f"This project also keeps the marks of {counted(count, 'image')} not shown here."))
     if gallery.passed_over:
         found.append(Notice("info", f"Not opened as images: {_listed([path.name for path in gallery.passed_over])}."))
-    if session.inputs().model:
+    if inputs.model:
         found.append(
             Notice("info", "These labels come from a loaded model, until you paint.", ("Unload", "drop_model"))
         )

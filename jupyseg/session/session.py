@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -23,6 +23,7 @@ from ..result import Result
 from ..settings import Settings
 from . import autosave
 from .annotations import Annotations
+from .display import Display
 from .engine import Engine
 from .errors import explain
 from .gallery import Gallery
@@ -35,6 +36,8 @@ from .results import DoneResult, deferred
 _SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale")
 _FIXED = ("classes", "channel_axis", "color", "spacing")
 
+_PASSING = {"restored", "renamed", "recovered", "class kept", "callback"}  # notices that last until the next change
+
 
 class Session:
     """Takes the arguments of `annotate`.
@@ -43,6 +46,7 @@ class Session:
     ----------
     index, slice : int
         The image and the slice on show.
+    display : Display
     notices : dict
         Messages for the user, by topic.
     """
@@ -83,6 +87,7 @@ class Session:
     def _use(self, annotations: Annotations, notices: dict[str, str]) -> None:
         self.annotations, self.notices = annotations, notices
         self._identified: set[int] = set()
+        self._restore_view()
         self._inputs: tuple[tuple[Any, ...], SegmentationInputs] | None = None
         try:
             Settings.of(**self._saved_settings() | self._explicit)
@@ -92,6 +97,28 @@ class Session:
         # A new project gets no file until something is drawn.
         self._unsaved = self.project.on_disk and not self.project.saved
         self.save()
+
+    def _restore_view(self) -> None:
+        """Go back to the channels that the project was last shown with, and to its image, slice and zoom."""
+        view, gallery = self.state.record("view"), self.gallery
+        self.display = Display(view)
+        with suppress(KeyError, TypeError, ValueError):
+            key, title, z, zoom = view["place"]
+            # A file that has no marks may not have been identified yet.
+            named = (i for i, path in enumerate(gallery.paths) if path and gallery.many and gallery.titles[i] == title)
+            if (index := self.annotations.catalogue.indices.get(key, next(named, None))) is not None:
+                self.index, self.slice, self.display.zoom = index, max(0, int(z)), zoom
+
+    def _note_view(self) -> bool:
+        key = self.annotations.catalogue.keys.get(self.index)
+        place = key, self.gallery.titles[self.index], self.slice, self.display.zoom
+        return self.project.note("view", self.display.record() | {"place": place})
+
+    def save_view(self) -> None:
+        """Save what is on show and how. Merely looking around makes no new project file."""
+        if (self.project.on_disk or self.display.channels) and self._note_view():
+            self._unsaved = True
+            self.save()
 
     @property
     def project(self) -> Project:
@@ -121,7 +148,7 @@ class Session:
         project = self.project
         with project.lock:
             project.pull()
-            before, outdated = project.state, self.notices.keys() & {"restored", "renamed", "recovered", "class kept"}
+            before, outdated = project.state, self.notices.keys() & _PASSING
             try:
                 yield
             finally:
@@ -134,6 +161,7 @@ class Session:
 
     def save(self) -> None:
         if self._unsaved:
+            self._note_view()
             self.project.save()
             self._unsaved = self.project.failure is not None
 
@@ -197,7 +225,8 @@ class Session:
     def show(self, index: int) -> None:
         if not -len(self.gallery) <= index < len(self.gallery):
             raise IndexError(f"There are {len(self.gallery)} images, so there is no image {index}.")
-        self.index = int(index) % len(self.gallery)
+        if self.index != (index := int(index) % len(self.gallery)):
+            self.index, self.display.zoom = index, None
         self.touch()
 
     def undo(self) -> int | None:
@@ -230,6 +259,9 @@ class Session:
         saved = {name: value for name, value in changes.items() if name in _SAVED and _is_plain(value)}
         self._explicit = {name: value for name, value in (self._explicit | changes).items() if name not in saved}
         self.change(self.state.updated("settings", saved), None)
+        self.notices.pop("settings", None)
+        if self.engine.start_error:
+            self.engine.start(self.inputs())
         self.touch()
 
     def inputs(self) -> SegmentationInputs:

@@ -52,6 +52,8 @@ worker = Threads(1, "engine")
 loader = Threads(1, "backbone")
 readers = Threads(2, "images")
 _slow = Threads(2, "slow-calls")
+background = Threads(1, "background")
+"""For what nobody waits for, such as the notebook's saved picture."""
 
 
 class NotReadyError(Exception):
@@ -61,15 +63,16 @@ class NotReadyError(Exception):
 class SlowCalls:
     """Runs functions off the thread that handles messages, which must never block for long."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: Threads = _slow) -> None:
+        self._threads = threads
         self.running: dict[Hashable, Future[Any]] = {}
         self.since = 0.0
         """When the last one started, by `time.monotonic`."""
 
-    def result(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
-        """What `compute` returned, or `NotReadyError`. It runs once, however often this is called with `key`."""
+    def result(self, key: Hashable, compute: Callable[[], Answer], patience: float = 0) -> Answer:
+        """What `compute` returns within `patience` seconds, or `NotReadyError`. It runs once for each `key`."""
         if key not in self.running:
-            self.running[key], self.since = _slow.submit(compute), monotonic()
-        if not self.running[key].done():
+            self.running[key], self.since = self._threads.submit(compute), monotonic()
+        if wait([self.running[key]], patience).not_done:
             raise NotReadyError
         return self.running.pop(key).result()

@@ -13,22 +13,27 @@ from warnings import warn
 from weakref import WeakSet
 
 import anywidget
-import ipywidgets
 import numpy as np
 import PIL.Image
-from traitlets import All, Bunch
+from IPython.core.getipython import get_ipython
+from traitlets import All, Bunch, Float
 
 from ..core.classes import LabelClass
 from ..image.collection import ImageList, ImageSource
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, SEEDS
-from ..session import exports
+from ..session import choices, exports
+from ..session.autosave import has_visitors
 from ..session.errors import explain
 from ..session.notices import notices
 from ..session.session import Session
 from ..session.snapshot import snapshot
+from .errands import Errands
 from .exchange import Exchange
 from .panel import Panel
+from .portrait import Portrait
+from .reactivity import rerun_dependent_cells
+from .saved_picture import SavedPicture, is_watched
 
 Arrays = TypeVar("Arrays")
 """An array for one image. For several, a list with None for each image that has no such array."""
@@ -36,6 +41,13 @@ Results = TypeVar("Results")
 """A `Result` for one image, or a list of them for several."""
 
 _open: WeakSet[Annotator[Any, Any]] = WeakSet()
+_SNAPSHOT_SIDE = 1024
+_SOLVED_UNASKED = 1 << 25  # pixels, for a saved picture
+
+
+def _portray_unwatched(cell: Any) -> None:
+    for widget in list(_open):
+        widget._portray()
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -53,6 +65,9 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     # Text rather than paths, which anywidget would watch, and hold every widget for.
     _esm = (files(__package__) / "bundle.js").read_text("utf-8")
     _css = (files(__package__) / "bundle.css").read_text("utf-8")
+    # For marimo: see reactivity.py.
+    changed_at = Float().tag(sync=True)
+    allow_self_loops = False
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -62,6 +77,9 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         self._announced = self._observables()
         self._previewed = session.inputs()
         super().__init__(layout={"width": "100%"})
+        self._portrait = Portrait(session, SavedPicture(self))
+        self._errands = Errands(session, self._portrait)
+        self._unwatched = False
         self.on_msg(type(self)._receive)
         _open.add(self)
         self._refresh_other_widgets()  # the call may have brought classes or seeds
@@ -161,7 +179,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     @cached_property
     def panel(self) -> Panel:
-        """The folding settings panel. It shows under the widget, but has to be added to a layout of your own."""
+        """The widget's "More settings" as a folding panel, for a layout of your own."""
         panel = Panel(self._configure_from_panel)
         panel.show(self.settings)
         return panel
@@ -248,14 +266,17 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         return [folder / path.name for path in outcomes.values.values()]
 
     def snapshot(self) -> PIL.Image.Image:
-        """Draw the image on show with its labels and marks.
+        """Draw the image on show with its labels and marks, in the channels, contrast and style on screen.
 
         Returns
         -------
         PIL.Image.Image
-            At most 1,024 pixels long. Unlike the widget, it stays in a saved notebook.
+            At most 1,024 pixels long.
         """
-        return snapshot(self.session)
+        picture, _, too_large = snapshot(self.session, self.session.display.style, _SNAPSHOT_SIDE)
+        if too_large:
+            warn("The snapshot has no labels, since the image is too large to solve for one.", stacklevel=2)
+        return picture
 
     def close(self) -> None:
         """Remove the widget from the page, and free the memory that its engine holds."""
@@ -265,17 +286,26 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             self.session.engine.close()
             while self._exchanges:
                 self._exchanges.popitem()[1].close()
-            for name in ("panel", "_with_panel"):
-                if name in vars(self):
-                    getattr(self, name).close()
+            if "panel" in vars(self):
+                self.panel.close()
             super().close()
 
-    @cached_property
-    def _with_panel(self) -> ipywidgets.VBox:
-        return ipywidgets.VBox([self, self.panel])
+    def _ipython_display_(self, **keywords: Any) -> None:
+        """The widget, and the picture that stands in for it once the notebook is saved."""
+        self._unwatched = not (self._exchanges or is_watched() or has_visitors())
+        _, metadata = self._repr_mimebundle_() or ({}, {})  # Colab needs anywidget's
+        self._portrait.saved.display(self, metadata)
+        if shell := get_ipython():
+            shell.events.register("post_run_cell", _portray_unwatched)  # it takes a function only once
 
-    def _repr_mimebundle_(self, **keywords: Any) -> Any:
-        return self._with_panel._repr_mimebundle_(**keywords) | {"text/plain": repr(self)}
+    def _portray(self) -> None:
+        """Bring the saved picture up to date where no view is there to ask for it, as under `nbconvert --execute`."""
+        if self._unwatched and not self._exchanges and self._portrait.stale:
+            try:
+                self._portrait.show(self._portrait.draw(_SOLVED_UNASKED))
+            except Exception as error:  # whatever stops the result must not stop the notebook
+                self._unwatched = False
+                warn(f"The widget has no saved picture. {explain(error)}", stacklevel=1)
 
     def __repr__(self) -> str:
         return f"<jupyseg widget: {', '.join(entry.name for entry in self.classes)}>"
@@ -297,8 +327,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     def _configure_from_panel(self, name: str, value: Any) -> None:
         try:
-            self.session.notices.pop("settings", None)
-            self.configure(**{name: value})
+            self.configure(**choices.chosen(self.settings, name, value))
         except Exception as error:  # raised in a handler, it would reach no cell
             self._report("settings", error)
             self.panel.show(self.settings)
@@ -322,6 +351,9 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             warn(failure, stacklevel=4)
 
     def _receive(self, request: dict[str, Any], buffers: Any) -> None:
+        if "errand" in request:
+            self.send(self._errands.reply(request))
+            return
         session, client = self.session, request["client"]
         if client not in self._exchanges:
             self._exchanges[client] = Exchange(session, client)
@@ -339,7 +371,10 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             self._refresh_other_widgets()
         if reply["settled"]:
             try:
-                self._preview() if request["drawing"] else self._announce()
+                if request["drawing"]:
+                    self._preview()
+                elif self._announce():
+                    rerun_dependent_cells(self, client)
             except Exception as error:  # a user's callback
                 self._report("callback", error)
 
@@ -361,8 +396,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         observables = dict.fromkeys(("result", "labels", "probabilities"), result)
         return {"index": session.index, "settings": id(inputs.keywords), "seeds": inputs.seeds} | observables
 
-    def _announce(self) -> None:
-        """Tell observers what has changed. Only what someone observes is computed."""
+    def _announce(self) -> bool:
+        """Tell observers what has changed, and return whether anything has. Only what is observed is computed."""
         session, observables = self.session, self._observables()
         if session.engine.segmenters.loading:  # results would wait for it; a view asks again when it is here
             observables |= {name: self._announced[name] for name in ("result", "labels", "probabilities")}
@@ -377,6 +412,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             if token != before[name] and observed and available:
                 session.notices.pop("callback", None)
                 self.notify_change(Bunch(name=name, old=None, new=getattr(self, name), owner=self, type="change"))
+        return observables != before
 
     def _preview(self) -> None:
         before, self._previewed = self._previewed, self.session.inputs()

@@ -71,6 +71,7 @@ var Link = class {
     this.#host = host;
     this.#signal = signal;
     const listener = (reply, views = []) => {
+      if (!("client" in reply)) return;
       if (reply.client !== this.client) {
         if (!reply.client || !reply.failure && reply.state.revision !== this.#revision) this.refresh();
         host.changed();
@@ -78,7 +79,7 @@ var Link = class {
       }
       if (reply.failure) return host.failed(reply.failure);
       this.#revision = reply.state.revision;
-      if (reply.id === this.#lastRequest) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
+      if (this.isLatest(reply)) this.#quickest = Math.min(this.#quickest, performance.now() - this.#sentAt);
       const buffers = views.map(
         (v) => new Uint8Array(
           /** @type {ArrayBuffer} */
@@ -113,6 +114,10 @@ var Link = class {
   /** The last of `pending` that is of this type. @param {string} type @param {(action: Action) => boolean} test */
   lastPending(type, test = () => true) {
     return this.pending.findLast((action) => action.type === type && test(action));
+  }
+  /** Whether no request has left since the one that this answers. @param {Reply} reply */
+  isLatest(reply) {
+    return reply.id === this.#lastRequest;
   }
   /** @param {Action} action */
   act(action) {
@@ -189,13 +194,13 @@ var Link = class {
     this.#sent = Math.max(0, this.#sent - applied);
     this.acknowledged = reply.ack;
     this.#lastReply = reply.id;
-    this.#settled = reply.settled && reply.id === this.#lastRequest && !this.#wanted;
+    this.#settled = reply.settled && this.isLatest(reply) && !this.#wanted;
     this.#patience = PATIENCE_MS;
     this.stalled = this.gone = false;
     if (reply.answer && reply.answer.id === this.#asked[0]?.question.id) {
       this.#asked.shift()?.resolve([reply.answer.value, buffers[reply.tiles.length]]);
     }
-    if (reply.id === this.#lastRequest) {
+    if (this.isLatest(reply)) {
       this.#sent = 0;
       if (this.#wanted) this.#send();
       else if (reply.again !== null) this.#after(reply.again, () => this.#send());
@@ -205,6 +210,61 @@ var Link = class {
     this.#host.changed();
   }
 };
+
+// js/errands.js
+var AGAIN_MS = 80;
+var PATIENCE_MS2 = 5e3;
+var Errands = class {
+  /** @type {Map<string, (reply: ErrandReply) => void>} */
+  #waiting = /* @__PURE__ */ new Map();
+  #model;
+  #signal;
+  /** @param {Model} model @param {AbortSignal} signal */
+  constructor(model, signal) {
+    this.#model = model;
+    this.#signal = signal;
+    const listener = (reply) => "errand" in reply && this.#waiting.get(reply.errand)?.(reply);
+    model.on("msg:custom", listener);
+    signal.addEventListener("abort", () => model.off("msg:custom", listener));
+  }
+  /** Asks until the answer is ready. @param {Errand} errand @returns {Promise<ErrandReply>} */
+  ask(errand) {
+    const id = uniqueId();
+    let [timer, patience] = [0, PATIENCE_MS2];
+    const send = () => {
+      if (this.#signal.aborted) return;
+      timer = setTimeout(send, patience);
+      patience *= 2;
+      try {
+        this.#model.send({ ...errand, errand: id });
+      } catch {
+      }
+    };
+    return new Promise((resolve) => {
+      this.#waiting.set(id, (reply) => {
+        clearTimeout(timer);
+        patience = PATIENCE_MS2;
+        if (reply.ready) {
+          this.#waiting.delete(id);
+          resolve(reply);
+        } else timer = setTimeout(send, AGAIN_MS);
+      });
+      send();
+    });
+  }
+};
+function keepUp(app, select2, task) {
+  let [running, done] = [false, ""];
+  async function run() {
+    const value = select2();
+    if (running || !value || JSON.stringify(value) === done) return;
+    [running, done] = [true, JSON.stringify(value)];
+    await task(value);
+    running = false;
+    run();
+  }
+  app.watch(select2, run);
+}
 
 // js/tiles.js
 var SIDE = 512;
@@ -224,9 +284,9 @@ var ARRAYS = {
 var spanOf = (plane, level) => (/^(labels|probability|uncertainty)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
 function placeOf(name, { rows, cols }) {
   const parts = name.split("/");
-  const [level, row, col] = parts.slice(3).map(Number);
+  const [level, row2, col] = parts.slice(3).map(Number);
   const [step, span] = [1 << level, spanOf(name, level)];
-  const [top, left] = [row * span, col * span];
+  const [top, left] = [row2 * span, col * span];
   return {
     plane: parts.slice(0, 3).join("/"),
     step,
@@ -246,9 +306,9 @@ function tileNames(plane, level, viewport) {
   const { top, left, bottom, right } = viewport.rows * viewport.cols <= SMALL ? whole : viewport.visible;
   const span = spanOf(plane, level);
   const names = [];
-  for (let row = Math.floor(top / span); row * span < bottom; row++) {
+  for (let row2 = Math.floor(top / span); row2 * span < bottom; row2++) {
     for (let col = Math.floor(left / span); col * span < right; col++) {
-      names.push(`${plane}/${level}/${row}/${col}`);
+      names.push(`${plane}/${level}/${row2}/${col}`);
     }
   }
   return names;
@@ -340,12 +400,12 @@ var Tiles = class {
     return [...others.sort((a, b) => b.step - a.step), ...held];
   }
   /** The finest tile held, and not pending, that has a pixel, and the pixel's place in it. @param {string} plane @param {Pixel} pixel */
-  find(plane, [row, col]) {
+  find(plane, [row2, col]) {
     for (let level = 0; level < 16; level++) {
       const span = spanOf(plane, level);
-      const tile = this.#held.get(`${plane}/${level}/${Math.floor(row / span)}/${Math.floor(col / span)}`);
+      const tile = this.#held.get(`${plane}/${level}/${Math.floor(row2 / span)}/${Math.floor(col / span)}`);
       if (tile && !tile.pending)
-        return { tile, at: (row - tile.top >> level) * tile.cols + (col - tile.left >> level) };
+        return { tile, at: (row2 - tile.top >> level) * tile.cols + (col - tile.left >> level) };
     }
     return null;
   }
@@ -393,15 +453,25 @@ var Viewport = class {
     this.fitted = true;
   }
   /** Bring a pixel as near the middle as leaves no more of the stage bare. @param {Pixel} pixel @param {number} scale */
-  centre([row, col], scale2) {
+  centre([row2, col], scale2) {
     const offset = (at, pixels, room) => {
       const spare = room - pixels * scale2;
       return spare > 0 ? spare / 2 : clamp(room / 2 - (at + 0.5) * scale2, spare, 0);
     };
     this.scale = scale2;
     this.x = offset(col, this.cols, this.width);
-    this.y = offset(row, this.rows, this.height);
+    this.y = offset(row2, this.rows, this.height);
     this.fitted = false;
+  }
+  /** The point in the middle of the stage, and the scale; null while fitted. @returns {Place} */
+  get place() {
+    const { width, height, x, y, scale: scale2 } = this;
+    return this.fitted ? null : [(height / 2 - y) / scale2, (width / 2 - x) / scale2, scale2];
+  }
+  set place(place) {
+    if (!place) return;
+    const [row2, col, scale2] = place;
+    Object.assign(this, { scale: scale2, x: this.width / 2 - col * scale2, y: this.height / 2 - row2 * scale2, fitted: false });
   }
   /** @param {number} dx @param {number} dy */
   pan(dx, dy) {
@@ -422,12 +492,12 @@ var Viewport = class {
     return [Math.floor((y - this.y) / this.scale), Math.floor((x - this.x) / this.scale)];
   }
   /** The centre of a pixel on the stage. @param {Pixel} pixel @returns {[number, number]} */
-  pointOf([row, col]) {
-    return [this.x + (col + 0.5) * this.scale, this.y + (row + 0.5) * this.scale];
+  pointOf([row2, col]) {
+    return [this.x + (col + 0.5) * this.scale, this.y + (row2 + 0.5) * this.scale];
   }
   /** @param {Pixel} pixel */
-  holds([row, col]) {
-    return row >= 0 && col >= 0 && row < this.rows && col < this.cols;
+  holds([row2, col]) {
+    return row2 >= 0 && col >= 0 && row2 < this.rows && col < this.cols;
   }
   /** The image's pixels that are on the stage; `bottom` and `right` are one past the last. */
   get visible() {
@@ -444,6 +514,7 @@ var Viewport = class {
 
 // js/app.js
 var LARGEST_RADIUS = 200;
+var LINK_FAILURE = "link";
 var App = class {
   /** @type {State | null} */
   state = null;
@@ -478,10 +549,6 @@ var App = class {
   opacity = 0.45;
   /** Class values. @type {number[]} */
   hidden = [];
-  /** @type {number[]} */
-  channels = [];
-  /** Black and white, where 0 and 1 are each channel's starting ones. @type {[number, number]} */
-  contrast = [0, 1];
   help = false;
   /** Whether the question before starting over is up. */
   confirming = false;
@@ -497,8 +564,12 @@ var App = class {
   doubt = null;
   viewport = new Viewport();
   tiles = new Tiles();
-  /** @type {(() => void)[]} */
-  #watchers = [];
+  /** @type {Set<() => void>} */
+  #watchers = /* @__PURE__ */ new Set();
+  /** By the kind of image. @type {Map<string, Channel[]>} */
+  #looks = /* @__PURE__ */ new Map();
+  /** The display as it was last sent, and as the kernel has it. */
+  #displays = { sent: "", heard: "" };
   #frame = 0;
   #fetched = "";
   /** The tiles named in the last request. @type {View["tiles"]} */
@@ -506,6 +577,7 @@ var App = class {
   /** @param {Model} model @param {AbortSignal} signal */
   constructor(model, signal) {
     this.signal = signal;
+    this.errands = new Errands(model, signal);
     this.link = new Link(
       model,
       {
@@ -513,13 +585,28 @@ var App = class {
         receive: (reply, buffers) => this.#receive(reply, buffers),
         // An answer is drawn at once, and a new action marks the view as busy at once.
         changed: () => this.#update(),
-        failed: (error) => this.tell(String(error), "error")
+        failed: (error) => this.tell(String(error), "error", LINK_FAILURE)
       },
       signal
     );
   }
+  /** The classes, counting additions and deletions that the kernel has not had yet. */
   get classes() {
-    return this.state?.classes ?? [];
+    let classes = this.state?.classes ?? [];
+    for (const action of this.link.pending) {
+      if (action.type === "delete_class") classes = classes.filter(({ value }) => value !== action.value);
+      if (action.type !== "add_class") continue;
+      const entry = (
+        /** @type {LabelClass} */
+        action.entry
+      );
+      classes = [...classes.filter(({ value }) => value !== entry.value), entry].sort((a, b) => a.value - b.value);
+    }
+    return classes;
+  }
+  /** The class that `addClass` would add, if there is room for one. */
+  get nextClass() {
+    return this.state?.nextClasses.find(({ value }) => !this.classes.some((entry) => entry.value === value));
   }
   /** The image that the user has last gone to, whether or not the kernel has heard yet. */
   get index() {
@@ -529,6 +616,10 @@ var App = class {
   get shape() {
     return this.tool === "region" ? this.regionShape : this.tool;
   }
+  /** Whether the tool has a size. */
+  get brushing() {
+    return ["brush", "airbrush", "eraser"].includes(this.tool);
+  }
   /** Whether the image on show has a region. */
   get masked() {
     return this.state?.layers.includes("outside") ?? false;
@@ -536,12 +627,23 @@ var App = class {
   get selected() {
     return this.classes.find((entry) => entry.value === this.value) ?? null;
   }
-  /** The black and white point of each channel shown. @returns {[number, number][]} */
-  get ranges() {
-    return this.channels.map((channel) => {
-      const [low, high] = this.image?.ranges[channel] ?? [0, 1];
-      return [low + this.contrast[0] * (high - low), low + this.contrast[1] * (high - low)];
-    });
+  /** How each channel of the image is shown. */
+  get looks() {
+    return this.#looks.get(this.image?.kind ?? "") ?? [];
+  }
+  /** The channels in the picture's tiles: those that are on, or else the first. */
+  get channels() {
+    const on = this.looks.flatMap((look, index) => look.on ? [index] : []);
+    return on.length ? on : [0];
+  }
+  /** @returns {Display} */
+  get display() {
+    const { overlay, opacity, outlined, hidden } = this;
+    return { channels: this.looks, overlay, opacity, outlined, hidden };
+  }
+  /** A channel's black and white point. @param {number} channel @returns {Range} */
+  rangeOf(channel) {
+    return this.looks[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
   }
   /** The name and level of each layer's tiles. */
   get planes() {
@@ -577,12 +679,22 @@ var App = class {
       seen = now;
       apply(value);
     };
-    this.#watchers.push(watcher);
+    this.#watchers.add(watcher);
     watcher();
+  }
+  /** Returns a function that drops the watchers that `build` adds. @param {() => void} build */
+  scope(build) {
+    const before = new Set(this.#watchers);
+    build();
+    const added = [...this.#watchers].filter((watcher) => !before.has(watcher));
+    return () => {
+      for (const watcher of added) this.#watchers.delete(watcher);
+    };
   }
   /** Change what the view shows; the page follows in the next frame. @param {Partial<App>} changes */
   set(changes = {}) {
     Object.assign(this, changes);
+    this.#followClasses();
     this.#frame ||= requestAnimationFrame(() => this.#update());
   }
   /** Change the project. @param {Action} action */
@@ -590,10 +702,10 @@ var App = class {
     this.link.act(action);
     this.link.push();
   }
-  /** @param {string} text @param {Notice["kind"]} kind */
-  tell(text, kind = "info") {
+  /** The message lasts until the project or the image changes. @param {string} text @param {Notice["kind"]} kind */
+  tell(text, kind = "info", id = uniqueId()) {
     this.set({
-      notices: [...this.notices.filter((n) => n.text !== text).slice(-1), { id: uniqueId(), kind, text }]
+      notices: [...this.notices.filter((n) => n.text !== text && n.id !== id).slice(-1), { id, kind, text }]
     });
   }
   fit() {
@@ -617,6 +729,17 @@ var App = class {
   /** @param {Mode} mode */
   toggleMode(mode) {
     this.set({ mode: this.mode === mode && this.overlay ? "labels" : mode, overlay: true });
+  }
+  addClass() {
+    const entry = this.nextClass;
+    if (!entry) return;
+    this.set({ value: entry.value, hidden: this.hidden.filter((value) => value !== entry.value) });
+    this.act({ type: "add_class", entry });
+  }
+  /** @param {Channel[]} looks */
+  setLooks(looks) {
+    if (this.image) this.#looks.set(this.image.kind, looks);
+    this.set();
   }
   /** @param {number} value */
   toggleHidden(value) {
@@ -642,8 +765,19 @@ var App = class {
     cancelAnimationFrame(this.#frame);
     this.#frame = 0;
     if (this.signal.aborted) return;
+    this.#followClasses();
     if (this.#fetched !== this.#needs()) this.link.refresh();
     for (const watcher of this.#watchers) watcher();
+  }
+  /** A shape in the making has the selected class, and goes when its class goes. */
+  #followClasses() {
+    const { classes, draft } = this;
+    if (!this.selected) this.value = classes[0]?.value ?? 0;
+    const exists = (value) => classes.some((entry) => entry.value === value);
+    this.hidden = this.hidden.filter(exists);
+    if (!draft?.paint) return;
+    if (exists(draft.paint.value)) draft.paint = this.selected;
+    else this.draft = null;
   }
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   #wanted() {
@@ -654,7 +788,7 @@ var App = class {
     return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
   }
   #needs() {
-    return this.#wanted().join();
+    return JSON.stringify([this.#wanted(), this.display]);
   }
   /** @returns {View} */
   #view() {
@@ -664,7 +798,10 @@ var App = class {
       const version = this.tiles.get(name)?.version ?? null;
       if (version === null || !name.startsWith("picture")) this.#requested[name] = version;
     }
+    if (JSON.stringify(this.display) !== this.#displays.sent)
+      this.#displays = { sent: JSON.stringify(this.display), heard: "" };
     return {
+      display: this.#displays.sent === this.#displays.heard ? null : this.display,
       image: this.image?.index ?? null,
       slice: this.slice,
       tiles: this.#requested,
@@ -674,7 +811,12 @@ var App = class {
   /** @param {Reply} reply @param {Uint8Array<ArrayBuffer>[]} buffers */
   async #receive(reply, buffers) {
     const { state, viewport } = this;
+    if (this.link.isLatest(reply)) this.#displays.heard = this.#displays.sent;
     if (reply.image !== void 0) this.#show(reply.image);
+    if (reply.resume && !state) {
+      const { zoom, ...style } = reply.resume;
+      Object.assign(this, style).viewport.place = zoom;
+    }
     const mine = reply.tiles.map((header, i) => ({ header, packed: buffers[i] }));
     await Promise.all(
       mine.filter(({ header }) => header[0].split("/")[1] === String(this.image?.index)).map(({ header, packed: packed2 }) => this.tiles.put(header, packed2, viewport))
@@ -685,13 +827,13 @@ var App = class {
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
       this.doubt = null;
+      this.notices = [];
     }
+    this.notices = this.notices.filter(({ id }) => id !== LINK_FAILURE);
     this.state = reply.state;
     this.names = reply.names ?? this.names;
     this.slice = reply.slice ?? this.slice;
     this.summary = reply.summary ?? null;
-    const added = state ? this.classes.filter((c) => !state.classes.some((old) => old.value === c.value)) : [];
-    this.value = (added.length === 1 ? added[0] : this.selected ?? this.classes[0])?.value ?? 0;
     for (const error of reply.errors) this.tell(error, "error");
   }
   /** @param {ImageInfo | null} image */
@@ -699,9 +841,7 @@ var App = class {
     if (image?.index === this.image?.index) return;
     if (image) this.pictures.set(image.index, image.picture);
     const [slices, rows, cols] = image?.extent ?? [1, 1, 1];
-    if (image && image.channels.length !== this.image?.channels.length) {
-      this.channels = [0, 1, 2].slice(0, image.channels.length);
-    }
+    if (image && !this.#looks.has(image.kind)) this.#looks.set(image.kind, image.looks);
     if (image && !this.state) this.radius = clamp(Math.round(Math.max(rows, cols) / 150), 0, LARGEST_RADIUS);
     this.viewport.show(rows, cols);
     Object.assign(this, {
@@ -744,10 +884,12 @@ var ICONS = {
   previous: "M12 5l-5 5 5 5",
   next: "M8 5l5 5-5 5",
   check: "M4 10.5l4 4 8-9",
+  more: "M4.5 9.4v1.2M10 9.4v1.2M15.5 9.4v1.2M4 10h1M9.5 10h1M15 10h1",
   close: "M5.5 5.5l9 9M14.5 5.5l-9 9"
 };
 
 // js/dom.js
+var CARD_PX = 360;
 function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
@@ -756,19 +898,23 @@ function el(tag, attributes = {}, ...children) {
 }
 var box = (name, ...children) => el("div", { class: `jsg-${name}` }, ...children);
 var group = (label, ...children) => el("div", { class: "jsg-group", role: "group", "aria-label": label }, ...children);
-function icon(name) {
+function svgPath(viewBox) {
   const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("viewBox", "0 0 20 20");
+  svg.setAttribute("viewBox", viewBox);
   svg.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name]);
   svg.append(path);
+  return [svg, path];
+}
+function icon(name) {
+  const [svg, path] = svgPath("0 0 20 20");
+  path.setAttribute("d", ICONS[name]);
   return svg;
 }
 function button(app, { label, icon: name, text = !name, tip = label, click, pressed, enabled }) {
   const element = el("button", { type: "button", "aria-label": label, title: tip });
   if (name) element.append(icon(name));
   if (text) element.append(el("span", {}, label));
-  element.addEventListener("click", click);
+  element.addEventListener("click", () => (enabled?.() ?? true) && click());
   if (pressed) app.watch(pressed, (on) => element.setAttribute("aria-pressed", String(on)));
   if (enabled) app.watch(enabled, (on) => element.setAttribute("aria-disabled", String(!on)));
   return element;
@@ -780,6 +926,18 @@ function slider(app, { label, range: [min, max, step], get, set }) {
     input.valueAsNumber = value;
   });
   return input;
+}
+function select(app, { label, options, get, set }) {
+  const element = el("select", { "aria-label": label, title: label });
+  element.addEventListener("change", () => set(options()[element.selectedIndex][1]));
+  app.watch(options, (all) => element.replaceChildren(...all.map(([text]) => el("option", {}, text))));
+  app.watch(
+    () => [options().findIndex(([, value]) => value === get()), options().join()],
+    ([index]) => {
+      element.selectedIndex = Number(index);
+    }
+  );
+  return element;
 }
 function live(app, name, get) {
   const element = el("span", { class: `jsg-${name}` });
@@ -798,17 +956,23 @@ var field = (label, ...controls) => box("field", el("span", {}, label), ...contr
 function popover(app, options, ...children) {
   const card = el(
     "div",
-    { class: "jsg-card", popover: "auto", role: "dialog", "aria-label": options.label },
+    { class: "jsg-card", popover: "auto", role: "dialog", "aria-label": options.label, tabindex: -1 },
     ...children
   );
   const opener = button(app, { ...options, click() {
   } });
   opener.popoverTargetElement = card;
   card.addEventListener("beforetoggle", () => {
-    const { right, bottom } = opener.getBoundingClientRect();
-    card.style.setProperty("--right", `${right}px`);
-    card.style.setProperty("--top", `${bottom + 4}px`);
+    const { right, top, bottom } = opener.getBoundingClientRect();
+    const [above, below] = [top, innerHeight - bottom];
+    const place = below >= Math.min(above, CARD_PX) ? `top:${bottom + 4}px` : `bottom:${innerHeight - top + 4}px`;
+    card.style.cssText = `--right:${right}px;${place};max-height:${(place[0] === "t" ? below : above) - 12}px`;
+    app.set();
   });
+  card.addEventListener(
+    "toggle",
+    () => card.matches(":popover-open:not(:focus-within)") && card.focus({ preventScroll: true })
+  );
   return { card, opener, element: box("opener", opener, card) };
 }
 
@@ -916,9 +1080,56 @@ function classBar(app) {
       element.lastElementChild?.setAttribute("title", tip);
     })
   );
-  const add = button(app, { label: "Add class", icon: "add", click: () => app.act({ type: "add_class" }) });
+  app.watch(
+    () => app.classes.findIndex(({ value }) => value === app.value),
+    (place) => {
+      const { offsetTop = 0, offsetHeight = 0 } = (
+        /** @type {HTMLElement} */
+        chips.children[place] ?? {}
+      );
+      chips.scrollTop = clamp(chips.scrollTop, offsetTop + offsetHeight - chips.clientHeight, offsetTop);
+    }
+  );
+  const add = button(app, {
+    label: "Add class",
+    icon: "add",
+    click: () => app.addClass(),
+    enabled: () => !!app.nextClass
+  });
   const scope = when(app, () => (app.image?.extent[0] ?? 1) > 1, el("span", { class: "jsg-size" }, "% of this slice"));
   return el("div", { class: "jsg-bar jsg-classes" }, chips, scope, box("group", add, edit));
+}
+
+// js/focus.js
+function keepFocus(app, root) {
+  let last = null;
+  const usable = () => last?.checkVisibility({ visibilityProperty: true }) && !last.matches(":disabled");
+  function rescue() {
+    if (last && last !== root && !usable()) root.focus({ preventScroll: true });
+  }
+  root.addEventListener("focusin", (event) => {
+    last = /** @type {HTMLElement} */
+    event.target;
+  });
+  root.addEventListener("focusout", ({ target, relatedTarget }) => {
+    if (relatedTarget) last = null;
+    queueMicrotask(() => {
+      if (last === target && usable()) last = null;
+      rescue();
+    });
+  });
+  root.addEventListener("toggle", rescue, true);
+  app.watch(rescue, () => {
+  });
+  root.addEventListener("mousedown", (event) => {
+    const target = (
+      /** @type {Element} */
+      event.target
+    );
+    if (target.closest("input, select, label, .jsg-text")) return;
+    event.preventDefault();
+    (target.closest("[data-keys]") ?? root).focus({ preventScroll: true });
+  });
 }
 
 // js/colors.js
@@ -977,7 +1188,7 @@ function marksColouring(classes) {
         if (!value) continue;
         const col = i % cols;
         const inner = (col === 0 || values[i - 1] === value) && (col === cols - 1 || values[i + 1] === value) && (values[i - cols] ?? value) === value && (values[i + cols] ?? value) === value;
-        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.55;
+        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.3;
       }
     }
   };
@@ -1002,20 +1213,20 @@ function planesOf(tile, dtype, channels2) {
   const planes = Array.from({ length: channels2 }, (_, i) => values.subarray(i * size, (i + 1) * size));
   return { planes, valid: valid.length ? valid : null };
 }
-function pictureColouring(dtype, ranges) {
+function pictureColouring(dtype, channels2) {
   return {
-    id: ranges.join(),
+    id: JSON.stringify(channels2),
     paint(tile, { data: out }) {
-      const { planes, valid } = planesOf(tile, dtype, ranges.length);
-      const sources = [
-        [0, 0, 0],
-        [0, 1, 0],
-        [0, 1, 2]
-      ][ranges.length - 1];
-      sources.forEach((source, component) => {
-        const [values, [black, white]] = [planes[source], ranges[source]];
-        const gain = 255 / (white - black || Number.MIN_VALUE);
-        for (let i = 0; i < values.length; i++) out[4 * i + component] = (values[i] - black) * gain;
+      const { planes, valid } = planesOf(tile, dtype, channels2.length);
+      channels2.forEach(({ color, range: [black, white] }, channel) => {
+        const [values, gain] = [planes[channel], 1 / (white - black || Number.MIN_VALUE)];
+        rgbOf(color).forEach((most, component) => {
+          if (!most) return;
+          for (let i = 0; i < values.length; i++) {
+            const level = (values[i] - black) * gain;
+            if (level > 0) out[4 * i + component] += level < 1 ? level * most : most;
+          }
+        });
       });
       for (let i = 0; i < planes[0].length; i++) out[4 * i + 3] = !valid || valid[i] ? 255 : 0;
     }
@@ -1033,55 +1244,6 @@ function coloured(tile, colouring) {
 }
 
 // js/footer.js
-var REACHES = {
-  auto: "Let the strokes decide",
-  near: "Only what is near the strokes, such as one object",
-  everywhere: "Whatever looks like the strokes, such as all cells"
-};
-var chosen = (app, name) => app.link.lastPending("configure", (action) => action.name === name)?.value ?? app.state?.[name];
-function configure(app, name, value) {
-  const { unsent } = app.link;
-  if (unsent?.type === "configure" && unsent.name === name) unsent.value = value;
-  else app.link.act({ type: "configure", name, value });
-  app.set();
-}
-function settingsBar(app) {
-  const smoothness = () => Number(chosen(app, "smoothness") ?? 1);
-  const input = slider(app, {
-    label: "Smoothness",
-    range: [-17, 16, 1],
-    get: () => Math.max(-17, Math.round(4 * Math.log2(smoothness()))),
-    set: (step) => configure(app, "smoothness", step < -16 ? 0 : Number((2 ** (step / 4)).toPrecision(2)))
-  });
-  const reaches = Object.entries(REACHES).map(([reach, tip]) => {
-    const element = button(app, {
-      label: reach[0].toUpperCase() + reach.slice(1),
-      tip,
-      click: () => configure(app, "reach", reach),
-      pressed: () => chosen(app, "reach") === reach
-    });
-    app.watch(
-      () => chosen(app, "reach") === "auto" && app.summary?.reach === reach,
-      (picked) => {
-        element.classList.toggle("jsg-picked", picked);
-        element.title = picked ? `${tip}. Auto chose this` : tip;
-        element.setAttribute("aria-current", String(picked));
-      }
-    );
-    return element;
-  });
-  return el(
-    "div",
-    { class: "jsg-bar jsg-settings" },
-    group(
-      "Smoothing",
-      el("span", {}, "Smoothness"),
-      input,
-      live(app, "size", () => smoothness() ? `×${smoothness()}` : "none")
-    ),
-    group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))
-  );
-}
 function classesAt(app, pixel) {
   const found = app.tiles.find(app.planes.labels.plane, pixel);
   if (!found) return "";
@@ -1239,7 +1401,7 @@ function imageBar(app) {
     pressed: () => isFlagged(app, "skip")
   });
   const bar = box(
-    "bar",
+    "bar jsg-images",
     button(app, {
       label: "Previous image",
       icon: "previous",
@@ -1261,66 +1423,124 @@ function imageBar(app) {
   return when(app, () => count() > 1, bar);
 }
 
-// js/display.js
-function select(app, label, options, get, set) {
-  const element = el("select", { "aria-label": label, title: label });
-  element.addEventListener("change", () => set(Number(element.value)));
-  app.watch(
-    () => ({ choices: options(), chosen: get() }),
-    ({ choices, chosen: chosen2 }) => {
-      element.replaceChildren(...choices.map(([value, name]) => el("option", { value }, name)));
-      element.value = String(chosen2);
-    }
-  );
-  return element;
-}
-function channels(app) {
-  const COMPOSITE = -1;
-  const names = () => [...app.image?.channels.entries() ?? []];
-  const choice2 = select(
-    app,
-    "Channel",
-    () => [[COMPOSITE, app.image?.color === "rgb" ? "Colour" : "Composite"], ...names()],
-    () => app.channels.length > 1 ? COMPOSITE : app.channels[0],
-    (value) => app.set({ channels: value === COMPOSITE ? [0, 1, 2].slice(0, names().length) : [value] })
-  );
-  const components = ["Red", "Green", "Blue"].map(
-    (color, i) => select(
-      app,
-      `${color} channel`,
-      names,
-      () => app.channels[i],
-      (value) => app.set({ channels: app.channels.with(i, value) })
-    )
-  );
-  const mixable = () => app.channels.length === 3 && (names().length > 3 || app.image?.color !== "rgb");
-  return [
-    when(app, () => names().length > 1, field("Channel", choice2)),
-    when(app, mixable, field("R, G, B", ...components))
-  ];
-}
-function contrast(app, label, end) {
-  const set = (value) => app.set({ contrast: (
-    /** @type {[number, number]} */
-    app.contrast.with(end, value)
-  ) });
-  const number = el("input", { type: "number", step: "any", "aria-label": `${label} value` });
-  number.addEventListener("change", () => {
-    const [low, high] = app.image?.ranges[app.channels[0]] ?? [0, 1];
-    if (Number.isFinite(number.valueAsNumber)) set((number.valueAsNumber - low) / (high - low));
+// js/histogram.js
+var GRIP_PX = 8;
+var rounded = (value) => Math.abs(value) >= 1e4 ? Math.round(value) : Number(value.toPrecision(5));
+function histogram(app, { bars, range, set, pick, height = (count) => count }) {
+  const [svg, path] = svgPath("0 0 1 1");
+  svg.setAttribute("preserveAspectRatio", "none");
+  const band = box("band");
+  const element = box("histogram", svg, band);
+  const ends = () => bars()?.ends ?? [0, 1];
+  const along = (value) => clamp((value - ends()[0]) / (ends()[1] - ends()[0]), 0, 1);
+  app.watch(bars, (shown) => {
+    const heights = shown?.counts.map(height) ?? [];
+    const [top, width] = [Math.max(...heights) || 1, 1 / heights.length];
+    path.setAttribute("d", `M0 1${heights.map((h) => `V${1 - (h && Math.max(0.04, h / top))}h${width}`).join("")}V1z`);
   });
   app.watch(
-    () => app.ranges[0]?.[end] ?? 0,
-    (value) => {
-      number.value = String(Number(value.toPrecision(5)));
+    () => range()?.map(along),
+    (shown) => {
+      band.hidden = !shown;
+      if (shown) band.style.cssText = `left:${100 * Math.min(...shown)}%;right:${100 - 100 * Math.max(...shown)}%`;
     }
   );
-  const range = (
-    /** @type {[number, number, number]} */
-    end ? [0, 2, 0.01] : [-1, 1, 0.01]
-  );
-  return field(label, slider(app, { label: `${label} point`, range, get: () => app.contrast[end], set }), number);
+  element.addEventListener("pointerdown", (down) => {
+    const { left, width } = element.getBoundingClientRect();
+    const [low, high] = ends();
+    const valueAt = ({ clientX }) => low + clamp((clientX - left) / width, 0, 1) * (high - low);
+    const now = range();
+    const gaps = now?.map((end) => Math.abs(left + along(end) * width - down.clientX)) ?? [];
+    const gripped = now && (!pick || Math.min(...gaps) <= GRIP_PX);
+    const fixed = gripped ? now[gaps[0] <= gaps[1] ? 1 : 0] : valueAt(down);
+    let dragged = false;
+    const move = (event) => {
+      dragged ||= !pick || Math.abs(event.clientX - down.clientX) > 3;
+      const value = valueAt(event);
+      if (dragged && value !== fixed) set([Math.min(fixed, value), Math.max(fixed, value)]);
+    };
+    element.setPointerCapture(down.pointerId);
+    element.onpointermove = move;
+    element.onlostpointercapture = () => {
+      element.onpointermove = null;
+      if (!dragged) pick?.(valueAt(down));
+    };
+    move(down);
+  });
+  return element;
 }
+function numberField(app, label, get, set) {
+  const input = el("input", { type: "number", step: "any", "aria-label": label, title: label });
+  const show = () => {
+    const value = get();
+    input.value = value === void 0 ? "" : String(rounded(value));
+  };
+  input.addEventListener("change", () => Number.isFinite(input.valueAsNumber) ? set(input.valueAsNumber) : show());
+  app.watch(get, show);
+  return input;
+}
+
+// js/channels.js
+function row(app, index, name, bars) {
+  const look = () => app.looks[index];
+  const range = () => app.rangeOf(index);
+  const set = (change) => app.setLooks(app.looks.with(index, { ...look(), ...change }));
+  const on = el("input", { type: "checkbox", "aria-label": name });
+  const color = el("input", { type: "color", "aria-label": `Colour of ${name}`, title: "Colour" });
+  on.addEventListener("change", () => set({ on: on.checked }));
+  color.addEventListener("input", () => set({ color: color.value }));
+  const [black, white] = ["Black", "White"].map(
+    (label2, end) => numberField(
+      app,
+      `${label2} point of ${name}`,
+      () => range()[end],
+      (value) => set({ range: (
+        /** @type {Range} */
+        range().with(end, value)
+      ) })
+    )
+  );
+  const plot = histogram(app, { bars, range, set: (ends) => set({ range: ends }), height: Math.log1p });
+  const label = el("label", {}, on, el("span", {}, name));
+  const element = box("channel", box("field", color, label), box("field", black, plot, white));
+  app.watch(look, (shown) => {
+    if (!shown) return;
+    [on.checked, color.value] = [shown.on, shown.color];
+    element.style.setProperty("--color", shown.color);
+    element.classList.toggle("jsg-off", !shown.on);
+  });
+  return element;
+}
+function channels(app, open) {
+  let histograms = [];
+  const rows = el("div", { class: "jsg-channels", role: "group", "aria-label": "Channels" });
+  let drop = () => {
+  };
+  app.watch(
+    () => open() ? app.image?.channels : null,
+    (names) => {
+      drop();
+      drop = app.scope(() => rows.replaceChildren(...(names ?? []).map((n, i) => row(app, i, n, () => histograms[i]))));
+    }
+  );
+  keepUp(
+    app,
+    () => open() && app.image ? { type: "histograms", image: app.image.index } : null,
+    async (errand) => {
+      histograms = /** @type {Histogram[] | null} */
+      (await app.errands.ask(errand)).value ?? [];
+      app.set();
+    }
+  );
+  const reset = button(app, {
+    label: "Reset contrast",
+    tip: "Let each image choose its black and white points again",
+    click: () => app.setLooks(app.looks.map((look) => ({ ...look, range: null })))
+  });
+  return [rows, box("actions", reset)];
+}
+
+// js/display.js
 function display(app) {
   const styles = ["Filled", "Outlined"].map(
     (label, i) => button(app, {
@@ -1335,19 +1555,20 @@ function display(app) {
     get: () => app.opacity,
     set: (value) => app.set({ opacity: value })
   });
-  return popover(
-    app,
-    { label: "Display", icon: "display", tip: "Overlay style, channels and contrast" },
+  const { card, element } = popover(app, {
+    label: "Display",
+    icon: "display",
+    tip: "Overlay style, channels and contrast"
+  });
+  card.append(
     field("Overlay", box("switch", ...styles)),
     field("Opacity", opacity),
     el("hr"),
-    ...channels(app),
-    contrast(app, "Black", 0),
-    contrast(app, "White", 1),
-    field("", button(app, { label: "Reset contrast", click: () => app.set({ contrast: [0, 1] }) })),
+    ...channels(app, () => card.matches(":popover-open")),
     el("hr"),
     live(app, "note", () => app.image?.reading ?? "")
-  ).element;
+  );
+  return element;
 }
 
 // js/files.js
@@ -1359,7 +1580,9 @@ async function download(app, what) {
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
   if (!name) return;
   const href = URL.createObjectURL(new Blob([data]));
-  el("a", { href, download: String(name) }).click();
+  const link = document.body.appendChild(el("a", { href, download: String(name), hidden: "" }));
+  link.click();
+  link.remove();
   setTimeout(() => URL.revokeObjectURL(href), 6e4);
 }
 function base64(blob) {
@@ -1408,124 +1631,14 @@ function files(app) {
   return menu.element;
 }
 
-// js/toolbar.js
-var TOOLS = [
-  { tool: "brush", key: "B", label: "Brush" },
-  { tool: "airbrush", key: "A", label: "Airbrush", tip: "marks a scatter of pixels" },
-  { tool: "eraser", key: "E", label: "Eraser" },
-  { tool: "polygon", key: "G", label: "Polygon", tip: "click the corners, then the first one again" },
-  { tool: "rectangle", key: "R", label: "Rectangle" },
-  { tool: "accept", key: "W", label: "Accept region", tip: "click a predicted region to turn it into marks" },
-  { tool: "region", key: "M", label: "Mask", tip: "draw the region to segment and measure" },
-  { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" }
-];
-function toggleFullscreen(root) {
-  if (root.matches(":fullscreen")) document.exitFullscreen();
-  else root.requestFullscreen();
-}
-function historyButton(app, type, label, keys) {
-  const element = button(app, {
-    label,
-    icon: type,
-    click: () => app.act({ type }),
-    enabled: () => !!app.state?.[type]
-  });
-  app.watch(
-    () => [label, app.state?.[type], `(${keys})`].filter(Boolean).join(" "),
-    (tip) => element.setAttribute("title", tip)
-  );
-  return element;
-}
-function toolbar(app, root) {
-  const tools = TOOLS.map(
-    ({ tool, key, label, tip }) => button(app, {
-      label,
-      icon: tool,
-      tip: `${label} (${key})${tip ? `: ${tip}` : ""}`,
-      click: () => app.set({ tool, draft: null }),
-      pressed: () => app.tool === tool
-    })
-  );
-  const size = slider(app, {
-    label: "Brush size",
-    range: [0, Math.log2(LARGEST_RADIUS + 1), 0.01],
-    get: () => Math.log2(app.radius + 1),
-    set: (value) => app.set({ radius: Math.round(2 ** value) - 1 })
-  });
-  const views = [
-    button(app, {
-      label: "Overlay",
-      icon: "eye",
-      tip: "Show the overlay (S)",
-      click: () => app.set({ overlay: !app.overlay }),
-      pressed: () => app.overlay
-    }),
-    button(app, {
-      label: "Probability",
-      icon: "probability",
-      tip: "Probability of the selected class (P)",
-      click: () => app.toggleMode("probability"),
-      pressed: () => app.mode === "probability"
-    }),
-    button(app, {
-      label: "Uncertainty",
-      icon: "uncertainty",
-      tip: "Uncertainty (U)",
-      click: () => app.toggleMode("uncertainty"),
-      pressed: () => app.mode === "uncertainty"
-    }),
-    button(app, {
-      label: "Jump to doubt",
-      icon: "doubt",
-      tip: "Jump to the most doubtful region (J)",
-      click: () => app.jumpToDoubt()
-    }),
-    display(app)
-  ];
-  const frame = [
-    button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: () => app.fit() }),
-    button(app, {
-      label: "Full screen",
-      icon: "fullscreen",
-      tip: "Full screen (Shift+F)",
-      click: () => toggleFullscreen(root)
-    }),
-    files(app),
-    button(app, {
-      label: "Help",
-      icon: "help",
-      tip: "Keys (?)",
-      click: () => app.set({ help: !app.help }),
-      pressed: () => app.help
-    })
-  ];
-  return el(
-    "div",
-    { class: "jsg-bar jsg-toolbar" },
-    box(
-      "side",
-      group("Tools", ...tools),
-      group(
-        "Size",
-        size,
-        live(app, "size", () => `${2 * app.radius + 1} px`)
-      ),
-      group(
-        "History",
-        historyButton(app, "undo", "Undo", "Ctrl+Z"),
-        historyButton(app, "redo", "Redo", "Ctrl+Shift+Z")
-      )
-    ),
-    box("side", group("Views", ...views), group("Window", ...frame))
-  );
-}
-
 // js/tools.js
 var CLOSING_PX = 7;
+var DOUBLE_CLICK_MS = 500;
+var lastClicks = /* @__PURE__ */ new WeakMap();
 var distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 function newStroke(app, type, points, erase = false) {
   if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
-  const where = { image: app.image?.index ?? 0, slice: app.slice };
+  const where = { image: app.image?.index ?? 0, slice: app.slice, spared: erase ? app.hidden : [] };
   return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
 }
 function brush(app, start, erase) {
@@ -1570,8 +1683,8 @@ function rectangle(app, start, erase) {
   function move(pixels, even) {
     const sides = pixels[pixels.length - 1].map((at, axis) => at - start[axis]);
     const longest = Math.max(...sides.map(Math.abs));
-    const [row, col] = sides.map((side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * longest : side));
-    draft.points = [start, [start[0], col], [row, col], [row, start[1]], start];
+    const [row2, col] = sides.map((side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * longest : side));
+    draft.points = [start, [start[0], col], [row2, col], [row2, start[1]], start];
   }
   const cancel = () => app.set({ draft: null });
   const stray = () => draft.type === "region" && distance(start, draft.points[2]) * app.viewport.scale <= CLOSING_PX;
@@ -1617,24 +1730,158 @@ function dropCorner(app) {
   app.draft?.points.splice(-2, 1);
   app.set({ draft: app.draft && app.draft.points.length > 1 ? app.draft : null });
 }
+function isRepeat(app, pixel) {
+  const [last, time] = [lastClicks.get(app), performance.now()];
+  lastClicks.set(app, { pixel, time });
+  return !!last && time - last.time < DOUBLE_CLICK_MS && distance(pixel, last.pixel) * app.viewport.scale <= CLOSING_PX;
+}
 function accept(app, pixel) {
+  if (isRepeat(app, pixel)) return null;
+  app.set({ overlay: true });
   const { top, left, bottom, right } = app.viewport.visible;
   const action = {
     type: "accept",
     image: app.image?.index,
     slice: app.slice,
     pixel,
-    view: [top, left, bottom, right]
+    view: [top, left, bottom, right],
+    hidden: app.hidden
   };
   return { move() {
   }, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {
   } };
+}
+function undo(app) {
+  if (app.draft) dropCorner(app);
+  else app.act({ type: "undo" });
 }
 function begin(app, pixel, erase) {
   if (app.shape === "polygon") return polygon(app, pixel, erase);
   if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
   if (app.tool === "accept" && !erase) return accept(app, pixel);
   return brush(app, pixel, erase || app.tool === "eraser");
+}
+
+// js/toolbar.js
+var TOOLS = [
+  { tool: "brush", key: "B", label: "Brush" },
+  { tool: "airbrush", key: "A", label: "Airbrush", tip: "marks a scatter of pixels" },
+  { tool: "eraser", key: "E", label: "Eraser" },
+  { tool: "polygon", key: "G", label: "Polygon", tip: "click the corners, then the first one again" },
+  { tool: "rectangle", key: "R", label: "Rectangle" },
+  { tool: "accept", key: "W", label: "Accept region", tip: "click a predicted region to turn it into marks" },
+  { tool: "region", key: "M", label: "Mask", tip: "draw the region to segment and measure" },
+  { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" }
+];
+var resized = (radius, by) => clamp(radius + by * Math.max(1, Math.round(radius / 5)), 0, LARGEST_RADIUS);
+var RADII = [0];
+while (RADII[RADII.length - 1] < LARGEST_RADIUS) RADII.push(resized(RADII[RADII.length - 1], 1));
+function toggleFullscreen(root) {
+  if (root.matches(":fullscreen")) document.exitFullscreen();
+  else if (document.fullscreenEnabled) root.requestFullscreen();
+}
+function historyButton(app, type, label, keys) {
+  const element = button(app, {
+    label,
+    icon: type,
+    click: () => type === "undo" ? undo(app) : app.act({ type }),
+    enabled: () => !!app.state?.[type] || type === "undo" && (!!app.draft || app.link.pending.some(({ gesture }) => gesture))
+  });
+  app.watch(
+    () => [label, app.state?.[type], `(${keys})`].filter(Boolean).join(" "),
+    (tip) => element.setAttribute("title", tip)
+  );
+  return element;
+}
+function toolbar(app, root) {
+  const tools = TOOLS.map(
+    ({ tool, key, label, tip }) => button(app, {
+      label,
+      icon: tool,
+      tip: `${label} (${key})${tip ? `: ${tip}` : ""}`,
+      click: () => app.set({ tool, draft: null }),
+      pressed: () => app.tool === tool
+    })
+  );
+  const width = () => `${2 * app.radius + 1} px`;
+  const input = slider(app, {
+    label: "Brush size",
+    range: [0, RADII.length - 1, 1],
+    get: () => RADII.findLastIndex((radius) => radius <= app.radius),
+    set: (stop) => app.set({ radius: RADII[stop] })
+  });
+  app.watch(width, (text) => input.setAttribute("aria-valuetext", text));
+  const size = group("Size", input, live(app, "size", width));
+  app.watch(
+    () => app.brushing ? "" : "hidden",
+    (visibility) => size.style.setProperty("visibility", visibility)
+  );
+  const views = [
+    button(app, {
+      label: "Overlay",
+      icon: "eye",
+      tip: "Show the overlay (S)",
+      click: () => app.set({ overlay: !app.overlay }),
+      pressed: () => app.overlay
+    }),
+    button(app, {
+      label: "Probability",
+      icon: "probability",
+      tip: "Probability of the selected class (P)",
+      click: () => app.toggleMode("probability"),
+      pressed: () => app.mode === "probability"
+    }),
+    button(app, {
+      label: "Uncertainty",
+      icon: "uncertainty",
+      tip: "Uncertainty (U)",
+      click: () => app.toggleMode("uncertainty"),
+      pressed: () => app.mode === "uncertainty"
+    }),
+    button(app, {
+      label: "Jump to doubt",
+      icon: "doubt",
+      tip: "Jump to the most doubtful region (J)",
+      click: () => app.jumpToDoubt()
+    }),
+    display(app)
+  ];
+  const frame = [
+    button(app, { label: "Fit", icon: "fit", tip: "Fit the image (F)", click: () => app.fit() }),
+    when(
+      app,
+      () => document.fullscreenEnabled,
+      button(app, {
+        label: "Full screen",
+        icon: "fullscreen",
+        tip: "Full screen (Shift+F)",
+        click: () => toggleFullscreen(root)
+      })
+    ),
+    files(app),
+    button(app, {
+      label: "Help",
+      icon: "help",
+      tip: "Keys (?)",
+      click: () => app.set({ help: !app.help }),
+      pressed: () => app.help
+    })
+  ];
+  return el(
+    "div",
+    { class: "jsg-bar jsg-toolbar" },
+    box(
+      "side",
+      group("Tools", ...tools),
+      group(
+        "History",
+        historyButton(app, "undo", "Undo", "Ctrl+Z"),
+        historyButton(app, "redo", "Redo", "Ctrl+Shift+Z")
+      ),
+      size
+    ),
+    box("side", group("Views", ...views), group("Window", ...frame))
+  );
 }
 
 // js/keys.js
@@ -1661,6 +1908,7 @@ var HELP = [
       ["P", "Probability of the class"],
       ["U", "Uncertainty"],
       ["J", "Most doubtful region"],
+      ["Ctrl+S", "Save the notebook"],
       ["Esc", "Back to the notebook"]
     ]
   ],
@@ -1677,7 +1925,7 @@ var HELP = [
   ]
 ];
 function bindings(app, root) {
-  const resize = (by) => () => app.set({ radius: clamp(app.radius + by * Math.max(1, Math.round(app.radius / 5)), 0, LARGEST_RADIUS) });
+  const resize = (by) => () => app.set({ radius: resized(app.radius, by) });
   const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by);
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
@@ -1687,7 +1935,7 @@ function bindings(app, root) {
     "[": resize(-1),
     "]": resize(1),
     " ": () => app.set({ panning: true }),
-    "ctrl+z": () => app.draft ? dropCorner(app) : app.link.act({ type: "undo" }),
+    "ctrl+z": () => undo(app),
     "ctrl+shift+z": redo,
     "ctrl+y": redo,
     enter: () => closePolygon(app),
@@ -1734,7 +1982,7 @@ function backOut(app, root) {
     root.closest(".jp-Cell")?.focus({ preventScroll: true });
   }
 }
-function listenToKeys(app, root) {
+function listenToKeys(app, root, saveNotebook) {
   const keys = bindings(app, root);
   root.addEventListener("keydown", (event) => {
     event.stopPropagation();
@@ -1743,8 +1991,9 @@ function listenToKeys(app, root) {
       /** @type {Element} */
       event.target
     ];
-    const ownKey = target.matches("select, input:not([type=range], [type=color])") || target.matches("button, [type=color]") && [" ", "enter"].includes(key) || target.matches("[type=range]") && key.startsWith("arrow");
+    const ownKey = target.matches("select, [type=text], [type=number]") || target.matches("button, [type=color], [type=checkbox]") && [" ", "enter"].includes(key) || target.closest("[type=range], [data-keys]") && (key.startsWith("arrow") || key === " " && !target.matches("input"));
     if (key === "escape") backOut(app, root);
+    else if (key === "ctrl+s") saveNotebook(event);
     else if (key in keys && !ownKey) keys[key]();
     else return;
     event.preventDefault();
@@ -1753,14 +2002,6 @@ function listenToKeys(app, root) {
     if (event.key === " ") app.set({ panning: false });
   });
   root.addEventListener("focusout", () => app.set({ panning: false }));
-  root.addEventListener("mousedown", (event) => {
-    if (
-      /** @type {Element} */
-      event.target.closest("input, select, .jsg-text")
-    ) return;
-    event.preventDefault();
-    root.focus({ preventScroll: true });
-  });
 }
 function help(app) {
   const sections = HELP.map(
@@ -1774,11 +2015,13 @@ function help(app) {
     )
   );
   const close = button(app, { label: "Close help", icon: "close", click: () => app.set({ help: false }) });
-  return when(
-    app,
+  const attributes = { class: "jsg-help", role: "dialog", "aria-label": "Keys", tabindex: 0, "data-keys": "" };
+  const element = when(app, () => app.help, el("div", attributes, ...sections, close));
+  app.watch(
     () => app.help,
-    el("div", { class: "jsg-help", role: "dialog", "aria-label": "Keys" }, ...sections, close)
+    (open) => open && element.focus({ preventScroll: true })
   );
+  return element;
 }
 
 // js/messages.js
@@ -1799,6 +2042,7 @@ function kernelGone(app) {
 function hint(app) {
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
   if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
+  if (!app.overlay && app.state?.solvable && app.drawing) return "The overlay and the marks are hidden: S shows them";
   return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length ? "Paint a stroke on each class: pick one above, or press its digit" : "";
 }
 function scale(app) {
@@ -1858,6 +2102,68 @@ function messages(app) {
   return box("messages", box("pills", when(app, text, pill), scale(app)), notices(app));
 }
 
+// js/notebook.js
+var REST_MS = 250;
+var SAVE_PATIENCE_MS = 1500;
+async function mendOutput(app, model, { id, version }) {
+  for (const { outputs } of model.widget_manager?.context?.model.cells ?? []) {
+    for (let i = 0; outputs && i < outputs.length; i++) {
+      const html = () => String(i < outputs.length && outputs.get(i).data["text/html"]);
+      if (!html().includes(`class="${id} `) || html().includes(`data-version="${version}"`)) continue;
+      const { value: data } = await app.errands.ask({ type: "saved_output" });
+      if (html().includes(`class="${id} `)) outputs.set(i, { output_type: "display_data", data, metadata: {} });
+    }
+  }
+}
+function keepNotebookUp(app, model, root) {
+  let [timer, queue] = [0, Promise.resolve()];
+  const awaitingRest = [];
+  const resting = () => app.image && !app.link.busy && !app.drawing && !app.summary?.counting;
+  function rest() {
+    clearTimeout(timer);
+    const done = awaitingRest.splice(0);
+    queue = queue.then(async () => {
+      if (resting()) {
+        app.errands.ask({ type: "rest", image: app.index, zoom: app.viewport.place });
+        const { value } = await app.errands.ask({ type: "picture", solved: Boolean(app.summary?.shares) });
+        if (value) await mendOutput(
+          app,
+          model,
+          /** @type {{ id: string, version: number }} */
+          value
+        );
+      }
+      for (const resolve of done) resolve();
+    });
+  }
+  app.watch(
+    () => resting() && [app.state?.revision, app.index, app.slice, app.display, app.viewport.place],
+    (changed) => {
+      clearTimeout(timer);
+      if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS);
+    }
+  );
+  app.watch(
+    () => app.link.stalled && !app.state,
+    (offline) => root.toggleAttribute("data-offline", offline)
+  );
+  const rerun = (message) => {
+    if (!("rerun" in message) || message.rerun !== app.link.client) return;
+    model.set("changed_at", Date.now());
+    model.save_changes();
+  };
+  model.on("msg:custom", rerun);
+  app.signal.addEventListener("abort", () => model.off("msg:custom", rerun));
+  return async (event) => {
+    await new Promise((resolve) => {
+      awaitingRest.push(() => resolve(null));
+      setTimeout(resolve, SAVE_PATIENCE_MS);
+      if (resting()) rest();
+    });
+    root.parentElement?.dispatchEvent(new KeyboardEvent("keydown", event));
+  };
+}
+
 // js/outbox.js
 var RECOVERABLE = ["brush", "airbrush", "polygon", "region", "cancel", "undo", "redo"];
 function keepUnsentStrokes(app) {
@@ -1897,6 +2203,17 @@ function keepUnsentStrokes(app) {
 var MIDDLE_BUTTON = 1;
 var ERASING_BUTTONS = [2, 5];
 var TAP_PX = 8;
+function dragOnly(start, moved) {
+  let gesture;
+  return {
+    move(pixels, even) {
+      if (gesture === void 0 && pixels.some(moved)) gesture = start();
+      gesture?.move(pixels, even);
+    },
+    end: () => gesture?.end(),
+    cancel: () => gesture?.cancel()
+  };
+}
 function listenToPointers(app, root, stage2) {
   const { viewport } = app;
   const down = /* @__PURE__ */ new Map();
@@ -1915,6 +2232,7 @@ function listenToPointers(app, root, stage2) {
   stage2.addEventListener("pointerdown", (event) => {
     const touch = event.pointerType === "touch";
     if (touch && active?.kind === "pen") return;
+    const focusing = !focused() || root.querySelector(":popover-open");
     if (!touch) {
       finish(active?.kind === "touch" ? "cancel" : "end");
       down.clear();
@@ -1925,14 +2243,11 @@ function listenToPointers(app, root, stage2) {
     stage2.setPointerCapture(event.pointerId);
     if (down.size > 1) finish("cancel");
     else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && app.showing) {
-      const gesture = begin(app, viewport.pixelAt(...from), ERASING_BUTTONS.includes(event.button));
-      active = gesture && {
-        pointer: event.pointerId,
-        kind: event.pointerType,
-        gesture,
-        from,
-        focusing: !focused()
-      };
+      const pixel = viewport.pixelAt(...from);
+      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button));
+      const moved = (to) => Math.hypot(to[0] - pixel[0], to[1] - pixel[1]) * viewport.scale >= TAP_PX / (touch ? 1 : 2);
+      const gesture = focusing ? dragOnly(start, moved) : start();
+      active = gesture && { pointer: event.pointerId, kind: event.pointerType, gesture };
       if (!active) down.clear();
     }
     app.set({ hover: viewport.pixelAt(...from), notices: [] });
@@ -1947,7 +2262,6 @@ function listenToPointers(app, root, stage2) {
         [...events, event].map((each) => viewport.pixelAt(...pointOf(each, bounds))),
         event.shiftKey
       );
-      active.focusing &&= Math.hypot(x - active.from[0], y - active.from[1]) < TAP_PX;
     } else if (before) {
       const other = [...down].find(([id]) => id !== event.pointerId)?.[1];
       if (other) {
@@ -1967,7 +2281,7 @@ function listenToPointers(app, root, stage2) {
     focus();
     if (active?.pointer !== event.pointerId) return;
     active.gesture.move([viewport.pixelAt(...pointOf(event))], event.shiftKey);
-    finish(active.focusing ? "cancel" : "end");
+    finish("end");
   });
   for (
     const type of
@@ -2082,6 +2396,157 @@ function startOverDialog(app, root) {
   return dialog;
 }
 
+// js/settings.js
+var REACHES = {
+  auto: "Let the strokes decide",
+  near: "Only what is near the strokes, such as one object",
+  everywhere: "Whatever looks like the strokes, such as all cells"
+};
+var MENUS = ["method", "classifier", "solver", "backbone", "device", "scale"];
+var capital = (name) => name[0].toUpperCase() + name.slice(1);
+var chosen = (app, name, heard) => (
+  /** @type {T | undefined} */
+  app.link.lastPending("configure", (action) => action.name === name)?.value ?? heard
+);
+function configure(app, name, value) {
+  const { unsent } = app.link;
+  if (unsent?.type === "configure" && unsent.name === name) unsent.value = value;
+  else app.link.act({ type: "configure", name, value });
+  app.set();
+}
+function setting(app, name, ...controls) {
+  const element = el("fieldset", {}, ...controls);
+  app.watch(
+    () => app.state?.idle[name] ?? "",
+    (reason2) => Object.assign(element, { disabled: !!reason2, title: reason2 })
+  );
+  return element;
+}
+function reason(app, ...names) {
+  const text = () => names.map((name) => app.state?.idle[name]).find(Boolean) ?? "";
+  return when(app, text, live(app, "note", text));
+}
+function features(app) {
+  const known = () => Object.entries(app.state?.more.features ?? {});
+  const heard = () => known().flatMap(([name, on]) => on ? [name] : []);
+  const ticks = box("ticklist");
+  const boxes = () => [...ticks.querySelectorAll("input")];
+  ticks.addEventListener("change", () => {
+    const ticked = boxes().flatMap(({ checked, value }) => checked ? [value] : []);
+    configure(app, "features", ticked);
+  });
+  app.watch(
+    () => ({ names: known().map(([name]) => name), ticked: chosen(app, "features", heard()) }),
+    ({ names, ticked }) => {
+      if (!ticks.children.length)
+        ticks.append(
+          ...names.map(
+            (name) => el("label", {}, el("input", { type: "checkbox", value: name, "aria-label": name }), name)
+          )
+        );
+      for (const input of boxes()) input.checked = ticked.includes(input.value);
+    }
+  );
+  const caption = live(app, "note", () => app.state?.more.caption ?? "");
+  return setting(app, "features", box("column", caption, ticks));
+}
+function moreSettings(app) {
+  const menus = MENUS.map((name) => {
+    const menu = () => app.state?.more.menus[name];
+    const input = select(app, {
+      label: capital(name),
+      options: () => menu()?.options ?? [],
+      get: () => chosen(app, name, menu()?.value),
+      set: (value) => configure(app, name, value)
+    });
+    return setting(app, name, field(capital(name), input));
+  });
+  const options = { label: "More settings", icon: (
+    /** @type {const} */
+    "more"
+  ) };
+  return popover(app, options, reason(app, "method"), ...menus, el("hr"), features(app)).element;
+}
+function settingsBar(app) {
+  const smoothness = () => chosen(app, "smoothness", app.state?.smoothness ?? 1);
+  const input = slider(app, {
+    label: "Smoothness",
+    range: [-17, 16, 1],
+    get: () => Math.max(-17, Math.round(4 * Math.log2(smoothness()))),
+    set: (step) => configure(app, "smoothness", step < -16 ? 0 : Number((2 ** (step / 4)).toPrecision(2)))
+  });
+  const reach = () => chosen(app, "reach", app.state?.reach);
+  const reaches = Object.entries(REACHES).map(([value, tip]) => {
+    const element = button(app, {
+      label: capital(value),
+      tip,
+      click: () => configure(app, "reach", value),
+      pressed: () => reach() === value
+    });
+    app.watch(
+      () => reach() === "auto" && app.summary?.reach === value,
+      (picked) => {
+        element.classList.toggle("jsg-picked", picked);
+        element.title = picked ? `${tip}. Auto chose this` : tip;
+        element.setAttribute("aria-current", String(picked));
+      }
+    );
+    return element;
+  });
+  const amount = live(app, "size", () => smoothness() ? `×${smoothness()}` : "none");
+  return el(
+    "div",
+    { class: "jsg-bar jsg-settings" },
+    setting(app, "smoothness", group("Smoothing", el("span", {}, "Smoothness"), input, amount)),
+    reason(app, "smoothness", "reach"),
+    box(
+      "side",
+      setting(app, "reach", group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))),
+      moreSettings(app)
+    )
+  );
+}
+
+// js/ink.js
+function drawDashed(context, track, ratio) {
+  context.lineWidth = 2 * ratio;
+  context.strokeStyle = "#000";
+  context.stroke(track);
+  context.setLineDash([6 * ratio, 4 * ratio]);
+  context.strokeStyle = "#fff";
+  context.stroke(track);
+}
+function drawInk(context, stroke, { x, y, scale: scale2, ratio }, draft = false) {
+  const track = new Path2D();
+  const points = stroke.points.map(([row2, col]) => [x + (col + 0.5) * scale2, y + (row2 + 0.5) * scale2]);
+  if (stroke.outline === "ellipse") {
+    const [[x0, y0], , [x1, y1]] = points;
+    const [across, down] = [x1 - x0, y1 - y0].map((length) => (Math.abs(length) + scale2) / 2);
+    track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
+  } else for (const [across, down] of points) track.lineTo(across, down);
+  if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
+  context.save();
+  context.strokeStyle = context.fillStyle = stroke.paint?.color ?? "#000";
+  if (!["brush", "airbrush", "polygon"].includes(stroke.type) || draft && !stroke.paint) {
+    drawDashed(context, track, ratio);
+  } else {
+    context.lineCap = context.lineJoin = "round";
+    if (!stroke.paint) context.globalCompositeOperation = "destination-out";
+    if (stroke.type === "polygon") {
+      context.lineWidth = 2 * ratio;
+      context.stroke(track);
+      if (draft) context.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
+      context.globalAlpha = stroke.paint ? 0.5 : 1;
+      context.fill(track);
+    } else {
+      context.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * scale2, ratio);
+      context.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
+      context.stroke(track);
+    }
+  }
+  context.restore();
+}
+
 // js/outline.js
 function mixedBlocks(shares, palette2) {
   const colours = blend(shares, palette2);
@@ -2104,9 +2569,9 @@ function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) 
     const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
     for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
     for (let j = y0; j < y1; j++) {
-      const row = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
-      for (let i = x0; i < x1; i++) labels[j * width + i] = values[row + columns[i]];
-      if (mixed) for (let i = x0; i < x1; i++) out[j * width + i] = mixed[row + columns[i]];
+      const row2 = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
+      for (let i = x0; i < x1; i++) labels[j * width + i] = values[row2 + columns[i]];
+      if (mixed) for (let i = x0; i < x1; i++) out[j * width + i] = mixed[row2 + columns[i]];
     }
   }
   const edge = (a, b) => {
@@ -2126,6 +2591,7 @@ function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) 
 // js/stage.js
 var LINGER_MS = 250;
 var FADING = 0.55;
+var DRAWING_OPACITY = 0.45;
 function hatching() {
   const context = (
     /** @type {CanvasRenderingContext2D} */
@@ -2143,8 +2609,10 @@ function hatching() {
 }
 function stage(app) {
   const { viewport, tiles } = app;
-  const canvases = ["picture", "outside", "overlay", "marks"].map((layer2) => el("canvas", { "data-layer": layer2 }));
-  const [picture, outside, overlay, marks] = canvases.map(
+  const canvases = ["picture", "outside", "overlay", "marks", "ink"].map(
+    (layer2) => el("canvas", { "data-layer": layer2 })
+  );
+  const [picture, outside, overlay, marks, ink] = canvases.map(
     (c) => (
       /** @type {CanvasRenderingContext2D} */
       c.getContext("2d")
@@ -2209,7 +2677,7 @@ function stage(app) {
   function boxOf({ top, left, rows, cols, step }) {
     const { x, y, scale: scale2 } = layout();
     const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale2));
-    const [y0, y1] = [top, top + rows * step].map((row) => Math.round(y + row * scale2));
+    const [y0, y1] = [top, top + rows * step].map((row2) => Math.round(y + row2 * scale2));
     return [x0, y0, x1 - x0, y1 - y0];
   }
   function drawTiles(context, which, colouring) {
@@ -2238,55 +2706,19 @@ function stage(app) {
     }
     overlay.restore();
   }
-  function drawDashed(track, ratio) {
-    marks.save();
-    marks.lineWidth = 2 * ratio;
-    marks.strokeStyle = "#000";
-    marks.stroke(track);
-    marks.setLineDash([6 * ratio, 4 * ratio]);
-    marks.strokeStyle = "#fff";
-    marks.stroke(track);
-    marks.restore();
-  }
-  function drawInk(stroke) {
-    const { x, y, scale: scale2, ratio } = layout();
-    const track = new Path2D();
-    const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale2, y + (row + 0.5) * scale2]);
-    if (stroke.outline === "ellipse") {
-      const [[x0, y0], , [x1, y1]] = points;
-      const [across, down] = [x1 - x0, y1 - y0].map((length) => (Math.abs(length) + scale2) / 2);
-      track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
-    } else for (const [across, down] of points) track.lineTo(across, down);
-    if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
-    if (stroke.type === "region") return drawDashed(track, ratio);
-    marks.save();
-    marks.lineCap = marks.lineJoin = "round";
-    marks.strokeStyle = marks.fillStyle = stroke.paint?.color ?? "#000";
-    if (!stroke.paint) marks.globalCompositeOperation = "destination-out";
-    if (stroke.type === "polygon") {
-      marks.lineWidth = 2 * ratio;
-      marks.stroke(track);
-      marks.globalAlpha = stroke === app.draft ? 0.4 : 1;
-      marks.fill(track);
-      if (stroke === app.draft)
-        marks.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
-    } else {
-      marks.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * scale2, ratio);
-      marks.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
-      marks.stroke(track);
-    }
-    marks.restore();
-  }
-  const ink = () => (
+  const strokes = () => (
     /** @type {Stroke[]} */
     [...app.link.pending, app.draft].filter(
       (stroke) => stroke?.points && stroke.image === app.image?.index && stroke.slice === app.slice
     )
   );
+  const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
+  const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
+  const mixture = () => app.channels.map((i) => ({ color: app.looks[i].on ? app.looks[i].color : "#000000", range: app.rangeOf(i) }));
   layer(
     picture,
-    () => [versions(app.planes.picture), app.ranges],
-    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, app.ranges))
+    () => [versions(app.planes.picture), mixture()],
+    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, mixture()))
   );
   layer(
     outside,
@@ -2314,15 +2746,23 @@ function stage(app) {
   );
   layer(
     marks,
-    () => [
-      versions(app.planes.seeds),
-      shownClasses(),
-      ink().map((stroke) => [stroke.gesture, stroke.points.length, stroke.points.at(-1), stroke.points[2]])
-    ],
+    () => [versions(app.planes.seeds), shownClasses(), progressOf(erasures())],
     () => {
       drawTiles(marks, app.planes.seeds, marksColouring(shownClasses()));
-      ink().forEach(drawInk);
+      for (const stroke of erasures()) drawInk(marks, stroke, layout());
     }
+  );
+  layer(
+    ink,
+    () => progressOf(strokes()),
+    () => {
+      for (const stroke of strokes()) drawInk(ink, stroke, layout(), stroke === app.draft);
+    }
+  );
+  app.watch(
+    // Nobody paints blind: the marks show for as long as the brush is down.
+    () => app.drawing ? Math.max(app.opacity, DRAWING_OPACITY) : app.overlay ? app.opacity : 0,
+    (opacity) => marks.canvas.style.setProperty("opacity", String(opacity))
   );
   app.watch(
     // Thin lines and colour scales need about twice the opacity of a tint to be read.
@@ -2343,7 +2783,7 @@ function stage(app) {
       }
     );
   }
-  const brushing = () => ["brush", "airbrush", "eraser"].includes(app.tool) && !app.panning;
+  const brushing = () => app.brushing && !app.panning;
   follow(ring, () => app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null);
   follow(doubt, () => app.doubt);
   app.watch(
@@ -2378,7 +2818,8 @@ function render({ model, el: parent }) {
     statusBar(app)
   );
   listenToPointers(app, root, drawingArea);
-  listenToKeys(app, root);
+  listenToKeys(app, root, keepNotebookUp(app, model, root));
+  keepFocus(app, root);
   keepUnsentStrokes(app);
   app.watch(
     () => app.link.busy,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import zlib
 from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -58,6 +59,9 @@ class Exchange:
         buffers: list[bytes] = []
         if request["image"] is None:
             session.project.pull()
+        elif request.get("display"):
+            with suppress(*IMAGE_ERRORS):  # `_locate` reports it
+                session.display.take(session.gallery.image(request["image"]), **request["display"])
         waiting = self._queue.apply(request["first"], request["actions"], reply["errors"])
         current = self._locate(request, reply)
         names = {TileName.parse(text): text for text in request["tiles"]} if current else {}
@@ -112,13 +116,16 @@ class Exchange:
         session, index, actions = self._session, self._session.index, self._queue.actions
         if not self._greeted or request["image"] is None:
             reply["names"] = session.gallery.titles
+        if not self._greeted or (request["image"] is None and not self._unreadable):
+            reply["resume"] = {"zoom": session.display.zoom, **session.display.record()["style"]}
+            self._greeted = False
         jump, actions.slice = actions.slice if self._greeted else session.slice, None
         self._greeted, self._unreadable = True, None
         session.identify([index])
         try:
             key, image = session.annotations.catalogue.key(index), session.gallery.image(index)
             if request["image"] != index:
-                reply["image"] = tiles.describe(image, index, session.gallery.titles[index], key)
+                reply["image"] = tiles.describe(image, index, session.gallery.titles[index], key, session.display)
         except IMAGE_ERRORS as error:
             self._unreadable, reply["image"] = explain(error), None
             return False

@@ -1,4 +1,4 @@
-"""The settings that are seldom changed, as ordinary ipywidgets that fold away."""
+"""The widget's "More settings" as ordinary ipywidgets that fold away, for a layout of the user's own."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,34 +6,19 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ..session import choices
 from ..settings import CHOICES
-
-_SCALES = (1.0, 0.5, 0.25, 0.125)
-_OWN = "your own"
-# What None means for the settings that can be None.
-_UNSET = {"classifier": "the method's", "solver": "the method's", "backbone": "none"}
-
-
-def _choices(name: str, value: Any) -> tuple[tuple[tuple[str, Any], ...], Any]:
-    """A menu's (label, value) options, and the value among them that stands for the setting's."""
-    if name == "scale":
-        return tuple((f"{100 * scale:g}%", scale) for scale in sorted({*_SCALES, value}, reverse=True)), value
-    options = [(_UNSET[name], "")] if name in _UNSET else []
-    options += [(choice, choice) for choice in CHOICES[name]]
-    if value is None or (isinstance(value, str) and value in CHOICES[name]):
-        return tuple(options), value or ""
-    return (*options, (_OWN, _OWN)), _OWN
 
 
 class Panel(widgets.Accordion):
-    """`change(name, value)` is called for each choice made; `show` brings the controls up to date."""
+    """`change(name, value)` is called with what `choices.chosen` takes; `show` brings the controls up to date."""
 
     def __init__(self, change: Callable[[str, Any], None]) -> None:
         self._change, self._showing = change, False
         layout = widgets.Layout(width="230px")
         self._menus = {
             name: widgets.Dropdown(description=name.capitalize(), layout=layout, style={"description_width": "70px"})
-            for name in ("method", "classifier", "solver", "backbone", "device", "scale")
+            for name in choices.MENUS
         }
         self._features = {
             name: widgets.Checkbox(description=name, indent=False, layout={"width": "auto", "margin": "0 12px 0 0"})
@@ -46,21 +31,18 @@ class Panel(widgets.Accordion):
         self._caption = widgets.Label()
         wrapped = widgets.Layout(flex_flow="row wrap")
         rows = [widgets.HBox(list(controls.values()), layout=wrapped) for controls in (self._menus, self._features)]
-        super().__init__([widgets.VBox([rows[0], self._caption, rows[1]])], titles=["More settings"])
+        super().__init__([widgets.VBox([rows[0], self._caption, rows[1]])], selected_index=None)
+        self.set_title(0, "More settings")  # ipywidgets 7 has no `titles`
         self.add_class("jupyseg-panel")
 
     def show(self, settings: dict[str, Any]) -> None:
         self._showing = True
         try:
             for name, menu in self._menus.items():
-                menu.options, menu.value = _choices(name, settings[name])
-            features = settings["features"]
-            entries = features if isinstance(features, list | tuple) else [features] * (features is not None)
-            for name, box in self._features.items():
-                box.value = any(entry == name for entry in entries if isinstance(entry, str))
-            self._own_features = [e for e in entries if not (isinstance(e, str) and e in self._features)]
-            besides = "besides your own" if self._own_features else "with none ticked, the method's own"
-            self._caption.value = f"Features ({besides})"
+                menu.options, menu.value = choices.menu(name, settings[name])
+            for name, ticked in choices.split_features(settings["features"])[0].items():
+                self._features[name].value = ticked
+            self._caption.value = choices.features_caption(settings["features"])
         finally:
             self._showing = False
 
@@ -71,9 +53,6 @@ class Panel(widgets.Accordion):
         super().close()
 
     def _chosen(self, name: str, change: Any) -> None:
-        if self._showing or change["new"] == _OWN:
-            return
-        if name == "features":
-            self._change(name, [n for n, box in self._features.items() if box.value] + self._own_features or None)
-        else:
-            self._change(name, change["new"] or None)
+        if not self._showing:
+            ticked = [feature for feature, box in self._features.items() if box.value]
+            self._change(name, ticked if name == "features" else change["new"])

@@ -5,10 +5,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from ..project.classes import next_classes
 from ..project.project import last_step
 from ..project.state import DONE, OUTSIDE, SEEDS
+from ..session import choices
 from ..session.notices import Notice, notices
 from ..session.session import Session
+from ..settings import METHODS
 
 
 def status(session: Session, readable: bool, activity: str | None, errors: Iterable[str | None]) -> dict[str, Any]:
@@ -22,6 +25,7 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "index": session.index,
         "count": len(session.gallery),
         "classes": [entry._asdict() for entry in session.state.classes],
+        "nextClasses": [entry._asdict() for entry in next_classes(session.state.classes)],
         "marked": annotations.having(SEEDS),
         "done": annotations.having(DONE),
         "skipped": annotations.skipped(),
@@ -31,6 +35,8 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "redo": redo and redo.label,
         "smoothness": float(inputs.keywords["smoothness"]),
         "reach": inputs.keywords["reach"],
+        "more": _more_settings(inputs.keywords),
+        "idle": _idle_settings(session),
         "solvable": inputs.solvable,
         "hasModel": inputs.model is not None,
         "masked": annotations.having(OUTSIDE),
@@ -46,3 +52,25 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         },
         "notices": [{"id": notice.text, **notice._asdict()} for notice in shown],
     }
+
+
+def _more_settings(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "menus": {name: choices.menu(name, keywords[name])._asdict() for name in choices.MENUS},
+        "features": choices.split_features(keywords["features"])[0],
+        "caption": choices.features_caption(keywords["features"]),
+    }
+
+
+def _idle_settings(session: Session) -> dict[str, str]:
+    """Why a setting would change nothing now, for each one that would not."""
+    inputs = session.inputs()
+    if inputs.model:
+        names = {"smoothness", "reach", "features", *choices.MENUS} - {"device"}
+        return dict.fromkeys(sorted(names), "The loaded model has its own settings")
+    if session.index in session.annotations.having(DONE):
+        return dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
+    method = inputs.keywords["method"]
+    if not (METHODS[method] if isinstance(method, str) else method).prior.spatial:
+        return {"reach": "This method always looks everywhere"}
+    return {}

@@ -14,6 +14,7 @@ from ..image import Image
 from ..io.rendering import display_ranges
 from ..model import Model
 from ..result import Result
+from ..session.display import Display, kind_of
 from ..session.doubt import uncertainty
 from ..session.reduction import block_means
 
@@ -138,7 +139,7 @@ def previews(result: Result[Model], names: Sequence[TileName]) -> dict[TileName,
     return found
 
 
-def describe(image: Image, index: int, name: str, key: str) -> dict[str, Any]:
+def describe(image: Image, index: int, name: str, key: str, display: Display) -> dict[str, Any]:
     """What a view needs to know of an image: `ImageInfo` in js/protocol.d.ts."""
     words = {"z": "slices", "y": "rows", "x": "columns", "c": "channels"}
     axes = ", ".join(words[axis] for axis in image.read_axes)
@@ -149,7 +150,8 @@ def describe(image: Image, index: int, name: str, key: str) -> dict[str, Any]:
         "picture": {"key": key, "shape": image.pixel_shape},
         "extent": image.extent,
         "channels": image.channel_names,
-        "color": image.color,
+        "kind": kind_of(image),
+        "looks": [channel._asdict() for channel in display.channels_of(image)],
         "dtype": _wire_dtype(image.dtype).name,
         "ranges": display_ranges(image),
         "reading": f"Read as ({axes}): {repr(image).removeprefix('<Image ').removesuffix('>')}.{advice}",

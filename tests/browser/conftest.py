@@ -9,9 +9,11 @@ import driver
 import numpy as np
 import PIL.Image
 import pytest
-from playwright.sync_api import Error
+from playwright.sync_api import Error, expect
 
 import jupyseg
+
+expect.set_options(timeout=30_000)  # the machine may be loaded
 
 # A page with no notebook: the real bundle, and a model whose messages go straight to a widget in this process.
 BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="bundle.css">
@@ -19,7 +21,7 @@ BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href=
 <script type="module">
   import widget from "./bundle.js";
   const listeners = new Set();
-  window.line = { losesRequests: false, losesReplies: false, requests: [] };
+  window.line = { losesRequests: false, losesReplies: false, requests: [], errands: [] };
   window.deliver = (message, encoded) => {
     if (line.losesReplies) return;
     // As in JupyterLab, each buffer is a view into a larger one.
@@ -31,7 +33,7 @@ BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href=
     on: (event, listener) => event === "msg:custom" && listeners.add(listener),
     off: (_, listener) => listeners.delete(listener),
     send(message) {
-      line.requests.push(structuredClone(message));
+      line[message.errand ? "errands" : "requests"].push(structuredClone(message));
       if (!line.losesRequests) toKernel(JSON.stringify(message)).then(collect);
     },
   };

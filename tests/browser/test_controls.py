@@ -95,9 +95,10 @@ def test_contrast_starts_sensibly_and_changes_no_result(show):
     assert view.color("picture", 0.5, 0.25)[0] == pytest.approx(64, abs=3)
     view.button("Display").click()
     expect(view.root.get_by_role("dialog", name="Display")).to_contain_text("Read as (channels, rows, columns)")
-    view.root.get_by_label("Channel", exact=True).select_option("channel 5")
-    assert view.settle().color("picture", 0.5, 0.25)[:3] == pytest.approx([191] * 3, abs=3)
-    view.root.get_by_label("White value").fill("44000")
+    for number in (1, 2, 3, 5):
+        view.root.get_by_label(f"channel {number}", exact=True).click()
+    assert view.settle().color("picture", 0.5, 0.25)[:3] == pytest.approx([191, 0, 191], abs=3)
+    view.root.get_by_label("White point of channel 5").fill("44000")
     view.page.keyboard.press("Enter")
     assert view.settle().color("picture", 0.5, 0.25)[0] == pytest.approx(96, abs=3)
     assert view.w.result is result

@@ -42,7 +42,7 @@ def test_ink_shows_at_once_and_the_overlay_follows_the_drag(show):
     view.page.mouse.move(*view.points((0.8, 0.6))[0])
     view.page.mouse.up()
     assert view.root.get_attribute("aria-busy") == "true"
-    assert view.color("marks", 0.8, 0.7) == BLUE
+    assert view.color("ink", 0.8, 0.7) == BLUE
     assert view.w.seeds[96, 140] == 0
 
 
@@ -89,7 +89,7 @@ def test_the_pixel_seen_under_the_pointer_is_the_pixel_painted(show, ratio):
     rows, cols = np.indices((150, 230), np.uint8)
     view = show(np.dstack([rows, cols, rows * 0]), page={"device_scale_factor": ratio}).press(*"[[[s")
     page = view.page
-    page.add_style_tag(content=".jsg-ring, .jsg-messages, [data-layer=marks] { visibility: hidden }")
+    page.add_style_tag(content=".jsg-ring, .jsg-messages, [data-layer=marks], [data-layer=ink] { visibility: hidden }")
     page.evaluate("scrollTo(0, 37)")
     for x, y, wheel in [(300, 200, 0), (612, 336, -700), (204, 444, -900)]:
         page.mouse.move(x + 40, y - 20)

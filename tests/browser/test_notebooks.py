@@ -3,12 +3,17 @@
 import os
 import signal
 import textwrap
+from base64 import b64decode
 from importlib.util import find_spec
+from io import BytesIO
 
 import driver
+import nbformat
 import numpy as np
+import PIL.Image
 import pytest
 from driver import Notebook, Widget
+from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
 CELL = """
@@ -62,9 +67,16 @@ def test_keys_stay_in_the_widget_until_escape(lab):
     lab.page.keyboard.press("b")
     expect(cells).to_have_count(count + 1)
 
-    lab.page.get_by_text("More settings").click()
-    lab.page.get_by_label("Method").select_option("santner")
-    assert lab.value("w.settings['method']") == "santner"
+    widget.button("More settings").click()
+    expect(widget.root.get_by_role("dialog", name="More settings")).to_be_focused()
+    lab.page.keyboard.press("Tab")
+    expect(widget.root.get_by_label("Method")).to_be_focused()
+    for key in "bs":  # to JupyterLab, a new cell and nothing; to the menu, nothing and "santner"
+        lab.page.keyboard.press(key)
+        lab.page.keyboard.press("Shift+Tab")
+        lab.page.keyboard.press("Tab")
+    widget.settle()
+    assert lab.value("w.settings['method']") == "santner" and cells.count() == count + 1
 
 
 def test_strokes_made_while_a_cell_runs_or_the_socket_is_down_arrive_once(lab):
@@ -139,6 +151,48 @@ def test_strokes_made_after_the_kernel_has_gone_are_kept_and_applied_when_the_ce
     assert lab.value("[w.seeds[60, 50], w.seeds[60, 150]]") == [1, 2]
 
 
+def saved_picture(lab):
+    """The output that stands in for the widget in the notebook's file, once that is saved."""
+    return nbformat.read(lab.folder / "notebook.ipynb", 4).cells[0].outputs[-1].data
+
+
+def save_by_key(lab, widget):
+    lab.page.evaluate(
+        "void (window.saved = new Promise((resolve) => jupyterapp.shell.currentWidget.context.saveState.connect("
+        "(_, state) => state === 'completed' && resolve())))"
+    )
+    widget.press("ControlOrMeta+s")
+    lab.page.evaluate("saved")
+
+
+def test_ctrl_s_saves_a_picture_of_the_latest_result_which_shows_only_without_a_kernel(lab, new_page):
+    widget, picture = lab.run_all().paint(1, *LEFT), lab.page.locator("img[alt^=jupyseg]")
+    expect(picture.locator("..")).to_contain_text("left 100.0%", use_inner_text=False)
+    save_by_key(lab, widget)
+    assert "left 100.0%" in saved_picture(lab)["text/plain"]
+    expect(picture).to_be_hidden()
+    expect(widget.root).to_be_focused()
+
+    lab.page.reload()
+    lab.wait_for_kernel()
+    widget = Widget(lab.page).settle().paint(2, *RIGHT)
+    expect(picture.locator("..")).to_contain_text("right 50.0%")
+    save_by_key(lab, widget)
+    pixels = np.asarray(PIL.Image.open(BytesIO(b64decode(saved_picture(lab)["image/jpeg"]))), int)
+    assert pixels[5, 5, 1] > 60 and pixels[5, -5, 1] > 60  # green is in both tints, and not in the image
+
+    page = new_page()
+    page.set_content(HTMLExporter().from_filename(str(lab.folder / "notebook.ipynb"))[0].replace("<script", "<x"))
+    expect(page.locator("img[alt^=jupyseg]")).to_be_visible()
+    assert page.locator(".jp-OutputArea").first.inner_text().split() == ["left", "50.0%", "right", "50.0%"]
+
+    lab.page.evaluate(f"{lab.SESSION}.shutdown()")
+    lab.page.reload()
+    expect(picture).to_be_visible()
+    expect(lab.page.get_by_text("model not found")).to_be_attached()
+    expect(lab.page.get_by_text("model not found")).to_be_hidden()
+
+
 def paints(page):
     """Paint both halves, and see the answer arrive."""
     page.set_default_timeout(driver.PATIENCE)
@@ -156,6 +210,7 @@ def visitors_stay_apart(new_page, url):
     first.goto(url, timeout=driver.PATIENCE)
     expect(Widget(first).settle().root.get_by_role("alert")).to_contain_text("restored")
     expect(Widget(first).button("right")).to_contain_text("50%")
+    return first
 
 
 @pytest.mark.skipif(not find_spec("notebook"), reason="Notebook 7 is not installed")
@@ -172,9 +227,25 @@ def test_each_visitor_of_voila_paints_in_a_project_of_their_own(server, new_page
 
 
 @pytest.mark.skipif(not find_spec("marimo"), reason="marimo is not installed")
-def test_each_visitor_of_a_marimo_app_paints_in_a_project_of_their_own(new_page, tmp_path):
-    body = textwrap.indent(CELL, "    ")
-    (tmp_path / "app.py").write_text(f"import marimo\napp = marimo.App()\n\n@app.cell\ndef _():\n{body}\n    return\n")
+def test_each_visitor_of_a_marimo_app_has_a_project_and_cells_rerun_after_a_stroke(new_page, tmp_path):
+    cells = [
+        f"import marimo as mo\n{CELL}",
+        "mo.plain_text(f'Marked: {np.unique(w.seeds)}')",
+        "wrapped = mo.ui.anywidget(jupyseg.annotate(image, project=False))\nwrapped",
+        "mo.plain_text(f'Scale: {wrapped.settings[\"scale\"]}')",
+    ]
+    bodies = (f"@app.cell\ndef _():\n{textwrap.indent(cell, '    ')}\n    return\n" for cell in cells)
+    (tmp_path / "app.py").write_text("\n".join(["import marimo\napp = marimo.App()\n", *bodies]))
     command = ["marimo", "run", str(tmp_path / "app.py"), "--headless", "--host=127.0.0.1", "--port={port}"]
-    with driver.serving([*command, "--token-password={token}"], MARIMO_SKIP_UPDATE_CHECK="1") as server:
-        visitors_stay_apart(new_page, f"{server.address}/?access_token={server.token}")
+    with driver.serving([*command, "--token-password={token}"], MARIMO_SERVER_SKIP_UPDATE_CHECK="1") as server:
+        page = visitors_stay_apart(new_page, f"{server.address}/?access_token={server.token}")
+        expect(page.get_by_text("Marked: [0 1 2]")).to_be_visible()
+        widget = Widget(page)
+        widget.button("Add class").click()
+        widget.paint("b", (0.1, 0.4), (0.1, 0.6))
+        expect(page.get_by_text("Marked: [0 1 2 3]")).to_be_visible()
+        expect(widget.root).to_be_focused()
+        widget = Widget(page, 1)
+        widget.button("More settings").click()
+        widget.root.get_by_label("Scale").select_option("50%")
+        expect(page.get_by_text("Scale: 0.5")).to_be_visible()

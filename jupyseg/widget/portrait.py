@@ -1,0 +1,60 @@
+"""Keeping an annotator's saved picture up with its result."""
+
+from typing import Any, NamedTuple
+
+import PIL.Image
+
+from ..project.state import DONE
+from ..session.display import Style
+from ..session.reduction import MOST_SOLVED
+from ..session.session import Session
+from ..session.snapshot import snapshot
+from .saved_picture import LONGEST_SIDE, SavedPicture
+
+_LEAST_SIDE = 320
+
+
+class Drawing(NamedTuple):
+    subject: tuple[Any, ...]
+    picture: PIL.Image.Image
+    legend: list[tuple[str, str]]
+    description: str
+
+
+class Portrait:
+    """Any thread may `draw`; the kernel's own calls `show`."""
+
+    def __init__(self, session: Session, saved: SavedPicture) -> None:
+        self._session, self.saved = session, saved
+        self._shown: tuple[Any, ...] = ()
+
+    @property
+    def stale(self) -> bool:
+        return self.saved.displayed and self._subject() != self._shown
+
+    def draw(self, most_solved: int = MOST_SOLVED) -> Drawing:
+        """The picture has labels if no more than `most_solved` pixels have to be solved for them."""
+        session, subject = self._session, self._subject()
+        picture, shares, _ = snapshot(session, self._style(), 2 * LONGEST_SIDE, most_solved)
+        if (zoom := _LEAST_SIDE // max(picture.size)) > 1:
+            picture = picture.resize((zoom * picture.width, zoom * picture.height), PIL.Image.Resampling.NEAREST)
+        legend = [
+            (f"{name} {shares.get(value, 0):.1%}" if shares else name, color)
+            for value, name, color in session.state.classes
+        ]
+        where = f", slice {session.slice}" if session.gallery.image(session.index).is_stack else ""
+        return Drawing(subject, picture, legend, f"jupyseg: {session.gallery.titles[session.index]}{where}")
+
+    def show(self, drawing: Drawing) -> None:
+        self._shown = drawing.subject
+        self.saved.update(drawing.picture, drawing.legend, drawing.description)
+
+    def _style(self) -> Style:
+        """A reader has no switch, so the whole result shows whatever the widget hides."""
+        style = self._session.display.style
+        return Style(opacity=style.opacity or Style().opacity, outlined=style.outlined)
+
+    def _subject(self) -> tuple[Any, ...]:
+        session = self._session
+        content = session.inputs(), list(session.state.rasters(DONE))
+        return *content, session.index, session.slice, session.display.channels, self._style()
