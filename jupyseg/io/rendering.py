@@ -1,6 +1,8 @@
 """Rendering an image and its labels as 8-bit pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from io import BytesIO
+from typing import Any
 
 import numpy as np
 
@@ -82,3 +84,31 @@ def overlay(rgba: np.ndarray, labels: np.ndarray, classes: Sequence[LabelClass])
     tint.putpalette(palette(classes).tobytes())
     picture.paste(tint, mask=flat(opacity))
     return np.array(picture).reshape(*labels.shape, 3)
+
+
+def thumbnail(
+    image: Image,
+    labels_in: Callable[[Window, int], np.ndarray] | None,
+    classes: Sequence[LabelClass],
+    side: int,
+    format: str = "png",
+    least: int = 0,
+) -> bytes:
+    """A "png" or "jpeg" file of the middle slice under its labels, if any, at most `side` pixels long.
+
+    `labels_in(window, step)` is a result's method. A tiny image is enlarged, to at most `least` pixels.
+    """
+    import PIL.Image
+
+    slices, rows, cols = image.extent
+    window, longest = Window((slices // 2, 0, 0), (slices // 2 + 1, rows, cols)), max(rows, cols)
+    # Up to twice the pixels are read, and averaged afterwards, so that noise and outlines do not look coarse.
+    step, zoom = -(-longest // (2 * side)), max(1, least // longest)
+    rgba = as_rgba(image, window, step)
+    labels = labels_in(window, step) if labels_in else np.zeros(rgba.shape[:3], np.uint8)
+    rgba, labels = (planes.repeat(zoom, axis=1).repeat(zoom, axis=2) for planes in (rgba, labels))
+    picture, file = PIL.Image.fromarray(overlay(rgba, labels, classes)[0]), BytesIO()
+    picture.thumbnail((side, side), PIL.Image.Resampling.HAMMING)
+    options: dict[str, Any] = {"compress_level": 1} if format == "png" else {"quality": 80, "subsampling": 0}
+    picture.save(file, format, **options)
+    return file.getvalue()

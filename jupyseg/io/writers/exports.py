@@ -6,17 +6,18 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from io import BytesIO
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...core.cache import cached_property
 from ...core.classes import LabelClass
 from ...core.memory import require_room
 from ...core.window import Window
 from ...image import Image
+from ...objects import doubt
 from .. import rendering
 from . import rasters, scans
 from .atomic import atomic_path
@@ -54,11 +55,36 @@ class Exports(ABC):
     def lazy(self) -> bool:
         """Whether labels and probabilities are Dask arrays."""
 
+    @property
+    @abstractmethod
+    def has_preview(self) -> bool:
+        """Whether reads that are not `exact` are answered at once."""
+
     @abstractmethod
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
 
     @abstractmethod
     def probabilities_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
+
+    @cached_property
+    def doubt(self) -> float:
+        """How unsure the model was, from 0 to 1: the share of Dice that it expects to have lost, as a mean of classes.
+
+        It is for ranking the images of one model. A large image is judged by its overview, or by eight of its tiles.
+        """
+        windows, step = doubt.sample_of(self.image.extent, self.has_preview)
+        parts = ((self.labels_in(at, step, False), self.probabilities_in(at, step, False)) for at in windows)
+        return doubt.doubt(parts, [entry.value for entry in self.classes])
+
+    def thumbnail(self, side: int, format: str = "png", least: int = 0) -> bytes | None:
+        """A small picture of the labels over the image; None if that would start hours of work.
+
+        See `rendering.thumbnail`, which this calls.
+        """
+        _, rows, cols = self.image.extent
+        if self.lazy or (self.image.lazy and rows * cols > 50e6):
+            return None
+        return rendering.thumbnail(self.image, self.labels_in, self.classes, side, format, least)
 
     def save(self, path: str | os.PathLike[str], what: str | None = None, **options: Any) -> None:
         """Write an export, with the image's pixel size and georeferencing. The file appears whole or not at all.
@@ -209,18 +235,7 @@ class Exports(ABC):
         )
 
     def _repr_png_(self) -> bytes | None:
-        import PIL.Image
-
-        slices, rows, cols = self.image.extent
-        if self.lazy or (self.image.lazy and rows * cols > 50e6):
-            return None  # showing a result must not start hours of work
-        window, step = Window((slices // 2, 0, 0), (slices // 2 + 1, rows, cols)), -(-max(rows, cols) // _SHOWN)
-        rgba, labels = rendering.as_rgba(self.image, window, step), self.labels_in(window, step)
-        zoom = max(1, 256 // max(rows, cols))
-        rgba, labels = (planes.repeat(zoom, axis=1).repeat(zoom, axis=2) for planes in (rgba, labels))
-        file = BytesIO()
-        PIL.Image.fromarray(rendering.overlay(rgba, labels, self.classes)[0]).save(file, "PNG", compress_level=1)
-        return file.getvalue()
+        return self.thumbnail(_SHOWN, least=256)
 
     def __repr__(self) -> str:
         names = ", ".join(f"{entry.value} {entry.name}" for entry in self.classes)

@@ -1,0 +1,98 @@
+"""Which seeds, or true labels, belong to which image of a list."""
+
+import re
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from .folders import image_names, matching_files, path_of
+from .outputs import stem_of
+
+# What people add to an image's name to name its seeds. Any other ending would pair "a_2.png" with "a.png".
+_ROLE = re.compile(
+    r"[-_. ]+(seeds?|labels?|marks?|masks?|strokes?|scribbles?|annotations?|truth|gt|pins|instances|rois?|roiset)$"
+)
+
+
+def seed_files(seeds: Any) -> list[Path]:
+    """The files that `matched_seeds` would read, for `listed_images` to leave out of the images."""
+    listed = seeds.values() if isinstance(seeds, Mapping) else seeds if isinstance(seeds, list | tuple) else None
+    return (matching_files(seeds) or []) if listed is None else list(filter(None, map(path_of, listed)))
+
+
+def matched_seeds(seeds: Any, sources: Sequence[Any]) -> list[Any]:
+    """The seeds of each of `sources`, or None for an image that has none.
+
+    `seeds` is a list in their order; a mapping from an image's name, path or index; or a folder or a pattern of
+    files that are named after their images, as "a.png" or "a_seeds.png" is after "a.tif".
+    """
+    if isinstance(seeds, Mapping):
+        entries = list(seeds.items())
+    elif (files := matching_files(seeds)) is not None:
+        own = set(map(path_of, sources))
+        if not (files := [file for file in files if path_of(file) not in own]):
+            raise ValueError(f"There are no files of seeds in {seeds}, apart from any that are among the images.")
+        entries = list(zip(image_names(files), files, strict=True))
+    elif isinstance(seeds, list | tuple) and len(seeds) == len(sources):
+        return list(seeds)
+    else:
+        raise ValueError(
+            f"{len(sources)} images need a list of as many seeds; use None for no strokes. "
+            "You can also give {an image's name: its seeds}, or a folder of seeds that are named after their images."
+        )
+    finder = ImageFinder(sources)
+    found: dict[int, tuple[Any, Any]] = {}
+    for key, own in entries:
+        index = finder.index(key)
+        if index in found:
+            raise ValueError(f"Both {found[index][0]} and {key} are for the image {finder.names[index]}.")
+        found[index] = key, own
+    return [found[index][1] if index in found else None for index in range(len(sources))]
+
+
+class ImageFinder:
+    """Finds an image of a list by its index, name or path, or by the name of a file that was made for it."""
+
+    def __init__(self, sources: Sequence[Any]) -> None:
+        self.names = image_names(sources)
+        self._exact: dict[Any, int] = {path: index for index, path in enumerate(map(path_of, sources)) if path}
+        self._exact |= {name: index for index, name in enumerate(self.names)}
+        self._folders: list[list[str]] = []
+        self._by_name: dict[str, list[int]] = {}
+        for index, (name, path) in enumerate(zip(self.names, map(path_of, sources), strict=True)):
+            self._folders.append([part.casefold() for part in reversed(path.parent.parts)] if path else [])
+            file = Path(PurePosixPath(name).name.casefold())
+            for spelling in {file.name, file.name.replace(".", "_"), _stem(file.name)}:
+                self._by_name.setdefault(spelling, []).append(index)
+
+    def index(self, key: Any) -> int:
+        """The one image that `key` means. Raises if there is none, or several."""
+        if (index := self.find(key)) is None:
+            examples = ", ".join(self.names[:3]) + ", …" * (len(self.names) > 3)
+            raise ValueError(f"{key} is not named after any of the images, which are {examples}.")
+        return index
+
+    def find(self, key: Any) -> int | None:
+        """The image that `key` means, if any. Raises if it could be one of several."""
+        if isinstance(key, Integral):
+            return int(key) if 0 <= int(key) < len(self.names) else None
+        if (index := self._exact.get(key, self._exact.get(path_of(key)))) is not None:
+            return index
+        *folders, name = re.split(r"[/\\]", str(key).casefold())
+        spellings = (name, _stem(name), _ROLE.sub("", _stem(name)), _ROLE.sub("", name))
+        candidates = next((self._by_name[spelling] for spelling in spellings if spelling in self._by_name), [])
+
+        def shared_folders(index: int) -> int:
+            pairs = zip(reversed(folders), self._folders[index], strict=False)
+            return next((depth for depth, (one, other) in enumerate(pairs) if one != other), len(folders))
+
+        most = max(map(shared_folders, candidates), default=0)
+        best = [index for index in candidates if shared_folders(index) == most]
+        if len(best) > 1:
+            raise ValueError(f"{key} could be for {self.names[best[0]]} or {self.names[best[1]]}: give its full name.")
+        return best[0] if best else None
+
+
+def _stem(name: str) -> str:
+    return stem_of(Path(name)).removesuffix(".ome")
