@@ -34,6 +34,8 @@ export class App {
   opacity = 0.45;
   /** Class values. @type {number[]} */ hidden = [];
   help = false;
+  /** Whether the contact sheet is open. */ sheet = false;
+  /** The images' indices in the order of doubt, if that is chosen. @type {number[] | null} */ order = null;
   /** Whether the question before starting over is up. */ confirming = false;
   /** Whether Space is held. */ panning = false;
   /** Whether a brush is down. */ drawing = false;
@@ -92,6 +94,11 @@ export class App {
   /** The image that the user has last gone to, whether or not the kernel has heard yet. */
   get index() {
     return Number(this.link.lastPending("show")?.image ?? this.state?.index ?? 0);
+  }
+
+  /** That image's place in the chosen order. */
+  get place() {
+    return this.order?.indexOf(this.index) ?? this.index;
   }
 
   /** The tool, or for the region tool the shape that it draws. */
@@ -225,7 +232,12 @@ export class App {
   /** @param {number} by */
   stepImage(by) {
     if (!this.state) return;
-    this.link.act({ type: "show", image: clamp(this.index + by, 0, this.state.count - 1) });
+    this.link.act({ type: "show", image: this.imageAt(clamp(this.place + by, 0, this.state.count - 1)) });
+  }
+
+  /** The index of the image at a place in the chosen order. @param {number} place */
+  imageAt(place) {
+    return this.order?.[place] ?? place;
   }
 
   /** @param {Mode} mode */
@@ -236,8 +248,8 @@ export class App {
   addClass() {
     const entry = this.nextClass;
     if (!entry) return;
-    this.set({ value: entry.value, hidden: this.hidden.filter((value) => value !== entry.value) });
     this.act({ type: "add_class", entry });
+    this.set({ value: entry.value });
   }
 
   /** @param {Channel[]} looks */

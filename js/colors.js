@@ -73,7 +73,7 @@ export const classColouring = (classes) => lookUp(classes.map((c) => c.value + c
 /** A veil over what is outside the region. */
 export const outsideColouring = lookUp("outside", () => Uint32Array.of(0, packed([0, 0, 0, 166])));
 
-/** Marks have a darker rim, so that they show on an overlay or a picture of their own colour.
+/** Marks have a dark rim, which shows on an overlay of their own colour, and the picture shows through the rest.
  * @param {LabelClass[]} classes @returns {Colouring} */
 export function marksColouring(classes) {
   const { id, paint } = classColouring(classes);
@@ -91,7 +91,8 @@ export function marksColouring(classes) {
           (col === cols - 1 || values[i + 1] === value) &&
           (values[i - cols] ?? value) === value &&
           (values[i + cols] ?? value) === value;
-        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.3;
+        if (inner) pixels.data[4 * i + 3] = 102;
+        else for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.7;
       }
     },
   };

@@ -4,6 +4,7 @@
 /** @import { ICONS } from "./icons.js" */
 import { button, el, popover } from "./dom.js";
 import { uniqueId } from "./link.js";
+import { trainButton } from "./training.js";
 
 const CHUNK_BYTES = 2 << 20;
 /** As in jupyseg/session/actions.py. */
@@ -62,11 +63,13 @@ export function files(app) {
         act();
       },
     });
+  /** @type {ReturnType<typeof popover>} */
   const menu = popover(
     app,
-    { label: "Files", icon: "folder", tip: "Download, load a model, start over" },
+    { label: "Files", icon: "folder", tip: "Download, load or train a model, start over" },
     ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
     item("Load a model", "upload", () => picker.click()),
+    trainButton(app, () => menu.card.hidePopover()),
     el("hr"),
     item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.index })),
     item("Start over", "restart", () => app.set({ confirming: true })),

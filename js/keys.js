@@ -2,7 +2,7 @@
 
 /** @import { App } from "./app.js" */
 import { box, button, el, when } from "./dom.js";
-import { toggleFlag } from "./navigation.js";
+import { toggleFlag, toggleSheet } from "./navigation.js";
 import { resized, TOOLS, toggleFullscreen } from "./toolbar.js";
 import { closePolygon, dropCorner, undo } from "./tools.js";
 
@@ -42,6 +42,7 @@ const HELP = [
       ["F Shift+F", "Fit, full screen"],
       ["↑ ↓", "Slices"],
       ["← →", "Images"],
+      ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"],
     ],
   ],
@@ -80,6 +81,7 @@ function bindings(app, root) {
     arrowdown: () => app.showSlice(app.slice - 1),
     arrowleft: turn(-1),
     arrowright: turn(1),
+    c: () => toggleSheet(app),
     d: () => toggleFlag(app, "done"),
     k: () => toggleFlag(app, "skip"),
     "?": () => app.set({ help: !app.help }),
@@ -103,7 +105,8 @@ function backOut(app, root) {
   } else if (app.confirming) {
     root.focus({ preventScroll: true });
     app.set({ confirming: false });
-  } else if (app.help || app.draft) app.set({ help: false, draft: null });
+  } else if (app.help) app.set({ help: false });
+  else if (app.sheet || app.draft) app.set({ sheet: false, draft: null });
   else {
     root.focus({ preventScroll: true });
     root.blur();

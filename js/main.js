@@ -13,8 +13,10 @@ import { listenToPointers } from "./pointer.js";
 import { regionBar } from "./region.js";
 import { startOverDialog } from "./restart.js";
 import { settingsBar } from "./settings.js";
+import { contactSheet } from "./sheet.js";
 import { stage } from "./stage.js";
 import { toolbar } from "./toolbar.js";
+import { trainingProgress } from "./training.js";
 
 /** @param {{ model: Model, el: HTMLElement }} context */
 function render({ model, el: parent }) {
@@ -33,10 +35,11 @@ function render({ model, el: parent }) {
   root.append(
     toolbar(app, root),
     classBar(app),
-    box("middle", drawingArea, messages(app), help(app), startOverDialog(app, root)),
+    box("middle", drawingArea, contactSheet(app), messages(app), help(app), startOverDialog(app, root)),
     regionBar(app),
     sliceBar(app),
     imageBar(app),
+    trainingProgress(app),
     settingsBar(app),
     statusBar(app),
   );

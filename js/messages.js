@@ -25,6 +25,7 @@ function kernelGone(app) {
 
 /** @param {App} app */
 function hint(app) {
+  if (app.sheet) return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
   if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
   if (!app.overlay && app.state?.solvable && app.drawing) return "The overlay and the marks are hidden: S shows them";
@@ -43,7 +44,7 @@ function scale(app) {
   const title = live(app, "name", () =>
     app.mode === "probability" ? `Probability of ${app.selected?.name}` : "Uncertainty",
   );
-  return when(app, () => app.overlay && app.mode !== "labels", box("pill", title, "0", ramp, "1"));
+  return when(app, () => app.overlay && app.mode !== "labels" && !app.sheet, box("pill", title, "0", ramp, "1"));
 }
 
 /** @param {App} app */

@@ -18,6 +18,11 @@ export function toggleFlag(app, type) {
 }
 
 /** @param {App} app */
+export function toggleSheet(app) {
+  if (app.state && app.state.count > 1 && !app.drawing) app.set({ sheet: !app.sheet, help: false, draft: null });
+}
+
+/** @param {App} app */
 export function sliceBar(app) {
   const last = () => (app.image?.extent[0] ?? 1) - 1;
   const input = slider(app, {
@@ -105,11 +110,18 @@ export function imageBar(app) {
   const bar = box(
     "bar jsg-images",
     button(app, {
+      label: "Contact sheet",
+      icon: "sheet",
+      tip: "Contact sheet (C): every image with its overlay",
+      click: () => toggleSheet(app),
+      pressed: () => app.sheet,
+    }),
+    button(app, {
       label: "Previous image",
       icon: "previous",
       tip: "Previous image (←)",
       click: () => app.stepImage(-1),
-      enabled: () => index() > 0,
+      enabled: () => app.place > 0,
     }),
     list,
     button(app, {
@@ -117,9 +129,13 @@ export function imageBar(app) {
       icon: "next",
       tip: "Next image (→)",
       click: () => app.stepImage(1),
-      enabled: () => index() < count() - 1,
+      enabled: () => app.place < count() - 1,
     }),
-    live(app, "place", () => `${index() + 1} of ${count()} · ${app.state?.done.length} done`),
+    live(
+      app,
+      "place",
+      () => `${app.place + 1} of ${count()}${app.order ? " by doubt" : ""} · ${app.state?.done.length} done`,
+    ),
     box("flags", skip, done),
   );
   return when(app, () => count() > 1, bar);

@@ -113,7 +113,10 @@ export interface State {
   idle: Record<string, string>;
   /** Whether there is anything to segment from. */
   solvable: boolean;
-  hasModel: boolean;
+  /** A trained network gives the labels of the unmarked images, and a loaded model those of all. */
+  model: "trained" | "loaded" | null;
+  /** From 0 to 1 while a network is being trained. */
+  training: number | null;
   /** The images that have a region. */
   masked: number[];
   hasStartingMask: boolean;
@@ -190,6 +193,16 @@ export interface ErrandReply {
   ready: boolean;
   value?: unknown;
   error?: string;
+}
+
+export interface SheetAnswer {
+  /** Index, serial, doubt and error, for each entry that is newer than the view's last. */
+  entries: [number, number, number | null, string | null][];
+  /** Index, serial and JPEG file in base 64. */
+  thumbnails: [number, number, string][];
+  /** Entries with a lower serial are of earlier marks. */
+  freshFrom: number;
+  working: boolean;
 }
 
 type Listener = (message: Reply | ErrandReply | { rerun: string }, buffers?: ArrayBufferView[]) => void;

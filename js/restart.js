@@ -13,7 +13,7 @@ function consequences({ state, names }) {
     marked.length && (count > 1 ? `the marks on ${which(marked)}` : "the marks on this image"),
     done.length && `the done labels of ${which(done)}`,
     masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
-    state.hasModel && "the loaded model",
+    state.model && (state.model === "loaded" ? "the loaded model" : "the trained network"),
   ].filter((part) => typeof part === "string");
   const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
   const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";

@@ -21,7 +21,9 @@ import { placeOf, tileNames } from "./tiles.js";
 const LINGER_MS = 250;
 /** How much is taken from a preview, or from an earlier result, that stands in for the overlay. */
 const FADING = 0.55;
-const DRAWING_OPACITY = 0.45;
+const DRAWING_OPACITY = 0.9;
+/** Thin lines need about twice the opacity of a tint to be read. */
+const LINE_OPACITY = 2.2;
 
 /** Stripes that show on any picture, for where there is no result yet. */
 function hatching() {
@@ -210,12 +212,11 @@ export function stage(app) {
   );
   app.watch(
     // Nobody paints blind: the marks show for as long as the brush is down.
-    () => (app.drawing ? Math.max(app.opacity, DRAWING_OPACITY) : app.overlay ? app.opacity : 0),
+    () => Math.min(1, Math.max(app.drawing ? DRAWING_OPACITY : 0, app.overlay ? LINE_OPACITY * app.opacity : 0)),
     (opacity) => marks.canvas.style.setProperty("opacity", String(opacity)),
   );
   app.watch(
-    // Thin lines and colour scales need about twice the opacity of a tint to be read.
-    () => Math.min(1, app.opacity * (app.mode === "labels" ? (app.outlined ? 2.2 : 1) : 1.8)),
+    () => Math.min(1, app.opacity * (app.mode === "labels" ? (app.outlined ? LINE_OPACITY : 1) : 1.8)),
     (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity)),
   );
 

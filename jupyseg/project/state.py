@@ -100,6 +100,11 @@ class ProjectState:
                 raise ValueError(f'A class colour is written "#rrggbb", not {entry.color!r}.')
         return self.with_record("classes", {str(c.value): [c.name, c.color] for c in checked})
 
+    def with_model(self, file: bytes, values: Mapping[int, int], trained: bool = False) -> ProjectState:
+        """`values` has the value of each of the model's classes here. A `trained` one was made from these marks."""
+        state = self.with_record("model-classes", {str(ours): theirs for theirs, ours in values.items()})
+        return state.with_entries("model", {"file": file} | ({"trained": b"true"} if trained else {}))
+
     def without_model(self) -> ProjectState:
         return self.with_entries("model", {}).with_entries("model-classes", {})
 

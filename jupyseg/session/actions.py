@@ -24,6 +24,7 @@ from .errors import counted
 from .reduction import slice_window
 from .session import Session
 from .threads import SlowCalls
+from .training import start_training
 
 Action = dict[str, Any]
 """A "type", and the keywords of the method `_on_<type>`."""
@@ -204,6 +205,12 @@ class Actions:
     def _on_drop_model(self) -> None:
         self._session.change(self._session.state.without_model(), "unloading a model")
 
+    def _on_train_network(self) -> None:
+        start_training(self._session)
+
+    def _on_cancel_training(self) -> None:
+        self._session.training.cancelled = True
+
     def _on_save(self) -> None:
         """Nothing: a save follows every action."""
 
@@ -213,8 +220,7 @@ class Actions:
         session, model = self._session, load_model(file)
         session.gallery.image(session.index).like(model.channels, model.color)
         state, values = with_foreign_classes(session.state, model.classes)
-        state = state.with_record("model-classes", {str(ours): theirs for theirs, ours in values.items()})
-        session.change(state.with_entries("model", {"file": content}), "loading a model")
+        session.change(state.with_model(content, values), "loading a model")
 
     def _key(self, image: int) -> str:
         return self._session.annotations.catalogue.key(image)

@@ -116,10 +116,19 @@ class Engine:
         final = self.segmenters.arriving is None
         if not last or (last.inputs, last.final) != (inputs, final) or len(last.visited) > _KEPT_RESULTS:
             self._last = last = self._predicting = None
-            results = self._predicted(inputs, inputs.model) if inputs.model else self._solver.results(segmenter, inputs)
-            self._last = last = ResultSet(inputs, results, final)
+            self._last = last = ResultSet(inputs, self._results(segmenter, inputs), final)
         last.visited.add(index)
         return last
+
+    def _results(self, segmenter: Segmenter, inputs: SegmentationInputs) -> list[Result[Model]]:
+        if not inputs.model:
+            return self._solver.results(segmenter, inputs)
+        results = self._predicted(inputs, inputs.model)
+        if inputs.model.trained and inputs.seeds:
+            own = self._solver.results(segmenter, inputs)
+            for index, _ in inputs.seeds:
+                results[index] = own[index]
+        return results
 
     def _configure(self, inputs: SegmentationInputs) -> Segmenter:
         _warm[:] = [*(engine for engine in _warm if engine is not self), self]

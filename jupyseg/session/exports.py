@@ -135,7 +135,7 @@ def download(session: Session, what: str) -> Download:
         # In the widget's class values, which the stored numbers then are.
         return Download(f"annotations{store.SUFFIX}", store.as_bytes(session.state.with_entries("values", {})))
     if what == "model":
-        session.results()[session.index].model.save(file)
+        session.model().save(file)
         return Download("model.jupyseg", file.getvalue())
     with TemporaryDirectory() as folder:
         outcomes = export(session, Path(folder))

@@ -10,6 +10,8 @@ class LoadedModel(NamedTuple):
     file: bytes
     values: dict[int, int]
     """The widget's value for each of the model's class values, where the two may differ."""
+    trained: bool
+    """Whether it is a network that was trained on the marks. It then gives only the unmarked images' results."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,8 @@ class SegmentationInputs:
     """By the image's index, and the shape that it had when it was marked."""
     model: LoadedModel | None
     """It gives the results in place of the seeds."""
+    done: tuple[int, ...]
+    """The indices of the images that are done, and so teach the model too."""
 
     @property
     def solvable(self) -> bool:

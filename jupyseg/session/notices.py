@@ -28,7 +28,7 @@ def notices(session: Session) -> list[Notice]:
         Notice("info", engine.notice or ""),
     ]
     for topic, text in list(session.notices.items()):
-        kind = "error" if topic in ("settings", "callback", "other projects") else "info"
+        kind = "error" if topic in ("settings", "callback", "other projects", "training") else "info"
         found.append(Notice(kind, text, ("Start over", "start_over") if topic == "restored" else None))
     marked = {index for index, _ in inputs.seeds}
     if left_out := {index: error for index, error in engine.left_out.items() if index in marked}:
@@ -42,7 +42,14 @@ def notices(session: Session) -> list[Notice]:
         found.append(Notice("info", f"This project also keeps the marks of {counted(count, 'image')} not shown here."))
     if gallery.passed_over:
         found.append(Notice("info", f"Not opened as images: {_listed([path.name for path in gallery.passed_over])}."))
-    if inputs.model:
+    if inputs.model and inputs.model.trained:
+        text = (
+            "The trained network is the model, and labels the unmarked images,"
+            if gallery.many
+            else "The trained network is the model,"
+        )
+        found.append(Notice("info", f"{text} until you change the marks.", ("Discard", "drop_model")))
+    elif inputs.model:
         found.append(
             Notice("info", "These labels come from a loaded model, until you paint.", ("Unload", "drop_model"))
         )

@@ -1,6 +1,7 @@
 """Results that a session makes from others: put off, frozen as done, or in other class values."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -29,7 +30,7 @@ class DoneResult(Result[Model]):
         super().__init__(
             lambda: live.with_labels(labels.array()).solution, live.classes, partial(getattr, live, "model")
         )
-        self._open_image, self._raster = image, labels
+        self._live, self._open_image, self._raster = live, image, labels
 
     @property
     def image(self) -> Image:
@@ -51,6 +52,9 @@ class DoneResult(Result[Model]):
     def lazy(self) -> bool:
         return False
 
+    def transient(self) -> Result[Model]:
+        return DoneResult(self._live.transient(), self._open_image, self._raster)
+
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray:
         return self.labels.reshape(self._raster.extent)[window.slices][:, ::step, ::step]
 
@@ -61,6 +65,9 @@ class PredictedResult(Result[Model]):
     @property
     def has_preview(self) -> bool:
         return False
+
+    def transient(self) -> Result[Model]:
+        return copy(self)
 
 
 class RenumberedSolution:

@@ -6,7 +6,9 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -14,7 +16,7 @@ import numpy as np
 
 from ..core.classes import as_classes
 from ..io.readers.seeds import check_seeds, open_seeds
-from ..model import Model
+from ..model import Model, load_model
 from ..project.project import Project
 from ..project.raster import Raster
 from ..project.regions import no_region
@@ -36,7 +38,21 @@ from .results import DoneResult, deferred
 _SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale")
 _FIXED = ("classes", "channel_axis", "color", "spacing")
 
-_PASSING = {"restored", "renamed", "recovered", "class kept", "callback"}  # notices that last until the next change
+_PASSING = {
+    "restored",
+    "renamed",
+    "recovered",
+    "class kept",
+    "callback",
+    "training",
+}  # notices that last until the next change
+
+
+@dataclass
+class Training:
+    progress: float | None = None
+    """From 0 to 1 while a network is being trained."""
+    cancelled: bool = False
 
 
 class Session:
@@ -63,6 +79,7 @@ class Session:
         self._mask = MaskSetting(self.gallery)
         self._explicit = {name: value for name, value in keywords.items() if name not in ("classes", "mask")}
         self._changes = 0
+        self.training = Training()
         self.index = 0
         self.slice = self.call.seeds[0].marked_slices[0] if 0 in self.call.seeds else 0
         by_default = project is None or project is True
@@ -278,15 +295,16 @@ class Session:
                 if key in indices and indices[key] not in skipped
             )
             seeds, model = {(indices[key], raster.shape): raster for key, raster in marked}, _loaded_model(state)
+            done = tuple(index for index in self.annotations.having(DONE) if index not in skipped)
             mask = self._mask.of({indices[key]: raster for _, key, raster in state.rasters(OUTSIDE) if key in indices})
             if not (last and before[1] is explicit and last.keywords["mask"] is mask) or any(
                 before[0].entries(section) != state.entries(section) for section in ("classes", "settings")
             ):
                 own = {"classes": state.classes, "mask": mask}
                 keywords = Settings.of(**self._saved_settings() | explicit | own).keywords()
-                last = SegmentationInputs(keywords, seeds, model)
-            elif (last.seeds, last.model) != (seeds, model):
-                last = SegmentationInputs(last.keywords, seeds, model)
+                last = SegmentationInputs(keywords, seeds, model, done)
+            elif (last.seeds, last.model, last.done) != (seeds, model, done):
+                last = SegmentationInputs(last.keywords, seeds, model, done)
             self._inputs = sources, last
             return last
 
@@ -308,6 +326,11 @@ class Session:
             results[index] = DoneResult(results[index], partial(self.gallery.image, index), labels)
         return results
 
+    def model(self) -> Model:
+        """The trained network or the loaded model, if there is one; otherwise what the marks taught."""
+        loaded = self.inputs().model
+        return load_model(BytesIO(loaded.file)) if loaded else self.results()[self.index].model
+
 
 def _fail(error: Exception) -> NoReturn:
     raise error
@@ -317,7 +340,8 @@ def _loaded_model(state: ProjectState) -> LoadedModel | None:
     if not (file := state.entries("model").get("file")):
         return None
     values = {theirs: int(ours) for ours, theirs in state.record("model-classes").items()}
-    return LoadedModel(file, {theirs: ours for theirs, ours in values.items() if theirs != ours})
+    moved = {theirs: ours for theirs, ours in values.items() if theirs != ours}
+    return LoadedModel(file, moved, "trained" in state.entries("model"))
 
 
 def _is_plain(value: Any) -> bool:

@@ -18,7 +18,7 @@ from .display import Style, composite
 from .session import Session
 
 # As in js/stage.js and js/colors.js.
-_DIMMED, _RIM, _LINE_OPACITY = 0.35, 0.3, 2.2
+_DIMMED, _RIM, _WITHIN_RIM, _LINE_OPACITY = 0.35, 0.7, 0.4, 2.2
 
 
 class Snapshot(NamedTuple):
@@ -52,8 +52,9 @@ def snapshot(session: Session, style: Style, side: int, most_solved: int = reduc
     if style.overlay:
         seeds = annotations.raster(SEEDS, index).read(window, step)[0]
         marked = np.isin(seeds, shown)
-        ink = colors[seeds[marked]] * np.where(_edges(seeds)[marked], _RIM, 1)[:, None]
-        picture[marked] += style.opacity * (ink - picture[marked])
+        rim = _edges(seeds)[marked][:, None]
+        ink, opacity = colors[seeds[marked]] * np.where(rim, _RIM, 1), min(1, _LINE_OPACITY * style.opacity)
+        picture[marked] += opacity * np.where(rim, 1, _WITHIN_RIM) * (ink - picture[marked])
     rgb = PIL.Image.fromarray(picture.round().clip(0, 255).astype(np.uint8))
     return Snapshot(rgb, {value: count / counts.total() for value, count in counts.items()}, too_large)
 

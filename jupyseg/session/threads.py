@@ -54,6 +54,8 @@ readers = Threads(2, "images")
 _slow = Threads(2, "slow-calls")
 background = Threads(1, "background")
 """For what nobody waits for, such as the notebook's saved picture."""
+reviewer = Threads(1, "contact-sheet")
+trainer = Threads(1, "training")
 
 
 class NotReadyError(Exception):

@@ -20,9 +20,10 @@ from traitlets import All, Bunch, Float
 
 from ..core.classes import LabelClass
 from ..image.collection import ImageList, ImageSource
+from ..model import Model
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, SEEDS
-from ..session import choices, exports
+from ..session import choices, exports, training
 from ..session.autosave import has_visitors
 from ..session.errors import explain
 from ..session.notices import notices
@@ -131,6 +132,11 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         return self._arrays(lambda index: results[index].probabilities, self.session.annotations.skipped(), "segmented")
 
     @property
+    def model(self) -> Model:
+        """What labels other images: the trained network or the loaded model, or else `Result.model`."""
+        return self.session.model()
+
+    @property
     def classes(self) -> tuple[LabelClass, ...]:
         """Each class's value, name and colour, by value."""
         return self.session.state.classes
@@ -210,6 +216,18 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         with self._editing():
             self.session.annotations.restore_kept_aside()
 
+    def train_network(self) -> Model:
+        """Do what the "Train network" button does, and wait for it. This can be undone.
+
+        Returns
+        -------
+        Model
+            `self.model`. It labels the unmarked images until the marks change.
+        """
+        training.train_network(self.session)
+        with self._editing():  # for the views and the observers
+            return self.model
+
     def on_result(self, callback: Callable[[Results], None], *, live: bool = False) -> Callable[[Results], None]:
         """Call a function with the result after each stroke or other change.
 
@@ -283,6 +301,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         if self in _open:
             _open.discard(self)
             self.session.save()
+            self.session.training.cancelled = True
+            self._errands.review.stop()
             self.session.engine.close()
             while self._exchanges:
                 self._exchanges.popitem()[1].close()
@@ -358,6 +378,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         if client not in self._exchanges:
             self._exchanges[client] = Exchange(session, client)
         revision = session.project.revision
+        if request["drawing"]:  # in another view, or this one would have closed its sheet
+            self._errands.review.stop()
         self._heard = True
         try:
             session.welcome(request["visitor"])

@@ -550,6 +550,10 @@ var App = class {
   /** Class values. @type {number[]} */
   hidden = [];
   help = false;
+  /** Whether the contact sheet is open. */
+  sheet = false;
+  /** The images' indices in the order of doubt, if that is chosen. @type {number[] | null} */
+  order = null;
   /** Whether the question before starting over is up. */
   confirming = false;
   /** Whether Space is held. */
@@ -611,6 +615,10 @@ var App = class {
   /** The image that the user has last gone to, whether or not the kernel has heard yet. */
   get index() {
     return Number(this.link.lastPending("show")?.image ?? this.state?.index ?? 0);
+  }
+  /** That image's place in the chosen order. */
+  get place() {
+    return this.order?.indexOf(this.index) ?? this.index;
   }
   /** The tool, or for the region tool the shape that it draws. */
   get shape() {
@@ -724,7 +732,11 @@ var App = class {
   /** @param {number} by */
   stepImage(by) {
     if (!this.state) return;
-    this.link.act({ type: "show", image: clamp(this.index + by, 0, this.state.count - 1) });
+    this.link.act({ type: "show", image: this.imageAt(clamp(this.place + by, 0, this.state.count - 1)) });
+  }
+  /** The index of the image at a place in the chosen order. @param {number} place */
+  imageAt(place) {
+    return this.order?.[place] ?? place;
   }
   /** @param {Mode} mode */
   toggleMode(mode) {
@@ -733,8 +745,8 @@ var App = class {
   addClass() {
     const entry = this.nextClass;
     if (!entry) return;
-    this.set({ value: entry.value, hidden: this.hidden.filter((value) => value !== entry.value) });
     this.act({ type: "add_class", entry });
+    this.set({ value: entry.value });
   }
   /** @param {Channel[]} looks */
   setLooks(looks) {
@@ -885,6 +897,8 @@ var ICONS = {
   next: "M8 5l5 5-5 5",
   check: "M4 10.5l4 4 8-9",
   more: "M4.5 9.4v1.2M10 9.4v1.2M15.5 9.4v1.2M4 10h1M9.5 10h1M15 10h1",
+  sheet: "M3.5 3.5h5v5h-5zM11.5 3.5h5v5h-5zM3.5 11.5h5v5h-5zM11.5 11.5h5v5h-5z",
+  network: "M6 5.8l8 3.4M6 14.2l8-3.4M4.5 7v6M4.5 3.3a1.8 1.8 0 100 3.6 1.8 1.8 0 000-3.6M4.5 13.1a1.8 1.8 0 100 3.6 1.8 1.8 0 000-3.6M15.7 8.2a1.8 1.8 0 100 3.6 1.8 1.8 0 000-3.6",
   close: "M5.5 5.5l9 9M14.5 5.5l-9 9"
 };
 
@@ -1188,7 +1202,8 @@ function marksColouring(classes) {
         if (!value) continue;
         const col = i % cols;
         const inner = (col === 0 || values[i - 1] === value) && (col === cols - 1 || values[i + 1] === value) && (values[i - cols] ?? value) === value && (values[i + cols] ?? value) === value;
-        if (!inner) for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.3;
+        if (inner) pixels.data[4 * i + 3] = 102;
+        else for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.7;
       }
     }
   };
@@ -1319,6 +1334,9 @@ function isFlagged(app, type) {
 function toggleFlag(app, type) {
   if (app.state && app.state.count > 1) app.act({ type, image: app.index, [type]: !isFlagged(app, type) });
 }
+function toggleSheet(app) {
+  if (app.state && app.state.count > 1 && !app.drawing) app.set({ sheet: !app.sheet, help: false, draft: null });
+}
 function sliceBar(app) {
   const last = () => (app.image?.extent[0] ?? 1) - 1;
   const input = slider(app, {
@@ -1403,11 +1421,18 @@ function imageBar(app) {
   const bar = box(
     "bar jsg-images",
     button(app, {
+      label: "Contact sheet",
+      icon: "sheet",
+      tip: "Contact sheet (C): every image with its overlay",
+      click: () => toggleSheet(app),
+      pressed: () => app.sheet
+    }),
+    button(app, {
       label: "Previous image",
       icon: "previous",
       tip: "Previous image (←)",
       click: () => app.stepImage(-1),
-      enabled: () => index() > 0
+      enabled: () => app.place > 0
     }),
     list,
     button(app, {
@@ -1415,9 +1440,13 @@ function imageBar(app) {
       icon: "next",
       tip: "Next image (→)",
       click: () => app.stepImage(1),
-      enabled: () => index() < count() - 1
+      enabled: () => app.place < count() - 1
     }),
-    live(app, "place", () => `${index() + 1} of ${count()} · ${app.state?.done.length} done`),
+    live(
+      app,
+      "place",
+      () => `${app.place + 1} of ${count()}${app.order ? " by doubt" : ""} · ${app.state?.done.length} done`
+    ),
     box("flags", skip, done)
   );
   return when(app, () => count() > 1, bar);
@@ -1571,6 +1600,41 @@ function display(app) {
   return element;
 }
 
+// js/training.js
+var TIP = "Learn from the marked and the done images, for better labels on the others. It takes up to 30 seconds";
+var isTraining = (app) => typeof app.state?.training === "number";
+function trainButton(app, before) {
+  const obstacle = () => {
+    if (isTraining(app)) return "It is being trained";
+    if (app.state?.model === "loaded") return "Unload the model first";
+    return app.state?.solvable ? "" : "Paint a stroke on each class first";
+  };
+  const element = button(app, {
+    label: "Train network",
+    icon: "network",
+    text: true,
+    click() {
+      before?.();
+      app.act({ type: "train_network" });
+    },
+    enabled: () => !obstacle()
+  });
+  app.watch(obstacle, (text) => element.setAttribute("title", text || TIP));
+  return element;
+}
+function trainingProgress(app) {
+  const bar = el("progress", { "aria-label": "Training" });
+  const share = () => app.state?.training ?? 0;
+  app.watch(share, (value) => bar.setAttribute("value", String(value)));
+  const cancel = button(app, { label: "Stop", click: () => app.act({ type: "cancel_training" }) });
+  const words = live(app, "size", () => `${Math.round(100 * share())}%`);
+  return when(
+    app,
+    () => isTraining(app),
+    box("bar jsg-training", el("span", {}, "Training the network"), bar, words, box("flags", cancel))
+  );
+}
+
 // js/files.js
 var CHUNK_BYTES = 2 << 20;
 var LARGEST_MODEL = 256 << 20;
@@ -1619,9 +1683,10 @@ function files(app) {
   });
   const menu = popover(
     app,
-    { label: "Files", icon: "folder", tip: "Download, load a model, start over" },
+    { label: "Files", icon: "folder", tip: "Download, load or train a model, start over" },
     ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
     item("Load a model", "upload", () => picker.click()),
+    trainButton(app, () => menu.card.hidePopover()),
     el("hr"),
     item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.index })),
     item("Start over", "restart", () => app.set({ confirming: true }))
@@ -1920,6 +1985,7 @@ var HELP = [
       ["F Shift+F", "Fit, full screen"],
       ["↑ ↓", "Slices"],
       ["← →", "Images"],
+      ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"]
     ]
   ]
@@ -1954,6 +2020,7 @@ function bindings(app, root) {
     arrowdown: () => app.showSlice(app.slice - 1),
     arrowleft: turn(-1),
     arrowright: turn(1),
+    c: () => toggleSheet(app),
     d: () => toggleFlag(app, "done"),
     k: () => toggleFlag(app, "skip"),
     "?": () => app.set({ help: !app.help })
@@ -1975,7 +2042,8 @@ function backOut(app, root) {
   } else if (app.confirming) {
     root.focus({ preventScroll: true });
     app.set({ confirming: false });
-  } else if (app.help || app.draft) app.set({ help: false, draft: null });
+  } else if (app.help) app.set({ help: false });
+  else if (app.sheet || app.draft) app.set({ sheet: false, draft: null });
   else {
     root.focus({ preventScroll: true });
     root.blur();
@@ -2040,6 +2108,7 @@ function kernelGone(app) {
   return { id: text, kind: "error", text };
 }
 function hint(app) {
+  if (app.sheet) return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
   if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
   if (!app.overlay && app.state?.solvable && app.drawing) return "The overlay and the marks are hidden: S shows them";
@@ -2056,7 +2125,7 @@ function scale(app) {
     "name",
     () => app.mode === "probability" ? `Probability of ${app.selected?.name}` : "Uncertainty"
   );
-  return when(app, () => app.overlay && app.mode !== "labels", box("pill", title, "0", ramp, "1"));
+  return when(app, () => app.overlay && app.mode !== "labels" && !app.sheet, box("pill", title, "0", ramp, "1"));
 }
 function notices(app) {
   const list = el("div", { class: "jsg-notices", role: "alert" });
@@ -2361,7 +2430,7 @@ function consequences({ state, names }) {
     marked.length && (count > 1 ? `the marks on ${which(marked)}` : "the marks on this image"),
     done.length && `the done labels of ${which(done)}`,
     masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
-    state.hasModel && "the loaded model"
+    state.model && (state.model === "loaded" ? "the loaded model" : "the trained network")
   ].filter((part) => typeof part === "string");
   const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
   const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";
@@ -2507,6 +2576,206 @@ function settingsBar(app) {
   );
 }
 
+// js/sheet.js
+var LEAST_WIDTH = 124;
+var CAPTION = 24;
+var POLL_MS = 120;
+var Entries = class {
+  /** @type {Map<number, { serial: number, doubt: number | null, error: string | null }>} */
+  known = /* @__PURE__ */ new Map();
+  /** @type {Map<number, { serial: number, url: string }>} */
+  thumbnails = /* @__PURE__ */ new Map();
+  serial = 0;
+  freshFrom = 0;
+  working = false;
+  /** @param {SheetAnswer} answer */
+  take({ entries, thumbnails, freshFrom, working }) {
+    Object.assign(this, { freshFrom, working });
+    for (const [index, serial, doubt, error] of entries) {
+      this.known.set(index, { serial, doubt, error });
+      this.serial = Math.max(this.serial, serial);
+    }
+    for (const [index, serial, data] of thumbnails) {
+      this.thumbnails.set(index, { serial, url: data && `data:image/jpeg;base64,${data}` });
+    }
+  }
+  get fresh() {
+    return [...this.known.values()].filter(({ serial }) => serial >= this.freshFrom).length;
+  }
+  /** Those that failed, the doubtful, those not looked at yet; and last, those that need no more work. @param {App} app */
+  byDoubt({ state }) {
+    const settled = /* @__PURE__ */ new Set([...state?.done ?? [], ...state?.skipped ?? []]);
+    const ranks = Array.from({ length: state?.count ?? 0 }, (_, index) => {
+      const entry = this.known.get(index);
+      return settled.has(index) ? -2 : entry?.error ? 2 : entry?.doubt ?? -1;
+    });
+    return [...ranks.keys()].sort((a, b) => ranks[b] - ranks[a]);
+  }
+};
+function flagOf({ state }, index) {
+  if (state?.skipped.includes(index)) return ["✕", "skipped"];
+  if (state?.done.includes(index)) return ["✓", "done"];
+  return state?.marked.includes(index) ? ["•", "has marks"] : ["", ""];
+}
+function contactSheet(app) {
+  const [entries, id] = [new Entries(), `jsg-${uniqueId()}`];
+  const cells = box("cells");
+  const attributes = { class: "jsg-grid", role: "listbox", "aria-label": "Images", tabindex: 0, "data-keys": "" };
+  const grid = el("div", attributes, cells);
+  const made = /* @__PURE__ */ new Map();
+  let cursor = 0;
+  let frame = { width: 0, height: 0, top: 0 };
+  const count = () => app.state?.count ?? 0;
+  function layout() {
+    const columns = Math.max(1, Math.floor(frame.width / LEAST_WIDTH));
+    const width = frame.width / columns;
+    const [rows, cols] = app.image?.extent.slice(1) ?? [1, 1];
+    return { columns, width, height: Math.round(width * clamp(rows / cols, 0.5, 1)) + CAPTION };
+  }
+  function places() {
+    const { columns, height } = layout();
+    const [first, end] = [Math.floor(frame.top / height), Math.ceil((frame.top + frame.height) / height)];
+    const rows = [...Array.from({ length: end - first }, (_, i) => first + i), end, first - 1];
+    const all = rows.flatMap((row2) => Array.from({ length: columns }, (_, i) => row2 * columns + i));
+    return app.sheet && frame.width ? all.filter((place) => place >= 0 && place < count()) : [];
+  }
+  function open(place) {
+    app.act({ type: "show", image: app.imageAt(place) });
+    app.set({ sheet: false });
+  }
+  function cellAt(place) {
+    const index = app.imageAt(place);
+    const [entry, thumbnail] = [entries.known.get(index), entries.thumbnails.get(index)];
+    const [sign, flag] = flagOf(app, index);
+    const doubt = entry?.error ? "failed" : entry?.doubt?.toFixed(2) ?? "";
+    const label = [app.names[index], flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
+    const stale = (thumbnail?.serial ?? 0) < entries.freshFrom;
+    return { place, index, url: thumbnail?.url ?? "", sign, doubt, label, stale, current: place === cursor };
+  }
+  app.watch(
+    () => app.sheet && { shown: places().map(cellAt), total: count(), ...layout() },
+    (sheet) => {
+      if (!sheet) return;
+      const { shown, total, columns, width, height } = sheet;
+      cells.style.cssText = `height:${Math.ceil(total / columns) * height}px;--width:${width}px;--height:${height}px`;
+      for (const [index, cell] of made)
+        if (!shown.some((own) => own.index === index) && made.delete(index)) cell.remove();
+      grid.removeAttribute("aria-activedescendant");
+      for (const { place, index, url, sign, doubt, label, stale, current } of shown) {
+        const cell = made.get(index) ?? cells.appendChild(
+          el("div", { role: "option", id: `${id}-${index}` }, el("img", { alt: "" }), box("caption"))
+        );
+        made.set(index, cell);
+        const [picture, caption] = cell.children;
+        if (!url) picture.removeAttribute("src");
+        else if (picture.getAttribute("src") !== url) picture.setAttribute("src", url);
+        caption.replaceChildren(el("span", { class: "jsg-name" }, app.names[index]), sign, el("span", {}, doubt));
+        Object.assign(cell, {
+          title: label,
+          ariaLabel: label,
+          ariaSelected: current,
+          ariaPosInSet: place + 1,
+          ariaSetSize: total
+        });
+        cell.classList.toggle("jsg-stale", stale);
+        cell.style.translate = `${place % columns * width}px ${Math.floor(place / columns) * height}px`;
+        cell.onclick = () => open(place);
+        if (current) grid.setAttribute("aria-activedescendant", cell.id);
+      }
+    }
+  );
+  function measure() {
+    frame = { width: grid.clientWidth, height: grid.clientHeight, top: grid.scrollTop };
+    app.set();
+  }
+  function moveCursor(place) {
+    measure();
+    cursor = clamp(place, 0, count() - 1);
+    const { columns, height } = layout();
+    const top = Math.floor(cursor / columns) * height;
+    grid.scrollTop = clamp(grid.scrollTop, top + height - frame.height, top);
+    measure();
+  }
+  const observer = new ResizeObserver(measure);
+  observer.observe(grid);
+  app.signal.addEventListener("abort", () => observer.disconnect());
+  grid.addEventListener("scroll", measure);
+  grid.addEventListener("keydown", (event) => {
+    const { columns } = layout();
+    const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -count(), End: count() }[event.key];
+    if (by) moveCursor(cursor + by);
+    else if (["Enter", " "].includes(event.key)) open(cursor);
+    else return;
+    event.preventDefault();
+  });
+  const resort = () => app.set({ order: app.order && entries.byDoubt(app) });
+  grid.addEventListener("pointerleave", () => app.sheet && resort());
+  let polling = false;
+  async function poll() {
+    if (polling) return;
+    polling = true;
+    for (let asked = ""; app.sheet && !app.signal.aborted; await new Promise((go) => setTimeout(go, POLL_MS))) {
+      const wanted = places().map((place) => app.imageAt(place));
+      const subject = JSON.stringify([wanted, app.state?.revision]);
+      if (subject === asked && !entries.working) continue;
+      asked = subject;
+      const held = wanted.map((index) => entries.thumbnails.get(index)?.serial ?? 0);
+      const { value } = await app.errands.ask({ type: "sheet", wanted, held, since: entries.serial });
+      if (value) entries.take(
+        /** @type {SheetAnswer} */
+        value
+      );
+      if (app.sheet && !(entries.working && grid.matches(":hover"))) resort();
+      app.set();
+    }
+    polling = false;
+  }
+  const sorts = ["Name", "Doubt"].map(
+    (label, byDoubt) => button(app, {
+      label,
+      tip: byDoubt ? "The least certain first; ← and → then follow this order" : "In the order of the list",
+      click() {
+        app.set({ order: byDoubt ? entries.byDoubt(app) : null });
+        moveCursor(0);
+      },
+      pressed: () => !!app.order === !!byDoubt
+    })
+  );
+  const progress2 = () => {
+    if (!app.sheet) return "";
+    if (!app.state?.solvable) return "Paint on an image to see its labels on all";
+    return entries.fresh < count() ? `${entries.fresh} of ${count()} checked…` : `All ${count()} checked`;
+  };
+  const close = button(app, {
+    label: "Close the contact sheet",
+    icon: "close",
+    click: () => app.set({ sheet: false })
+  });
+  const bar = box(
+    "bar",
+    group("Order", el("span", {}, "Sort by"), box("switch", ...sorts)),
+    live(app, "size", progress2),
+    box("flags", trainButton(app)),
+    close
+  );
+  const element = when(
+    app,
+    () => app.sheet,
+    el("div", { class: "jsg-contacts", role: "region", "aria-label": "Contact sheet" }, bar, grid)
+  );
+  app.watch(
+    () => app.sheet,
+    (shown) => {
+      if (!shown) return polling && app.errands.ask({ type: "sheet_closed" });
+      resort();
+      grid.focus({ preventScroll: true });
+      moveCursor(app.order ? 0 : app.index);
+      poll();
+    }
+  );
+  return element;
+}
+
 // js/ink.js
 function drawDashed(context, track, ratio) {
   context.lineWidth = 2 * ratio;
@@ -2591,7 +2860,8 @@ function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) 
 // js/stage.js
 var LINGER_MS = 250;
 var FADING = 0.55;
-var DRAWING_OPACITY = 0.45;
+var DRAWING_OPACITY = 0.9;
+var LINE_OPACITY = 2.2;
 function hatching() {
   const context = (
     /** @type {CanvasRenderingContext2D} */
@@ -2761,12 +3031,11 @@ function stage(app) {
   );
   app.watch(
     // Nobody paints blind: the marks show for as long as the brush is down.
-    () => app.drawing ? Math.max(app.opacity, DRAWING_OPACITY) : app.overlay ? app.opacity : 0,
+    () => Math.min(1, Math.max(app.drawing ? DRAWING_OPACITY : 0, app.overlay ? LINE_OPACITY * app.opacity : 0)),
     (opacity) => marks.canvas.style.setProperty("opacity", String(opacity))
   );
   app.watch(
-    // Thin lines and colour scales need about twice the opacity of a tint to be read.
-    () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? 2.2 : 1 : 1.8)),
+    () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? LINE_OPACITY : 1 : 1.8)),
     (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity))
   );
   function follow(circle, select2) {
@@ -2810,10 +3079,11 @@ function render({ model, el: parent }) {
   root.append(
     toolbar(app, root),
     classBar(app),
-    box("middle", drawingArea, messages(app), help(app), startOverDialog(app, root)),
+    box("middle", drawingArea, contactSheet(app), messages(app), help(app), startOverDialog(app, root)),
     regionBar(app),
     sliceBar(app),
     imageBar(app),
+    trainingProgress(app),
     settingsBar(app),
     statusBar(app)
   );

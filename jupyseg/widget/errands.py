@@ -1,5 +1,6 @@
 """What a view asks for beside its requests: `Errand` in js/protocol.d.ts. No stroke waits for any of it."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 from ..session.display import channel_histograms
 from ..session.errors import explain
 from ..session.reduction import MOST_SOLVED
+from ..session.review import Review
 from ..session.session import Session
 from ..session.threads import NotReadyError, SlowCalls, background
 from .portrait import Portrait
@@ -22,6 +24,7 @@ class Errands:
         self._session, self._portrait = session, portrait
         self._calls = SlowCalls(background)
         self._id = ""
+        self.review = Review(session)
 
     def reply(self, errand: dict[str, Any]) -> dict[str, Any]:
         """The `ErrandReply`."""
@@ -51,6 +54,25 @@ class Errands:
 
     def _on_saved_output(self) -> dict[str, str]:
         return self._portrait.saved.output
+
+    def _on_sheet(self, wanted: list[int], held: list[int], since: int) -> dict[str, Any]:
+        """`SheetAnswer`. `held` has the serial of the thumbnail that the view has of each of the `wanted` images."""
+        working = self.review.look(wanted)
+        entries = self.review.entries.copy()
+        newer = (
+            (i, entries[i])
+            for i, serial in zip(wanted, held, strict=True)
+            if i in entries and entries[i].serial > serial
+        )
+        return {
+            "entries": [(i, own.serial, own.doubt, own.error) for i, own in entries.items() if own.serial > since],
+            "thumbnails": [(i, own.serial, b64encode(own.thumbnail or b"").decode()) for i, own in newer],
+            "freshFrom": self.review.fresh_from,
+            "working": working,
+        }
+
+    def _on_sheet_closed(self) -> None:
+        self.review.stop()
 
     def _on_histograms(self, image: int) -> list[dict[str, Any]]:
         return self._later(lambda: channel_histograms(self._session.gallery.image(image)))

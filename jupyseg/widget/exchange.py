@@ -63,6 +63,7 @@ class Exchange:
             with suppress(*IMAGE_ERRORS):  # `_locate` reports it
                 session.display.take(session.gallery.image(request["image"]), **request["display"])
         waiting = self._queue.apply(request["first"], request["actions"], reply["errors"])
+        training = session.training.progress is not None  # if it ends during this reply, the view asks once more
         current = self._locate(request, reply)
         names = {TileName.parse(text): text for text in request["tiles"]} if current else {}
         overlay = (
@@ -102,7 +103,7 @@ class Exchange:
         errors = [self._unreadable or (answered.error if answered else engine.start_error)]
         state = status(session, current, self._activity(), errors)
         behind = solving or fetching or waiting or bool(reply.get("image")) or "slice" in reply
-        again = _LATER if behind or unfinished or state["activity"] else None
+        again = _LATER if behind or unfinished or state["activity"] or training else None
         if fetching or (behind and not engine.starting):
             again = _WHILE_FILLING if overlay and solving and overlay.ready.is_set() and not fetching else _SOON
         reply |= {"ack": self._queue.applied, "state": state, "settled": not behind, "again": again}

@@ -38,7 +38,8 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "more": _more_settings(inputs.keywords),
         "idle": _idle_settings(session),
         "solvable": inputs.solvable,
-        "hasModel": inputs.model is not None,
+        "model": inputs.model and ("trained" if inputs.model.trained else "loaded"),
+        "training": session.training.progress,
         "masked": annotations.having(OUTSIDE),
         "hasStartingMask": bool(session.call.regions),
         "hasStartingSeeds": bool(session.call.seeds),
@@ -65,9 +66,10 @@ def _more_settings(keywords: dict[str, Any]) -> dict[str, Any]:
 def _idle_settings(session: Session) -> dict[str, str]:
     """Why a setting would change nothing now, for each one that would not."""
     inputs = session.inputs()
-    if inputs.model:
+    if inputs.model and not (inputs.model.trained and any(index == session.index for index, _ in inputs.seeds)):
+        which = "trained network" if inputs.model.trained else "loaded model"
         names = {"smoothness", "reach", "features", *choices.MENUS} - {"device"}
-        return dict.fromkeys(sorted(names), "The loaded model has its own settings")
+        return dict.fromkeys(sorted(names), f"The {which} has its own settings")
     if session.index in session.annotations.having(DONE):
         return dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
     method = inputs.keywords["method"]

@@ -1,0 +1,234 @@
+/** The contact sheet: every image with its overlay. Only the cells in view exist, so a thousand images are no burden. */
+
+/** @import { App } from "./app.js" */
+/** @import { SheetAnswer } from "./protocol" */
+import { box, button, el, group, live, when } from "./dom.js";
+import { uniqueId } from "./link.js";
+import { trainButton } from "./training.js";
+import { clamp } from "./viewport.js";
+
+const LEAST_WIDTH = 124;
+const CAPTION = 24;
+const POLL_MS = 120;
+
+/** What the kernel has said of each image. */
+class Entries {
+  /** @type {Map<number, { serial: number, doubt: number | null, error: string | null }>} */
+  known = new Map();
+  /** @type {Map<number, { serial: number, url: string }>} */
+  thumbnails = new Map();
+  serial = 0;
+  freshFrom = 0;
+  working = false;
+
+  /** @param {SheetAnswer} answer */
+  take({ entries, thumbnails, freshFrom, working }) {
+    Object.assign(this, { freshFrom, working });
+    for (const [index, serial, doubt, error] of entries) {
+      this.known.set(index, { serial, doubt, error });
+      this.serial = Math.max(this.serial, serial);
+    }
+    for (const [index, serial, data] of thumbnails) {
+      this.thumbnails.set(index, { serial, url: data && `data:image/jpeg;base64,${data}` });
+    }
+  }
+
+  get fresh() {
+    return [...this.known.values()].filter(({ serial }) => serial >= this.freshFrom).length;
+  }
+
+  /** Those that failed, the doubtful, those not looked at yet; and last, those that need no more work. @param {App} app */
+  byDoubt({ state }) {
+    const settled = new Set([...(state?.done ?? []), ...(state?.skipped ?? [])]);
+    const ranks = Array.from({ length: state?.count ?? 0 }, (_, index) => {
+      const entry = this.known.get(index);
+      return settled.has(index) ? -2 : entry?.error ? 2 : (entry?.doubt ?? -1);
+    });
+    return [...ranks.keys()].sort((a, b) => ranks[b] - ranks[a]);
+  }
+}
+
+/** @param {App} app @param {number} index */
+function flagOf({ state }, index) {
+  if (state?.skipped.includes(index)) return ["✕", "skipped"];
+  if (state?.done.includes(index)) return ["✓", "done"];
+  return state?.marked.includes(index) ? ["•", "has marks"] : ["", ""];
+}
+
+/** @param {App} app */
+export function contactSheet(app) {
+  const [entries, id] = [new Entries(), `jsg-${uniqueId()}`];
+  const cells = box("cells");
+  const attributes = { class: "jsg-grid", role: "listbox", "aria-label": "Images", tabindex: 0, "data-keys": "" };
+  const grid = el("div", attributes, cells);
+  /** @type {Map<number, HTMLElement>} */
+  const made = new Map();
+  /** The place of the keyboard's cursor. */
+  let cursor = 0;
+  let frame = { width: 0, height: 0, top: 0 };
+  const count = () => app.state?.count ?? 0;
+
+  function layout() {
+    const columns = Math.max(1, Math.floor(frame.width / LEAST_WIDTH));
+    const width = frame.width / columns;
+    const [rows, cols] = app.image?.extent.slice(1) ?? [1, 1];
+    return { columns, width, height: Math.round(width * clamp(rows / cols, 0.5, 1)) + CAPTION };
+  }
+
+  /** The places in view, then those of a row on either side. */
+  function places() {
+    const { columns, height } = layout();
+    const [first, end] = [Math.floor(frame.top / height), Math.ceil((frame.top + frame.height) / height)];
+    const rows = [...Array.from({ length: end - first }, (_, i) => first + i), end, first - 1];
+    const all = rows.flatMap((row) => Array.from({ length: columns }, (_, i) => row * columns + i));
+    return app.sheet && frame.width ? all.filter((place) => place >= 0 && place < count()) : [];
+  }
+
+  /** @param {number} place */
+  function open(place) {
+    app.act({ type: "show", image: app.imageAt(place) });
+    app.set({ sheet: false });
+  }
+
+  /** @param {number} place */
+  function cellAt(place) {
+    const index = app.imageAt(place);
+    const [entry, thumbnail] = [entries.known.get(index), entries.thumbnails.get(index)];
+    const [sign, flag] = flagOf(app, index);
+    const doubt = entry?.error ? "failed" : (entry?.doubt?.toFixed(2) ?? "");
+    const label = [app.names[index], flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
+    const stale = (thumbnail?.serial ?? 0) < entries.freshFrom;
+    return { place, index, url: thumbnail?.url ?? "", sign, doubt, label, stale, current: place === cursor };
+  }
+
+  app.watch(
+    () => app.sheet && { shown: places().map(cellAt), total: count(), ...layout() },
+    (sheet) => {
+      if (!sheet) return;
+      const { shown, total, columns, width, height } = sheet;
+      cells.style.cssText = `height:${Math.ceil(total / columns) * height}px;--width:${width}px;--height:${height}px`;
+      for (const [index, cell] of made)
+        if (!shown.some((own) => own.index === index) && made.delete(index)) cell.remove();
+      grid.removeAttribute("aria-activedescendant");
+      for (const { place, index, url, sign, doubt, label, stale, current } of shown) {
+        const cell =
+          made.get(index) ??
+          cells.appendChild(
+            el("div", { role: "option", id: `${id}-${index}` }, el("img", { alt: "" }), box("caption")),
+          );
+        made.set(index, cell);
+        const [picture, caption] = cell.children;
+        if (!url) picture.removeAttribute("src");
+        else if (picture.getAttribute("src") !== url) picture.setAttribute("src", url);
+        caption.replaceChildren(el("span", { class: "jsg-name" }, app.names[index]), sign, el("span", {}, doubt));
+        Object.assign(cell, {
+          title: label,
+          ariaLabel: label,
+          ariaSelected: current,
+          ariaPosInSet: place + 1,
+          ariaSetSize: total,
+        });
+        cell.classList.toggle("jsg-stale", stale);
+        cell.style.translate = `${(place % columns) * width}px ${Math.floor(place / columns) * height}px`;
+        cell.onclick = () => open(place);
+        if (current) grid.setAttribute("aria-activedescendant", cell.id);
+      }
+    },
+  );
+
+  function measure() {
+    frame = { width: grid.clientWidth, height: grid.clientHeight, top: grid.scrollTop };
+    app.set();
+  }
+
+  /** @param {number} place */
+  function moveCursor(place) {
+    measure();
+    cursor = clamp(place, 0, count() - 1);
+    const { columns, height } = layout();
+    const top = Math.floor(cursor / columns) * height;
+    grid.scrollTop = clamp(grid.scrollTop, top + height - frame.height, top);
+    measure();
+  }
+
+  const observer = new ResizeObserver(measure);
+  observer.observe(grid);
+  app.signal.addEventListener("abort", () => observer.disconnect());
+  grid.addEventListener("scroll", measure);
+  grid.addEventListener("keydown", (event) => {
+    const { columns } = layout();
+    const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -count(), End: count() }[
+      event.key
+    ];
+    if (by) moveCursor(cursor + by);
+    else if (["Enter", " "].includes(event.key)) open(cursor);
+    else return;
+    event.preventDefault();
+  });
+
+  const resort = () => app.set({ order: app.order && entries.byDoubt(app) });
+  grid.addEventListener("pointerleave", () => app.sheet && resort());
+  let polling = false;
+  async function poll() {
+    if (polling) return;
+    polling = true;
+    for (let asked = ""; app.sheet && !app.signal.aborted; await new Promise((go) => setTimeout(go, POLL_MS))) {
+      const wanted = places().map((place) => app.imageAt(place));
+      const subject = JSON.stringify([wanted, app.state?.revision]);
+      if (subject === asked && !entries.working) continue;
+      asked = subject;
+      const held = wanted.map((index) => entries.thumbnails.get(index)?.serial ?? 0);
+      const { value } = await app.errands.ask({ type: "sheet", wanted, held, since: entries.serial });
+      if (value) entries.take(/** @type {SheetAnswer} */ (value));
+      // The cells keep still under a pointer that may be about to choose one.
+      if (app.sheet && !(entries.working && grid.matches(":hover"))) resort();
+      app.set();
+    }
+    polling = false;
+  }
+
+  const sorts = ["Name", "Doubt"].map((label, byDoubt) =>
+    button(app, {
+      label,
+      tip: byDoubt ? "The least certain first; ← and → then follow this order" : "In the order of the list",
+      click() {
+        app.set({ order: byDoubt ? entries.byDoubt(app) : null });
+        moveCursor(0);
+      },
+      pressed: () => !!app.order === !!byDoubt,
+    }),
+  );
+  const progress = () => {
+    if (!app.sheet) return "";
+    if (!app.state?.solvable) return "Paint on an image to see its labels on all";
+    return entries.fresh < count() ? `${entries.fresh} of ${count()} checked…` : `All ${count()} checked`;
+  };
+  const close = button(app, {
+    label: "Close the contact sheet",
+    icon: "close",
+    click: () => app.set({ sheet: false }),
+  });
+  const bar = box(
+    "bar",
+    group("Order", el("span", {}, "Sort by"), box("switch", ...sorts)),
+    live(app, "size", progress),
+    box("flags", trainButton(app)),
+    close,
+  );
+  const element = when(
+    app,
+    () => app.sheet,
+    el("div", { class: "jsg-contacts", role: "region", "aria-label": "Contact sheet" }, bar, grid),
+  );
+  app.watch(
+    () => app.sheet,
+    (shown) => {
+      if (!shown) return polling && app.errands.ask({ type: "sheet_closed" });
+      resort();
+      grid.focus({ preventScroll: true });
+      moveCursor(app.order ? 0 : app.index);
+      poll();
+    },
+  );
+  return element;
+}
