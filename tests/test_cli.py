@@ -17,7 +17,7 @@ import zarr
 
 import jupyseg
 from jupyseg.cli import main, options
-from jupyseg.cli.ledger import NAME
+from jupyseg.io.readers.outputs import LEDGER as NAME
 from jupyseg.settings import Settings
 
 
@@ -108,6 +108,14 @@ def test_every_setting_is_an_option():
         ("segment photo.png seeds.png -o a.png --method best", "method"),
         ("predict photo.png photo.png -o out", "not a jupyseg model"),
         ("predict model photo.png -o out --format jpg", "end the name in"),
+        ("predict model photo.png", "Say where to write"),
+        ("predict model photo.png --areas a.csv --what overlay", "Say where to write"),
+        ("predict model photo.png --areas a.csv --objects a.csv", "Two outputs"),
+        ("predict model photo.png --areas a.csv --classes tile", "no class 'tile'. The classes are 1"),
+        ("predict model photo.png -o out --classes 4", "labels always hold every class"),
+        ("predict model photo.png -o out --what cutout", "needs the classes"),
+        ("predict model photo.png -o out --validation 0.2", "takes no options, but got validation"),
+        ("predict model photo.png -o seeds.png", "is a file"),
         ("lab gone.png", "no file gone.png"),
     ],
 )
@@ -177,7 +185,7 @@ def test_predict_keeps_a_corrected_output_and_says_so(run, folder, options):
     assert get(f"{folder}/a.png")[0, 0] == 1
 
 
-@pytest.mark.parametrize("step", ["jupyseg.cli.ledger.Ledger.publish", "shutil.move"])
+@pytest.mark.parametrize("step", ["jupyseg.io.writers.ledger.Ledger.publish", "shutil.move"])
 def test_an_interrupted_run_leaves_nothing_that_looks_corrected(run, monkeypatch, step):
     def interrupt(*arguments):
         raise KeyboardInterrupt
@@ -237,6 +245,49 @@ def test_predict_writes_other_exports(run, model):
     run("predict model photo.png -o out --what probabilities --format npy")
     assert pd.read_csv("out/photo.csv")["pixels"].sum() == 40 * 56
     np.testing.assert_array_equal(np.load("out/photo.npy"), model.predict(photo()).probabilities)
+
+
+def test_predict_writes_pythons_tables_and_resumes_them(run, model):
+    names = ["a/1.png", "a/2.png", "a/10.png", "b/1.png"]
+    for shift, name in enumerate(names):
+        put(f"in/{name}", photo(5 * shift))
+    Path("in/b/bad.png").write_text("no image")
+    command = "predict model in -r -o out --areas in/a.csv --objects o.csv --coco c.json --classes 4"
+    assert "4 written, 0 skipped as up to date, 1 failed" in run(command, status=1)
+    results = jupyseg.Results([model.predict(f"in/{name}") for name in names], names)
+    results.save("python/a.csv", "areas", classes=4)
+    results.save("python/o.csv", classes=4)
+    results.save("python/c.json", classes=4)
+    written = {path: Path(path).read_bytes() for path in ("in/a.csv", "o.csv", "c.json")}
+    assert all(content == Path("python", Path(path).name).read_bytes() for path, content in written.items())
+    np.testing.assert_array_equal(get("out/b/1.png"), results[3].labels)
+    record = json.loads(Path("o.csv.json").read_text())
+    assert (record["models"][0]["fingerprint"], list(record["failed"])) == (model.fingerprint, ["b/bad.png"])
+
+    Path("in/b/bad.png").unlink()
+    Path("o.csv").unlink()
+    next(Path(".c.json.parts").glob("[!.]*.json")).write_text("{")
+    output = run(command)
+    assert "Passed over" not in output and ("1 written, 3 skipped" in output)
+    assert all(content == Path(path).read_bytes() for path, content in written.items())
+
+    put("in/a/2.png", photo(30))
+    Path("in/a/10.png").unlink()
+    assert "1 written, 2 skipped" in run(command)
+    assert pd.read_csv("o.csv")[["image", "centroid_col"]].round().values.tolist() == [
+        ["a/1.png", 17], ["a/2.png", 47], ["b/1.png", 32],
+    ]  # fmt: skip
+    Path("o.csv").write_text("edited")
+    assert "o.csv was changed" in run(command, status=1)
+
+
+def test_predict_takes_a_pattern_and_never_its_own_outputs(run):
+    for name in ("in/x/a.png", "in/y/a.png", "in/y/b.bmp"):
+        put(name, photo())
+    for tally in ("2 written, 0 skipped", "0 written, 2 skipped"):
+        assert tally in run("predict model in/**/*.png -o in/out")
+    assert (visible("in/out/x"), visible("in/out/y")) == (["a.png"], ["a.png"])
+    assert "No image matches in/*.tif" in run("predict model in/*.tif in/x -o out", status=1)
 
 
 def test_lab_opens_a_notebook_and_keeps_the_users_changes(run, monkeypatch):

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,65 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "device": {"help": "auto (the default), cpu or cuda"},
 }
 
+SUMMARIES = {
+    "areas": "a table of each image's classes (.csv)",
+    "objects": "a table of all objects (.csv)",
+    "coco": "COCO annotations (.json)",
+}
+EXPORTS = (
+    "labels", "instances", "probabilities", "overlay", "cutout", "polygons", "coco", "yolo", "rois", "objects", "areas",
+)  # fmt: skip
+
+
+def add_exports(parser: ArgumentParser) -> None:
+    """Declare what is written for many images."""
+    group = parser.add_argument_group("a file for each image")
+    group.add_argument("-o", "--output", type=Path, metavar="DIR")
+    group.add_argument("--what", choices=EXPORTS, help="the export (default: labels)")
+    group.add_argument(
+        "--format", help="png, tif, npy, zarr, nii, nii.gz or nrrd (default: png for photos, tif, or the input's own)"
+    )
+    group.add_argument("--validation", type=float, metavar="SHARE", help="for yolo: the images to hold out, as 0.2")
+    group = parser.add_argument_group("one file for all images")
+    for name, text in SUMMARIES.items():
+        group.add_argument(f"--{name}", type=Path, metavar="FILE", help=text)
+    parser.add_argument(
+        "--classes",
+        nargs="+",
+        metavar="NAME",
+        help="the names or values of the classes that tables, objects and cut-outs are limited to",
+    )
+
+
+def exports(arguments: Namespace, known: Sequence[Any]) -> list[tuple[Path, str, dict[str, Any]]]:
+    """The path, kind and options of each export that `add_exports` was given, for these `known` classes."""
+    from ..io.writers.exports import check_options, takes_classes
+    from ..io.writers.formats import checked_export, overwrites
+
+    found: list[tuple[Path, str, dict[str, Any]]] = []
+    for what in SUMMARIES:
+        if path := getattr(arguments, what):
+            checked_export(path, what)
+            if any(overwrites(path, other) for other, _, _ in found):
+                raise ValueError(f"Two outputs are both named {path}.")
+            found.append((path, what, {}))
+    if arguments.output:
+        found.append((arguments.output, arguments.what or "labels", _given(arguments, ("format", "validation"))))
+    elif not found or _given(arguments, ("what", "format", "validation")):
+        raise ValueError("Say where to write: -o DIR for a file for each image, or --areas, --objects or --coco FILE.")
+    if arguments.classes and not any(takes_classes(what) for _, what, _ in found):
+        raise ValueError(f"--classes limits tables, objects and cut-outs; {found[0][1]} always hold every class.")
+    for _, what, own in found:
+        if arguments.classes and takes_classes(what):
+            own["classes"] = class_keys(arguments.classes, [entry.name for entry in known])
+        check_options(what, {key: own[key] for key in own.keys() - {"format", "validation"}}, known)
+    return found
+
+
+def class_keys(words: Sequence[str], names: Collection[str]) -> list[str | int]:
+    """Classes as they were typed: a number is a value, unless it is a class's name."""
+    return [int(word) if word.isdecimal() and word not in names else word for word in words]
+
 
 def add_reading(parser: ArgumentParser) -> None:
     """Declare the keywords of `read_image`."""
@@ -63,5 +123,5 @@ def _add(parser: ArgumentParser, title: str, options: dict[str, dict[str, Any]])
         group.add_argument("--" + name.replace("_", "-"), **option)
 
 
-def _given(arguments: Namespace, options: dict[str, Any]) -> dict[str, Any]:
+def _given(arguments: Namespace, options: Iterable[str]) -> dict[str, Any]:
     return {name: value for name in options if (value := getattr(arguments, name)) is not None}

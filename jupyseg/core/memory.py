@@ -1,7 +1,8 @@
 """Refusing, before it starts, work that memory cannot hold."""
 
+import gc
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 LAZY_WAY = (
@@ -21,6 +22,18 @@ def require_room(size: int, task: str, advice: str = LAZY_WAY) -> None:
     """Raise `MemoryError` if `task` needs `size` bytes and this process has less to spare."""
     if size >= 1 << 28 and size > (free := free_memory()):
         raise MemoryError(f"{task} needs {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {advice}")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """While millions of containers are built, the cycle collector would walk them again and again for nothing."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 def free_memory() -> int:

@@ -1,25 +1,22 @@
 """The outlines of objects, along pixel edges."""
 
-from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..backend.cpu.jit import compiled
-from ..core.classes import LabelClass
-from .numbering import number_objects
+from .numbering import Numbered
 
 
-def outlines(
-    plane: np.ndarray, classes: Sequence[LabelClass], matrix: np.ndarray | None
-) -> Iterator[tuple[int, list[Any]]]:
-    """Each object's class value and polygons.
+def outlines(objects: Numbered, matrix: np.ndarray | None = None) -> list[list[Any]]:
+    """The polygons of each object of a slice. A polygon is its shell and holes, each a closed list of (x, y).
 
     A valid polygon cannot hang together by a corner, so the parts of an object that do are traced apart.
     """
-    objects, values = number_objects(plane, classes)
-    parts = number_objects(np.pad(plane, 1), classes, connectivity=1)[0]
+    from skimage.measure import label
+
+    parts = label(np.pad(objects.map, 1), connectivity=1)
     edges = np.count_nonzero(parts[1:] != parts[:-1])
     points, ends = np.empty((5 * edges, 2), np.int32), np.zeros(edges + 1, np.int64)
     ends = ends[: 1 + _trace(parts, np.zeros(parts.shape, np.bool_), points, ends)]
@@ -31,14 +28,14 @@ def outlines(
     way = -1 if matrix is not None and np.linalg.det(matrix[:, :2]) < 0 else 1
 
     polygons: dict[int, list[Any]] = {}
-    found: list[list[Any]] = [[] for _ in values]
-    owners = zip(parts[y + 1, x + 1].tolist(), objects[y, x].tolist(), strict=True)
+    found: list[list[Any]] = [[] for _ in objects.values]
+    owners = zip(parts[y + 1, x + 1].tolist(), objects.map[y, x].tolist(), strict=True)
     for (part, number), (start, stop) in zip(owners, pairwise(ends.tolist()), strict=True):
         if part not in polygons:  # in reading order, a part's shell comes before its holes
             polygons[part] = []
             found[number - 1].append(polygons[part])
         polygons[part].append(corners[start:stop][::way])
-    return zip(values.tolist(), found, strict=True)
+    return found
 
 
 @compiled

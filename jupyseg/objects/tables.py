@@ -1,6 +1,6 @@
 """Measurements of classes and of objects, in the image's own units. Labels here are (slices, rows, cols)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from ..backend.arrays import to_host
 from ..core.classes import LabelClass
 from ..core.window import Window
 from ..image import Image
+from .numbering import Numbered, Objects
 
 
 class _Scale(NamedTuple):
@@ -70,43 +71,47 @@ def class_table(counts: np.ndarray, image: Image, classes: Sequence[LabelClass],
     return pd.DataFrame(columns).drop(columns=[] if by_slice else ["slice"])
 
 
-def object_table(
-    labels: np.ndarray,
-    image: Image,
-    classes: Sequence[LabelClass],
-    by_slice: bool,
-    properties: Sequence[str] = (),
-) -> pd.DataFrame:
+def object_table(objects: Objects, image: Image, by_slice: bool, properties: Sequence[str] = ()) -> pd.DataFrame:
     """One row an object: size, position, shape, mean of each channel, and any more regionprops `properties`."""
-    slices, rows, cols = image.extent
-    windows = [Window((z, 0, 0), (z + 1, rows, cols)) for z in range(slices)]
+    _, rows, cols = image.extent
     tables = []
-    for window in windows if by_slice else [Window.whole(image.extent)]:
-        part = labels[window.slices] if image.is_stack and not by_slice else labels[window.start[0]]
-        tables.append(_measure(part, image, window, classes, properties))
+    for z, numbered in enumerate(objects.numbered(by_slice or not image.is_stack)):
+        window = Window((z, 0, 0), (z + 1, rows, cols)) if by_slice else Window.whole(image.extent)
+        tables.append(_measure(numbered, image, window, objects.classes, properties))
         if by_slice:
-            tables[-1].insert(0, "slice", window.start[0])
-    table = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
-    table.insert(0, "object", np.arange(1, len(table) + 1))
+            tables[-1].insert(1, "slice", z)
+    return _concatenated(tables)
+
+
+def joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The tables of several images as one, with their names in a first column."""
+    table = _concatenated(list(tables.values()))
+    names = np.repeat(np.array(list(tables), object), [len(own) for own in tables.values()])
+    table.insert(0, "image", pd.array(names, dtype="str"))
     return table
 
 
+def _concatenated(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Empty tables are left out, since their columns may have other types."""
+    return pd.concat([table for table in tables if len(table)] or tables[:1] or [pd.DataFrame()], ignore_index=True)
+
+
 def _measure(
-    labels: np.ndarray, image: Image, window: Window, classes: Sequence[LabelClass], properties: Sequence[str]
+    numbered: Numbered, image: Image, window: Window, classes: Sequence[LabelClass], properties: Sequence[str]
 ) -> pd.DataFrame:
     from .measuring import geometry
-    from .numbering import number_objects
 
-    objects, values = number_objects(labels, classes)
-    scale = _scale(image, labels.ndim)
+    objects, values, numbers = numbered
+    scale = _scale(image, objects.ndim)
     found = geometry(objects, len(values), scale.spacing)
     pixels, names = found.pop("pixels"), {entry.value: entry.name for entry in classes}
     columns: dict[str, Any] = {
+        "object": numbers,
         "value": values.astype(int),
         "class": pd.array([names[value] for value in values.tolist()], dtype="str"),
         "pixels": pixels,
         scale.measure: pixels * scale.size,
-        "equivalent_diameter": (2 * labels.ndim * pixels * scale.size / np.pi) ** (1 / labels.ndim),
+        "equivalent_diameter": (2 * objects.ndim * pixels * scale.size / np.pi) ** (1 / objects.ndim),
         **found,
     }
     if image.geo and image.geo.transform:
@@ -117,7 +122,7 @@ def _measure(
         total = np.bincount(objects.ravel(), plane.astype(float).ravel(), len(values) + 1)[1:]
         columns[f"mean_{name}" + (f" ({channel})" if f"mean_{name}" in columns else "")] = total / pixels
     if more := [name for name in properties if name not in columns]:
-        intensity = np.moveaxis(planes, 0, -1).reshape(labels.shape + image.shape[len(image.pixel_shape) :])
+        intensity = np.moveaxis(planes, 0, -1).reshape(objects.shape + image.shape[len(image.pixel_shape) :])
         from skimage.measure import regionprops_table
 
         try:

@@ -5,6 +5,7 @@ from io import BytesIO
 import numpy as np
 import PIL.Image
 import pytest
+from sklearn import metrics
 
 import jupyseg
 from jupyseg.objects.doubt import doubt
@@ -45,3 +46,32 @@ def test_a_thumbnail_is_the_overlay_at_the_size_asked_for(result):
     assert np.array_equal(PIL.Image.open(BytesIO(result.thumbnail(128))), result.overlay())
     small = PIL.Image.open(BytesIO(result.thumbnail(40, "jpeg")))
     assert (small.format, small.size) == ("JPEG", (40, 30))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_accuracy_matches_scikit_learn(result, seed):
+    rng, values = np.random.default_rng(seed), [2, 5, 200, 255]
+    truth = rng.choice([0, 2, 5, 255], result.labels.shape)
+    labels = np.where(rng.random(truth.shape) < 0.6, truth, rng.choice([0, 2, 200 + 55 * (seed > 0)], truth.shape))
+    named = jupyseg.segment(field()[0], 2 + 3 * (result.labels == 2), classes=dict(zip(values, "abcd", strict=True)))
+    table, scored = named.with_labels(labels).accuracy(truth), (truth > 0) & (labels > 0)
+    pair, options = (truth[scored], labels[scored]), {"labels": values, "average": None, "zero_division": np.nan}
+    expected = metrics.precision_recall_fscore_support(*pair, **options)
+    np.testing.assert_allclose(table[["precision", "recall", "dice", "pixels"]].T, expected)
+    np.testing.assert_allclose(table["iou"].fillna(0), metrics.jaccard_score(*pair, **options | {"zero_division": 0}))
+    confusion = table[[f"predicted_{name}" for name in table["class"]]]
+    np.testing.assert_array_equal(confusion, metrics.confusion_matrix(*pair, labels=values))
+
+
+def test_accuracy_reads_a_file_and_refuses_what_it_would_misread(result, tmp_path):
+    truth = field()[1]
+    PIL.Image.fromarray(truth).save(tmp_path / "truth.png")
+    assert result.accuracy(tmp_path / "truth.png").equals(result.accuracy(truth))
+    for wrong, message in (
+        (truth == 2, "is a mask"),
+        (np.where(truth == 2, 255, 1), r"holds \[255\], but the classes"),
+        (0 * truth, "nothing to score"),
+        (truth.T, "true labels have shape"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            result.accuracy(wrong)

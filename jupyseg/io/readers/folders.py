@@ -11,7 +11,7 @@ from typing import Any
 
 from ...image import Image
 from .formats import MODULES, format_by_content, suffix_of
-from .outputs import exported_files
+from .outputs import without_exports
 
 # Files that belong to an image beside them: world files, GDAL's sidecars, and what file browsers leave.
 _COMPANIONS = (
@@ -32,8 +32,7 @@ def listed_images(source: Any, without: Collection[Path] = ()) -> list[Path] | N
     files = [path for path in files if not unwanted or path.resolve() not in unwanted]
     if not files:
         raise ValueError(f"There are no images in {source}." if is_folder(source) else f"No image matches {source}.")
-    exports = set.union(*exported_files(files))
-    return [path for path in files if path not in exports] or files
+    return without_exports(files)
 
 
 def matching_files(source: Any, suffixes: Collection[str] = ()) -> list[Path] | None:
@@ -44,8 +43,7 @@ def matching_files(source: Any, suffixes: Collection[str] = ()) -> list[Path] | 
     if is_folder(path):
         found = _entries(path)
     elif is_pattern(source):
-        # The part that exists is taken as it is spelt, so that a folder may be named "plate [2]".
-        root = next(parent for parent in path.parents if parent.is_dir())
+        root = pattern_root(path)
         names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207 (skips hidden)
         matches = {root / name for name in names}
         stores = {folder for folder in {p for match in matches for p in match.parents} if not is_folder(folder)}
@@ -54,6 +52,11 @@ def matching_files(source: Any, suffixes: Collection[str] = ()) -> list[Path] | 
     else:
         return None
     return [file for file in found if _is_image(file) or suffix_of(file) in suffixes]
+
+
+def pattern_root(pattern: Path) -> Path:
+    """The folder that a pattern searches. It is taken as it is spelt, so that it may be named "plate [2]"."""
+    return next(parent for parent in pattern.expanduser().absolute().parents if parent.is_dir())
 
 
 def is_pattern(path: str | os.PathLike[str]) -> bool:
@@ -66,16 +69,23 @@ def image_names(sources: Sequence[Any]) -> list[str]:
     paths = [path_of(source) for source in sources]
     parents = {path.parent.parts for path in paths if path}
     shared = len(os.path.commonprefix(list(parents)))  # noqa: RUF071 (it compares parts, also across drives)
-    names, copies = {}, Counter[str]()
-    for number, (source, path) in enumerate(zip(sources, paths, strict=True), 1):
+    names: list[str | None] = []
+    for source, path in zip(sources, paths, strict=True):
         own = source.name if isinstance(source, Image) else None  # which tells the scenes of one file apart
-        name = Path(*path.parent.parts[shared:], own or path.name).as_posix() if path else own or f"image {number}"
-        unique = name
-        while unique in names:
+        names.append(Path(*path.parent.parts[shared:], own or path.name).as_posix() if path else own)
+    return unique_names(names)
+
+
+def unique_names(names: Sequence[str | None]) -> list[str]:
+    """`names` with "image 3" for a missing one, and " (2)" after a repeated one."""
+    found, copies = {}, Counter[str]()
+    for number, name in enumerate(names, 1):
+        unique = name = name or f"image {number}"
+        while unique in found:
             copies[name] += 1
             unique = f"{name} ({copies[name] + 1})"
-        names[unique] = source
-    return list(names)
+        found[unique] = number
+    return list(found)
 
 
 def path_of(source: Any) -> Path | None:

@@ -28,6 +28,12 @@ def exported_files(files: Sequence[Path]) -> tuple[set[Path], set[Path]]:
     return logged, {path for path, match in named if match and (path.parent, match[1]) in stems} - logged
 
 
+def without_exports(files: list[Path]) -> list[Path]:
+    """`files` without `exported_files`, unless those are all that there is."""
+    exports = set.union(*exported_files(files))
+    return [path for path in files if path not in exports] or files
+
+
 def _written_to(folder: Path) -> set[str]:
     names = set()
     with suppress(OSError):

@@ -21,11 +21,12 @@ def seed_files(seeds: Any) -> list[Path]:
     return (matching_files(seeds) or []) if listed is None else list(filter(None, map(path_of, listed)))
 
 
-def matched_seeds(seeds: Any, sources: Sequence[Any]) -> list[Any]:
+def matched_seeds(seeds: Any, sources: Sequence[Any], names: Sequence[str] = ()) -> list[Any]:
     """The seeds of each of `sources`, or None for an image that has none.
 
     `seeds` is a list in their order; a mapping from an image's name, path or index; or a folder or a pattern of
-    files that are named after their images, as "a.png" or "a_seeds.png" is after "a.tif".
+    files that are named after their images, as "a.png" or "a_seeds.png" is after "a.tif". `names` are the
+    images', if `sources` do not tell them.
     """
     if isinstance(seeds, Mapping):
         entries = list(seeds.items())
@@ -33,7 +34,7 @@ def matched_seeds(seeds: Any, sources: Sequence[Any]) -> list[Any]:
         own = set(map(path_of, sources))
         if not (files := [file for file in files if path_of(file) not in own]):
             raise ValueError(f"There are no files of seeds in {seeds}, apart from any that are among the images.")
-        entries = list(zip(image_names(files), files, strict=True))
+        entries = [(file, file) for file in files]
     elif isinstance(seeds, list | tuple) and len(seeds) == len(sources):
         return list(seeds)
     else:
@@ -41,7 +42,7 @@ def matched_seeds(seeds: Any, sources: Sequence[Any]) -> list[Any]:
             f"{len(sources)} images need a list of as many seeds; use None for no strokes. "
             "You can also give {an image's name: its seeds}, or a folder of seeds that are named after their images."
         )
-    finder = ImageFinder(sources)
+    finder = ImageFinder(sources, names)
     found: dict[int, tuple[Any, Any]] = {}
     for key, own in entries:
         index = finder.index(key)
@@ -54,14 +55,14 @@ def matched_seeds(seeds: Any, sources: Sequence[Any]) -> list[Any]:
 class ImageFinder:
     """Finds an image of a list by its index, name or path, or by the name of a file that was made for it."""
 
-    def __init__(self, sources: Sequence[Any]) -> None:
-        self.names = image_names(sources)
+    def __init__(self, sources: Sequence[Any], names: Sequence[str] = ()) -> None:
+        self.names = names or image_names(sources)
         self._exact: dict[Any, int] = {path: index for index, path in enumerate(map(path_of, sources)) if path}
         self._exact |= {name: index for index, name in enumerate(self.names)}
         self._folders: list[list[str]] = []
         self._by_name: dict[str, list[int]] = {}
         for index, (name, path) in enumerate(zip(self.names, map(path_of, sources), strict=True)):
-            self._folders.append([part.casefold() for part in reversed(path.parent.parts)] if path else [])
+            self._folders.append([part.casefold() for part in reversed((path or Path(name)).parent.parts)])
             file = Path(PurePosixPath(name).name.casefold())
             for spelling in {file.name, file.name.replace(".", "_"), _stem(file.name)}:
                 self._by_name.setdefault(spelling, []).append(index)

@@ -1,6 +1,7 @@
 """Seeds from a file, a picture or an array."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...backend.arrays import to_host
-from ...core.classes import default_color
+from ...core.classes import LabelClass, default_color
 from ...image import Image
 from ...image.adapters import as_image, from_pil, is_instance, layout_hints
 from ...image.origins import origins
@@ -57,24 +58,43 @@ def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -
     return seeds.reshape(marked.pixel_shape)
 
 
-def check_seeds(seeds: Any, pixel_shape: tuple[int, ...]) -> np.ndarray:
+def open_truth(source: Any, image: Image, classes: Sequence[LabelClass]) -> np.ndarray:
+    """True labels for `image`, from anything that can hold seeds."""
+    truth = open_seeds(source, image, alone=False)
+    if getattr(truth, "dtype", None) == np.bool_:
+        raise ValueError("The truth is a mask, and its 0 would not be scored. Pass np.where(mask, 2, 1), or the like.")
+    truth = check_seeds(truth, image.pixel_shape, "true labels")
+    present = np.zeros(256, bool)
+    present[truth] = True
+    names = {entry.value: entry.name for entry in classes}
+    if unknown := [value for value in np.flatnonzero(present).tolist() if value and value not in names]:
+        raise ValueError(f"The truth holds {unknown[:8]}, but the classes are {names}. Set what is not scored to 0.")
+    return truth
+
+
+def check_seeds(seeds: Any, pixel_shape: tuple[int, ...], noun: str = "seeds") -> np.ndarray:
     """`seeds` as uint8, which may be the caller's own array: never write to it."""
     array = to_host(seeds.filled(0) if isinstance(seeds, np.ma.MaskedArray) else seeds)
     if array.dtype.kind not in "biuf":
         what = f"an array of {array.dtype}" if array.ndim else type(seeds).__name__
-        raise TypeError(f"Seeds are an array of whole numbers (0 unmarked, 1, 2, ... for classes), not {what}.")
+        raise TypeError(
+            f"{noun.capitalize()} are an array of whole numbers (0 unmarked, 1, 2, ... for classes), not {what}."
+        )
     if array.shape != tuple(pixel_shape):
         advice = f"Start from np.zeros({tuple(pixel_shape)}, np.uint8) and write each class's number where it is."
         if array.shape[::-1] == tuple(pixel_shape):
-            advice = "They look transposed: pass seeds.T."
-        raise ValueError(f"The seeds have shape {array.shape}, but the image's pixels {tuple(pixel_shape)}. {advice}")
+            advice = f"They look transposed: pass {noun.split()[-1]}.T."
+        raise ValueError(f"The {noun} have shape {array.shape}, but the image's pixels {tuple(pixel_shape)}. {advice}")
     if array.dtype == np.uint8:
         return array
     if array.dtype.kind == "f" and (fractions := array[~(np.floor(array) == array)]).size:
-        raise ValueError(f"Seeds are whole numbers, but these hold {fractions[0]}. Use 0 for unmarked pixels.")
+        raise ValueError(
+            f"{noun.capitalize()} are whole numbers, but these hold {fractions[0]}. Use 0 for unmarked pixels."
+        )
     if (low := array.min()) < 0 or (high := array.max()) > 255:
         raise ValueError(
-            f"Seeds run from 0 (unmarked) to 255, but these hold {low if low < 0 else high}. Renumber the classes."
+            f"{noun.capitalize()} run from 0 (unmarked) to 255, but these hold {low if low < 0 else high}. "
+            "Renumber the classes."
         )
     return array.astype(np.uint8)
 

@@ -1,80 +1,31 @@
-"""A result's methods that give files, tables and pictures. They hand its arrays to the writers."""
+"""A result's methods that give files and pictures. They hand its arrays to the writers."""
 
 from __future__ import annotations
 
-import json
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from math import prod
+from collections.abc import Mapping, Sequence
+from functools import cache
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ...core.cache import cached_property
 from ...core.classes import LabelClass
-from ...core.memory import require_room
-from ...core.window import Window
-from ...image import Image
-from ...objects import doubt
 from .. import rendering
-from . import rasters, scans
-from .atomic import atomic_path
-from .formats import checked_export
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Classes = str | int | Sequence[str | int] | None
-"""A class's name or value, a list of them, or None for all."""
+from ..measures import Measures
+from ..readable import Classes, chosen_classes, labels_in_memory, objects_of
+from . import imagej, rasters, yolo
+from .coco import to_coco
+from .formats import check_export_name, checked_export
+from .planes import save_planes
+from .text import write_csv, write_json, write_text
 
 _SHOWN = 1000  # the longest side of the picture in a notebook
-_OBJECT_BYTES = 20  # a pixel, while objects are numbered and measured
 
 
-class Exports(ABC):
+class Exports(Measures):
     """The methods of `Result` that only read it."""
-
-    classes: tuple[LabelClass, ...]
-
-    @property
-    @abstractmethod
-    def image(self) -> Image: ...
-
-    @property
-    @abstractmethod
-    def labels(self) -> Any: ...
-
-    @property
-    @abstractmethod
-    def probabilities(self) -> Any: ...
-
-    @property
-    @abstractmethod
-    def lazy(self) -> bool:
-        """Whether labels and probabilities are Dask arrays."""
-
-    @property
-    @abstractmethod
-    def has_preview(self) -> bool:
-        """Whether reads that are not `exact` are answered at once."""
-
-    @abstractmethod
-    def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
-
-    @abstractmethod
-    def probabilities_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
-
-    @cached_property
-    def doubt(self) -> float:
-        """How unsure the model was, from 0 to 1: the share of Dice that it expects to have lost, as a mean of classes.
-
-        It is for ranking the images of one model. A large image is judged by its overview, or by eight of its tiles.
-        """
-        windows, step = doubt.sample_of(self.image.extent, self.has_preview)
-        parts = ((self.labels_in(at, step, False), self.probabilities_in(at, step, False)) for at in windows)
-        return doubt.doubt(parts, [entry.value for entry in self.classes])
 
     def thumbnail(self, side: int, format: str = "png", least: int = 0) -> bytes | None:
         """A small picture of the labels over the image; None if that would start hours of work.
@@ -93,10 +44,12 @@ class Exports(ABC):
         ----------
         path : path
             Its ending gives the format. Missing folders are made.
-        what : {"labels", "probabilities", "overlay", "cutout", "polygons", "coco", "objects", "areas"}, optional
-            By default .geojson holds polygons, .json COCO, .csv objects, and any other ending labels.
+        what : str, optional
+            "labels", "instances", "probabilities", "overlay", "cutout", "polygons", "coco", "yolo", "rois",
+            "objects" or "areas". By default .geojson holds polygons, .json COCO, .zip ImageJ's ROIs, .csv objects,
+            and any other ending labels.
         **options
-            For the method that `what` names.
+            For the method that `what` names. Instances, YOLO and ROIs take `classes`.
 
         Raises
         ------
@@ -107,66 +60,19 @@ class Exports(ABC):
         """
         path = Path(path).expanduser()
         what, suffix = checked_export(path, what, self.image)
-        if what in ("labels", "probabilities"):
-            if options:
-                raise TypeError(f"Saving {what} takes no options, but got {', '.join(options)}.")
-            self._save_planes(path, suffix, what == "probabilities")
-            return
-        content = getattr(self, what)(**options)
-        if suffix == ".png":
-            rasters.write_png(path, content, self.image, self.classes)
+        check_options(what, options)
+        if what in ("labels", "probabilities", "instances"):
+            save_planes(self, path, suffix, what, **options)
+        elif what == "rois":
+            imagej.write_rois(path, objects_of(self, options.get("classes")), self.image)
+        elif what == "yolo":
+            write_text(path, yolo.to_yolo(objects_of(self, options.get("classes")), self.image))
+        elif suffix == ".png":
+            rasters.write_png(path, getattr(self, what)(**options), self.image, self.classes)
         elif suffix == ".tif":
-            rasters.write_picture_tiff(path, content, self.image)
-        elif suffix == ".csv":
-            from .csv import write_csv
-
-            write_csv(path, content)
+            rasters.write_picture_tiff(path, getattr(self, what)(**options), self.image)
         else:
-            with atomic_path(path, durable=False) as draft:
-                draft.write_text(json.dumps(content, separators=(",", ":"), check_circular=False))
-
-    def areas(self, *, by_slice: bool = False) -> pd.DataFrame:
-        """Measure each class: its pixels, its share, and its area or volume.
-
-        Parameters
-        ----------
-        by_slice : bool
-            Give areas in each slice of a stack, in place of volumes.
-
-        Returns
-        -------
-        DataFrame
-            A row for each class, or for each class and slice.
-        """
-        from ...objects.tables import class_table, count_labels
-
-        counts = count_labels(self.labels.reshape(self.image.extent))
-        return class_table(counts, self.image, self.classes, by_slice)
-
-    def objects(
-        self, classes: Classes = None, *, by_slice: bool = False, properties: str | Sequence[str] = ()
-    ) -> pd.DataFrame:
-        """Measure each connected region: its size, position, shape and mean values.
-
-        Parameters
-        ----------
-        classes : name, value, or list of them, optional
-            By default, all.
-        by_slice : bool
-            Find objects in each slice of a stack, not in 3-D.
-        properties : str or list of str
-            More names from `skimage.measure.regionprops`, such as "solidity".
-
-        Returns
-        -------
-        DataFrame
-            A row for each object.
-        """
-        from ...objects.tables import object_table
-
-        properties = [properties] if isinstance(properties, str) else properties
-        chosen = self._chosen(classes)
-        return object_table(self._planes(_OBJECT_BYTES), self.image, chosen, by_slice, properties)
+            (write_csv if suffix == ".csv" else write_json)(path, getattr(self, what)(**options))
 
     def polygons(self, classes: Classes = None, *, coordinates: str | None = None) -> dict[str, Any]:
         """Outline each object along its pixels' edges.
@@ -185,26 +91,26 @@ class Exports(ABC):
         """
         from .geojson import to_geojson
 
-        chosen = self._chosen(classes)
-        return to_geojson(self._planes(_OBJECT_BYTES), self.image, chosen, coordinates)
+        return to_geojson(objects_of(self, classes), self.image, coordinates)
 
-    def coco(self, classes: Classes = None) -> dict[str, Any]:
+    def coco(self, classes: Classes = None, *, compressed: bool | None = None) -> dict[str, Any]:
         """Give the objects as a COCO data set.
 
         Parameters
         ----------
         classes : name, value, or list of them, optional
             By default, all.
+        compressed : bool, optional
+            Whether run lengths are the strings that `pycocotools.mask` reads, or lists of numbers. By default they
+            are strings if any class is counted.
 
         Returns
         -------
         dict
             Its category ids are the class values, and each slice of a stack is an image.
         """
-        from .coco import to_coco
-
-        chosen = self._chosen(classes)
-        return to_coco(self._planes(_OBJECT_BYTES), self.image, chosen)
+        objects = objects_of(self, classes)
+        return to_coco(objects, self.image, bool(objects.counted) if compressed is None else compressed)
 
     def cutout(self, classes: Classes) -> np.ndarray:
         """Cut some classes out of the image.
@@ -218,7 +124,7 @@ class Exports(ABC):
         ndarray of uint8, shape (..., rows, cols, 4)
             RGBA, black and clear outside `classes`.
         """
-        chosen, labels = self._chosen(classes), self._planes(8)
+        chosen, labels = chosen_classes(self.classes, classes), labels_in_memory(self, 8)
         return rendering.cut_out(rendering.as_rgba(self.image), labels, chosen).reshape(*self.image.pixel_shape, 4)
 
     def overlay(self) -> np.ndarray:
@@ -229,7 +135,7 @@ class Exports(ABC):
         ndarray of uint8, shape (..., rows, cols, 3)
             RGB, tinted and outlined by class.
         """
-        labels = self._planes(16)
+        labels = labels_in_memory(self, 16)
         return rendering.overlay(rendering.as_rgba(self.image), labels, self.classes).reshape(
             *self.image.pixel_shape, 3
         )
@@ -241,45 +147,29 @@ class Exports(ABC):
         names = ", ".join(f"{entry.value} {entry.name}" for entry in self.classes)
         return f"<Result: {names}>"  # nothing of the image, so that showing a list solves none
 
-    def _chosen(self, classes: Classes) -> tuple[LabelClass, ...]:
-        if classes is None:
-            return self.classes
-        wanted = [classes] if isinstance(classes, str | int | np.integer | LabelClass) else list(classes)
-        for key in wanted:
-            if not any(key in (entry, entry.name, entry.value) for entry in self.classes):
-                known = ", ".join(f"{entry.value} {entry.name!r}" for entry in self.classes)
-                raise ValueError(f"There is no class {key!r}. The classes are {known}.")
-        return tuple(entry for entry in self.classes if {entry, entry.name, entry.value} & set(wanted))
 
-    def _planes(self, bytes_each: int) -> np.ndarray:
-        """The (slices, rows, cols) labels in memory, for an export that takes `bytes_each` for a pixel."""
-        self._require_room(bytes_each)
-        return np.asarray(self.labels).reshape(self.image.extent)
+@cache
+def _option_names(what: str) -> tuple[str, ...]:
+    if what in ("labels", "probabilities"):
+        return ()
+    return (
+        ("classes",) if what in ("instances", "yolo", "rois") else (*signature(getattr(Exports, what)).parameters,)[1:]
+    )
 
-    def _require_room(self, bytes_each: int) -> None:
-        advice = "Labels and probabilities save lazily, chunk by chunk, as .zarr."
-        require_room(bytes_each * prod(self.image.extent), f"This export of {self.image!r}", advice)
 
-    def _save_planes(self, path: Path, suffix: str, probabilities: bool) -> None:
-        if suffix == ".zarr":
-            from .ome_zarr import write_zarr
+def takes_classes(what: str) -> bool:
+    return "classes" in _option_names(what)
 
-            source: Any = self.probabilities_in if probabilities else self.labels_in
-            if self.lazy:
-                source = self.probabilities if probabilities else self.labels
-            write_zarr(path, source, self.image, self.classes, probabilities)
-            return
-        self._require_room(4 * len(self.classes) if probabilities else 1)
-        planes = np.asarray(self.probabilities if probabilities else self.labels)
-        if suffix == ".npy":
-            with atomic_path(path, durable=False) as draft, draft.open("wb") as file:
-                np.save(file, planes)
-        elif suffix == ".nrrd":
-            scans.write_nrrd(path, planes, self.image)
-        elif suffix in (".nii", ".nii.gz"):
-            scans.write_nifti(path, planes, self.image)
-        elif suffix == ".png":
-            rasters.write_png(path, planes, self.image, self.classes)
-        else:
-            write = rasters.write_probability_tiff if probabilities else rasters.write_label_tiff
-            write(path, planes, self.image, self.classes)
+
+def check_options(what: str, options: Mapping[str, Any], known: Sequence[LabelClass] | None = None) -> None:
+    """Refuse, before any work, an export that would fail for every image with these `known` classes."""
+    check_export_name(what)
+    if unknown := [name for name in options if name not in _option_names(what)]:
+        taken = f"only {', '.join(_option_names(what))}" if _option_names(what) else "no options"
+        raise TypeError(f"Saving {what} takes {taken}, but got {', '.join(unknown)}.")
+    if what == "cutout" and "classes" not in options:
+        raise TypeError("A cut-out needs the classes to keep.")
+    if what == "rois":
+        imagej.roi_library()
+    if known is not None:
+        chosen_classes(known, options.get("classes"))

@@ -10,15 +10,22 @@ from .ome_zarr import is_own_store
 
 SUFFIXES = {
     "labels": (".png", ".tif", ".npy", ".zarr", ".nii", ".nii.gz", ".nrrd"),
+    "instances": (".png", ".tif", ".npy", ".zarr", ".nii", ".nii.gz", ".nrrd"),
     "probabilities": (".tif", ".npy", ".zarr"),
     "overlay": (".png", ".tif"),
     "cutout": (".png", ".tif"),
     "polygons": (".geojson", ".json"),
     "coco": (".json",),
+    "yolo": (".txt",),
+    "rois": (".zip",),
     "objects": (".csv",),
     "areas": (".csv",),
 }
-_BY_SUFFIX = {".geojson": "polygons", ".json": "coco", ".csv": "objects"}
+_BY_SUFFIX = {".geojson": "polygons", ".json": "coco", ".csv": "objects", ".zip": "rois"}
+
+_LIKED = dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".webp"), ".png") | {
+    ".nii": ".nii.gz", ".nii.gz": ".nii.gz", ".nrrd": ".nrrd", ".nhdr": ".nrrd", ".zarr": ".zarr",
+}  # fmt: skip
 
 
 def checked_export(path: Path, what: str | None, image: Image | None = None) -> tuple[str, str]:
@@ -26,9 +33,7 @@ def checked_export(path: Path, what: str | None, image: Image | None = None) -> 
     path = path.expanduser()
     suffix = suffix_of(path)
     suffix = ".tif" if suffix in (".tiff", ".gtif", ".gtiff") else suffix
-    what = what or _BY_SUFFIX.get(suffix, "labels")
-    if what not in SUFFIXES:
-        raise ValueError(f"There is no export named {what!r}; there are {', '.join(SUFFIXES)}.")
+    check_export_name(what := what or default_export(path))
     if suffix not in SUFFIXES[what]:
         raise ValueError(f"Cannot save {what} as {path.name}: end the name in {' or '.join(SUFFIXES[what])}.")
     if is_folder(path) and (suffix != ".zarr" or any(path.iterdir())):
@@ -44,6 +49,15 @@ def checked_export(path: Path, what: str | None, image: Image | None = None) -> 
     return what, suffix
 
 
+def default_export(path: Path) -> str:
+    return _BY_SUFFIX.get(suffix_of(path), "labels")
+
+
+def check_export_name(what: str) -> None:
+    if what not in SUFFIXES:
+        raise ValueError(f"There is no export named {what!r}; there are {', '.join(SUFFIXES)}.")
+
+
 def _suspects(output: Path, inputs: Iterable[Path]) -> list[Path]:
     """The resolved `inputs` whose path begins like that of `output`. A list's thousand others need no closer look."""
     own = str(output.resolve()).casefold()
@@ -55,6 +69,23 @@ def usual_suffix(image: Image) -> str:
     if image.scan and image.is_stack:
         return ".nrrd" if image.path and suffix_of(image.path) in (".nrrd", ".nhdr") else ".nii.gz"
     return ".tif" if image.is_stack or image.geo or image.spacing else ".png"
+
+
+def suffix_for(source: Path, what: str, image: Image | None = None) -> str:
+    """The kind of file for an export of the image at `source`. Without the `image`, its name has to tell."""
+    liked = _LIKED.get(suffix_of(source), ".tif")
+    if image is not None:
+        if hasattr(image.data, "dask"):
+            liked = ".zarr"
+        elif image.path is None or (liked == ".png" and image.is_stack):
+            liked = usual_suffix(image)
+    elif is_folder(source):
+        from ..readers.slices import dicom_files
+
+        liked = ".nii.gz" if dicom_files(source) else ".tif"
+    elif source.is_dir():
+        liked = ".zarr"
+    return next(suffix for suffix in (liked, ".tif", SUFFIXES[what][0]) if suffix in SUFFIXES[what])
 
 
 def overwrites(output: Path, source: Path) -> bool:

@@ -1,48 +1,31 @@
-"""Objects as GeoJSON polygons. Labels here are (slices, rows, cols)."""
+"""Objects as GeoJSON polygons."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from ...core.classes import LabelClass
+from ...core.memory import collector_paused
 from ...image import Image
+from ...objects.numbering import Objects
 from ...objects.outlines import outlines
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """While millions of containers are built, the cycle collector would walk them again and again for nothing."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
-
-
-@_collector_paused()
-def to_geojson(
-    labels: np.ndarray, image: Image, classes: Sequence[LabelClass], coordinates: str | None = None
-) -> dict[str, Any]:
+@collector_paused()
+def to_geojson(objects: Objects, image: Image, coordinates: str | None = None) -> dict[str, Any]:
     """One feature an object, whose outline follows pixel edges exactly, holes included."""
     if coordinates not in (None, "pixels", "map"):
         raise ValueError(f'coordinates is "pixels" or "map", not {coordinates!r}.')
     if coordinates == "map" and not image.geo:
         raise ValueError(f"{image.name or 'The image'} is not georeferenced, so it has no map coordinates.")
     geo = None if coordinates == "pixels" else image.geo
-    by_value = {entry.value: entry for entry in classes}
+    by_value = {entry.value: entry for entry in objects.classes}
     features: list[dict[str, Any]] = []
-    for z, plane in enumerate(labels):
-        for value, polygons in outlines(plane, classes, geo.matrix if geo else None):
+    for z, plane in enumerate(objects.numbered(by_slice=True)):
+        traced = outlines(plane, geo.matrix if geo else None)
+        for number, value, polygons in zip(plane.numbers.tolist(), plane.values.tolist(), traced, strict=True):
             entry = by_value[value]
             geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": polygons}
             if len(polygons) == 1:
                 geometry = {"type": "Polygon", "coordinates": polygons[0]}
-            properties: dict[str, Any] = {"object": len(features) + 1, "value": value, "class": entry.name}
+            properties: dict[str, Any] = {"object": number, "value": value, "class": entry.name}
             if image.is_stack:
                 properties["slice"] = z
                 geometry["plane"] = {"c": -1, "z": 0, "t": 0, "t" if image.is_time else "z": z}  # where QuPath looks

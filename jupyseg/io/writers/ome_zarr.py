@@ -1,4 +1,4 @@
-"""Writing labels and probabilities as OME-Zarr."""
+"""Writing labels, instances and probabilities as OME-Zarr."""
 
 import json
 from pathlib import Path
@@ -13,17 +13,19 @@ from ...image import Image
 from ...image.units import LONG_NAMES
 from .atomic import atomic_path
 
+_DTYPES = {"labels": np.uint8, "instances": np.int32, "probabilities": np.float32}
+_INSTANCES = {"image-label": {"version": "0.4"}, "jupyseg": "instances"}
 _UNIT_WINDOW = {"min": 0, "max": 1, "start": 0, "end": 1}
 
 
-def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass, ...], probabilities: bool) -> None:
-    """Write labels or probabilities chunk by chunk, from a Dask array or from a function of a `Window`."""
-    ndim = len(image.pixel_shape)
+def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass, ...], what: str) -> None:
+    """Write labels, instances or probabilities chunk by chunk, from a Dask array or from a function of a `Window`."""
+    ndim, probabilities = len(image.pixel_shape), what == "probabilities"
     turn = _turn(image, probabilities)
     with atomic_path(path) as draft:
         if callable(source):
             chunk = (16, 256, 256) if image.is_stack else (1, 1024, 1024)
-            array = _create(draft, image, classes, chunk[-ndim:], probabilities)
+            array = _create(draft, image, classes, chunk[-ndim:], what)
             for window in Window.whole(image.extent).tiles(chunk, image.extent):
                 block, place = source(window), (slice(None),) * probabilities + window.slices[-ndim:]
                 block = block if image.is_stack else block[..., 0, :, :]
@@ -31,7 +33,7 @@ def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass,
         else:
             # Every block starts on a chunk's corner, so no two tasks write to one chunk.
             first = tuple(sizes[0] for sizes in source.chunks[-ndim:])
-            source.transpose(turn).store(_create(draft, image, classes, first, probabilities), lock=False)
+            source.transpose(turn).store(_create(draft, image, classes, first, what), lock=False)
 
 
 def _turn(image: Image, probabilities: bool) -> tuple[int, ...]:
@@ -46,24 +48,25 @@ def is_own_store(path: Path) -> bool:
         attributes, array = (json.loads((path / name).read_bytes()) for name in (".zattrs", "0/.zarray"))
         (pyramid,) = attributes.pop("multiscales")
         attributes.pop("geo", None)
-        ((kind, legend),) = attributes.items()
-        if kind == "omero":
+        if attributes == _INSTANCES:
+            ours = array["dtype"] == "<i4"
+        elif attributes.keys() == {"omero"}:
             ours = array["dtype"] == "<f4" and all(
                 channel.keys() == {"label", "color", "window"} and channel["window"] == _UNIT_WINDOW
-                for channel in legend["channels"]
+                for channel in attributes["omero"]["channels"]
             )
         else:
+            (legend,) = attributes.values()
             ours = array["dtype"] == "|u1" and {tuple(p) for p in legend["properties"]} == {("label-value", "name")}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return False
     return ours and entries == {".zattrs", ".zgroup", "0"} and pyramid.keys() == {"version", "name", "axes", "datasets"}
 
 
-def _create(
-    path: Path, image: Image, classes: tuple[LabelClass, ...], chunks: tuple[int, ...], probabilities: bool
-) -> Any:
+def _create(path: Path, image: Image, classes: tuple[LabelClass, ...], chunks: tuple[int, ...], what: str) -> Any:
     """An empty OME-Zarr: version 0.4 on Zarr 2, which more viewers open than any other."""
     zarr = require("zarr", "dask", "Writing Zarr")
+    probabilities = what == "probabilities"
     chunks = tuple(map(min, chunks, image.pixel_shape))
     letters = "zyx"[-len(image.pixel_shape) :]
     axes = [{"name": letter, "type": "space"} for letter in letters]
@@ -80,6 +83,8 @@ def _create(
         shape, chunks = (len(classes), *shape), (1, *chunks)
         channels = [{"label": c.name, "color": c.color[1:].upper(), "window": _UNIT_WINDOW} for c in classes]
         attributes["omero"] = {"channels": channels}
+    elif what == "instances":
+        attributes |= _INSTANCES
     else:
         attributes["image-label"] = {
             "version": "0.4",
@@ -97,7 +102,7 @@ def _create(
         "0",
         shape=[shape[n] for n in turn],
         chunks=[chunks[n] for n in turn],
-        dtype=np.float32 if probabilities else np.uint8,
+        dtype=_DTYPES[what],
         fill_value=0,
         chunk_key_encoding={"name": "v2", "separator": "/"},
     )

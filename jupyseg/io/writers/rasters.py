@@ -19,7 +19,7 @@ _FAST_GDAL: dict[str, Any] = {"compress": "deflate", "zlevel": 1}
 
 
 def write_png(path: Path, pixels: np.ndarray, image: Image, classes: tuple[LabelClass, ...]) -> None:
-    """Write (rows, cols) labels with a palette, or an RGB(A) picture."""
+    """Write (rows, cols) labels with a palette, 16-bit instances, or an RGB(A) picture."""
     import PIL.Image
     from PIL.PngImagePlugin import PngInfo
 
@@ -27,7 +27,7 @@ def write_png(path: Path, pixels: np.ndarray, image: Image, classes: tuple[Label
     note = PngInfo()
     note.add_text("jupyseg", json.dumps({"spacing": image.spacing, "unit": image.unit}))
     options: dict[str, Any] = {"pnginfo": note, "compress_level": 1}
-    if pixels.ndim == 2:
+    if pixels.ndim == 2 and pixels.dtype == np.uint8:
         picture.putpalette(palette(classes).tobytes())
     if image.spacing:
         # PNG's own field counts whole pixels a metre, in 32 bits: it suits microscopes, not maps.
@@ -62,6 +62,15 @@ def write_label_tiff(path: Path, labels: np.ndarray, image: Image, classes: tupl
     _write_tiff(path, labels, options | _FAST)
 
 
+def write_instance_tiff(path: Path, instances: np.ndarray, image: Image) -> None:
+    """Write uint16 or uint32 object numbers, one page a slice."""
+    if image.geo:
+        write_geotiff(path, instances.reshape(image.extent)[:, None], image.geo, **_FAST_GDAL)
+        return
+    options = _tiff_options(path, image, "ZYX"[-instances.ndim :], (), instances.nbytes, instances.itemsize > 2)
+    _write_tiff(path, instances, options | {"photometric": "minisblack"} | _FAST)
+
+
 def write_probability_tiff(
     path: Path, probabilities: np.ndarray, image: Image, classes: tuple[LabelClass, ...]
 ) -> None:
@@ -92,11 +101,13 @@ def _write_tiff(path: Path, values: np.ndarray, options: dict[str, Any]) -> None
         tifffile.imwrite(draft, values, **options)
 
 
-def _tiff_options(path: Path, image: Image, axes: str, names: tuple[str, ...], size: int) -> dict[str, Any]:
+def _tiff_options(
+    path: Path, image: Image, axes: str, names: tuple[str, ...], size: int, ome: bool = False
+) -> dict[str, Any]:
     """Keywords of `tifffile.imwrite` in the dialect that the image's own tools read."""
     big = size > 2**32 - 2**25
     metadata: dict[str, Any] = {"axes": axes.replace("Z", "T") if image.is_time else axes}
-    if big or path.name.lower().endswith((".ome.tif", ".ome.tiff")):  # ImageJ cannot read BigTIFF
+    if ome or big or path.name.lower().endswith((".ome.tif", ".ome.tiff")):  # ImageJ has no BigTIFF, nor uint32
         if image.interval:
             metadata["TimeIncrement"] = image.interval
         if names:

@@ -1,0 +1,91 @@
+"""What tables, files and pictures read of a result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..core.classes import LabelClass
+from ..core.memory import require_room
+from ..core.window import Window
+from ..image import Image
+from ..objects.numbering import Objects
+
+Classes = str | int | Sequence[str | int] | None
+"""A class's name or value, a list of them, or None for all."""
+
+_OBJECT_BYTES = 24  # a pixel, while objects are numbered and measured
+
+
+class Readable(ABC):
+    """The arrays of a `Result`."""
+
+    classes: tuple[LabelClass, ...]
+
+    @property
+    @abstractmethod
+    def image(self) -> Image: ...
+
+    @property
+    @abstractmethod
+    def labels(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def probabilities(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def adaptation(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def lazy(self) -> bool:
+        """Whether labels and probabilities are Dask arrays."""
+
+    @property
+    @abstractmethod
+    def has_preview(self) -> bool:
+        """Whether reads that are not `exact` are answered at once."""
+
+    @abstractmethod
+    def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
+
+    @abstractmethod
+    def probabilities_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
+
+
+def chosen_classes(known: Sequence[LabelClass], classes: Classes) -> tuple[LabelClass, ...]:
+    """Those of the `known` classes that a user has named."""
+    if classes is None:
+        return tuple(known)
+    wanted = [classes] if isinstance(classes, str | int | np.integer | LabelClass) else list(classes)
+    for key in wanted:
+        if not any(key in (entry, entry.name, entry.value) for entry in known):
+            listed = ", ".join(f"{entry.value} {entry.name!r}" for entry in known)
+            raise ValueError(f"There is no class {key!r}. The classes are {listed}.")
+    return tuple(entry for entry in known if {entry, entry.name, entry.value} & set(wanted))
+
+
+def object_classes(result: Readable, classes: Classes) -> tuple[LabelClass, ...]:
+    """The classes whose objects are exported."""
+    return chosen_classes(result.classes, classes)
+
+
+def objects_of(result: Readable, classes: Classes) -> Objects:
+    """The objects of some of a result's classes."""
+    chosen = object_classes(result, classes)
+    return Objects(labels_in_memory(result, _OBJECT_BYTES), chosen)
+
+
+def labels_in_memory(result: Readable, bytes_each: int) -> np.ndarray:
+    """The (slices, rows, cols) labels, for an export that takes `bytes_each` for a pixel."""
+    require_room_for(result.image, bytes_each)
+    return np.asarray(result.labels).reshape(result.image.extent)
+
+
+def require_room_for(image: Image, bytes_each: int) -> None:
+    advice = "Labels and probabilities save lazily, chunk by chunk, as .zarr."
+    require_room(bytes_each * prod(image.extent), f"This export of {image!r}", advice)
