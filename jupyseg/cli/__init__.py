@@ -5,6 +5,8 @@ options, and `run(arguments)` returns the exit status. It imports the engine in 
 """
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -17,6 +19,8 @@ _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, Runtim
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # As it exits, Python would search all of Numba's objects for cycles, which takes as long as ten photos.
+    atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="jupyseg", description="Segment images from a few painted strokes.")
     parser.add_argument("--version", action="version", version=f"jupyseg {version('jupyseg')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -27,7 +27,7 @@ from ..io.writers.formats import overwrites
 from ..io.writers.ledger import digest, is_corrected
 from ..io.writers.summaries import store_part, stored_part, write_summary
 from ..io.writers.text import record_beside, write_record, write_text
-from ..model import Model, load_model
+from ..model import Model
 from . import options
 
 _FILES_AT_ONCE = 4  # enough to decode one file while another is predicted; each uses all cores anyway
@@ -83,8 +83,8 @@ class _Summary(NamedTuple):
         write_text(self.seal, digest(self.path))
 
 
-def predict_all(arguments: Namespace) -> int:
-    model, reading, adapt = load_model(arguments.model), options.reading(arguments), not arguments.no_adapt
+def predict_all(model: Model, arguments: Namespace) -> int:
+    reading, adapt = options.reading(arguments), not arguments.no_adapt
     exports = options.exports(arguments, model.classes)
     summaries = [_Summary(*export) for export in exports[: len(exports) - bool(arguments.output)]]
     own_files = [arguments.model, *(path for own in summaries for path in (own.path, record_beside(own.path)))]

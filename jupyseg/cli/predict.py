@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..core.memory import collector_paused
 from . import options
 
 
@@ -24,6 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from .batch import predict_all
+    with collector_paused():  # loading a model imports Numba, which makes many objects and no garbage
+        from ..model import load_model
+        from .batch import predict_all
 
-    return predict_all(arguments)
+        model = load_model(arguments.model)
+    return predict_all(model, arguments)

@@ -11,13 +11,18 @@ from typing import Any
 
 from ...image import Image
 from .formats import MODULES, format_by_content, suffix_of
-from .outputs import without_exports
+from .outputs import stem_of, without_exports
 
 # Files that belong to an image beside them: world files, GDAL's sidecars, and what file browsers leave.
 _COMPANIONS = (
     ".aux.xml", ".ovr", ".msk", ".prj", ".wld", ".tfw", ".tifw", ".pgw", ".pngw", ".jgw", ".jpgw", ".j2w",
     "thumbs.db", "desktop.ini",
 )  # fmt: skip
+
+ROLE = re.compile(
+    r"[-_. ]+(seeds?|labels?|marks?|masks?|strokes?|scribbles?|annotations?|truth|gt|pins|instances|rois?|roiset)$"
+)
+"""What people add to an image's name to name its seeds. Any other ending would pair "a_2.png" with "a.png"."""
 
 
 def listed_images(source: Any, without: Collection[Path] = ()) -> list[Path] | None:
@@ -29,7 +34,8 @@ def listed_images(source: Any, without: Collection[Path] = ()) -> list[Path] | N
     if (files := matching_files(source)) is None:
         return None
     unwanted = {path.resolve() for path in without}
-    files = [path for path in files if not unwanted or path.resolve() not in unwanted]
+    others = [path for path in files if not unwanted or path.resolve() not in unwanted]
+    files = others or [path for path in files if not ROLE.search(stem_of(path).casefold())]  # one folder holds both
     if not files:
         raise ValueError(f"There are no images in {source}." if is_folder(source) else f"No image matches {source}.")
     return without_exports(files)

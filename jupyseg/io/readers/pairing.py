@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import takewhile
 from numbers import Integral
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from .folders import image_names, matching_files, path_of
+from .annotations import SUFFIXES, as_annotations
+from .annotations.shapes import Annotations
+from .folders import ROLE, image_names, matching_files, path_of
 from .outputs import stem_of
-
-# What people add to an image's name to name its seeds. Any other ending would pair "a_2.png" with "a.png".
-_ROLE = re.compile(
-    r"[-_. ]+(seeds?|labels?|marks?|masks?|strokes?|scribbles?|annotations?|truth|gt|pins|instances|rois?|roiset)$"
-)
 
 
 def seed_files(seeds: Any) -> list[Path]:
-    """The files that `matched_seeds` would read, for `listed_images` to leave out of the images."""
+    """The image files that `matched_seeds` would read, for `listed_images` to leave out of the images."""
     listed = seeds.values() if isinstance(seeds, Mapping) else seeds if isinstance(seeds, list | tuple) else None
     return (matching_files(seeds) or []) if listed is None else list(filter(None, map(path_of, listed)))
 
@@ -24,32 +23,53 @@ def seed_files(seeds: Any) -> list[Path]:
 def matched_seeds(seeds: Any, sources: Sequence[Any], names: Sequence[str] = ()) -> list[Any]:
     """The seeds of each of `sources`, or None for an image that has none.
 
-    `seeds` is a list in their order; a mapping from an image's name, path or index; or a folder or a pattern of
-    files that are named after their images, as "a.png" or "a_seeds.png" is after "a.tif". `names` are the
-    images', if `sources` do not tell them.
+    `seeds` is a list in their order; a mapping from an image's name, path or index; a folder or a pattern of files
+    that are named after their images, as "a.png" or "a_seeds.png" is after "a.tif"; or one file of outlines, from
+    COCO or on a map. Files of outlines come back as `Annotations`. `names` are the images', if `sources` do not
+    tell them.
     """
+    if isinstance(seeds, list | tuple) and len(seeds) == len(sources):
+        return [as_annotations(own) for own in seeds]
+    finder = ImageFinder(sources, names)
     if isinstance(seeds, Mapping):
         entries = list(seeds.items())
-    elif (files := matching_files(seeds)) is not None:
-        own = set(map(path_of, sources))
-        if not (files := [file for file in files if path_of(file) not in own]):
+    elif (files := matching_files(seeds, SUFFIXES)) is not None:
+        images = set(map(path_of, sources))
+        # Any folder may hold notes and settings in these formats.
+        files = [file for file in files if file.suffix not in (".txt", ".json") or finder.find(file) is not None]
+        if not (entries := [(file, file) for file in files if path_of(file) not in images]):
             raise ValueError(f"There are no files of seeds in {seeds}, apart from any that are among the images.")
-        entries = [(file, file) for file in files]
-    elif isinstance(seeds, list | tuple) and len(seeds) == len(sources):
-        return list(seeds)
+    elif isinstance(file := as_annotations(seeds), Annotations):
+        if "" not in file.pages:
+            if not any(pages := pages_by_image(file, sources, names)):
+                raise ValueError(f"None of the images of {file.path.name} is among {finder.examples}.")
+            return pages
+        if file.space in ("map", "unstated") and finder.find(file.path) is None:
+            return [file] * len(sources)
+        entries = [(file.path, file)]
     else:
         raise ValueError(
             f"{len(sources)} images need a list of as many seeds; use None for no strokes. "
             "You can also give {an image's name: its seeds}, or a folder of seeds that are named after their images."
         )
-    finder = ImageFinder(sources, names)
     found: dict[int, tuple[Any, Any]] = {}
     for key, own in entries:
         index = finder.index(key)
         if index in found:
             raise ValueError(f"Both {found[index][0]} and {key} are for the image {finder.names[index]}.")
         found[index] = key, own
-    return [found[index][1] if index in found else None for index in range(len(sources))]
+    return [as_annotations(found[index][1]) if index in found else None for index in range(len(sources))]
+
+
+def pages_by_image(file: Annotations, sources: Sequence[Any], names: Sequence[str] = ()) -> list[Annotations | None]:
+    """The part of a data set that is for each of `sources`, or None."""
+    titles, found = list(file.pages), []
+    finder = ImageFinder([None] * len(titles), titles)
+    for source, name in zip(sources, names or image_names(sources), strict=True):
+        path = path_of(source)
+        index = finder.find(path.with_name(PurePosixPath(name).name) if path else name)
+        found.append(None if index is None else replace(file, pages={titles[index]: file.pages[titles[index]]}))
+    return found
 
 
 class ImageFinder:
@@ -57,21 +77,21 @@ class ImageFinder:
 
     def __init__(self, sources: Sequence[Any], names: Sequence[str] = ()) -> None:
         self.names = names or image_names(sources)
+        self.examples = ", ".join(self.names[:3]) + ", …" * (len(self.names) > 3)
         self._exact: dict[Any, int] = {path: index for index, path in enumerate(map(path_of, sources)) if path}
         self._exact |= {name: index for index, name in enumerate(self.names)}
         self._folders: list[list[str]] = []
         self._by_name: dict[str, list[int]] = {}
         for index, (name, path) in enumerate(zip(self.names, map(path_of, sources), strict=True)):
-            self._folders.append([part.casefold() for part in reversed((path or Path(name)).parent.parts)])
-            file = Path(PurePosixPath(name).name.casefold())
+            file = Path(name.replace("\\", "/").casefold())
+            self._folders.append([part.casefold() for part in reversed((path or file).parent.parts)])
             for spelling in {file.name, file.name.replace(".", "_"), _stem(file.name)}:
                 self._by_name.setdefault(spelling, []).append(index)
 
     def index(self, key: Any) -> int:
         """The one image that `key` means. Raises if there is none, or several."""
         if (index := self.find(key)) is None:
-            examples = ", ".join(self.names[:3]) + ", …" * (len(self.names) > 3)
-            raise ValueError(f"{key} is not named after any of the images, which are {examples}.")
+            raise ValueError(f"{key} is not named after any of the images, which are {self.examples}.")
         return index
 
     def find(self, key: Any) -> int | None:
@@ -81,12 +101,12 @@ class ImageFinder:
         if (index := self._exact.get(key, self._exact.get(path_of(key)))) is not None:
             return index
         *folders, name = re.split(r"[/\\]", str(key).casefold())
-        spellings = (name, _stem(name), _ROLE.sub("", _stem(name)), _ROLE.sub("", name))
+        spellings = (name, _stem(name), ROLE.sub("", _stem(name)), ROLE.sub("", name))
         candidates = next((self._by_name[spelling] for spelling in spellings if spelling in self._by_name), [])
 
         def shared_folders(index: int) -> int:
             pairs = zip(reversed(folders), self._folders[index], strict=False)
-            return next((depth for depth, (one, other) in enumerate(pairs) if one != other), len(folders))
+            return sum(takewhile(bool, (one == other for one, other in pairs)))
 
         most = max(map(shared_folders, candidates), default=0)
         best = [index for index in candidates if shared_folders(index) == most]

@@ -13,6 +13,8 @@ from ...core.classes import LabelClass, default_color
 from ...image import Image
 from ...image.adapters import as_image, from_pil, is_instance, layout_hints
 from ...image.origins import origins
+from .annotations import as_annotations, is_outlines
+from .annotations.drawing import draw
 from .images import read_file
 from .request import Request
 
@@ -23,6 +25,8 @@ def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -
     Given the `image` that they are to mark, a file is refused if it lies elsewhere or is a mask of one value.
     Unless they are the only seeds (`alone`), one class is enough, and only a black and white mask is refused.
     """
+    if is_outlines(source):
+        raise ValueError("Outlines can be the seeds of jupyseg.segment. Here, seeds are an array or an image file.")
     if isinstance(source, str | os.PathLike):
         marked = read_file(Path(source), Request(layout_hints(color="gray"), by_index=True), {})
     elif is_instance(source, "PIL.Image", "Image"):
@@ -58,8 +62,10 @@ def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -
     return seeds.reshape(marked.pixel_shape)
 
 
-def open_truth(source: Any, image: Image, classes: Sequence[LabelClass]) -> np.ndarray:
+def open_truth(source: Any, image: Image, classes: Sequence[LabelClass], counted: Sequence[LabelClass]) -> np.ndarray:
     """True labels for `image`, from anything that can hold seeds."""
+    if is_outlines(source):
+        return draw(as_annotations(source), image, classes, counted).seeds
     truth = open_seeds(source, image, alone=False)
     if getattr(truth, "dtype", None) == np.bool_:
         raise ValueError("The truth is a mask, and its 0 would not be scored. Pass np.where(mask, 2, 1), or the like.")
