@@ -24,9 +24,11 @@ from .image.collection import ImageList, ImageSource
 from .io.readers.formats import MODULES, suffix_of
 from .io.readers.images import open_image
 from .io.writers.atomic import atomic_path
+from .objects.counting import Counting
 from .pipeline.calibration import choose_device
 from .pipeline.inputs import masked, masks_for, snapshots
 from .pipeline.lazy import LazySolution
+from .pipeline.lazy_objects import with_objects
 from .pipeline.objective import FittedStages
 from .pipeline.predict import Predictor
 from .pipeline.prepare import Preprocessing
@@ -46,6 +48,13 @@ class Model:
 
     classes: tuple[LabelClass, ...]
     predictor: Predictor
+    counting: Counting | None = None
+    """How it finds objects, if it counts any."""
+
+    @property
+    def counted(self) -> tuple[LabelClass, ...]:
+        """The classes whose objects it counts."""
+        return tuple(entry for entry in self.classes if self.counting and entry.value in self.counting.counted)
 
     @property
     def channels(self) -> int:
@@ -162,7 +171,9 @@ class Model:
         return self.predictor.preprocessing.normalisation.conform(image)
 
     def _result(self, solution: Solution) -> Result[Model]:
-        return Result(lambda: solution, self.classes, lambda: self)
+        if self.counting:
+            solution = with_objects(solution, self.predictor.preprocessing.normalisation, self.counting)
+        return Result(lambda: solution, self.classes, lambda: self, self.counted)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
@@ -176,6 +187,8 @@ class Model:
             "offsets": self.predictor.offsets.tolist(),
             "scale": float(self.predictor.scale),
         }
+        if self.counting:
+            header["counting"] = describe(self.counting, arrays)
         return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
 
     def __repr__(self) -> str:
@@ -245,4 +258,7 @@ def _model(arrays: Any) -> Model:
     offsets = np.array(header["offsets"], np.float32)
     predictor = Predictor(preprocessing, fitted, header["smoothness"], offsets, header["scale"])
     predictor.check()
-    return Model(classes, predictor)
+    counting = rebuild(header.get("counting"), arrays)
+    if counting is not None:
+        counting.check([entry.value for entry in classes], preprocessing.normalisation.channels)
+    return Model(classes, predictor, counting)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,22 @@ from .core.tiling import is_tiled
 from .core.window import Window
 from .image import Image
 from .io.writers.exports import Exports
-from .pipeline.frame import FramedSolution
+from .objects.counting import is_deep
+from .objects.given import following, own_objects
+from .objects.pins import check_numbering
+from .pipeline.counted import CountedSolution
+from .pipeline.frame import FramedSolution, has_overview
 from .pipeline.lazy import LazySolution
-from .pipeline.solution import RelabelledSolution, Solution, StoredSolution, TiledSolution, planes_by_class
+from .pipeline.lazy_objects import LazyCountedSolution
+from .pipeline.solution import (
+    NumberedSolution,
+    ObjectSolution,
+    RelabelledSolution,
+    Solution,
+    StoredSolution,
+    TiledSolution,
+    planes_by_class,
+)
 
 ModelType = TypeVar("ModelType")
 """Always `jupyseg.Model`. It is a parameter because a model makes results, so this module cannot import it."""
@@ -30,12 +43,19 @@ class Result(Exports, Generic[ModelType]):
     ----------
     classes : tuple of LabelClass
         The declared classes, marked or not, by value.
+    counted : tuple of LabelClass
+        Those whose objects are counted: see `instances`.
     """
 
     def __init__(
-        self, solve: Callable[[], Solution], classes: tuple[LabelClass, ...], model: Callable[[], ModelType]
+        self,
+        solve: Callable[[], Solution],
+        classes: tuple[LabelClass, ...],
+        model: Callable[[], ModelType],
+        counted: tuple[LabelClass, ...] = (),
     ) -> None:
-        self._solve, self._make_model, self.classes = solve, model, classes
+        """With any `counted` class, `solve` gives an `ObjectSolution`."""
+        self._solve, self._make_model, self.classes, self.counted = solve, model, classes, counted
 
     @cached_property
     def solution(self) -> Solution:
@@ -56,6 +76,27 @@ class Result(Exports, Generic[ModelType]):
         """uint8 in the seeds' shape and values; 0 only where the image has no data."""
         return self.solution.labels.reshape(self.image.pixel_shape)
 
+    @property
+    def instances(self) -> np.ndarray:
+        """int32 in the labels' shape: the objects of the `counted` classes, from 1 in reading order; else 0."""
+        return self._objects.instances.reshape(self.image.pixel_shape)
+
+    @property
+    def instance_classes(self) -> np.ndarray:
+        """uint8: the class value of each object, with object 1 first."""
+        return self._objects.instance_classes
+
+    @property
+    def object_width(self) -> float:
+        """How many pixels wide a typical object was taken to be."""
+        return self._objects.object_width
+
+    @property
+    def _objects(self) -> ObjectSolution:
+        if not self.counted:
+            raise ValueError('No class is counted, so there are no instances. Name one, as in objects=["nucleus"].')
+        return cast(ObjectSolution, self.solution)
+
     @cached_property
     def probabilities(self) -> np.ndarray:
         """float32, a plane for each of `classes`: the evidence before smoothing, summing to 1 where there is data."""
@@ -73,7 +114,7 @@ class Result(Exports, Generic[ModelType]):
 
     def transient(self) -> Result[ModelType]:
         """This result if it is solved. Otherwise a copy, so that what is read from that is not kept here."""
-        return self if "solution" in vars(self) else Result(self._solve, self.classes, lambda: self.model)
+        return self if "solution" in vars(self) else Result(self._solve, self.classes, lambda: self.model, self.counted)
 
     @property
     def tiled(self) -> bool:
@@ -83,13 +124,15 @@ class Result(Exports, Generic[ModelType]):
     @property
     def has_preview(self) -> bool:
         """Whether reads that are not `exact` are answered at once. Otherwise they solve each tile that they touch."""
+        if isinstance(self.solution, CountedSolution):
+            return not self.tiled or has_overview(self.solution.pixels)
         inner = self.solution.inner if isinstance(self.solution, FramedSolution) else self.solution
         return not self.lazy and not (isinstance(inner, TiledSolution) and inner.overview is None)
 
     @property
     def lazy(self) -> bool:
         """Whether labels and probabilities are Dask arrays."""
-        return isinstance(self.solution, LazySolution)
+        return isinstance(self.solution, LazySolution | LazyCountedSolution)
 
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray:
         """(slices, rows, cols) labels of every `step`th row and column of a window.
@@ -102,13 +145,24 @@ class Result(Exports, Generic[ModelType]):
         """Like `labels_in`, with a plane for each of `classes`."""
         return self._by_class(self.solution.probabilities_in(window, step, step == 1 if exact is None else exact))
 
-    def with_labels(self, labels: ArrayLike) -> Result[ModelType]:
+    def instances_in(self, window: Window, step: int = 1, exact: bool = True) -> np.ndarray:
+        """Like `labels_in`, of the instances.
+
+        Their numbers depend on the whole image. Unless `exact`, a tiled result solves only what the window needs:
+        the objects are the same, but their numbers hold for this call alone.
+        """
+        return self._objects.instances_in(window, step, exact)
+
+    def with_labels(self, labels: ArrayLike, instances: ArrayLike | None = None) -> Result[ModelType]:
         """This result with other labels, such as corrected ones, for its tables and files to use.
 
         Parameters
         ----------
         labels : array of int
             In the shape of `self.labels`: 0, or the value of one of `classes`.
+        instances : array of int, optional
+            Your own objects, in the same shape, with 0 for none. They are numbered 1..N in the order of your numbers,
+            and each gets the counted class that most of it has. Without them, the objects follow the labels.
         """
         labels = np.asarray(labels)
         if labels.shape != self.image.pixel_shape:
@@ -116,15 +170,30 @@ class Result(Exports, Generic[ModelType]):
         values = [entry.value for entry in self.classes]
         if not np.isin(labels, [0, *values]).all():
             raise ValueError(f"Labels hold 0 or a class's value ({', '.join(map(str, values))}), and these do not.")
-        solution = RelabelledSolution(self.solution, labels.astype(np.uint8).reshape(self.image.extent))
-        return Result(lambda: solution, self.classes, lambda: self.model)
+        extent, counted = self.image.extent, tuple(entry.value for entry in self.counted)
+        labels = labels.astype(np.uint8).reshape(extent)
+        if instances is None and not counted:
+            solution = RelabelledSolution(self.solution, labels)
+        else:
+            if instances is None:
+                before, found = (np.asarray(own) for own in (self.solution.labels, self._objects.instances))
+                numbers = following(labels, before, found, counted, is_deep(self.image))
+            else:
+                numbers = check_numbering(instances, self.image.pixel_shape, "instances", 0).reshape(extent)
+                labels, numbers = own_objects(labels, numbers, counted)
+            solution = NumberedSolution(self.solution, labels, numbers, self.object_width if counted else None)
+            counted = counted or tuple(solution.instance_classes.tolist() or values)
+        classes = tuple(entry for entry in self.classes if entry.value in counted)
+        return Result(lambda: solution, self.classes, lambda: self.model, classes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A result goes to another process, as from joblib or a `Pool`, with all that it would compute later."""
         own = self.solution
         if not self.lazy:
             own = StoredSolution(own.image, own.marked, own.nearness, own.labels, own.probabilities)
-        return Result, (partial(_same, own), self.classes, partial(_same, self.model))
+            if self.counted:
+                own = NumberedSolution(own, own.labels, self._objects.instances, self.object_width)
+        return Result, (partial(_same, own), self.classes, partial(_same, self.model), self.counted)
 
     def _by_class(self, planes: np.ndarray) -> np.ndarray:
         return planes_by_class(planes, self.solution.marked, [entry.value for entry in self.classes])

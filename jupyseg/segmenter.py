@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from math import prod
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from .core.cache import Cache
-from .core.classes import as_classes, check_values, numbered_classes
+from .core.classes import LabelClass, as_classes, check_values, numbered_classes
 from .core.marks import Marks, NoMarksError
 from .core.tiling import sample_windows
 from .core.timing import stage
@@ -25,17 +25,29 @@ from .image.view import View, data_window
 from .io.readers.images import open_images
 from .io.readers.seeds import check_seeds, open_seeds
 from .model import Model
+from .objects.pins import check_numbering
 from .pipeline.calibration import choose_device
+from .pipeline.counted import CountedSolution, Objects, same_marks
 from .pipeline.inputs import files_of, masked, masks_for, snapshots
 from .pipeline.plan import Plan
 from .pipeline.prepare import PreparedImage, Preprocessing
 from .pipeline.sampling import MarkSampler
+from .pipeline.solution import Solution
 from .result import Result
 from .results import Results
 from .settings import Settings
 
 MEMORY_BUDGET = 600 * 2**20
 """The bytes of features and opened files that a `Segmenter` keeps. It changes speed, never a result."""
+
+
+class _Taught(NamedTuple):
+    """The work on the latest marks, which serves any pins."""
+
+    samplers: list[MarkSampler]
+    marks: dict[MarkSampler, Marks]
+    plan: Plan
+    objects: Objects
 
 
 class Segmenter:
@@ -74,6 +86,7 @@ class Segmenter:
         return 512**2
 
     def _prepare(self) -> None:
+        self._taught: _Taught | None = None
         if not self._many:
             try:
                 self._normalise([0])
@@ -128,15 +141,16 @@ class Segmenter:
     def close(self) -> None:
         """Free what was prepared. It is prepared again if needed."""
         self._cache.clear()
+        self._taught = None
         self._device.close()
 
     @overload
-    def segment(self, seeds: ImageList) -> Results[Model]: ...
+    def segment(self, seeds: ImageList, pins: Any = ...) -> Results[Model]: ...
 
     @overload
-    def segment(self, seeds: ImageSource) -> Result[Model]: ...
+    def segment(self, seeds: ImageSource, pins: Any = ...) -> Result[Model]: ...
 
-    def segment(self, seeds: ImageSource | ImageList) -> Result[Model] | Results[Model]:
+    def segment(self, seeds: ImageSource | ImageList, pins: Any = None) -> Result[Model] | Results[Model]:
         """Give every pixel one of the classes marked in `seeds`.
 
         Parameters
@@ -144,6 +158,9 @@ class Segmenter:
         seeds : array or path
             Whole numbers over the image's pixels, 0 where unmarked. A list of images takes a list of seeds, with
             None for an unmarked image.
+        pins : array or path, or a list like the seeds, optional
+            Corrections to the objects, as in `jupyseg.segment`. If only they have changed, the classes are not
+            solved again.
 
         Returns
         -------
@@ -159,6 +176,11 @@ class Segmenter:
         declared = None if self.settings.classes is None else as_classes(self.settings.classes)
         check_values(plan.marked, declared)
         classes = declared or numbered_classes(plan.marked)
+        pinned, counted = self._pins(pins), self.settings.counted(classes)
+        if counted:
+            return self._with_objects(plan, marks, pinned, classes, counted)
+        if pinned:
+            raise ValueError("Pins correct objects, but no class is counted. Name one in objects=.")
 
         def model() -> Model:
             return Model(classes, plan.predictor)
@@ -169,6 +191,55 @@ class Segmenter:
             )
         solution = plan.solution(self._sampler(0))
         return Result(lambda: solution, classes, model)
+
+    def _with_objects(
+        self,
+        plan: Plan,
+        marks: dict[MarkSampler, Marks],
+        pins: dict[int, Marks],
+        classes: tuple[LabelClass, ...],
+        counted: tuple[int, ...],
+    ) -> Result[Model] | Results[Model]:
+        samplers, limits = [self._sampler(n) for n in range(len(self._images))], self.settings.limits()
+
+        def solve(index: int) -> tuple[Solution, Normalisation]:
+            return plan.solution(samplers[index]), samplers[index].prepared.preprocessing.normalisation
+
+        taught = self._taught
+        if not (taught and taught.marks.keys() == marks.keys() and taught.samplers == samplers) or not all(
+            same_marks(own, taught.marks[sampler]) for sampler, own in marks.items()
+        ):
+            by_index = {index: marks[sampler] for index, sampler in enumerate(samplers) if sampler in marks}
+            self._taught = taught = _Taught(samplers, marks, plan, Objects(solve, by_index, counted))
+        counting = cache(partial(taught.objects.counting, pins, limits))
+
+        def solution(index: int) -> Solution:
+            learned, split = counting(), taught.objects.split(index)
+            return CountedSolution(split, pins.get(index) or Marks.none(split.marks.extent), learned)
+
+        def model() -> Model:
+            return Model(classes, taught.plan.predictor, counting())
+
+        named = tuple(entry for entry in classes if entry.value in counted)
+        if self._many:
+            return Results(Result(partial(solution, n), classes, model, named) for n in range(len(samplers)))
+        solved = solution(0)
+        return Result(lambda: solved, classes, model, named)
+
+    def _pins(self, pins: Any) -> dict[int, Marks]:
+        """Each image's pinned pixels, if it has any."""
+        if pins is None:
+            return {}
+        listed = list(pins) if self._many and isinstance(pins, list | tuple) else [pins] * (not self._many)
+        if len(listed) != len(self._images):
+            raise ValueError(f"{len(self._images)} images need a list of as many pins; use None for no pins.")
+        found = {}
+        for index, own in enumerate(listed):
+            if own is not None:
+                self._inputs.update(files_of(own))
+                if pinned := Marks.of(check_numbering(open_seeds(own), self._images.layout(index).pixel_shape)):
+                    found[index] = pinned
+        return found
 
     def _marks(self, seeds: list[Any]) -> dict[MarkSampler, Marks]:
         """Each image's marks on pixels with data, if it has any."""
@@ -203,11 +274,11 @@ class Segmenter:
     def _loader(self, index: int) -> Callable[[], Image]:
         """What gives an image as it reads now. A file is opened again if the cache has dropped it."""
         opened, mask = partial(self._images.opened, index, self._images.seeds_shape(index)), self._masks[index]
-        cache, key, inputs = self._cache, object(), self._inputs
+        kept, key, inputs = self._cache, object(), self._inputs
 
         def load() -> Image:
             image = opened()
-            outside = image.mask if mask is None else cache.get(key, lambda: masked(image, mask).mask, _mask_bytes)
+            outside = image.mask if mask is None else kept.get(key, lambda: masked(image, mask).mask, _mask_bytes)
             return replace(image, mask=outside, files=(*image.files, *inputs))
 
         return load
@@ -266,14 +337,16 @@ def _mask_bytes(mask: Image) -> int:
 
 
 @overload
-def segment(image: ImageList, seeds: ImageList, **settings: Any) -> Results[Model]: ...
+def segment(image: ImageList, seeds: ImageList, *, pins: Any = ..., **settings: Any) -> Results[Model]: ...
 
 
 @overload
-def segment(image: ImageSource, seeds: ImageSource, **settings: Any) -> Result[Model]: ...
+def segment(image: ImageSource, seeds: ImageSource, *, pins: Any = ..., **settings: Any) -> Result[Model]: ...
 
 
-def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Result[Model] | Results[Model]:
+def segment(
+    image: ImageSource | ImageList, seeds: Any, *, pins: Any = None, **settings: Any
+) -> Result[Model] | Results[Model]:
     """Give every pixel of `image` one of the classes marked in `seeds`.
 
     Parameters
@@ -285,6 +358,15 @@ def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Resu
         image without marks.
     classes : list of str or {int: str}, optional
         Names for the values 1, 2, ..., or for each value.
+    objects : list of str or int, optional
+        The names or values of the classes that are counted. They are split into single objects: `Result.instances`.
+    pins : array or path, or a list like the seeds, optional
+        Corrections to the objects. Pixels with one number are one object, and pixels with different numbers are
+        different objects; 0 says nothing, and -1 that there is no object.
+    min_size, max_size : float, optional
+        Objects with a smaller or larger area (or volume) are left out. It is in the image's units, as in the tables.
+    exclude_border : bool, default False
+        Leave out the objects that touch the edge of the image or of its data.
     smoothness : float, default 1
         Multiplies the method's own choice: 0 for none, larger is smoother.
     reach : {"auto", "near", "everywhere"}
@@ -315,9 +397,9 @@ def segment(image: ImageSource | ImageList, seeds: Any, **settings: Any) -> Resu
         If nothing is marked, or the seeds do not fit the image.
     """
     if isinstance(image, list | tuple):
-        return Segmenter(image, **settings).segment(list(seeds) if isinstance(seeds, list | tuple) else [])
+        return Segmenter(image, **settings).segment(list(seeds) if isinstance(seeds, list | tuple) else [], pins)
     segmenter = Segmenter([image], **settings)
-    (result,) = segmenter.segment([seeds])
+    (result,) = segmenter.segment([seeds], [pins])
     if not result.image.lazy:
         _ = result.labels  # now, so that a result holds no features
         segmenter.close()

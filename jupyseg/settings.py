@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from math import isfinite
@@ -11,10 +12,11 @@ from typing import Any
 from . import classifiers, features, solvers
 from .backend.device import DEVICES
 from .classifiers import as_classifier
-from .core.classes import as_classes
-from .core.registry import chosen
+from .core.classes import LabelClass, as_classes
+from .core.registry import check_whole, chosen
 from .features import as_features
 from .image.view import check_scale
+from .objects.limits import Limits
 from .pipeline.stages import METHODS, Stages
 from .priors import backbones
 from .priors.backbones import as_backbone
@@ -49,6 +51,10 @@ class Settings:
     mask: Any = None
     scale: float = 1.0
     classes: Any = None
+    objects: Any = None
+    min_size: float | None = None
+    max_size: float | None = None
+    exclude_border: bool = False
     channel_axis: int | None = None
     color: str | None = None
     spacing: Any = None
@@ -60,8 +66,8 @@ class Settings:
         if not (isinstance(self.smoothness, Real) and isfinite(self.smoothness) and self.smoothness >= 0):
             raise ValueError(f"smoothness is 0 (none), 1 (the default) or any number above 0, not {self.smoothness!r}.")
         check_scale(self.scale)
-        if self.classes is not None:
-            as_classes(self.classes)
+        self.counted(None if self.classes is None else as_classes(self.classes))
+        self.limits()
         self.stages()
 
     @classmethod
@@ -81,6 +87,24 @@ class Settings:
     def reading(self) -> dict[str, Any]:
         """The keywords that say how to read an image."""
         return {"channel_axis": self.channel_axis, "color": self.color, "spacing": self.spacing}
+
+    def counted(self, classes: Sequence[LabelClass] | None) -> tuple[int, ...]:
+        """The values that `objects` names, ascending, among the declared `classes` if there are any."""
+        entries = () if self.objects is None else self.objects
+        entries = [entries] if isinstance(entries, str) or not isinstance(entries, Iterable) else entries
+        names, values = {entry.name: entry.value for entry in classes or ()}, set()
+        for entry in entries:
+            if not isinstance(entry, str):
+                check_whole("Each of objects", entry, range(1, 256))
+                if classes and entry not in names.values():
+                    raise ValueError(f"objects has {entry}, but the classes' values are {list(names.values())}.")
+            elif not classes:
+                raise ValueError(f"objects has the name {entry!r}: name the classes in classes=, or give its value.")
+            values.add(chosen("Each of objects", entry, names) if isinstance(entry, str) else int(entry))
+        return tuple(sorted(values))
+
+    def limits(self) -> Limits:
+        return Limits(self.min_size, self.max_size, self.exclude_border)
 
     def stages(self) -> Stages:
         stages = self.method if isinstance(self.method, Stages) else chosen("method", self.method, METHODS)

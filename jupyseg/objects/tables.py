@@ -40,6 +40,11 @@ def _scale(image: Image, ndim: int) -> _Scale:
     return _Scale(spacing, image.unit or "unit", size)
 
 
+def pixel_size(image: Image, deep: bool) -> float:
+    """The area of a pixel, or the volume of a voxel if objects are `deep`, as the tables give it."""
+    return _scale(image, 2 + deep).size
+
+
 def count_labels(labels: Any) -> np.ndarray:
     """How many pixels of each slice have each label, as (slices, 256)."""
     import PIL.Image

@@ -18,7 +18,7 @@ from ..image import Image
 from ..image.resampling import cells_around, enlarge
 from ..image.view import View, may_lack_data
 from ..solvers.energy import strongest
-from .solution import Solution, planes_by_class
+from .solution import Solution, TiledSolution, planes_by_class
 
 _BLOCK = (1, 512, 2048)  # points that are enlarged at a time
 
@@ -26,6 +26,12 @@ _BLOCK = (1, 512, 2048)  # points that are enlarged at a time
 def framed(solution: Solution, image: Image, view: View, marks: Marks, outside: int = 0) -> Solution:
     """`solution` at the image's size. The class `outside` gets the pixels with data that `view` does not cover."""
     return solution if view == View.whole(image.extent) else FramedSolution(solution, image, view, marks, outside)
+
+
+def has_overview(solution: Solution) -> bool:
+    """Whether reads that are not exact are answered from a smaller copy of a tiled image."""
+    inner = solution.inner if isinstance(solution, FramedSolution) else solution
+    return isinstance(inner, TiledSolution) and inner.overview is not None
 
 
 class FramedSolution:

@@ -110,14 +110,18 @@ class _Job:
 def _predict_block(*planes: Any, job: _Job, device: str, block_id: tuple[int, ...]) -> np.ndarray:
     start, stop = (triple(at[i + k] for at, i in zip(job.borders, block_id[1:], strict=True)) for k in (0, 1))
     window, extent = Window(start, stop), triple(at[-1] for at in job.borders)
-    image, grown = job.image, window.grown(job.halo, extent)
-    planes = planes or tuple(part.read_stored(grown) for part in (image, image.mask) if part)
-    data, *mask = (_Placed(block, grown, extent) for block in planes)
-    image = replace(image, data=data, axes="czyx", mask=Image(mask[0], "czyx") if mask else None)
+    image = placed_image(job.image, planes, window.grown(job.halo, extent), extent)
     solution = job.predictor.solve(image, choose_device(device, lambda: window.size, keep=False))
     if job.values is None:
         return solution.labels_in(window, 1, True)[None]
     return planes_by_class(solution.probabilities_in(window, 1, True), solution.marked, job.values)
+
+
+def placed_image(image: Image, planes: Sequence[Any], window: Window, extent: Extent) -> Image:
+    """An image that can be read in one window: from `planes`, its data and any mask there, or else from its file."""
+    planes = planes or [part.read_stored(window) for part in (image, image.mask) if part]
+    data, *mask = (_Placed(block, window, extent) for block in planes)
+    return replace(image, data=data, axes="czyx", mask=Image(mask[0], "czyx") if mask else None)
 
 
 class _Placed:

@@ -42,6 +42,21 @@ class Solution(Protocol):
     def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray: ...
 
 
+class ObjectSolution(Solution, Protocol):
+    """A solution that also numbers objects."""
+
+    object_width: float
+    """Of a typical object, in pixels."""
+
+    @property
+    def instances(self) -> Any: ...
+
+    @property
+    def instance_classes(self) -> np.ndarray: ...
+
+    def instances_in(self, window: Window, step: int, exact: bool) -> np.ndarray: ...
+
+
 class WholeSolution:
     """A small image, solved at once. It keeps the votes, but none of the features."""
 
@@ -178,17 +193,24 @@ class TiledSolution:
         tiles = list(self._prepared.tiles(window))
 
         def place(tile: Window) -> None:
-            part = tile.overlap(window).within(window)
-            target = Window(cells(part.start, stride), cells(part.stop, stride))
-            spans = zip(target.start, stride, window.start, tile.start, tile.overlap(window).stop, strict=True)
-            source = (slice(first * by + start - corner, stop - corner, by) for first, by, start, corner, stop in spans)
+            target, source = strided_part(tile, window, step)
             found = self._prepared.device.run(partial(of_tile, tile))
-            out[(*every, *target.slices)] = found[(*every, *source)]
+            out[(*every, *target)] = found[(*every, *source)]
             advance()
 
         with _progress(len(tiles), window == self._prepared.whole) as advance:
             parallel_map(place, tiles)
         return out
+
+
+def strided_part(tile: Window, window: Window, step: int) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    """Of every `step`th row and col of a window, those in a tile: as an index among them, and one into the tile."""
+    stride, part = (1, step, step), tile.overlap(window).within(window)
+    target = Window(cells(part.start, stride), cells(part.stop, stride))
+    spans = zip(target.start, stride, window.start, tile.start, tile.overlap(window).stop, strict=True)
+    return target.slices, tuple(
+        slice(n * by + start - corner, stop - corner, by) for n, by, start, corner, stop in spans
+    )
 
 
 def solved(
@@ -234,6 +256,27 @@ class RelabelledSolution:
 
     def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         return self._solution.probabilities_in(window, step, exact)
+
+
+class NumberedSolution(RelabelledSolution):
+    """The same, with objects that came from elsewhere too. They are numbered 1..N."""
+
+    def __init__(self, solution: Solution, labels: np.ndarray, instances: np.ndarray, width: float | None) -> None:
+        super().__init__(solution, labels)
+        self.instances = instances
+        count = max(1, int(instances.max())) * len(instances)
+        self.object_width = width or max(1.0, (np.count_nonzero(instances) / count) ** 0.5)
+
+    @cached_property
+    def instance_classes(self) -> np.ndarray:
+        """The class of most of each object's pixels. Only marks can give it pixels of another."""
+        numbers, values = (planes[self.instances > 0] for planes in (self.instances, self.labels))
+        choices = np.flatnonzero(np.bincount(values)).astype(np.uint8)
+        votes = [np.bincount(numbers[values == value], minlength=numbers.max() + 1)[1:] for value in choices]
+        return choices[np.argmax(votes, axis=0)] if votes else choices
+
+    def instances_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
+        return self.instances[_strided(window, step)]
 
 
 def planes_by_class(planes: np.ndarray, marked: np.ndarray, values: Sequence[int]) -> np.ndarray:
