@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from math import prod
 from pathlib import Path
-from typing import IO, Any, overload
+from typing import IO, TYPE_CHECKING, Any, overload
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
@@ -24,17 +24,18 @@ from .image.collection import ImageList, ImageSource
 from .io.readers.formats import MODULES, suffix_of
 from .io.readers.images import open_image
 from .io.writers.atomic import atomic_path
-from .objects.counting import Counting
 from .pipeline.calibration import choose_device
 from .pipeline.inputs import masked, masks_for, snapshots
 from .pipeline.lazy import LazySolution
-from .pipeline.lazy_objects import with_objects
 from .pipeline.objective import FittedStages
 from .pipeline.predict import Predictor
 from .pipeline.prepare import Preprocessing
 from .pipeline.solution import Solution
 from .result import Result
 from .results import Results
+
+if TYPE_CHECKING:  # the object stage is imported where it is used: the widget shows before Numba is
+    from .objects.counting import Counting
 
 FORMAT = 2
 _LARGEST_FILE = 1 << 28  # bytes once unpacked; a forest takes well under a megabyte
@@ -172,6 +173,8 @@ class Model:
 
     def _result(self, solution: Solution) -> Result[Model]:
         if self.counting:
+            from .pipeline.lazy_objects import with_objects
+
             solution = with_objects(solution, self.predictor.preprocessing.normalisation, self.counting)
         return Result(lambda: solution, self.classes, lambda: self, self.counted)
 
@@ -258,7 +261,10 @@ def _model(arrays: Any) -> Model:
     offsets = np.array(header["offsets"], np.float32)
     predictor = Predictor(preprocessing, fitted, header["smoothness"], offsets, header["scale"])
     predictor.check()
-    counting = rebuild(header.get("counting"), arrays)
-    if counting is not None:
-        counting.check([entry.value for entry in classes], preprocessing.normalisation.channels)
+    if "counting" not in header:
+        return Model(classes, predictor)
+    from .objects.counting import Counting
+
+    counting = rebuild(header["counting"], arrays)
+    Counting.check(counting, [entry.value for entry in classes], preprocessing.normalisation.channels)
     return Model(classes, predictor, counting)

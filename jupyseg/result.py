@@ -15,13 +15,8 @@ from .core.tiling import is_tiled
 from .core.window import Window
 from .image import Image
 from .io.writers.exports import Exports
-from .objects.counting import is_deep
-from .objects.given import following, own_objects
-from .objects.pins import check_numbering
-from .pipeline.counted import CountedSolution
 from .pipeline.frame import FramedSolution, has_overview
 from .pipeline.lazy import LazySolution
-from .pipeline.lazy_objects import LazyCountedSolution
 from .pipeline.solution import (
     NumberedSolution,
     ObjectSolution,
@@ -124,15 +119,21 @@ class Result(Exports, Generic[ModelType]):
     @property
     def has_preview(self) -> bool:
         """Whether reads that are not `exact` are answered at once. Otherwise they solve each tile that they touch."""
-        if isinstance(self.solution, CountedSolution):
-            return not self.tiled or has_overview(self.solution.pixels)
-        inner = self.solution.inner if isinstance(self.solution, FramedSolution) else self.solution
+        pixels = self._pixels
+        if pixels is not self.solution and self.tiled:
+            return has_overview(pixels)
+        inner = pixels.inner if isinstance(pixels, FramedSolution) else pixels
         return not self.lazy and not (isinstance(inner, TiledSolution) and inner.overview is None)
 
     @property
     def lazy(self) -> bool:
         """Whether labels and probabilities are Dask arrays."""
-        return isinstance(self.solution, LazySolution | LazyCountedSolution)
+        return isinstance(self._pixels, LazySolution)
+
+    @property
+    def _pixels(self) -> Solution:
+        """The solution before any object was split."""
+        return getattr(self.solution, "pixels", self.solution)
 
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray:
         """(slices, rows, cols) labels of every `step`th row and column of a window.
@@ -175,6 +176,10 @@ class Result(Exports, Generic[ModelType]):
         if instances is None and not counted:
             solution = RelabelledSolution(self.solution, labels)
         else:
+            from .objects.counting import is_deep
+            from .objects.given import following, own_objects
+            from .objects.pins import check_numbering
+
             if instances is None:
                 before, found = (np.asarray(own) for own in (self.solution.labels, self._objects.instances))
                 numbers = following(labels, before, found, counted, is_deep(self.image))

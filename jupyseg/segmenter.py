@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from math import prod
-from typing import Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
@@ -25,9 +25,7 @@ from .image.view import View, data_window
 from .io.readers.images import open_images
 from .io.readers.seeds import check_seeds, open_seeds
 from .model import Model
-from .objects.pins import check_numbering
 from .pipeline.calibration import choose_device
-from .pipeline.counted import CountedSolution, Objects, same_marks
 from .pipeline.inputs import files_of, masked, masks_for, snapshots
 from .pipeline.plan import Plan
 from .pipeline.prepare import PreparedImage, Preprocessing
@@ -36,6 +34,9 @@ from .pipeline.solution import Solution
 from .result import Result
 from .results import Results
 from .settings import Settings
+
+if TYPE_CHECKING:  # the object stage is imported where it is used: the widget shows before Numba is
+    from .pipeline.counted import Objects
 
 MEMORY_BUDGET = 600 * 2**20
 """The bytes of features and opened files that a `Segmenter` keeps. It changes speed, never a result."""
@@ -200,6 +201,8 @@ class Segmenter:
         classes: tuple[LabelClass, ...],
         counted: tuple[int, ...],
     ) -> Result[Model] | Results[Model]:
+        from .pipeline.counted import CountedSolution, Objects, same_marks
+
         samplers, limits = [self._sampler(n) for n in range(len(self._images))], self.settings.limits()
 
         def solve(index: int) -> tuple[Solution, Normalisation]:
@@ -230,6 +233,8 @@ class Segmenter:
         """Each image's pinned pixels, if it has any."""
         if pins is None:
             return {}
+        from .objects.pins import check_numbering
+
         listed = list(pins) if self._many and isinstance(pins, list | tuple) else [pins] * (not self._many)
         if len(listed) != len(self._images):
             raise ValueError(f"{len(self._images)} images need a list of as many pins; use None for no pins.")

@@ -93,7 +93,7 @@ def test_each_edit_changes_its_objects_alone_and_holds_under_later_strokes(segme
     pins = edits.cut(found, NONE, stroke((row, col - 3), (row, col + 3)))
     pins = edits.join(found, pins, stroke(centre(11), centre(12)))
     pins = edits.delete(found, pins, stroke(centre(15)))
-    pins = edits.add(found, pins, stroke((128, 20), (128, 34), (138, 34), (138, 20), (128, 20)))
+    pins = edits.add(found, pins, stroke((130, 20), (130, 34), (139, 34), (139, 20), (130, 20)))
 
     def check(edited):
         at = edited.instances
@@ -101,7 +101,7 @@ def test_each_edit_changes_its_objects_alone_and_holds_under_later_strokes(segme
         assert 0 != at[row - 4, col] != at[row + 4, col] != 0
         assert at[centre(11)] == at[centre(12)] != 0
         assert not at[found == found[centre(15)]].any()
-        assert (at == at[133, 27]).sum() == 11 * 15
+        assert (at == at[133, 27]).sum() == 10 * 15
         return at
 
     segmenter.segment(SEEDS)
