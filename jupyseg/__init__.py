@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .io.readers.annotations import read_annotations
     from .io.readers.images import read_image
     from .model import Model, load_model
     from .result import Result
@@ -11,7 +12,17 @@ if TYPE_CHECKING:
     from .segmenter import Segmenter, segment
     from .widget import annotate
 
-__all__ = ["Model", "Result", "Results", "Segmenter", "annotate", "load_model", "read_image", "segment"]
+__all__ = [
+    "Model",
+    "Result",
+    "Results",
+    "Segmenter",
+    "annotate",
+    "load_model",
+    "read_annotations",
+    "read_image",
+    "segment",
+]
 
 # Names load on first use, so that a script never pays for the widget, nor a widget for Numba before it shows.
 _HOMES = {
@@ -21,6 +32,7 @@ _HOMES = {
     "Segmenter": "segmenter",
     "annotate": "widget",
     "load_model": "model",
+    "read_annotations": "io.readers.annotations",
     "read_image": "io.readers.images",
     "segment": "segmenter",
 }

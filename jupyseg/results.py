@@ -260,7 +260,7 @@ class Results(list[Result[ModelType]]):
         paths = [_as_path(name) for name in self.names]
         with Ledgers() as ledgers:
             plan = OutputFolder(ledgers, folder, what, options, [(path.parent, path) for path in paths])
-            classes = object_classes(self[0], options.get("classes")) if self else ()
+            classes = object_classes(self[0].classes, self[0].counted, options.get("classes")) if self else ()
             self._each(write)
             kept.append(plan.finish(classes))
         if changed := [str(path) for path in kept if path]:

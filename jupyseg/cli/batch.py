@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from ..core.extras import require
-from ..io.readable import chosen_classes
+from ..io.readable import object_classes
 from ..io.readers.folders import image_names, is_folder, is_pattern, matching_files, passed_over, pattern_root
 from ..io.readers.images import open_image
 from ..io.readers.outputs import exported_files, without_exports
@@ -107,7 +107,7 @@ def predict_all(model: Model, arguments: Namespace) -> int:
         ledgers.discard_drafts()
         tally, failed = _predict_each(job, outputs, ledgers, arguments.scheduler)
         for plan in plans:
-            if kept := plan.finish(chosen_classes(model.classes, exports[-1][2].get("classes"))):
+            if kept := plan.finish(object_classes(model.classes, model.counted, exports[-1][2].get("classes"))):
                 _say_kept(kept)
 
     names = dict(zip(sources, image_names(sources), strict=True))

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -23,6 +25,15 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "metavar": "NAME",
         "help": "names for seed values 1, 2, …, or VALUE=NAME pairs",
     },
+    "objects": {
+        "flag": "--count",  # --objects names the table
+        "nargs": "+",
+        "metavar": "NAME",
+        "help": "the names or values of the classes that are split into single objects",
+    },
+    "min_size": {"type": float, "metavar": "X", "help": "leave out smaller objects; in the image's units, squared"},
+    "max_size": {"type": float, "metavar": "X", "help": "leave out larger objects"},
+    "exclude_border": {"action": "store_const", "const": True, "help": "leave out objects that touch the border"},
     "method": {"help": "auto (the default), santner or co3"},
     "features": {"nargs": "+", "metavar": "NAME", "help": "feature families, in place of the method's"},
     "classifier": {"metavar": "NAME", "help": "a classifier, in place of the method's"},
@@ -78,8 +89,8 @@ def exports(arguments: Namespace, known: Sequence[Any]) -> list[tuple[Path, str,
                 raise ValueError(f"Two outputs are both named {path}.")
             found.append((path, what, {}))
     if arguments.output:
-        found.append((arguments.output, arguments.what or "labels", _given(arguments, ("format", "validation"))))
-    elif not found or _given(arguments, ("what", "format", "validation")):
+        found.append((arguments.output, arguments.what or "labels", given(arguments, ("format", "validation"))))
+    elif not found or given(arguments, ("what", "format", "validation")):
         raise ValueError("Say where to write: -o DIR for a file for each image, or --areas, --objects or --coco FILE.")
     if arguments.classes and not any(takes_classes(what) for _, what, _ in found):
         raise ValueError(f"--classes limits tables, objects and cut-outs; {found[0][1]} always hold every class.")
@@ -88,6 +99,18 @@ def exports(arguments: Namespace, known: Sequence[Any]) -> list[tuple[Path, str,
             own["classes"] = class_keys(arguments.classes, [entry.name for entry in known])
         check_options(what, {key: own[key] for key in own.keys() - {"format", "validation"}}, known)
     return found
+
+
+def save_all(results: Any, exports: Iterable[tuple[Path, str, dict[str, Any]]]) -> bool:
+    """Save `Results`, with each warning as a line of standard error. Returns whether any image failed."""
+    failed = False
+    for path, what, own in exports:
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+            results.save(path, what, **own)
+        for warning in caught or ():
+            print(f"jupyseg: {warning.message}", file=sys.stderr)
+        failed |= bool(results.failed)
+    return failed
 
 
 def class_keys(words: Sequence[str], names: Collection[str]) -> list[str | int]:
@@ -106,22 +129,26 @@ def add_settings(parser: ArgumentParser) -> None:
 
 
 def reading(arguments: Namespace) -> dict[str, Any]:
-    return _given(arguments, _READING)
+    return given(arguments, _READING)
 
 
 def settings(arguments: Namespace) -> dict[str, Any]:
-    given = _given(arguments, _SETTINGS)
-    pairs = [name.partition("=") for name in given.get("classes", ())]
+    chosen = given(arguments, _SETTINGS)
+    pairs = [name.partition("=") for name in chosen.get("classes", ())]
     if pairs and all(value.isdecimal() and sign for value, sign, _ in pairs):
-        given["classes"] = {int(value): name for value, _, name in pairs}
-    return given
+        chosen["classes"] = {int(value): name for value, _, name in pairs}
+    if "objects" in chosen:
+        names = chosen.get("classes", ())
+        chosen["objects"] = class_keys(chosen["objects"], names.values() if isinstance(names, dict) else names)
+    return chosen
 
 
 def _add(parser: ArgumentParser, title: str, options: dict[str, dict[str, Any]]) -> None:
     group = parser.add_argument_group(title)
     for name, option in options.items():
-        group.add_argument("--" + name.replace("_", "-"), **option)
+        keywords: dict[str, Any] = {"dest": name} | option
+        group.add_argument(keywords.pop("flag", "--" + name.replace("_", "-")), **keywords)
 
 
-def _given(arguments: Namespace, options: Iterable[str]) -> dict[str, Any]:
+def given(arguments: Namespace, options: Iterable[str]) -> dict[str, Any]:
     return {name: value for name in options if (value := getattr(arguments, name)) is not None}

@@ -1,73 +1,109 @@
-"""Segment one image from a file of seeds."""
+"""Segment one image, or all that match a pattern, from seeds in files."""
 
 from argparse import ArgumentParser, Namespace
 from itertools import combinations, product
 from pathlib import Path
+from typing import Any
 
 from . import options
 
 _ALSO = {
     "probabilities": "each class's probability (.tif, .npy, .zarr)",
+    "instances": "each object's number (.png, .tif, .npy, .zarr)",
     "overlay": "the labels over the image (.png, .tif)",
     "areas": "a table of classes (.csv)",
     "objects": "a table of objects (.csv)",
     "polygons": "outlines (.geojson)",
     "coco": "COCO annotations (.json)",
+    "rois": "ImageJ's ROI set (.zip)",
     "model": "the model, for `jupyseg predict`",
 }
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("image", type=Path, metavar="IMAGE", help="a file, or a folder of slices")
-    parser.add_argument("seeds", type=Path, metavar="SEEDS", help="0 where unmarked, a class's value elsewhere")
+    parser.add_argument(
+        "image", type=Path, metavar="IMAGE", help='a file, a folder of slices, or a pattern such as "plate/*.tif"'
+    )
+    parser.add_argument(
+        "seeds",
+        type=Path,
+        metavar="SEEDS",
+        help="an image with 0 where unmarked and a class's value elsewhere, or outlines; for a pattern, a folder of them",
+    )
     parser.add_argument(
         "-o",
         "--output",
         type=Path,
         required=True,
         metavar="OUT",
-        help="the labels (.png, .tif, .npy, .zarr, .nii.gz, .nrrd)",
+        help="the labels (.png, .tif, .npy, .zarr, .nii.gz, .nrrd); for a pattern, a folder",
     )
+    parser.add_argument("--pins", type=Path, metavar="FILE", help="corrections to the objects, in any form of SEEDS")
+    group = parser.add_argument_group("seeds that are outlines")
+    group.add_argument("--column", metavar="NAME", help="the column that holds each shape's class")
+    group.add_argument("--layer", metavar="NAME", help="which of a GeoPackage's layers")
+    group.add_argument("--rest", metavar="NAME", help="the class of all that no shape covers")
     group = parser.add_argument_group("also write")
     for name, text in _ALSO.items():
-        group.add_argument(f"--{name}", type=Path, metavar="FILE", help=text)
+        group.add_argument(f"--{name}", dest=f"save_{name}", type=Path, metavar="FILE", help=text)
     options.add_settings(parser)
     options.add_reading(parser)
 
 
 def run(arguments: Namespace) -> int:
-    from ..io.readers.folders import image_files, is_folder
-    from ..io.readers.images import open_image
-    from ..io.readers.seeds import open_seeds
-    from ..io.writers.formats import checked_export, overwrites
-    from ..segmenter import segment
+    from ..io.readers.annotations import is_outlines, read_annotations
+    from ..io.readers.folders import is_pattern
 
-    outputs = {None: arguments.output} | {name: path for name in _ALSO if (path := getattr(arguments, name))}
-    inputs = [
-        file
-        for path in filter(None, (arguments.image, arguments.seeds, arguments.mask))
-        for file in (image_files(path) if is_folder(path) else [path])
-    ]
-    for output, source in product(outputs.values(), inputs):
-        if overwrites(output, source):
-            raise ValueError(f"Writing {output} would overwrite the input {source}.")
-    for one, other in combinations(outputs.values(), 2):
-        if overwrites(one, other):
-            raise ValueError(f"Two outputs are both named {one}.")
-    image = open_image(
-        arguments.image,
-        folder_is_stack=True,
-        seeds_shape=open_seeds(arguments.seeds).shape,
-        **options.reading(arguments),
-    )
-    seeds = open_seeds(arguments.seeds, image)
-    model_path = outputs.pop("model", None)
-    for what, path in outputs.items():
-        checked_export(path, what, image)
-
-    result = segment(image, seeds, **options.settings(arguments))
-    for what, path in outputs.items():
-        result.save(path, what)
+    outputs = {name: path for name in _ALSO if (path := getattr(arguments, f"save_{name}"))}
+    _check_paths([arguments.output, *outputs.values()], arguments)
+    model_path, seeds = outputs.pop("model", None), arguments.seeds
+    if (outlines := options.given(arguments, ("column", "layer", "rest"))) and not is_outlines(seeds):
+        raise ValueError(f"--{next(iter(outlines))} is for one file of outlines, and {seeds} is none.")
+    seeds = read_annotations(seeds, **outlines) if is_outlines(seeds) else seeds
+    many = is_pattern(arguments.image)
+    exports = {"labels" if many else None: arguments.output} | outputs
+    result, failed = (_segment_many if many else _segment_one)(arguments, seeds, exports)
     if model_path:
         result.model.save(model_path)
-    return 0
+    return int(failed)
+
+
+def _check_paths(outputs: list[Path], arguments: Namespace) -> None:
+    from ..io.readers.folders import matching_files
+    from ..io.writers.formats import overwrites
+
+    given = filter(None, (arguments.image, arguments.seeds, arguments.pins, arguments.mask))
+    inputs = [file for path in given for file in matching_files(path) or [path]]
+    for output, source in product(outputs, inputs):
+        if overwrites(output, source):
+            raise ValueError(f"Writing {output} would overwrite the input {source}.")
+    for one, other in combinations(outputs, 2):
+        if overwrites(one, other) and one.suffix and other.suffix:  # a folder may hold other outputs
+            raise ValueError(f"Two outputs are both named {one}.")
+
+
+def _segment_one(arguments: Namespace, seeds: Any, exports: dict[Any, Path]) -> tuple[Any, bool]:
+    from ..io.readers.images import open_image
+    from ..io.readers.seeds import open_seeds
+    from ..io.writers.formats import checked_export
+    from ..segmenter import segment
+
+    shape = open_seeds(seeds).shape if isinstance(seeds, Path) else None
+    image = open_image(arguments.image, folder_is_stack=True, seeds_shape=shape, **options.reading(arguments))
+    for what, path in exports.items():
+        checked_export(path, what, image)
+    result = segment(image, seeds, pins=arguments.pins, **options.settings(arguments))
+    for what, path in exports.items():
+        result.save(path, what)
+    return result, False
+
+
+def _segment_many(arguments: Namespace, seeds: Any, exports: dict[Any, Path]) -> tuple[Any, bool]:
+    """The first result, and whether any image failed."""
+    from ..segmenter import segment
+
+    reading = options.reading(arguments)
+    if reading.keys() & {"series", "time"}:
+        raise ValueError("--series and --time are for one image. Save a model from it, and use `jupyseg predict`.")
+    results: Any = segment(arguments.image, seeds, pins=arguments.pins, **options.settings(arguments), **reading)
+    return results[0], options.save_all(results, [(path, what, {}) for what, path in exports.items()])

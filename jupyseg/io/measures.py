@@ -51,14 +51,16 @@ class Measures(Readable):
     def objects(
         self, classes: Classes = None, *, by_slice: bool = False, properties: str | Sequence[str] = ()
     ) -> pd.DataFrame:
-        """Measure each connected region: its size, position, shape and mean values.
+        """Measure each object: its size, position, shape and mean values.
+
+        The objects of a counted class are its `instances`, and those of any other its connected regions.
 
         Parameters
         ----------
         classes : name, value, or list of them, optional
-            By default, all.
+            By default the counted classes, or all if none is counted.
         by_slice : bool
-            Find objects in each slice of a stack, not in 3-D.
+            Measure objects in each slice of a stack, not in 3-D.
         properties : str or list of str
             More names from `skimage.measure.regionprops`, such as "solidity".
 
@@ -70,6 +72,7 @@ class Measures(Readable):
         from ..objects.tables import object_table
 
         properties = [properties] if isinstance(properties, str) else properties
+        by_slice |= bool(self.counted) and self.image.is_time  # each frame has its own objects
         return object_table(objects_of(self, classes), self.image, by_slice, properties)
 
     def accuracy(self, truth: Any) -> pd.DataFrame:
@@ -89,5 +92,5 @@ class Measures(Readable):
         """
         from ..objects.accuracy import accuracy_table
 
-        truth = open_truth(truth, self.image, self.classes)
+        truth = open_truth(truth, self.image, self.classes, self.counted)
         return accuracy_table(labels_in_memory(self, 2), truth.reshape(self.image.extent), self.classes)

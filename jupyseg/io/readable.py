@@ -14,7 +14,7 @@ from ..image import Image
 from ..objects.numbering import Objects
 
 Classes = str | int | Sequence[str | int] | None
-"""A class's name or value, a list of them, or None for all."""
+"""A class's name or value, a list of them, or None for the default."""
 
 _OBJECT_BYTES = 24  # a pixel, while objects are numbered and measured
 
@@ -23,6 +23,7 @@ class Readable(ABC):
     """The arrays of a `Result`."""
 
     classes: tuple[LabelClass, ...]
+    counted: tuple[LabelClass, ...]
 
     @property
     @abstractmethod
@@ -35,6 +36,14 @@ class Readable(ABC):
     @property
     @abstractmethod
     def probabilities(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def instances(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def instance_classes(self) -> np.ndarray: ...
 
     @property
     @abstractmethod
@@ -54,6 +63,9 @@ class Readable(ABC):
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
 
     @abstractmethod
+    def instances_in(self, window: Window, step: int = 1, exact: bool = True) -> np.ndarray: ...
+
+    @abstractmethod
     def probabilities_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
 
 
@@ -69,15 +81,20 @@ def chosen_classes(known: Sequence[LabelClass], classes: Classes) -> tuple[Label
     return tuple(entry for entry in known if {entry, entry.name, entry.value} & set(wanted))
 
 
-def object_classes(result: Readable, classes: Classes) -> tuple[LabelClass, ...]:
-    """The classes whose objects are exported."""
-    return chosen_classes(result.classes, classes)
+def object_classes(
+    known: Sequence[LabelClass], counted: Sequence[LabelClass], classes: Classes
+) -> tuple[LabelClass, ...]:
+    """The classes whose objects are exported: by default the `counted` ones, or all if none is."""
+    return tuple(counted) if classes is None and counted else chosen_classes(known, classes)
 
 
 def objects_of(result: Readable, classes: Classes) -> Objects:
     """The objects of some of a result's classes."""
-    chosen = object_classes(result, classes)
-    return Objects(labels_in_memory(result, _OBJECT_BYTES), chosen)
+    chosen, labels = object_classes(result.classes, result.counted, classes), labels_in_memory(result, _OBJECT_BYTES)
+    if not result.counted:
+        return Objects(labels, chosen)
+    instances = np.asarray(result.instances).reshape(labels.shape)
+    return Objects(labels, chosen, result.counted, instances, np.asarray(result.instance_classes))
 
 
 def labels_in_memory(result: Readable, bytes_each: int) -> np.ndarray:

@@ -34,34 +34,32 @@ class Objects(NamedTuple):
     classes: Sequence[LabelClass]
     counted: Sequence[LabelClass] = ()
     instances: np.ndarray | None = None
+    instance_classes: np.ndarray | None = None
 
     def numbered(self, by_slice: bool) -> Iterator[Numbered]:
         """The objects of the whole volume, or of each slice as a flat map."""
-        split = [entry for entry in self.classes if entry in self.counted]
         plain = [entry for entry in self.classes if entry not in self.counted]
-        last = 0 if self.instances is None else int(self.instances.max())
+        values = np.zeros(0, np.uint8) if self.instance_classes is None else self.instance_classes
+        wanted, last = np.append(False, class_mask(values, self.classes)), len(values)
         for part in range(len(self.labels)) if by_slice else [slice(None)]:
             labels, found = self.labels[part], None
-            if split and self.instances is not None:
-                found = _compact(self.instances[part] * class_mask(labels, split), labels)
+            if self.instances is not None:
+                found = _chosen(self.instances[part], wanted, values)
             if plain or found is None:
-                regions, values = number_objects(labels, plain)
-                more = Numbered(regions, values, np.arange(len(values)) + last + 1)
-                found, last = more if found is None else _joined(found, more), last + len(values)
+                regions, own = number_objects(labels if found is None else labels * (found.map == 0), plain)
+                more = Numbered(regions, own, np.arange(len(own)) + last + 1)
+                found, last = more if found is None else _joined(found, more), last + len(own)
             yield found
 
 
-def _compact(instances: np.ndarray, labels: np.ndarray) -> Numbered:
-    """Instances whose numbers may have gaps, and be of any size."""
-    if (largest := int(instances.max())) > instances.size:
-        numbers = np.union1d(instances, [0])
-        places = np.searchsorted(numbers, instances)
-    else:
-        present = np.zeros(largest + 1, bool)
-        present[instances] = present[0] = True
-        numbers = np.flatnonzero(present)
-        places = instances if present.all() else (present.cumsum(dtype=np.int32) - 1)[instances]
-    return Numbered(places, _values(places, len(numbers) - 1, labels), numbers[1:])
+def _chosen(instances: np.ndarray, wanted: np.ndarray, values: np.ndarray) -> Numbered:
+    """Those of the `wanted` instances that are in this map."""
+    present = np.zeros_like(wanted)
+    present[instances] = True
+    present &= wanted
+    numbers = np.flatnonzero(present)
+    places = instances if present[1:].all() else (present.cumsum(dtype=np.int32) * present)[instances]
+    return Numbered(places, values[numbers - 1], numbers)
 
 
 def _joined(first: Numbered, second: Numbered) -> Numbered:
@@ -79,10 +77,6 @@ def number_objects(
     from skimage.measure import label
 
     objects, count = label(labels * class_mask(labels, classes), return_num=True, connectivity=connectivity)
-    return objects, _values(objects, count, labels)
-
-
-def _values(objects: np.ndarray, count: int, labels: np.ndarray) -> np.ndarray:
     values = np.zeros(count + 1, np.uint8)
     values[objects] = labels
-    return values[1:]
+    return objects, values[1:]

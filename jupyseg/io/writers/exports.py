@@ -80,7 +80,7 @@ class Exports(Measures):
         Parameters
         ----------
         classes : name, value, or list of them, optional
-            By default, all.
+            By default the counted classes, or all if none is counted.
         coordinates : {"map", "pixels"}, optional
             By default "map" if the image is georeferenced.
 
@@ -99,7 +99,7 @@ class Exports(Measures):
         Parameters
         ----------
         classes : name, value, or list of them, optional
-            By default, all.
+            By default the counted classes, or all if none is counted.
         compressed : bool, optional
             Whether run lengths are the strings that `pycocotools.mask` reads, or lists of numbers. By default they
             are strings if any class is counted.

@@ -50,7 +50,7 @@ def _instances(result: Readable, classes: Classes) -> np.ndarray:
 
 def _chunk_source(result: Readable, what: str, classes: Classes) -> Any:
     """A Dask array, or a function of a window."""
-    if what != "instances":
+    if what != "instances" or (result.counted and classes is None):
         return getattr(result, what if result.lazy else f"{what}_in")
     instances = _instances(result, classes)
 

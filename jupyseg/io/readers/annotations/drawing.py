@@ -163,7 +163,9 @@ def _in_pixels(file: Annotations, geometries: np.ndarray, image: Image) -> np.nd
     if file.space not in ("map", "unstated") or not (geo or crs):
         return geometries
     if not geo:
-        raise ValueError(f"{file.path.name} is in map coordinates, but {image.name or 'the image'} has no place on one.")
+        raise ValueError(
+            f"{file.path.name} is in map coordinates, but {image.name or 'the image'} has no place on one."
+        )
     if file.space == "unstated" and (abs(shapely.total_bounds(geometries)) <= (180, 90, 180, 90)).all():
         crs = "OGC:CRS84"  # GeoJSON's own. Larger numbers can only be in the image's system.
     to_pixels = np.linalg.inv(np.vstack([geo.matrix, [0, 0, 1]]))[:2]

@@ -14,7 +14,9 @@ def read(path: Path) -> Annotations:
     names: dict[int, str] = {}
     if about := next((folder / "data.yaml" for folder in path.parents[:3] if (folder / "data.yaml").exists()), None):
         stated = require("yaml", "annotations", "Reading YOLO's data.yaml").safe_load(about.read_bytes())["names"]
-        names = {place: str(name) for place, name in (stated.items() if isinstance(stated, dict) else enumerate(stated))}
+        names = {
+            place: str(name) for place, name in (stated.items() if isinstance(stated, dict) else enumerate(stated))
+        }
     shapes = []
     for line in filter(None, map(str.split, path.read_text("utf-8-sig").splitlines())):
         if len(line) < 7 or not line[0].isdecimal():
