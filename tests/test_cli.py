@@ -90,6 +90,26 @@ def test_segment_takes_a_mask_and_a_scale(run):
     assert not get("a.png")[~inside].any()
 
 
+def test_objects_are_counted_with_limits_and_pins_and_the_model_carries_them(run):
+    pins = np.zeros(SEEDS.shape, np.uint16)
+    pins[10:25, 10:17], pins[10:25, 17:25] = 300, 4
+    put("pins.png", pins)
+    command = "segment photo.png seeds.png -o a.png --classes 1=ground 4=tile --count tile --objects o.csv --model m"
+    run(f"{command} --pins pins.png --instances i.tif --rois r.zip")
+    assert pd.read_csv("o.csv")[["class", "pixels"]].values.tolist() == [["tile", 105], ["tile", 120]]
+    np.testing.assert_array_equal(tifffile.imread("i.tif"), (pins == 300) + 2 * (pins == 4))
+    run(f"{command} --pins pins.png --min-size 110 --exclude-border")
+    assert pd.read_csv("o.csv")["pixels"].tolist() == [120]
+    put("edge.png", np.roll(photo(), -10, axis=0))
+    run("predict m photo.png edge.png -o out --what yolo --objects all.csv")
+    assert pd.read_csv("all.csv")[["image", "class"]].values.tolist() == [["photo.png", "tile"]]
+    assert [len(Path("out/labels/train", name).read_text().splitlines()) for name in ("photo.txt", "edge.txt")] == [
+        1,
+        0,
+    ]
+    assert files("out")["out/images/train/edge.png"] == Path("edge.png").read_bytes() and "data.yaml" in visible("out")
+
+
 def test_every_setting_is_an_option():
     assert {field.name for field in fields(Settings)} <= {*options._SETTINGS, *options._READING}
 

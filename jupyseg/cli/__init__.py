@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-COMMANDS = ("segment", "predict", "lab", "benchmark")
+COMMANDS = ("segment", "predict", "export", "lab", "benchmark")
 
 # Faults of the input or the machine, whose messages are written for the user. Anything else is a bug.
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError)

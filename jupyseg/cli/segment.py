@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "seeds",
         type=Path,
         metavar="SEEDS",
-        help="an image with 0 where unmarked and a class's value elsewhere, or outlines; for a pattern, a folder of them",
+        help="an image of class values, with 0 for unmarked; or outlines; for a pattern, a folder of either",
     )
     parser.add_argument(
         "-o",

@@ -1,0 +1,42 @@
+"""Export what was annotated in the widget, such as a training set."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from . import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the folder that was given to annotate")
+    parser.add_argument(
+        "--project", type=Path, metavar="FILE", help="by default, the widget's own choice in ./.jupyseg/"
+    )
+    parser.add_argument("--done", action="store_true", help="only the images that are marked as done")
+    options.add_exports(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from ..io.readers.folders import is_folder
+    from ..project.state import DONE
+    from ..results import Results
+    from ..session.session import Session
+
+    if not is_folder(arguments.folder):
+        raise NotADirectoryError(f"There is no folder {arguments.folder}.")
+    if arguments.project and not arguments.project.is_file():
+        raise FileNotFoundError(f"There is no file {arguments.project}.")
+    session = Session(arguments.folder, None, arguments.project or True, {})
+    session.find_all_marks()
+    if not session.project.on_disk:
+        raise ValueError(
+            f"No project here knows {arguments.folder}. Run this where the notebook is, or name one with --project."
+        )
+    exports = options.exports(arguments, session.state.classes)
+    wanted = session.annotations.having(DONE) if arguments.done else range(len(session.gallery))
+    if not (indices := sorted(set(wanted) - set(session.annotations.skipped()))):
+        raise ValueError("No image is marked as done." if arguments.done else "Every image is skipped.")
+    every, titles = session.results(keep=False), session.gallery.titles
+    settings = session.inputs().keywords | {"project": session.project.path}
+    failed = options.save_all(Results([every[i] for i in indices], [titles[i] for i in indices], settings), exports)
+    print(f"{len(indices)} of {len(every)} images exported" + ", apart from those that failed" * failed)
+    return int(failed)
