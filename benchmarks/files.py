@@ -1,6 +1,6 @@
 """Files in and files out: how real files read, and how long exports and commands take beside libraries.
 
-python benchmarks/files.py DATA [--parts read formats slide landsat predict exports commands] [--sizes 256x256 ...]
+python benchmarks/files.py DATA [--parts read formats slide landsat predict objects exports commands] [--sizes 256x256 ...]
 
 DATA holds `files/` and `icgbench/`. Times are the best of a few runs, with kernels already compiled.
 `formats` needs the extras for files, and `slide` JupyterLab, Chromium and 2 GB of disk.
@@ -8,12 +8,14 @@ DATA holds `files/` and `icgbench/`. Times are the best of a few runs, with kern
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import cycle, islice, repeat
+from itertools import count, cycle, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,6 +27,7 @@ import PIL.Image
 import pycocotools.mask
 import rasterio
 import rasterio.features
+import specimens
 import tifffile
 import zarr
 from common import best
@@ -39,7 +42,10 @@ Task = Callable[[], Any]
 
 
 def command(*arguments: Any) -> None:
-    subprocess.run([sys.executable, "-m", "jupyseg", *map(str, arguments)], check=True, capture_output=True)
+    # An installed package has its bytecode compiled.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    words = [sys.executable, "-m", "jupyseg", *map(str, arguments)]
+    subprocess.run(words, check=True, capture_output=True, env=environment)
 
 
 def read(options: argparse.Namespace, work: Path) -> None:
@@ -157,13 +163,9 @@ def landsat(options: argparse.Namespace, work: Path) -> None:
         print(f"GDAL reads {labels.crs}, {labels.res}; the scene's own grid: {same}")
     print(pd.read_csv(work / "areas.csv").to_string(index=False))
 
-    seeds = open_seeds(areas)
-    polygons = measure.label(seeds)
-    held_out = np.zeros(seeds.shape, bool)
-    for value in np.unique(seeds[seeds > 0]):
-        held_out |= np.isin(polygons, np.unique(polygons[seeds == value])[1::2])
-    right = jupyseg.segment(scene, seeds * ~held_out).labels == seeds
-    print(f"With every second training area held out, {right[held_out].mean():.1%} of their pixels are right")
+    train, test = jupyseg.read_annotations(scene.with_name("landsat7_training.shp")).split()
+    print("From the shapefile, scored on the third of its areas that is held out:")
+    print(jupyseg.segment(scene, train).accuracy(test).round(2).to_string(index=False))
 
 
 def features(image: np.ndarray) -> np.ndarray:
@@ -202,11 +204,53 @@ def predict(options: argparse.Namespace, work: Path) -> None:
     command("segment", photos[0], strokes[0], "-o", work / "first.tif", "--model", work / "model")
     forest, _ = train_forest(load(photos[0]), open_seeds(strokes[0]))
 
-    ours = best(lambda: command("predict", work / "model", *paths, "-o", work / "out", "--force"))
-    resumed = best(lambda: command("predict", work / "model", *paths, "-o", work / "out"))
+    model, folders = jupyseg.load_model(work / "model"), (work / f"out {number}" for number in count())
     peer = best(lambda: forest_loop(forest, paths, work))
-    print(f"{len(paths)} photos: jupyseg predict {ours:.2f} s with start-up (nothing left to do: {resumed:.2f} s)")
-    print(f"scikit-image and scikit-learn loop {peer:.2f} s without start-up: {peer / ours:.1f}× (bar: 5×)")
+    print(f"{len(paths)} photos by a loop of scikit-image and scikit-learn, without start-up: {peer:.2f} s (bar: 12×)")
+
+    def run(*arguments: Any) -> None:
+        command("predict", work / "model", *arguments)
+
+    tasks: dict[str, Task] = {
+        "Python, to labels in files": lambda: model.predict(paths).save(next(folders)),
+        "Python, to one table": lambda: model.predict(paths).areas(),
+        "jupyseg predict -o, with start-up": lambda: run(*paths, "-o", next(folders)),
+        "jupyseg predict --areas, with start-up": lambda: run(*paths, "--areas", next(folders) / "a.csv"),
+    }
+    for name, task in tasks.items():
+        print(f"{name:42}{(ours := best(task)):6.2f} s {peer / ours:5.1f}×", flush=True)
+    run(*paths, "-o", work / "done")
+    print(f"{'with nothing left to do':42}{best(lambda: run(*paths, '-o', work / 'done')):6.2f} s")
+    print(f"{'one photo':42}{best(lambda: run(paths[0], '-o', next(folders))):6.2f} s")
+
+
+def objects(options: argparse.Namespace, work: Path) -> None:
+    """Tables and files of ever more touching objects, whose instances are given, beside scikit-image's table."""
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    truth = specimens.discs((96, 96), 4, 20)
+    model = jupyseg.segment(specimens.photographed(truth > 0), specimens.dabs(truth), objects=[2]).model
+    wanted = ["label", "area", "centroid", "axis_major_length", "axis_minor_length", "eccentricity", "perimeter"]
+    for number in options.objects:
+        truth = specimens.discs((side := 20 * round((number / 2) ** 0.5) + 2, side), 4, 20)
+        image = specimens.photographed(truth > 0)
+        result = model.predict(image).with_labels(1 + (truth > 0), truth)
+        tasks = {
+            "regionprops_table": partial(measure.regionprops_table, truth, image, [*wanted, "intensity_mean"]),
+            "objects()": result.objects,
+            "instances.tif": partial(result.save, work / "a.tif", "instances"),
+            "polygons": partial(result.save, work / "a.geojson"),
+            "coco": partial(result.save, work / "a.json"),
+            "yolo": partial(result.save, work / "a.txt", "yolo"),
+            "rois": partial(result.save, work / "a.zip"),
+        }
+        print(f"{truth.max():,} objects in {side}×{side}; for each:")
+        for name, task in tasks.items():
+            seconds = best(task, clock)
+            tracemalloc.start()
+            task()
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            print(f"  {name:18}{1e6 * seconds / truth.max():8.1f} µs {peak / truth.max() / 1e3:6.1f} kB", flush=True)
 
 
 def micrograph(rows: int, cols: int) -> tuple[np.ndarray, np.ndarray]:
@@ -316,7 +360,7 @@ def peer_command(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (read, formats, slide, landsat, predict, exports, commands)}
+    parts = {part.__name__: part for part in (read, formats, slide, landsat, predict, objects, exports, commands)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=[*parts, "peer"], default=list(parts))
@@ -328,6 +372,7 @@ def main() -> None:
     )
     parser.add_argument("--slide-side", type=int, default=76_000, help="in pixels; the default makes a 2 GB file")
     parser.add_argument("--photos", type=int, default=100)
+    parser.add_argument("--objects", type=int, nargs="+", default=[1000, 10_000, 100_000])
     parser.add_argument("--cpu-time", action="store_true", help="time exports by CPU, for a busy machine")
     options = parser.parse_args()
     if options.parts == ["peer"]:

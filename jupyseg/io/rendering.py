@@ -68,13 +68,16 @@ def cut_out(rgba: np.ndarray, labels: np.ndarray, classes: Sequence[LabelClass])
     return rgba
 
 
-def overlay(rgba: np.ndarray, labels: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
-    """The (slices, rows, cols, 3) picture tinted by class, with solid lines where classes meet."""
+def overlay(
+    rgba: np.ndarray, labels: np.ndarray, classes: Sequence[LabelClass], instances: np.ndarray | None = None
+) -> np.ndarray:
+    """The (slices, rows, cols, 3) picture tinted by class, with solid lines where classes, or `instances`, meet."""
     import PIL.Image
 
     edges = np.zeros(labels.shape, bool)
-    edges[:, 1:] = labels[:, 1:] != labels[:, :-1]
-    edges[:, :, 1:] |= labels[:, :, 1:] != labels[:, :, :-1]
+    for planes in (labels,) if instances is None else (labels, instances):
+        edges[:, 1:] |= planes[:, 1:] != planes[:, :-1]
+        edges[:, :, 1:] |= planes[:, :, 1:] != planes[:, :, :-1]
     opacity = np.where(edges, np.uint8(255), np.uint8(255 * _OPACITY)) * (labels > 0)
 
     def flat(planes: np.ndarray) -> PIL.Image.Image:
@@ -93,10 +96,11 @@ def thumbnail(
     side: int,
     format: str = "png",
     least: int = 0,
+    instances_in: Callable[[Window, int], np.ndarray] | None = None,
 ) -> bytes:
     """A "png" or "jpeg" file of the middle slice under its labels, if any, at most `side` pixels long.
 
-    `labels_in(window, step)` is a result's method. A tiny image is enlarged, to at most `least` pixels.
+    `labels_in(window, step)` and `instances_in` are a result's methods. A tiny image is enlarged, to at most `least` pixels.
     """
     import PIL.Image
 
@@ -106,8 +110,9 @@ def thumbnail(
     step, zoom = -(-longest // (2 * side)), max(1, least // longest)
     rgba = as_rgba(image, window, step)
     labels = labels_in(window, step) if labels_in else np.zeros(rgba.shape[:3], np.uint8)
-    rgba, labels = (planes.repeat(zoom, axis=1).repeat(zoom, axis=2) for planes in (rgba, labels))
-    picture, file = PIL.Image.fromarray(overlay(rgba, labels, classes)[0]), BytesIO()
+    layers = [rgba, labels, instances_in(window, step) if instances_in else labels]
+    rgba, labels, instances = (planes.repeat(zoom, axis=1).repeat(zoom, axis=2) for planes in layers)
+    picture, file = PIL.Image.fromarray(overlay(rgba, labels, classes, instances)[0]), BytesIO()
     picture.thumbnail((side, side), PIL.Image.Resampling.HAMMING)
     options: dict[str, Any] = {"compress_level": 1} if format == "png" else {"quality": 80, "subsampling": 0}
     picture.save(file, format, **options)

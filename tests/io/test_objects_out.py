@@ -94,6 +94,13 @@ def test_touching_objects_are_rows_and_other_classes_come_after_them(counted):
     ]
 
 
+def test_an_overlay_has_a_line_between_touching_objects(counted):
+    merged = counted.with_labels(counted.labels, label(counted.labels == 2))
+    drawn, numbers = (counted.overlay() != merged.overlay()).any(axis=-1), counted.instances
+    between = (numbers > 0) & (ndimage.maximum_filter(numbers, 3) + ndimage.minimum_filter(numbers, 3) != 2 * numbers)
+    assert drawn.sum() >= 8 and between[drawn].all()
+
+
 @pytest.mark.parametrize("time", [False, True])
 def test_a_stack_keeps_its_numbers_in_every_slice(counted, time):
     result = counted.model.predict(replace(as_image(np.stack([np.asarray(counted.image)] * 5)), is_time=time))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...core.classes import LabelClass
+from ...core.tiling import is_tiled
 from .. import rendering
 from ..measures import Measures
 from ..readable import Classes, chosen_classes, labels_in_memory, objects_of
@@ -35,7 +36,9 @@ class Exports(Measures):
         _, rows, cols = self.image.extent
         if self.lazy or (self.image.lazy and rows * cols > 50e6):
             return None
-        return rendering.thumbnail(self.image, self.labels_in, self.classes, side, format, least)
+        # A large image's objects are too small to see, and finding them would solve all of it.
+        instances = self.instances_in if self.counted and not is_tiled(self.image.extent) else None
+        return rendering.thumbnail(self.image, self.labels_in, self.classes, side, format, least, instances)
 
     def save(self, path: str | os.PathLike[str], what: str | None = None, **options: Any) -> None:
         """Write an export, with the image's pixel size and georeferencing. The file appears whole or not at all.
@@ -133,12 +136,12 @@ class Exports(Measures):
         Returns
         -------
         ndarray of uint8, shape (..., rows, cols, 3)
-            RGB, tinted and outlined by class.
+            RGB, tinted and outlined by class, and with a line between counted objects.
         """
         labels = labels_in_memory(self, 16)
-        return rendering.overlay(rendering.as_rgba(self.image), labels, self.classes).reshape(
-            *self.image.pixel_shape, 3
-        )
+        instances = np.asarray(self.instances).reshape(labels.shape) if self.counted else None
+        picture = rendering.overlay(rendering.as_rgba(self.image), labels, self.classes, instances)
+        return picture.reshape(*self.image.pixel_shape, 3)
 
     def _repr_png_(self) -> bytes | None:
         return self.thumbnail(_SHOWN, least=256)

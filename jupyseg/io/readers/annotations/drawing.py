@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....core.classes import LabelClass
+from ....core.classes import LabelClass, numbered_classes
 from ....core.extras import require
 from ....core.memory import require_room
 from ....image import Image
@@ -29,14 +29,16 @@ def drawn_lists(
     seeds: Sequence[Any],
     pins: Sequence[Any],
     image_at: Callable[[int], Image],
-    classes: Sequence[LabelClass],
-    counted: Sequence[LabelClass],
+    declared: Sequence[LabelClass] | None,
+    objects: Sequence[int],
 ) -> tuple[list[Any], list[Any]]:
     """The seeds and pins of a list of images, with arrays in place of `Annotations`.
 
-    Outlines that are given as seeds also pin the objects of the `counted` classes, unless that image has pins.
+    Outlines that are given as seeds also pin the objects whose class values are in `objects`, unless that image has pins.
     """
     seeds, pins, alone = list(seeds), list(pins), sum(own is not None for own in seeds) == 1
+    classes = declared or (numbered_classes(objects) if objects else ())
+    counted = [entry for entry in classes if entry.value in objects]
     for index, file in enumerate(pins):
         if isinstance(file, Annotations):
             if not counted:
@@ -86,6 +88,10 @@ def draw(
     seeds = np.array([rest_of(file, set(kept) - {0}, classes, counted), *kept], np.uint8)[owners]
     objects = {entry.value for entry in counted}
     numbers = _numbers(shapes, [value in objects and _is_one(shape) for shape, value in zip(shapes, kept, strict=True)])
+    if objects:  # an ignored region holds no object either
+        from ....objects.pins import NO_OBJECT  # not above: it loads Numba
+
+        numbers[1:][[value == 0 and not shape.crowd for shape, value in zip(shapes, kept, strict=True)]] = NO_OBJECT
     return Drawn(seeds, numbers[owners] if numbers.any() else None)
 
 

@@ -3,18 +3,26 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
+from numbers import Integral
+from typing import Any
 
 from ....core.classes import MAX_CLASSES, LabelClass, as_classes, numbered_classes
-from .shapes import IGNORED, Annotations, Shape
+from .shapes import IGNORED, Annotations, Shape, class_of
 
 _BACKGROUND = "background"
 
 
-def classes_in(files: Sequence[Annotations], counted: Sequence[str | int] = ()) -> tuple[LabelClass, ...]:
-    """The classes that some files speak of, for a user who has named none. `counted` is the setting `objects`.
+def declared_classes(classes: Any, seeds: Sequence[Any], objects: Any) -> tuple[LabelClass, ...] | None:
+    """The setting `classes`; or else the classes of any outlines among the seeds, given the setting `objects`."""
+    if classes is not None:
+        return as_classes(classes)
+    counted = () if objects is None else [objects] if isinstance(objects, str | Integral) else objects
+    files = [own for own in seeds if isinstance(own, Annotations)]
+    return _classes_in(files, list(counted)) if files else None
 
-    They keep the files' own values if those agree, and are otherwise numbered in alphabetical order.
-    """
+
+def _classes_in(files: Sequence[Annotations], counted: Sequence[Any]) -> tuple[LabelClass, ...]:
+    """They keep the files' own values if those agree, and are otherwise numbered in alphabetical order."""
     pairs = {(own.name, own.value) for file in files for page in file.pages.values() for own in page.shapes}
     pairs = {pair for pair in pairs if pair != (None, None) and pair[0] != IGNORED}
     if not pairs and len(counted) == 1:
@@ -88,9 +96,11 @@ def pinned_values(
 def _value(file: Annotations, name: str | None, value: int | None, classes: Sequence[LabelClass]) -> int | None:
     if name == IGNORED or (name, value) == (None, None):
         return 0 if name else None
-    value = value or (int(name) if name and name.isdecimal() else None)
+    if value is None and name and name.isdecimal() and not any(entry.name == name for entry in classes):
+        name, value = class_of(int(name))
     # A name decides. A value does so only where the file, or the user, has no name for the class.
-    unnamed = name is None or name.isdecimal() or bool(value and numbered_classes([value % 256 or 1])[0] in classes)
+    default = numbered_classes([value])[0].name if value and value < 256 else None
+    unnamed = name in (None, default) or any((entry.value, entry.name) == (value, default) for entry in classes)
     for matches in (
         lambda entry: entry.name == name,
         lambda entry: entry.name.strip().casefold() == (name or "").casefold(),

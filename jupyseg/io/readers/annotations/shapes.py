@@ -1,7 +1,10 @@
 """Outlines as every format's reader gives them."""
 
+from __future__ import annotations
+
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,8 +58,35 @@ class Annotations:
     stacked: bool = False
     """Whether a later shape covers an earlier one. Otherwise small shapes are on top, as a cell is on its tissue."""
 
+    def split(self, share: float = 1 / 3) -> tuple[Annotations, Annotations]:
+        """Divide the shapes into some to train on and others to score on, since a marked pixel is always right.
+
+        Parameters
+        ----------
+        share : float
+            How many of each class's shapes are held out. The first of a class never is.
+
+        Returns
+        -------
+        train, test : Annotations
+        """
+        if not 0 < share < 1:
+            raise ValueError(f"The share of shapes to hold out is between 0 and 1, not {share}.")
+        seen, halves = Counter[Any](), (dict[str, Page](), dict[str, Page]())
+        for name, page in self.pages.items():
+            held = []
+            for shape in page.shapes:
+                seen[kind := shape.name or shape.value] += 1
+                held.append(seen[kind] > 1 and round(seen[kind] * share) > round((seen[kind] - 1) * share))
+            for half, is_test in zip(halves, (False, True), strict=True):
+                # The other half's shapes stay, so that their pixels are neither marked nor taken for background.
+                shapes = zip(page.shapes, held, strict=True)
+                kept = [own if out == is_test else own._replace(name=IGNORED, crowd=True) for own, out in shapes]
+                half[name] = page._replace(shapes=kept)
+        return replace(self, pages=halves[0]), replace(self, pages=halves[1])
+
     def __repr__(self) -> str:
-        shapes = [shape for page in self.pages.values() for shape in page.shapes]
+        shapes = [shape for page in self.pages.values() for shape in page.shapes if shape.name != IGNORED]
         classes = ", ".join(sorted({shape.name or str(shape.value or "no class") for shape in shapes})[:12])
         return f"<Annotations {self.path.name}: {len(shapes):,} shapes ({classes})>"
 
