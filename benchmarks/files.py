@@ -1,6 +1,6 @@
 """Files in and files out: how real files read, and how long exports and commands take beside libraries.
 
-python benchmarks/files.py DATA [--parts read formats slide landsat predict objects exports commands] [--sizes 256x256 ...]
+python benchmarks/files.py DATA [--parts read formats slide landsat predict objects exports commands] [--sizes 256x256]
 
 DATA holds `files/` and `icgbench/`. Times are the best of a few runs, with kernels already compiled.
 `formats` needs the extras for files, and `slide` JupyterLab, Chromium and 2 GB of disk.

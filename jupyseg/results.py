@@ -14,13 +14,12 @@ from warnings import warn
 from .core.marks import NoMarksError
 from .io.readable import Classes, object_classes
 from .io.readers.folders import unique_names
-from .io.readers.formats import suffix_of
 from .io.readers.pairing import matched_seeds
 from .io.sheet import SIDE, Card, Sheet
 from .io.writers.exports import check_options
 from .io.writers.folder import Ledgers, OutputFolder
-from .io.writers.formats import SUFFIXES, checked_export, default_export
-from .io.writers.summaries import SUMMARIES, part_of, summary_of, write_summary
+from .io.writers.formats import check_export_name, checked_export, default_export
+from .io.writers.summaries import SUMMARIES, check_summary, part_of, summary_of, write_summary
 from .io.writers.text import write_record
 from .result import ModelType, Result
 
@@ -165,15 +164,15 @@ class Results(list[Result[ModelType]]):
             As in `Result.save`. For a folder, `format` is a file ending, such as "tif"; and for "yolo",
             `validation` is the share of the images to hold out.
         """
+        has_ending = re.search(r"\w\.[A-Za-z]{2,7}$", os.fspath(path))
         path = Path(path).expanduser()
-        is_file = not path.is_dir() and any(suffix_of(path) in (*own, ".tiff") for own in SUFFIXES.values())
-        what = what or (default_export(path) if is_file else "labels")
-        if not is_file:
-            self._save_each(path, what, options)
+        if path.is_dir() or not has_ending:
+            self._save_each(path, what or "labels", options)
             return
-        checked_export(path, what)
+        check_export_name(what := what or default_export(path))
         if what not in SUMMARIES:
             raise ValueError(f"Saving {what} takes a file for each image: give a folder, not {path.name}.")
+        checked_export(path, what)
         parts = self._parts(what, options, path)
         write_summary(path, parts, what)
         if what != "coco":
@@ -243,6 +242,7 @@ class Results(list[Result[ModelType]]):
                 self._doubts[self[index]] = float(part["doubt"].fillna(0).iloc[0])
             return part
 
+        check_summary(what)
         check_options(what, options, self[0].classes if self else None)
         return self._each(read)
 

@@ -21,11 +21,10 @@ from ..io.readable import object_classes
 from ..io.readers.folders import image_names, is_folder, is_pattern, matching_files, passed_over, pattern_root
 from ..io.readers.images import open_image
 from ..io.readers.outputs import exported_files, without_exports
-from ..io.writers.coco import coco_masks
 from ..io.writers.folder import Draft, Ledgers, Output, OutputFolder
 from ..io.writers.formats import overwrites
 from ..io.writers.ledger import digest, is_corrected
-from ..io.writers.summaries import store_part, stored_part, write_summary
+from ..io.writers.summaries import check_summary, store_part, stored_part, write_summary
 from ..io.writers.text import record_beside, write_record, write_text
 from ..model import Model
 from . import options
@@ -66,8 +65,7 @@ class _Summary(NamedTuple):
             raise ValueError(f"Writing {self.path} would overwrite the input {source}.")
         if self.path.exists() and self.seal.exists() and self.seal.read_text() != digest(self.path):
             raise FileExistsError(f"{self.path} was changed after it was written. Delete it, or choose another name.")
-        if self.what == "coco":
-            coco_masks()
+        check_summary(self.what)
 
     def part(self, ledgers: Ledgers, source: Path) -> Output:
         stem = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]

@@ -69,7 +69,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _check_paths(outputs: list[Path], arguments: Namespace) -> None:
-    from ..io.readers.folders import matching_files
+    from ..io.readers.folders import is_pattern, matching_files
     from ..io.writers.formats import overwrites
 
     given = filter(None, (arguments.image, arguments.seeds, arguments.pins, arguments.mask))
@@ -77,8 +77,9 @@ def _check_paths(outputs: list[Path], arguments: Namespace) -> None:
     for output, source in product(outputs, inputs):
         if overwrites(output, source):
             raise ValueError(f"Writing {output} would overwrite the input {source}.")
-    for one, other in combinations(outputs, 2):
-        if overwrites(one, other) and one.suffix and other.suffix:  # a folder may hold other outputs
+    files = [path for path in outputs if path.suffix or not is_pattern(arguments.image)]  # folders may be shared
+    for one, other in combinations(files, 2):
+        if overwrites(one, other):
             raise ValueError(f"Two outputs are both named {one}.")
 
 

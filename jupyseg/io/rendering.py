@@ -100,7 +100,8 @@ def thumbnail(
 ) -> bytes:
     """A "png" or "jpeg" file of the middle slice under its labels, if any, at most `side` pixels long.
 
-    `labels_in(window, step)` and `instances_in` are a result's methods. A tiny image is enlarged, to at most `least` pixels.
+    `labels_in(window, step)` and `instances_in` are a result's methods. A tiny image is enlarged, to at most
+    `least` pixels.
     """
     import PIL.Image
 

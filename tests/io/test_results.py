@@ -106,6 +106,7 @@ def test_a_mistake_is_refused_before_any_image_is_solved(lazy):
     for arguments, options, message in (
         (["all.tif"], {}, "give a folder"),
         (["a.json", "areas"], {}, r"end the name in \.csv"),
+        (["a.xlsx", "areas"], {}, r"end the name in \.csv"),
         (["out", "masks"], {}, "no export named"),
         (["out"], {"format": "jpg"}, "end the name in"),
         (["out", "polygons"], {"classes": "lake"}, "no class 'lake'"),

@@ -9,11 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from ...core.marks import NoMarksError
-from .coco import joined_coco
+from .coco import coco_masks, joined_coco
 from .exports import Exports
 from .text import write_csv, write_json
 
 SUMMARIES = ("areas", "objects", "coco")
+
+
+def check_summary(what: str) -> None:
+    """Refuse, before any work, a summary whose library is missing."""
+    if what == "coco":
+        coco_masks()
 
 
 def part_of(result: Exports, what: str, **options: Any) -> Any:

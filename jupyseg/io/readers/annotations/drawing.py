@@ -34,7 +34,7 @@ def drawn_lists(
 ) -> tuple[list[Any], list[Any]]:
     """The seeds and pins of a list of images, with arrays in place of `Annotations`.
 
-    Outlines that are given as seeds also pin the objects whose class values are in `objects`, unless that image has pins.
+    Outlines given as seeds also pin the objects whose class values are in `objects`, unless that image has pins.
     """
     seeds, pins, alone = list(seeds), list(pins), sum(own is not None for own in seeds) == 1
     classes = declared or (numbered_classes(objects) if objects else ())
