@@ -1,6 +1,7 @@
-"""Open JupyterLab on a notebook that is ready to paint in. Other options go to JupyterLab."""
+"""Open JupyterLab on a notebook that is ready to paint in, by default a sample photo. Options go to JupyterLab."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Collection, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -8,16 +9,32 @@ from ..core.extras import require
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, nargs="?", metavar="IMAGE or FOLDER", help="default: a sample photo")
+    # The image is no argument of the parser's, which would take the 8888 of `--port 8888` for it.
+    parser.usage = "%(prog)s [-h] [IMAGE or FOLDER] [JupyterLab's options]"
     parser.set_defaults(passed_on=[])
 
 
 def run(arguments: Namespace) -> int:
     jupyterlab = require("jupyterlab.labapp", "lab", "jupyseg lab")
-    notebook = write_notebook(arguments.source)
+    source, options = _split(arguments.passed_on, jupyterlab.LabApp.flags)
+    notebook = write_notebook(source)
     print(f"Opening {notebook}")
-    jupyterlab.main([str(notebook), *arguments.passed_on])
+    jupyterlab.main([str(notebook), *options])
     return 0
+
+
+def _split(words: Sequence[str], flags: Collection[str]) -> tuple[Path | None, list[str]]:
+    """The image or folder, and JupyterLab's options. Each of those takes a value, unless it is one of the `flags`."""
+    sources: list[str] = []
+    options: list[str] = []
+    awaits_value = False
+    for word in words:
+        is_option = word.startswith("-")
+        (options if is_option or awaits_value else sources).append(word)
+        awaits_value = is_option and "=" not in word and word.lstrip("-") not in flags
+    if len(sources) > 1:
+        raise ValueError(f"lab opens one image or one folder, not {len(sources)}: {', '.join(sources)}.")
+    return Path(sources[0]) if sources else None, options
 
 
 def write_notebook(source: Path | None) -> Path:
