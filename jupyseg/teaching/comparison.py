@@ -1,25 +1,30 @@
 """Several methods on the same strokes."""
 
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from html import escape
+from functools import cache
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.classes import LabelClass, as_classes, numbered_classes
+from ..core.marks import Marks
 from ..core.registry import chosen
 from ..evaluation import dice
 from ..evaluation.classics import CLASSICS, classic
 from ..image import Image
 from ..io.readers.images import open_image
 from ..io.readers.seeds import check_seeds, open_seeds
-from ..io.rendering import as_rgba, palette
+from ..pipeline.inputs import masked
 from ..pipeline.stages import METHODS
 from ..segmenter import Segmenter
 from ..settings import Settings
-from .thumbnails import labelled, png, view_of
+from .figures import figure, sheet
+from .reduced import ReducedCopy, scale_within, working_scale
+from .thumbnails import labelled, view_of, with_strokes
+
+_WIDTH = 400  # pixels that a picture has at least: two share a row on a laptop
+_WALKED = 40_000  # voxels: in three dimensions, the time to factorise the walker's matrix grows with their square
 
 
 class Entry(NamedTuple):
@@ -31,25 +36,24 @@ class Entry(NamedTuple):
 
 
 class Comparison(dict[str, Entry]):
-    """Each method's `Entry`, by name. A notebook shows them side by side."""
+    """Each method's `Entry`, by name. A notebook shows them side by side, under any `notes`."""
 
-    def __init__(self, image: Image, seeds: np.ndarray, classes: Sequence[LabelClass]) -> None:
-        self._image, self._seeds, self._classes = image, seeds.reshape(image.extent).copy(), classes
+    def __init__(self, image: Image, marks: Marks, classes: Sequence[LabelClass]) -> None:
+        self._image, self._marks, self._classes = image, marks, classes
+        self.notes: list[str] = []
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name}: {_summary(entry)}" for name, entry in self.items())
+        return "\n".join([*(f"{name}: {_summary(entry)}" for name, entry in self.items()), *self.notes])
 
     def _repr_html_(self) -> str:
-        z = int(np.count_nonzero(self._seeds, axis=(1, 2)).argmax())
-        window, step = view_of(self._image, z)
-        strokes, (rows, cols) = as_rgba(self._image, window, step)[0, ..., :3], np.nonzero(self._seeds[z])
-        strokes[rows // step, cols // step] = palette(self._classes)[self._seeds[z, rows, cols]]
-        figures = [_figure(strokes, "strokes", "")]
+        image, z = self._image, self._marks.busiest_slice() if len(self._marks) else 0
+        _, step = view_of(image, z)
+        place = f"on slice {z}" if image.is_stack else ""
+        figures = [figure(with_strokes(image, z, self._marks, self._classes), "strokes", place)]
         for name, entry in self.items():
-            labels = entry.labels.reshape(self._image.extent)[z, ::step, ::step]
-            figures.append(_figure(labelled(self._image, z, labels, self._classes), name, _summary(entry)))
-        grid = "display:grid;gap:10px;grid-template-columns:repeat(auto-fill,minmax(220px,1fr))"
-        return f'<div style="{grid}">{"".join(figures)}</div>'
+            labels = entry.labels.reshape(image.extent)[z, ::step, ::step]
+            figures.append(figure(labelled(image, z, labels, self._classes), str(name), _summary(entry)))
+        return sheet(figures, self._classes, _WIDTH, self.notes)
 
 
 def compare(
@@ -62,13 +66,15 @@ def compare(
 ) -> Comparison:
     """Segment one image with several methods, and time and score each.
 
+    Above 1.2 megapixels, all work on a reduced copy. Labels come back at full size.
+
     Parameters
     ----------
     image, seeds : array or path
         As in `segment`.
     methods : list of str, or dict, optional
-        By default jupyseg's own, both papers', and the classics that those compare with. A dict gives a name to each
-        set of `segment`'s settings.
+        By default jupyseg's own, both papers', and the classics that those compare with; the graph cut only if
+        PyMaxflow is installed. A dict gives a name to each set of `segment`'s settings.
     truth : array or path, optional
         Labels in the seeds' values, against which each method gets a Dice score.
     **settings
@@ -92,30 +98,51 @@ def compare(
     classes = (
         as_classes(common.classes) if common.classes else numbered_classes(np.unique(seeds[seeds > 0]).tolist() or [1])
     )
-    comparison = Comparison(image, seeds, classes)
-    for name, plan in plans.items():
-        if plan is None:
+    marks, scale = Marks.of(seeds), working_scale(image.extent, common.scale)
+    comparison = Comparison(image, marks, classes)
+    for name in [name for name, plan in plans.items() if plan is None]:
+        try:
             classic(name, np.eye(4), np.diag([1, 0, 0, 2]), color="gray")  # imports are no part of the time
-            start = ready = perf_counter()
-            labels = classic(name, image, seeds)
+        except ImportError as error:
+            if methods is not None:
+                raise
+            del plans[name]
+            comparison.notes.append(f"One method is left out. {error}")
+    if scale < common.scale:
+        comparison.notes.append(f"The image is large, so the methods ran on a copy at 1/{1 / scale:.0f} of its size.")
+    inside = masked(image, common.mask)
+    copy_at = cache(lambda scale: ReducedCopy(inside, marks, scale))
+    for name, plan in plans.items():
+        if plan is not None:
+            entry = _run_own(image, seeds, settings | dict(plan))
+        elif name == "random walker" and image.extent[0] > 1 and (less := scale_within(image.extent, _WALKED)) < scale:
+            comparison.notes.append(f"The random walker is slow on stacks, and ran at 1/{1 / less:.0f} of the size.")
+            entry = _run_classic(name, copy_at(less))
         else:
-            for _ in range(2):  # nor is compiling
-                start = perf_counter()
-                segmenter = Segmenter(image, **settings | dict(plan))
-                ready = perf_counter()
-                labels = segmenter.segment(seeds).labels
-        stroke = perf_counter() - ready
-        comparison[name] = Entry(labels, ready - start, stroke, None if truth is None else dice(labels, truth))
+            entry = _run_classic(name, copy_at(scale))
+        comparison[name] = entry if truth is None else entry._replace(dice=dice(entry.labels, truth))
     return comparison
+
+
+def _run_classic(name: str, copy: ReducedCopy) -> Entry:
+    start = perf_counter()
+    labels = classic(name, copy.image, copy.seeds)
+    stroke = perf_counter() - start
+    return Entry(copy.enlarged(labels), 0.0, stroke, None)
+
+
+def _run_own(image: Image, seeds: np.ndarray, settings: dict[str, Any]) -> Entry:
+    scale = working_scale(image.extent, Settings.of(**settings).scale)
+    for _ in range(2):  # compiling is no part of the time
+        start = perf_counter()
+        segmenter = Segmenter(image, **settings | {"scale": scale})
+        ready = perf_counter()
+        result = segmenter.segment(seeds)  # solved, since it is not tiled; only enlarging is left
+        stroke = perf_counter() - ready
+    return Entry(result.labels, ready - start, stroke, None)
 
 
 def _summary(entry: Entry) -> str:
     preparing = f", after {1000 * entry.preparing:,.0f} ms to prepare" if entry.preparing else ""
     score = "" if entry.dice is None else f"; Dice {entry.dice:.3f}"
     return f"{1000 * entry.stroke:,.0f} ms a stroke{preparing}{score}"
-
-
-def _figure(pixels: np.ndarray, name: str, summary: str) -> str:
-    title, source = escape(str(name)), b64encode(png(pixels)).decode()
-    picture = f'<img alt="{title}" style="width:100%" src="data:image/png;base64,{source}">'
-    return f'<div>{picture}<div class="tex2jax_ignore"><b>{title}</b><br>{summary}</div></div>'

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from math import ceil, prod
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backend.arrays import to_host
-from ..core import tiling
+from ..core.classes import LabelClass
 from ..core.tiling import overview_factor
 from ..core.window import Window
 from ..features.base import as_bytes
 from ..image.view import View
+from ..io.readers.images import open_image
+from ..io.readers.seeds import open_seeds
 from ..pipeline.frame import FramedSolution
 from ..pipeline.prepare import PreparedImage
 from ..pipeline.solution import TiledSolution, WholeSolution
 from ..result import Result
 from ..segmenter import Segmenter
+from ..settings import Settings
+from .reduced import working_scale
 
 
 def feature_planes(prepared: PreparedImage) -> dict[str, np.ndarray]:
@@ -55,19 +59,34 @@ def prior(result: Result) -> tuple[np.ndarray, np.ndarray]:
     return solution.marked, odds / odds.sum(axis=0)
 
 
-def solver_input(image: Any, seeds: Any, **settings: Any) -> tuple[Result, np.ndarray, np.ndarray, float]:
-    """A result, and the costs, boundary weights and price of a boundary that its solver was given.
+class SolverInput(NamedTuple):
+    """What a solver is given. Arrays end in (slices, rows, cols), and have a plane for each of `classes`."""
 
-    A large image is reduced until it is solved whole.
-    """
-    segmenter = Segmenter([image], **settings)
-    (result,) = segmenter.segment([seeds])
-    if result.tiled:
-        side = max(2, ceil((prod(result.image.extent) / tiling.WHOLE) ** 0.5 * 1.1))
-        segmenter.configure(scale=min(segmenter.settings.scale, 1 / side))
-        (result,) = segmenter.segment([seeds])
+    costs: np.ndarray
+    weights: np.ndarray
+    """(axes, ...): the price of a boundary after each pixel."""
+    boundary_price: float
+    classes: Sequence[LabelClass]
+    probabilities: np.ndarray
+    z: int = 0
+    """The slice to show."""
+
+
+def solver_input(image: Any, seeds: Any, **settings: Any) -> SolverInput:
+    """What `segment` would give its solver; for a large image, on a reduced copy."""
+    common = Settings.of(**settings)
+    image = open_image(image, seeds_shape=np.shape(open_seeds(seeds)), **common.reading())
+    scale = working_scale(image.extent, common.scale)
+    (result,) = Segmenter([image], **settings | {"scale": scale}).segment([seeds])
     solution = result.solution.inner if isinstance(result.solution, FramedSolution) else result.solution
     assert isinstance(solution, WholeSolution)
     objective, tile = solution.objective, solution.prepared.tile(solution.prepared.whole)
     costs = objective.costs(objective.fitted.votes(tile), tile.window, objective.mark_price)
-    return result, to_host(costs), to_host(tile.levels[0].weights), objective.boundary_price
+    return SolverInput(
+        to_host(costs),
+        to_host(tile.levels[0].weights),
+        objective.boundary_price,
+        [entry for entry in result.classes if entry.value in solution.marked],
+        solution.probabilities,
+        objective.marks.busiest_slice(),
+    )

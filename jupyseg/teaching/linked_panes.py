@@ -9,16 +9,33 @@ import numpy as np
 
 from ..core.marks import NoMarksError
 from ..evaluation import random_seeds
+from ..project.state import SEEDS
 from ..result import Result
 from ..segmenter import Segmenter
 from ..widget import Annotator, annotate
 from . import intermediates
+from .figures import legend
 from .thumbnails import labelled, mixed, png, shaded, view_of
 
 EDGES, ALL = "edge weights", 0
 _EVIDENCE, _PRIOR = "probabilities", "prior"
+_TITLES = {"feature": "Feature", "evidence": "Probabilities", "labels": "Segmentation"}
 # The settings that the features and edges depend on.
-_PREPARING = ("method", "features", "backbone")
+_PREPARING = ("method", "features", "backbone", "scale")
+# The annotator stands beside the three other panes. Heights follow the window's, so that all four are in view at once.
+_STYLE = """<style>
+.jupyseg-panes { flex-flow: row wrap; gap: 8px; align-items: flex-start; }
+.jupyseg-panes > * { flex: 1 1 400px; min-width: 0; margin: 0; }
+.jupyseg-panes .jupyseg:not(:fullscreen) .jsg-stage { max-height: clamp(240px, 100vh - 430px, 620px); }
+.jupyseg-pane { gap: 8px; margin-bottom: 6px; overflow: visible; }
+.jupyseg-pane > img {
+  flex: 1 1 0; width: 0; height: auto; max-height: max(120px, (100vh - 170px) / 3); margin: 0;
+  align-self: flex-start; object-fit: contain; object-position: right top;
+}
+.jupyseg-pane > div { flex: 0 0 150px; overflow: visible; }
+.jupyseg-pane > div > * { width: 100%; margin: 0 0 4px; }
+.jupyseg-pane .widget-html-content { line-height: 1.35; }
+</style>"""
 
 
 def panes(image: Any, seeds: Any = None, **keywords: Any) -> Panes:
@@ -42,29 +59,32 @@ class Panes(widgets.VBox):
 
     def __init__(self, annotator: Annotator[Any, Any]) -> None:
         self.annotator = annotator
-        self.feature = widgets.Dropdown(description="Feature")
-        self.evidence = widgets.Dropdown(options=(_EVIDENCE, _PRIOR), layout={"width": "130px"})
-        self.shown_class = widgets.Dropdown(description="of", style={"description_width": "initial"})
-        self.slice = widgets.IntSlider(max=0, description="Slice")
-        fit = {"width": "100%", "object_fit": "contain", "object_position": "top", "margin": "0"}
-        self.pictures = {name: widgets.Image(format="png", layout=fit) for name in ("feature", "evidence", "labels")}
+        self.feature = widgets.Dropdown(tooltip="Feature")
+        self.evidence = widgets.Dropdown(
+            options=[("all evidence", _EVIDENCE), ("prior alone", _PRIOR)], tooltip="Evidence"
+        )
+        self.shown_class = widgets.Dropdown(tooltip="Class")
+        self.slice = widgets.IntSlider(max=0, description="Slice", layout={"width": "auto"})
+        self.pictures = {name: widgets.Image(format="png") for name in _TITLES}
+        self._keys = {name: widgets.HTML() for name in _TITLES}
         self._refine = widgets.Button(
             description="Add random seeds", tooltip="Mark random pixels as they are labelled now"
         )
-        self._hint = widgets.Label("Segmentation")
         self._results: Any = None
         self._source: tuple[Any, ...] = ()
         self._planes: dict[str, np.ndarray] = {}
+        self._followed: int | None = None
 
-        headings = {
-            "feature": [self.feature, self.slice],
-            "evidence": [self.evidence, self.shown_class],
-            "labels": [self._hint, self._refine],
-        }
-        cells = [widgets.VBox([widgets.HBox(headings[name]), picture]) for name, picture in self.pictures.items()]
-        grid = {"grid_template_columns": "repeat(2, minmax(0, 1fr))", "grid_gap": "8px"}
-        super().__init__([widgets.GridBox([annotator, *cells], layout=grid), annotator.panel])
+        controls = {"feature": [self.feature], "evidence": [self.evidence, self.shown_class], "labels": [self._refine]}
+        rows = []
+        for name, title in _TITLES.items():
+            beside = widgets.VBox([widgets.HTML(f"<b>{title}</b>"), *controls[name], self._keys[name]])
+            rows.append(widgets.HBox([self.pictures[name], beside]).add_class("jupyseg-pane"))
+        columns = [widgets.VBox([annotator, annotator.panel]), widgets.VBox([*rows, self.slice])]
+        style = widgets.HTML(_STYLE, layout={"display": "none"})
+        super().__init__([style, widgets.HBox(columns).add_class("jupyseg-panes")])
 
+        self._open_on_marks()
         self._follow()
         self.feature.observe(self._draw_feature, "value")
         self.slice.observe(self._draw_feature, "value")
@@ -73,6 +93,7 @@ class Panes(widgets.VBox):
         self._refine.on_click(self._add_random_seeds)
         annotator.observe(self._follow, ["seeds", "settings", "index"])
         annotator.on_result(self._show, live=True)
+        annotator.on_msg(self._follow_slice)
 
     def close(self) -> None:
         self._results, self._planes = None, {}
@@ -85,9 +106,23 @@ class Panes(widgets.VBox):
     def _result(self) -> Result | None:
         return self._results[self.annotator.index] if isinstance(self._results, list) else self._results
 
+    def _open_on_marks(self) -> None:
+        """Start on a marked slice, also where the marks come from a project and not from the call."""
+        session = self.annotator.session
+        session.identify([session.index])
+        marked = session.annotations.raster(SEEDS, session.index).marked_slices
+        if len(marked) and not session.slice:
+            session.slice = marked[0]
+
+    def _follow_slice(self, *message: Any) -> None:
+        """Go to the annotator's slice, if that has changed."""
+        if self._followed != (z := self.annotator.session.slice):
+            self._followed, self.slice.value = z, z
+
     def _follow(self, change: Any = None) -> None:
         """Catch up with anything but a new result: other settings, another image, or the last stroke undone."""
         self._prepare()
+        self._follow_slice()
         options = [("all classes", ALL), *((entry.name, entry.value) for entry in self.annotator.classes)]
         _offer(self.shown_class, options)
         try:
@@ -101,7 +136,7 @@ class Panes(widgets.VBox):
         if self._source and all(new is old for new, old in zip(source, self._source, strict=True)):
             return
         self._image = self.annotator.session.gallery.image(index)
-        prepared = Segmenter([self._image], **settings).prepared()
+        prepared = Segmenter([self._image], **settings | {"mask": None}).prepared()  # a mask would crop the pane
         self._planes = intermediates.feature_planes(prepared)
         self._planes[EDGES] = shaded(intermediates.edge_weights(prepared)[:2].mean(axis=0))
         self._source, self._results = source, None
@@ -115,10 +150,8 @@ class Panes(widgets.VBox):
             return
         self._results = results
         # A stack's panes go to the slice that is being painted.
-        if self.slice.value != (painted := min(self.annotator.session.slice, self.slice.max)):
-            self.slice.value = painted
-        else:
-            self._draw_result()
+        self.slice.value = self.annotator.session.slice
+        self._draw_result()
 
     def _sampled(self, planes: np.ndarray) -> np.ndarray:
         """The slice on show of (..., slices, rows, cols) planes, which may be an overview's."""
@@ -131,11 +164,17 @@ class Panes(widgets.VBox):
             if self.feature.value != EDGES:
                 plane = shaded((plane - plane.min()) / max(np.ptp(plane), 1))
             self.pictures["feature"].value = png(plane)
+            ends = (
+                "A boundary is cheap where it is dark." if self.feature.value == EDGES else "Dark is low, light high."
+            )
+            self._keys["feature"].value = ends
 
     def _draw_result(self, change: Any = None) -> None:
         result, (window, step) = self._result, view_of(self._image, self.slice.value)
         self._refine.disabled = result is None
-        self._hint.value = "Segmentation" if result else "Paint a stroke of each class"
+        self._keys["labels"].value = legend(result.classes) if result else "Paint a stroke of each class."
+        mixing = self.shown_class.value in (ALL, None)
+        self._keys["evidence"].value = "Mixed colours mean doubt." if mixing else "Black is 0, white 1."
         for name in ("evidence", "labels"):
             self.pictures[name].layout.visibility = "visible" if result else "hidden"
         if result is None:
@@ -146,7 +185,7 @@ class Panes(widgets.VBox):
         else:
             values = np.array([entry.value for entry in result.classes])
             shares = result.probabilities_in(window, step, exact=False)[:, 0]
-        if self.shown_class.value in (ALL, None):
+        if mixing:
             evidence = mixed(shares, values, result.classes)
         else:
             evidence = shaded(shares[values == self.shown_class.value].sum(axis=0))

@@ -5,8 +5,10 @@ from io import BytesIO
 
 import numpy as np
 import PIL.Image
+from scipy.ndimage import binary_dilation
 
 from ..core.classes import LabelClass
+from ..core.marks import Marks
 from ..core.window import Window
 from ..image import Image
 from ..io.rendering import as_rgba, overlay, palette
@@ -21,8 +23,23 @@ def view_of(image: Image, z: int) -> tuple[Window, int]:
 
 
 def labelled(image: Image, z: int, labels: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
-    """(rows, cols, 3) uint8: a slice under (rows, cols) labels that are at the step of `view_of`."""
-    return overlay(as_rgba(image, *view_of(image, z)), labels[None], classes)[0, ..., :3]
+    """(rows, cols, 3) uint8: a slice under (rows, cols) labels that are at the step of `view_of`.
+
+    The slice is grey, so that every colour is a class's.
+    """
+    grey = PIL.Image.fromarray(as_rgba(image, *view_of(image, z))[0]).convert("L").convert("RGBA")
+    return overlay(np.array(grey)[None], labels[None], classes)[0, ..., :3]
+
+
+def with_strokes(image: Image, z: int, marks: Marks, classes: Sequence[LabelClass]) -> np.ndarray:
+    """(rows, cols, 3) uint8: a slice and its marks, with a dark rim that shows them on their own colour."""
+    window, step = view_of(image, z)
+    picture, marks = as_rgba(image, window, step)[0, ..., :3], marks.within(window).on_grid((1, step, step))
+    seeds = np.zeros(picture.shape[:2], np.uint8)
+    seeds.flat[marks.positions] = marks.values
+    drawn = binary_dilation(seeds)
+    picture[drawn] = palette(classes)[seeds[drawn]]
+    return picture
 
 
 def mixed(shares: np.ndarray, values: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:

@@ -1,40 +1,99 @@
 """The teaching views in real JupyterLab."""
 
 import driver
+import pytest
 from driver import Notebook
 from playwright.sync_api import expect
 
-CELL = """
+IMAGE = """
 import numpy as np
 from jupyseg import teaching
 
 image = np.random.default_rng(0).integers(0, 30, (120, 200, 3), np.uint8)
 image[:, :100, 0] += 200
 image[:, 100:, 2] += 200
-panes = teaching.panes(image, classes=["left", "right"], method="santner")
-display(panes, teaching.triple_junction())
+seeds = np.zeros((120, 200), np.uint8)
+seeds[20:100, 40:44], seeds[20:100, 160:164] = 1, 2
+settings = {"classes": ["left", "<right>"], "method": "santner"}
 """.strip()
+LAPTOP = {"width": 1366, "height": 768}
 
 
-def test_the_panes_change_before_the_pen_lifts_and_the_scrubber_draws(new_page):
+@pytest.fixture(scope="module")
+def server():
     with driver.jupyter() as server:
-        page = new_page(viewport={"width": 1200, "height": 1700})
-        lab = Notebook(page, server, server.write([CELL]))
-        widget = lab.run_all().paint(1, (0.2, 0.2), (0.8, 0.3))
-        labels = page.locator("img.widget-image").nth(2)
-        expect(labels).to_be_visible()
-        before = labels.get_attribute("src")
-        widget.press("2").drag((0.2, 0.8), (0.8, 0.7), lift=False)
-        expect(labels).not_to_have_attribute("src", before, timeout=driver.PATIENCE)
-        page.mouse.up()
-        widget.settle()
+        yield server
 
-        canvas = page.locator("canvas").last
-        inside = canvas.element_handle()
-        page.locator(".noUi-handle").last.focus()
-        page.keyboard.press("End")
-        expect(page.get_by_text("step 2000:")).to_be_visible(timeout=driver.PATIENCE)
-        # Up and left of the junction, the disc began orange and ends blue.
-        blue = "canvas => canvas.getContext('2d').getImageData(140, 100, 1, 1).data[2] > 200"
-        page.wait_for_function(blue, arg=inside)
-        lab.close()
+
+@pytest.fixture
+def lab(server, new_page):
+    """Opens cells after `IMAGE` on a laptop's screen, with the file browser open as it is at first."""
+    opened = []
+
+    def open_cells(*cells):
+        opened.append(Notebook(new_page(viewport=LAPTOP), server, server.write([IMAGE, *cells])))
+        opened[-1].page.evaluate("window.jupyterapp.shell.expandLeft()")
+        return opened[-1]
+
+    yield open_cells
+    for notebook in opened:
+        if not notebook.page.is_closed():
+            notebook.close()
+
+
+def loaded(pictures, count):
+    expect(pictures).to_have_count(count, timeout=driver.PATIENCE)
+    for picture in pictures.all():
+        expect(picture).to_be_visible()
+        expect(picture).not_to_have_js_property("naturalWidth", 0)
+
+
+def test_the_panes_change_before_the_pen_lifts(lab):
+    notebook = lab("teaching.panes(image, **settings)")
+    widget = notebook.run_all().paint(1, (0.2, 0.2), (0.8, 0.3))
+    labels = notebook.page.locator(".jupyseg-pane img").nth(2)
+    expect(labels).to_be_visible()
+    before = labels.get_attribute("src")
+    widget.press("2").drag((0.2, 0.8), (0.8, 0.7), lift=False)
+    expect(labels).not_to_have_attribute("src", before, timeout=driver.PATIENCE)
+    notebook.page.mouse.up()
+    widget.settle()
+
+
+def test_the_panes_of_a_tall_stack_open_on_its_marks_and_fit_a_laptop(lab):
+    stack = "np.stack([image.swapaxes(0, 1)] * 5), np.stack([seeds.T * (z == 3) for z in range(5)])"
+    notebook = lab(f"panes = teaching.panes({stack}, **settings)\npanes")
+    widget, page = notebook.run_all(), notebook.page
+    loaded(page.locator(".jupyseg-pane img"), 3)
+    readout = page.locator(".jupyseg-panes .widget-readout")
+    expect(readout).to_have_text("3")
+
+    panes = page.locator(".jupyseg-panes")
+    panes.evaluate("panes => panes.scrollIntoView()")
+    for part in widget.root, readout, *page.locator(".jupyseg-pane :is(img, select, button)").all():
+        expect(part).to_be_in_viewport(ratio=0.99)
+    assert panes.evaluate("panes => panes.scrollWidth <= panes.clientWidth")
+    expect(page.locator(".jupyseg-pane").last).to_contain_text("<right>")
+
+    widget.root.get_by_role("slider", name="Slice").press("Home")
+    expect(readout).to_have_text("0")
+
+
+def test_the_scrubber_draws_and_comparisons_are_large(lab):
+    notebook = lab("teaching.triple_junction()", "teaching.compare(image, seeds, ['santner', 'geodesic'], **settings)")
+    page = notebook.page
+    notebook.command("notebook:run-all-cells")
+    pictures = page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea img[alt]:not([alt=''])")
+    loaded(pictures, 3)
+    assert all(picture.bounding_box()["width"] >= 400 for picture in pictures.all())
+    expect(page.locator(".jp-OutputArea").nth(2)).to_contain_text("<right>")
+
+    page.locator(".noUi-handle").focus()
+    page.keyboard.press("End")
+    expect(page.get_by_text("step 2000:")).to_be_visible(timeout=driver.PATIENCE)
+    # Up and left of the junction, the disc began orange and ends blue. The plot's vertical axis is dark.
+    drawn = """canvas => {
+        const blue = (x, y) => canvas.getContext("2d").getImageData(x, y, 1, 1).data[2];
+        return blue(280, 200) > 200 && blue(768, 300) === 0x33;
+    }"""
+    page.wait_for_function(drawn, arg=page.locator(".jp-OutputArea canvas").element_handle(), timeout=20_000)

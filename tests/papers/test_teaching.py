@@ -1,5 +1,6 @@
 """The panes, the animation and the comparison, without a browser."""
 
+import sys
 from io import BytesIO
 
 import numpy as np
@@ -9,9 +10,11 @@ import pytest
 import jupyseg
 from jupyseg import teaching
 from jupyseg.core import tiling
+from jupyseg.evaluation import classics
 from jupyseg.evaluation.classics import CLASSICS
 from jupyseg.pipeline.stages import METHODS
 from jupyseg.solvers.potts import Potts
+from jupyseg.teaching import comparison, energy_plot
 
 
 @pytest.fixture
@@ -27,7 +30,7 @@ def open_panes():
     opened = []
 
     def make(*arguments, **keywords):
-        opened.append(teaching.panes(*arguments, project=False, **keywords))
+        opened.append(teaching.panes(*arguments, **{"project": False} | keywords))
         return opened[-1]
 
     yield make
@@ -48,7 +51,8 @@ def test_the_panes_follow_strokes_settings_and_menus(halves, open_panes):
     assert panes.pictures["labels"].layout.visibility == "hidden"
 
     panes.annotator.seeds = seeds
-    np.testing.assert_array_equal(shown(panes, "labels"), np.array(panes.annotator.result.overlay())[..., :3])
+    red, _, blue = np.moveaxis(shown(panes, "labels"), -1, 0)  # over grey, the first class is orange, the second blue
+    np.testing.assert_array_equal(np.where(red > blue, 1, 2), panes.annotator.labels)
     panes.shown_class.value = 2
     np.testing.assert_allclose(shown(panes, "evidence"), 255 * panes.annotator.probabilities[1], atol=0.51)
     panes.evidence.value = "prior"
@@ -89,6 +93,46 @@ def test_the_panes_take_any_image(halves, open_panes, kind, monkeypatch):
     assert shown(panes, "evidence").shape == shown(panes, "feature").shape
 
 
+def test_the_panes_open_on_a_stacks_marks_from_the_call_or_the_project(halves, open_panes, tmp_path):
+    image, seeds, _ = halves
+    stack, marks = np.stack([image[:, ::-1]] * 3 + [image]), np.stack([0 * seeds] * 3 + [seeds])
+    for given in marks, None:
+        panes = open_panes(stack, given, method="santner", project=tmp_path / "stack.jupyseg")
+        assert panes.slice.value == panes.annotator.session.slice == 3
+        red, _, blue = shown(panes, "evidence")[5, 5]
+        assert red > blue and shown(panes, "labels").shape == image.shape
+        panes.close()
+
+
+def test_the_panes_of_a_masked_list_show_the_whole_image(halves, open_panes):
+    image, seeds, truth = halves
+    inside = np.indices(truth.shape)[0] > 10
+    panes = open_panes([image, image], [seeds, None], mask=[inside, None], method="santner")
+    assert shown(panes, "feature").shape == shown(panes, "labels").shape[:2] == truth.shape
+
+
+@pytest.mark.parametrize("method, solver", [("santner", None), ("co3", None), ("santner", Potts((5, 5)))])
+def test_the_animation_takes_a_widgets_settings(halves, open_panes, method, solver):
+    image, seeds, _ = halves
+    w = open_panes(image, seeds, method=method, solver=solver, smoothness=2, classes=["<a>", "b"]).annotator
+    film = teaching.convergence(image, w.seeds, steps=20, **w.settings)
+    named = "bregman" if method == "co3" else "potts"
+    same = teaching.convergence(image, seeds, steps=20, method=method, solver=named, smoothness=2)
+    assert [frame.energy for frame in film.frames] == [frame.energy for frame in same.frames]
+    np.testing.assert_allclose(film.probabilities, w.probabilities, atol=1e-6)
+
+
+@pytest.mark.parametrize("highest", [0, 0.003, 1, 7.9, 8.1, 140_402.9, 3e9])
+def test_the_plot_holds_every_step_on_a_round_scale(highest):
+    steps, energies = [0, 1, 30], [(highest, 0), (highest / 3, 0), (highest / 50, highest / 51)]
+    plot = energy_plot.EnergyPlot(steps, energies)
+    assert plot.ticks[0] == 0 and highest <= plot.ticks[-1] <= (1.5 * highest or 1) and 4 <= len(plot.ticks) <= 9
+    assert f"{plot.ticks[1]:e}"[:4] in ("1.00", "2.00", "5.00")
+    x, y = (round(energy_plot.DENSITY * at) for at in plot.place(1, highest / 3))
+    assert tuple(plot.pixels[y, x]) == ((213, 94, 0) if highest else (0, 114, 178))
+    assert all(0 < plot.place(0, value)[1] < energy_plot.HEIGHT for value in np.ravel(energies))
+
+
 @pytest.mark.parametrize("solver", ["potts", "pock", "bregman"])
 def test_the_animation_ends_at_the_result(halves, solver):
     image, seeds, _ = halves
@@ -97,6 +141,7 @@ def test_the_animation_ends_at_the_result(halves, solver):
     first, last = film.frames[0], film.frames[-1]
     assert (first.step, last.step) == (0, 600)
     assert abs(last.energy.gap) < 0.01 * last.energy.primal < 0.01 * first.energy.primal
+    assert all(0 <= frame.energy.dual <= 1.001 * last.energy.primal for frame in film.frames)
     labels = jupyseg.segment(noisy, seeds, method="santner", solver=Potts((600,) * 4)).labels  # converged too
     assert np.mean((last.picture[..., 0] > 158) == (labels == 1)) > 0.97  # orange has more red than blue has
     film.scrubber.value = len(film.frames) - 1
@@ -130,3 +175,34 @@ def test_the_comparison(halves):
         own["<b>"].labels, jupyseg.segment(image, seeds, method="santner", features="lbp").labels
     )
     assert "&lt;b&gt;" in own._repr_html_()
+
+
+@pytest.mark.parametrize("kind", ["photo", "masked", "stack"])
+def test_a_large_image_is_compared_and_animated_on_a_reduced_copy(halves, kind, monkeypatch):
+    image, seeds, truth = (np.repeat(np.repeat(one, 3, 0), 3, 1)[:-1] for one in halves)
+    seeds = seeds * np.isin(np.arange(192), [25, 163])  # lines that striding would miss
+    if kind == "stack":
+        image, seeds, truth = np.stack([image] * 2), np.stack([0 * seeds, seeds]), np.stack([truth] * 2)
+    mask = np.indices(truth.shape)[0] > 20 if kind == "masked" else None
+    truth = truth if mask is None else truth * mask
+    for module, name in (tiling, "WHOLE"), (tiling, "OVERVIEW"), (classics, "_MOST_PIXELS"):
+        monkeypatch.setattr(module, name, 6000)
+    monkeypatch.setattr(comparison, "_WALKED", 3000)
+    found = teaching.compare(image, seeds, ["santner", *CLASSICS], truth=truth, mask=mask)
+    for entry in found.values():
+        assert entry.dice > 0.95
+        np.testing.assert_array_equal(entry.labels > 0, truth > 0)
+        np.testing.assert_array_equal(entry.labels[seeds > 0], truth[seeds > 0])
+    assert f"a copy at 1/{3 if kind == 'stack' else 2} of its size" in found._repr_html_()
+    assert ("ran at 1/4 of the size" in repr(found)) == (kind == "stack")
+    film = teaching.convergence(image, seeds, steps=5, method="santner", mask=mask)
+    assert film.shares[0].size <= 6000
+
+
+def test_without_pymaxflow_the_graph_cut_is_left_out_unless_it_is_asked_for(halves, monkeypatch):
+    monkeypatch.setitem(sys.modules, "maxflow", None)
+    found = teaching.compare(*halves[:2])
+    assert {*METHODS, *CLASSICS} - set(found) == {"graph cut"}
+    assert "jupyseg[teaching]" in found._repr_html_()
+    with pytest.raises(ImportError, match=r"jupyseg\[teaching\]"):
+        teaching.compare(*halves[:2], ["santner", "graph cut"])
