@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from math import prod
 from pathlib import Path
-from typing import IO, Any, overload
+from typing import IO, TYPE_CHECKING, Any, overload
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
@@ -34,6 +34,9 @@ from .pipeline.solution import Solution
 from .result import Result
 from .results import Results
 
+if TYPE_CHECKING:  # the object stage is imported where it is used: the widget shows before Numba is
+    from .objects.counting import Counting
+
 FORMAT = 2
 _LARGEST_FILE = 1 << 28  # bytes once unpacked; a forest takes well under a megabyte
 
@@ -46,6 +49,13 @@ class Model:
 
     classes: tuple[LabelClass, ...]
     predictor: Predictor
+    counting: Counting | None = None
+    """How it finds objects, if it counts any."""
+
+    @property
+    def counted(self) -> tuple[LabelClass, ...]:
+        """The classes whose objects it counts."""
+        return tuple(entry for entry in self.classes if self.counting and entry.value in self.counting.counted)
 
     @property
     def channels(self) -> int:
@@ -162,7 +172,11 @@ class Model:
         return self.predictor.preprocessing.normalisation.conform(image)
 
     def _result(self, solution: Solution) -> Result[Model]:
-        return Result(lambda: solution, self.classes, lambda: self)
+        if self.counting:
+            from .pipeline.lazy_objects import with_objects
+
+            solution = with_objects(solution, self.predictor.preprocessing.normalisation, self.counting)
+        return Result(lambda: solution, self.classes, lambda: self, self.counted)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
@@ -176,6 +190,8 @@ class Model:
             "offsets": self.predictor.offsets.tolist(),
             "scale": float(self.predictor.scale),
         }
+        if self.counting:
+            header["counting"] = describe(self.counting, arrays)
         return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
 
     def __repr__(self) -> str:
@@ -245,4 +261,10 @@ def _model(arrays: Any) -> Model:
     offsets = np.array(header["offsets"], np.float32)
     predictor = Predictor(preprocessing, fitted, header["smoothness"], offsets, header["scale"])
     predictor.check()
-    return Model(classes, predictor)
+    if "counting" not in header:
+        return Model(classes, predictor)
+    from .objects.counting import Counting
+
+    counting = rebuild(header["counting"], arrays)
+    Counting.check(counting, [entry.value for entry in classes], preprocessing.normalisation.channels)
+    return Model(classes, predictor, counting)

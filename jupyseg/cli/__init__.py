@@ -5,18 +5,22 @@ options, and `run(arguments)` returns the exit status. It imports the engine in 
 """
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-COMMANDS = ("segment", "predict", "lab", "benchmark")
+COMMANDS = ("segment", "predict", "export", "lab", "benchmark")
 
 # Faults of the input or the machine, whose messages are written for the user. Anything else is a bug.
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # As it exits, Python would search all of Numba's objects for cycles, which takes as long as ten photos.
+    atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="jupyseg", description="Segment images from a few painted strokes.")
     parser.add_argument("--version", action="version", version=f"jupyseg {version('jupyseg')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
