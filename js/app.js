@@ -1,10 +1,11 @@
-/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Pixel, Range, Reply, State, Summary, View } from "./protocol" */
+/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Pixel, Range, Reply, Spot, State, Summary, View } from "./protocol" */
 import { Errands } from "./errands.js";
 import { Link, uniqueId } from "./link.js";
 import { levelFor, Tiles, tileNames } from "./tiles.js";
 import { clamp, Viewport } from "./viewport.js";
 
-/** @typedef {"brush" | "airbrush" | "eraser" | "polygon" | "rectangle" | "accept" | "region" | "pan"} Tool */
+/** @typedef {"cut" | "join" | "delete" | "add"} ObjectTool */
+/** @typedef {"brush" | "airbrush" | "eraser" | "polygon" | "rectangle" | "accept" | "region" | "pan" | ObjectTool} Tool */
 /** @typedef {"labels" | "probability" | "uncertainty"} Mode */
 
 export const LARGEST_RADIUS = 200;
@@ -41,8 +42,11 @@ export class App {
   /** Whether a brush is down. */ drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */ hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */ draft = null;
-  /** The doubtful region last jumped to. @type {{ pixel: Pixel, radius: number, rank: number } | null} */
-  doubt = null;
+  /** The doubtful region or the object last zoomed to. @type {{ pixel: Pixel, radius: number, rank?: number, object?: number } | null} */
+  spot = null;
+  /** Whether each object has a colour of its own. */ coloured = false;
+  /** Whether the histogram shows while objects are counted. */ census = true;
+  /** @type {{ keys: Set<number> | null, version: number }} */ highlighted = { keys: null, version: 0 };
 
   viewport = new Viewport();
   tiles = new Tiles();
@@ -106,6 +110,30 @@ export class App {
     return this.tool === "region" ? this.regionShape : this.tool;
   }
 
+  /** The values of the classes whose objects are counted, as the user last chose them. */
+  get counted() {
+    const pending = this.link.lastPending("configure", ({ name }) => name === "objects")?.value;
+    return /** @type {number[] | undefined} */ (pending) ?? this.state?.counted ?? [];
+  }
+
+  get counting() {
+    return this.counted.length > 0;
+  }
+
+  /** Whether the tool edits objects. */
+  get editing() {
+    return ["cut", "join", "delete", "add"].includes(this.tool);
+  }
+
+  /** The key of the object under the pointer, or else of the one last zoomed to; 0 for none. */
+  get litObject() {
+    if (!this.counting || !this.overlay || this.mode !== "labels" || this.drawing || this.draft) return 0;
+    if (!this.hover) return this.spot?.object ?? 0;
+    const found = this.viewport.holds(this.hover) ? this.tiles.find(this.planes.objects.plane, this.hover) : null;
+    const value = found?.tile.values[found.at] ?? 0;
+    return this.hidden.includes(value & 255) ? 0 : value >>> 8;
+  }
+
   /** Whether the tool has a size. */
   get brushing() {
     return ["brush", "airbrush", "eraser"].includes(this.tool);
@@ -133,8 +161,8 @@ export class App {
 
   /** @returns {Display} */
   get display() {
-    const { overlay, opacity, outlined, hidden } = this;
-    return { channels: this.looks, overlay, opacity, outlined, hidden };
+    const { overlay, opacity, outlined, coloured, hidden } = this;
+    return { channels: this.looks, overlay, opacity, outlined, coloured, hidden };
   }
 
   /** A channel's black and white point. @param {number} channel @returns {Range} */
@@ -154,6 +182,7 @@ export class App {
       },
       seeds: { plane: `seeds/${where}`, level },
       outside: { plane: `outside/${where}`, level },
+      objects: { plane: `objects/${where}`, level },
       labels: { plane: `labels/${where}`, level },
       map: { plane: `${map}/${where}`, level },
     };
@@ -215,7 +244,7 @@ export class App {
 
   fit() {
     this.viewport.fit();
-    this.set({ doubt: null });
+    this.set({ spot: null });
   }
 
   /** @param {number} factor */
@@ -226,7 +255,7 @@ export class App {
 
   /** @param {number} slice */
   showSlice(slice) {
-    if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), doubt: null });
+    if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), spot: null });
   }
 
   /** @param {number} by */
@@ -267,14 +296,22 @@ export class App {
   /** Go to the most doubtful region, or to the next one if nothing has changed since. */
   async jumpToDoubt() {
     if (!this.image) return;
-    const rank = this.doubt ? this.doubt.rank + 1 : 0;
+    const rank = (this.spot?.rank ?? -1) + 1;
     const [answer] = await this.link.ask({ type: "doubt", image: this.image.index, rank });
-    if (!answer) return;
-    const { slice, pixel, radius } = /** @type {{ slice: number, pixel: Pixel, radius: number }} */ (answer);
+    if (answer) this.visit(/** @type {Spot} */ (answer), { rank });
+  }
+
+  /** Zoom to a place, and ring it. @param {Spot} spot @param {{ rank?: number, object?: number }} why */
+  visit({ slice, pixel, radius }, why) {
     const { viewport } = this;
     const close = Math.min(viewport.width, viewport.height) / (12 * radius);
     viewport.centre(pixel, Math.max(viewport.scale, close));
-    this.set({ slice, doubt: { pixel, radius, rank } });
+    this.set({ slice, spot: { pixel, radius, ...why } });
+  }
+
+  /** Fade all objects but those with these keys; null for none. @param {number[] | null} keys */
+  highlight(keys) {
+    this.set({ highlighted: { keys: keys && new Set(keys), version: this.highlighted.version + 1 } });
   }
 
   #update() {
@@ -289,6 +326,7 @@ export class App {
   /** A shape in the making has the selected class, and goes when its class goes. */
   #followClasses() {
     const { classes, draft } = this;
+    if (this.editing && !this.counting) this.tool = "brush";
     if (!this.selected) this.value = classes[0]?.value ?? 0;
     /** @param {number} value */
     const exists = (value) => classes.some((entry) => entry.value === value);
@@ -301,9 +339,15 @@ export class App {
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   #wanted() {
     if (!this.image || !this.viewport.width) return [];
-    const { picture, outside, ...others } = this.planes;
+    const { picture, outside, objects, ...others } = this.planes;
     const overview = { ...picture, level: levelFor(this.viewport, 0) };
-    const planes = [overview, picture, ...Object.values(others), ...(this.masked ? [outside] : [])];
+    const planes = [
+      overview,
+      picture,
+      ...Object.values(others),
+      ...(this.masked ? [outside] : []),
+      ...(this.counting ? [objects] : []),
+    ];
     return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
   }
 
@@ -351,7 +395,7 @@ export class App {
     this.unsolved = Object.keys(final).filter((name) => !final[name]);
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
-      this.doubt = null;
+      this.spot = null;
       this.notices = [];
     }
     this.notices = this.notices.filter(({ id }) => id !== LINK_FAILURE);
@@ -375,7 +419,7 @@ export class App {
       image,
       summary: null,
       draft: null,
-      doubt: null,
+      spot: null,
       slice: Math.min(this.slice, slices - 1),
     });
   }

@@ -3,6 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { LabelClass } from "./protocol" */
 import { box, button, el, field, popover, when } from "./dom.js";
+import { configure, setting } from "./settings.js";
 import { clamp } from "./viewport.js";
 
 /** @param {number} share */
@@ -11,13 +12,41 @@ export function percent(share) {
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
 }
 
-/** A class's share in the legend, and its tooltip. @param {App} app @param {number} value */
-function shareOf({ summary, image, masked }, value) {
+/** A class's share in the legend, or the number of its objects, and its tooltip. @param {App} app @param {number} value */
+function shareOf({ summary, image, masked, counted }, value) {
   if (!summary) return ["–", ""];
+  if (counted.includes(value)) {
+    const count = summary.counts?.[value];
+    if (count === undefined) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+    const area = summary.shares ? `, on ${(100 * (summary.shares[value] ?? 0)).toFixed(2)}% of the pixels` : "";
+    return [`× ${count}`, `${count} object${count === 1 ? "" : "s"}${area}`];
+  }
   if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
   const share = summary.shares[value] ?? 0;
   const whole = (image?.extent[0] ?? 1) > 1 ? "this slice" : "the image";
   return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
+}
+
+/** @param {App} app */
+function countSwitch(app) {
+  const input = el("input", { type: "checkbox", role: "switch", "aria-label": "Count objects" });
+  input.addEventListener("change", () => {
+    const others = app.counted.filter((value) => value !== app.value);
+    configure(app, "objects", input.checked ? [...others, app.value] : others);
+  });
+  app.watch(
+    () => app.counted.includes(app.value),
+    (on) => {
+      input.checked = on;
+    },
+  );
+  const label = el(
+    "label",
+    { title: "Split this class into single objects, also where they touch" },
+    input,
+    "Count objects",
+  );
+  return setting(app, "objects", label);
 }
 
 /** @param {App} app */
@@ -50,9 +79,10 @@ function editor(app) {
   };
   const { card, element } = popover(
     app,
-    { label: "Edit class", icon: "edit", tip: "Rename, recolour, hide or delete the selected class" },
+    { label: "Edit class", icon: "edit", tip: "Rename, recolour, count, hide or delete the selected class" },
     field("Class", name, color),
     el("hr"),
+    countSwitch(app),
     button(app, {
       label: "Hide class",
       icon: "eye",
@@ -113,12 +143,14 @@ export function classBar(app) {
         on: c.value === app.value,
         off: app.hidden.includes(c.value),
         share: shareOf(app, c.value),
+        counted: app.counted.includes(c.value),
       })),
     (shown) =>
-      shown.forEach(({ on, off, share: [text, tip] }, place) => {
+      shown.forEach(({ on, off, counted, share: [text, tip] }, place) => {
         const element = chips.children[place];
         element.setAttribute("aria-pressed", String(on));
         element.classList.toggle("jsg-off", off);
+        element.classList.toggle("jsg-counted", counted);
         element.lastElementChild?.replaceChildren(text);
         element.lastElementChild?.setAttribute("title", tip);
       }),

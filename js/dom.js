@@ -46,7 +46,7 @@ export function icon(name) {
  * @typedef {object} ButtonOptions
  * @property {string} label The accessible name.
  * @property {keyof typeof ICONS} [icon]
- * @property {boolean} [text] Show the label beside the icon.
+ * @property {boolean | string} [text] Show the label, or this part of it, beside the icon.
  * @property {string} [tip] The tooltip, if it says more than the label.
  * @property {() => void} click
  * @property {() => boolean} [pressed]
@@ -57,7 +57,7 @@ export function icon(name) {
 export function button(app, { label, icon: name, text = !name, tip = label, click, pressed, enabled }) {
   const element = el("button", { type: "button", "aria-label": label, title: tip });
   if (name) element.append(icon(name));
-  if (text) element.append(el("span", {}, label));
+  if (text) element.append(el("span", {}, text === true ? label : text));
   element.addEventListener("click", () => (enabled?.() ?? true) && click());
   if (pressed) app.watch(pressed, (on) => element.setAttribute("aria-pressed", String(on)));
   if (enabled) app.watch(enabled, (on) => element.setAttribute("aria-disabled", String(!on)));

@@ -52,6 +52,7 @@ export class Errands {
 
 /**
  * Call `task` whenever what `select` returns has changed and is not falsy; but one at a time, for the latest.
+ * A task that gives up returns false.
  * @template T
  * @param {import("./app.js").App} app @param {() => T} select @param {(value: NonNullable<T>) => Promise<unknown>} task
  */
@@ -61,7 +62,7 @@ export function keepUp(app, select, task) {
     const value = select();
     if (running || !value || JSON.stringify(value) === done) return;
     [running, done] = [true, JSON.stringify(value)];
-    await task(value);
+    if ((await task(value)) === false) done = "";
     running = false;
     run();
   }

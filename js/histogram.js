@@ -8,8 +8,9 @@ import { clamp } from "./viewport.js";
 /** A press this close to an end of the range takes that end. */
 const GRIP_PX = 8;
 
-/** At most five digits, without an exponent where that is short. @param {number} value */
-export const rounded = (value) => (Math.abs(value) >= 1e4 ? Math.round(value) : Number(value.toPrecision(5)));
+/** To so many digits, but never coarser than whole numbers. @param {number} value */
+export const rounded = (value, digits = 5) =>
+  Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
 
 /**
  * @param {App} app
@@ -71,14 +72,19 @@ export function histogram(app, { bars, range, set, pick, height = (count) => cou
   return element;
 }
 
-/** @param {App} app @param {string} label @param {() => number | undefined} get @param {(value: number) => void} set */
-export function numberField(app, label, get, set) {
+/**
+ * @param {App} app @param {string} label @param {() => number | undefined} get @param {(value: number) => void} set
+ * @param {() => void} [clear] For a field that may be empty.
+ */
+export function numberField(app, label, get, set, clear) {
   const input = el("input", { type: "number", step: "any", "aria-label": label, title: label });
   const show = () => {
     const value = get();
     input.value = value === undefined ? "" : String(rounded(value));
   };
-  input.addEventListener("change", () => (Number.isFinite(input.valueAsNumber) ? set(input.valueAsNumber) : show()));
+  input.addEventListener("change", () =>
+    Number.isFinite(input.valueAsNumber) ? set(input.valueAsNumber) : (clear ?? show)(),
+  );
   app.watch(get, show);
   return input;
 }

@@ -3,6 +3,7 @@
 /** @import { App } from "./app.js" */
 import { box, button, el, when } from "./dom.js";
 import { toggleFlag, toggleSheet } from "./navigation.js";
+import { OBJECT_TOOLS } from "./objects.js";
 import { resized, TOOLS, toggleFullscreen } from "./toolbar.js";
 import { closePolygon, dropCorner, undo } from "./tools.js";
 
@@ -16,6 +17,7 @@ const HELP = [
       ["G R", "Polygon, rectangle"],
       ["W", "Accept a predicted region"],
       ["M", "Draw the region to segment"],
+      ["X T Q N", "Cut, join, delete, add objects"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
       ["Enter", "Close a polygon"],
@@ -56,9 +58,13 @@ function bindings(app, root) {
   const turn = (by) => () => ((app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by));
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
+  const edits = OBJECT_TOOLS.map(({ key, tool }) => [
+    key.toLowerCase(),
+    () => app.counting && app.set({ tool, draft: null }),
+  ]);
   const redo = () => app.link.act({ type: "redo" });
   return {
-    ...Object.fromEntries([...digits, ...tools]),
+    ...Object.fromEntries([...digits, ...tools, ...edits]),
     "[": resize(-1),
     "]": resize(1),
     " ": () => app.set({ panning: true }),

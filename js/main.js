@@ -1,5 +1,6 @@
 /** @import { Model } from "./protocol" */
 import { App } from "./app.js";
+import { censusPanel } from "./census.js";
 import { classBar } from "./classes.js";
 import { box, el } from "./dom.js";
 import { keepFocus } from "./focus.js";
@@ -8,6 +9,7 @@ import { help, listenToKeys } from "./keys.js";
 import { messages } from "./messages.js";
 import { imageBar, sliceBar } from "./navigation.js";
 import { keepNotebookUp } from "./notebook.js";
+import { objectCard, objectsBar } from "./objects.js";
 import { keepUnsentStrokes } from "./outbox.js";
 import { listenToPointers } from "./pointer.js";
 import { regionBar } from "./region.js";
@@ -35,8 +37,16 @@ function render({ model, el: parent }) {
   root.append(
     toolbar(app, root),
     classBar(app),
-    box("middle", drawingArea, contactSheet(app), messages(app), help(app), startOverDialog(app, root)),
+    box(
+      "middle",
+      box("view", drawingArea, objectCard(app), messages(app)),
+      censusPanel(app),
+      contactSheet(app),
+      help(app),
+      startOverDialog(app, root),
+    ),
     regionBar(app),
+    objectsBar(app),
     sliceBar(app),
     imageBar(app),
     trainingProgress(app),

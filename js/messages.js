@@ -4,6 +4,7 @@
 /** @import { Notice } from "./protocol" */
 import { RAMPS } from "./colors.js";
 import { box, button, counted, el, live, when } from "./dom.js";
+import { OBJECT_TOOLS } from "./objects.js";
 
 /** @param {App} app */
 function progress({ link, state }) {
@@ -17,7 +18,9 @@ function progress({ link, state }) {
 
 /** What to do now that the kernel is gone. @param {App} app @returns {Notice} */
 function kernelGone(app) {
-  const count = new Set(app.link.pending.filter(({ points }) => points).map(({ gesture }) => gesture)).size;
+  const count = new Set(
+    app.link.pending.filter(({ points, type }) => points && type !== "edit").map(({ gesture }) => gesture),
+  ).size;
   const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
   const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
   return { id: text, kind: "error", text };
@@ -27,6 +30,8 @@ function kernelGone(app) {
 function hint(app) {
   if (app.sheet) return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
+  const edit = OBJECT_TOOLS.find(({ tool }) => tool === app.tool);
+  if (edit && app.state?.solvable) return app.draft || app.state.layers.includes("pins") ? "" : edit.tip;
   if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
   if (!app.overlay && app.state?.solvable && app.drawing) return "The overlay and the marks are hidden: S shows them";
   return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length

@@ -1,11 +1,76 @@
 /** @import { Tile } from "./tiles.js" */
 import { blend } from "./colors.js";
 
+/** A wheel of colours, packed without their opacity. */
+const HUES = Uint32Array.from({ length: 256 }, (_, hue) =>
+  [0, 1, 2].reduce((all, c) => all | ((150 + 105 * Math.cos(2 * Math.PI * (hue / 256 - c / 3))) << (8 * c)), 0),
+);
+
 /** The colours of the blocks that no one class fills. @param {NonNullable<Tile["shares"]>} shares @param {Uint32Array} palette */
 function mixedBlocks(shares, palette) {
   const colours = blend(shares, palette);
   for (const { plane } of shares) for (let i = 0; i < plane.length; i++) if (plane[i] === 255) colours[i] = 0;
   return colours;
+}
+
+/** @typedef {{ x: number, y: number, scale: number }} Place Where the image lies on the canvas. */
+
+/**
+ * Write each of a tile's `values` to the canvas pixels that it covers.
+ * @param {Uint8Array | Uint32Array} out @param {{ width: number, height: number }} canvas @param {Tile} tile
+ * @param {ArrayLike<number>} values @param {Place} place
+ */
+function spread(out, { width, height }, tile, values, { x, y, scale }) {
+  if (!values.length) return;
+  const size = scale * tile.step;
+  const [left, top] = [x + tile.left * scale, y + tile.top * scale];
+  const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
+  const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
+  const columns = new Int32Array(width);
+  for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
+  for (let j = y0; j < y1; j++) {
+    const row = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
+    for (let i = x0; i < x1; i++) out[j * width + i] = values[row + columns[i]];
+  }
+}
+
+/**
+ * Each object in a colour of its own, or outlined in a pale shade of its class's, as in jupyseg/session/snapshot.py.
+ *
+ * @param {CanvasRenderingContext2D} context
+ * @param {Tile[]} tiles Of objects, back to front.
+ * @param {Place & { ratio: number }} place
+ * @param {Uint32Array} palette
+ * @param {{ coloured: boolean, lit: number, keys: Set<number> | null }} style The object with the key `lit` has a
+ *   white outline. If there are `keys`, those objects are filled and the others are faint.
+ */
+export function drawObjects(context, tiles, place, palette, { coloured, lit, keys }) {
+  const { width, height } = context.canvas;
+  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
+  const out = new Uint32Array(pixels.data.buffer);
+  for (const tile of tiles) spread(objects, context.canvas, tile, tile.values, place);
+  let [last, fill, line, reach] = [0, 0, 0, 1];
+  for (let j = 0, at = 0; j < height; j++) {
+    for (let i = 0; i < width; i++, at++) {
+      const object = objects[at];
+      if (!object || !palette[object & 255]) continue;
+      if (object !== last) {
+        const [key, pale] = [object >>> 8, ((palette[object & 255] & 0xfefefe) >> 1) + 0x808080];
+        const [own, faint] = [coloured ? HUES[Math.imul(key, 0x9e3779b1) >>> 24] : pale, keys && !keys.has(key)];
+        fill = own | ((faint ? 0 : coloured ? 185 : keys ? 150 : 0) << 24);
+        line = key === lit ? 0xffffffff : own | ((faint ? 80 : 255) << 24);
+        reach = Math.round(place.ratio * (key === lit ? 2 : 1));
+        last = object;
+      }
+      const inner =
+        (i < reach || objects[at - reach] === object) &&
+        (i + reach >= width || objects[at + reach] === object) &&
+        (j < reach || objects[at - reach * width] === object) &&
+        (j + reach >= height || objects[at + reach * width] === object);
+      out[at] = inner ? fill : line;
+    }
+  }
+  context.putImageData(pixels, 0, 0);
 }
 
 /**
@@ -14,30 +79,18 @@ function mixedBlocks(shares, palette) {
  *
  * @param {CanvasRenderingContext2D} context
  * @param {Tile[]} tiles Of labels, back to front.
- * @param {{ x: number, y: number, scale: number }} place Where the image lies on the canvas.
+ * @param {Place} place
  * @param {Uint32Array} palette
  * @param {number} reach The width of each side, in canvas pixels.
  */
-export function drawOutlines(context, tiles, { x, y, scale }, palette, reach) {
+export function drawOutlines(context, tiles, place, palette, reach) {
   const { width, height } = context.canvas;
   const labels = new Uint8Array(width * height);
   const pixels = new ImageData(width, height);
   const out = new Uint32Array(pixels.data.buffer);
-  const columns = new Int32Array(width);
   for (const tile of tiles) {
-    const values = tile.values;
-    if (!values.length) continue;
-    const mixed = tile.shares && mixedBlocks(tile.shares, palette);
-    const size = scale * tile.step;
-    const [left, top] = [x + tile.left * scale, y + tile.top * scale];
-    const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
-    const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
-    for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
-    for (let j = y0; j < y1; j++) {
-      const row = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
-      for (let i = x0; i < x1; i++) labels[j * width + i] = values[row + columns[i]];
-      if (mixed) for (let i = x0; i < x1; i++) out[j * width + i] = mixed[row + columns[i]];
-    }
+    spread(labels, context.canvas, tile, tile.values, place);
+    if (tile.shares) spread(out, context.canvas, tile, mixedBlocks(tile.shares, palette), place);
   }
   /** @param {number} a @param {number} b */
   const edge = (a, b) => {

@@ -26,6 +26,7 @@ export interface Display {
   overlay: boolean;
   opacity: number;
   outlined: boolean;
+  coloured: boolean;
   hidden: number[];
 }
 
@@ -43,7 +44,7 @@ export interface Action {
 
 /** One gesture, or part of one. */
 export interface Stroke extends Action {
-  type: "brush" | "airbrush" | "polygon" | "region";
+  type: "brush" | "airbrush" | "polygon" | "region" | "edit";
   gesture: string;
   image: number;
   slice: number;
@@ -55,7 +56,8 @@ export interface Stroke extends Action {
   spared?: number[];
   /** Of a region. An ellipse fills the box around the points. */
   outline?: "ellipse" | "polygon";
-  how?: "set" | "add" | "remove";
+  /** Of a region, or of an edit to the objects. */
+  how?: "set" | "add" | "remove" | "cut" | "join" | "delete";
 }
 
 export type Dtype = "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
@@ -104,6 +106,11 @@ export interface State {
   redo: string | null;
   smoothness: number;
   reach: string;
+  /** The values of the classes whose objects are counted. */
+  counted: number[];
+  limits: { min_size: number | null; max_size: number | null; exclude_border: boolean };
+  /** The images whose objects have been edited. */
+  pinned: number[];
   more: {
     menus: Record<string, { options: [string, string | number][]; value: string | number }>;
     features: Record<string, boolean>;
@@ -132,6 +139,8 @@ export interface State {
 export interface Summary {
   /** Each class's exact share of the slice's labelled pixels; null while `counting`, or if they are too many. */
   shares: Record<number, number> | null;
+  /** The number of objects of each counted class in the image; null as for the shares, or if none is counted. */
+  counts: Record<number, number> | null;
   counting: boolean;
   reach: string;
   /** Whether the labels were made without the backbone that is asked for. */
@@ -168,7 +177,7 @@ export interface Reply {
   names?: string[];
   slice?: number;
   /** For a new view: how the image was last shown. */
-  resume?: { zoom: Place; opacity: number; outlined: boolean };
+  resume?: { zoom: Place; opacity: number; outlined: boolean; coloured: boolean };
   summary?: Summary | null;
   /** For each tile of the overlay that was asked for, whether the view now has the result's own. */
   final?: Record<string, boolean>;
@@ -193,6 +202,30 @@ export interface ErrandReply {
   ready: boolean;
   value?: unknown;
   error?: string;
+}
+
+/** One measurement of all objects. A tile of "objects" holds 256 times an object's key, plus its class's value. */
+export interface Distribution {
+  /** A title and a name each. */
+  measures: [string, string][];
+  measure: string;
+  isSize: boolean;
+  keys: number[];
+  values: number[];
+  histogram: Histogram;
+}
+
+/** A place to zoom to. */
+export interface Spot {
+  slice: number;
+  pixel: Pixel;
+  radius: number;
+}
+
+export interface ObjectInfo extends Spot {
+  key: number;
+  title: string;
+  rows: [string, number][];
 }
 
 export interface SheetAnswer {

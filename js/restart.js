@@ -6,11 +6,12 @@ import { box, button, counted, el, live, when } from "./dom.js";
 /** @param {App} app */
 function consequences({ state, names }) {
   if (!state) return "";
-  const { marked, done, masked, count } = state;
+  const { marked, done, masked, pinned, count } = state;
   /** @param {number[]} images */
   const which = (images) => (images.length === 1 ? names[images[0]] : counted(images.length, "image"));
   const parts = [
     marked.length && (count > 1 ? `the marks on ${which(marked)}` : "the marks on this image"),
+    pinned.length && "the edits to the objects",
     done.length && `the done labels of ${which(done)}`,
     masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
     state.model && (state.model === "loaded" ? "the loaded model" : "the trained network"),

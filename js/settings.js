@@ -27,7 +27,7 @@ export function configure(app, name, value) {
 }
 
 /** `controls`, disabled while the setting would change nothing. @param {App} app @param {string} name @param {Node[]} controls */
-function setting(app, name, ...controls) {
+export function setting(app, name, ...controls) {
   const element = el("fieldset", {}, ...controls);
   app.watch(
     () => app.state?.idle[name] ?? "",

@@ -14,7 +14,7 @@ import {
 } from "./colors.js";
 import { box, el, when } from "./dom.js";
 import { drawInk } from "./ink.js";
-import { drawOutlines } from "./outline.js";
+import { drawObjects, drawOutlines } from "./outline.js";
 import { placeOf, tileNames } from "./tiles.js";
 
 /** The last slice or image stays up this long while the next one loads, so that stepping does not flash. */
@@ -39,10 +39,10 @@ function hatching() {
 /** @param {App} app */
 export function stage(app) {
   const { viewport, tiles } = app;
-  const canvases = ["picture", "outside", "overlay", "marks", "ink"].map((layer) =>
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map((layer) =>
     el("canvas", { "data-layer": layer }),
   );
-  const [picture, outside, overlay, marks, ink] = canvases.map(
+  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
     (c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")),
   );
   canvases[0].setAttribute("role", "img");
@@ -195,6 +195,27 @@ export function stage(app) {
       markUnsolved();
     },
   );
+  const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  layer(
+    objects,
+    () =>
+      showsObjects() && [
+        versions(app.planes.objects),
+        shownClasses(),
+        app.coloured,
+        app.litObject,
+        app.highlighted.version,
+      ],
+    () => {
+      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
+      if (showsObjects()) drawObjects(objects, covering(app.planes.objects), layout(), palette(shownClasses()), style);
+    },
+  );
+  when(app, showsObjects, objects.canvas);
+  app.watch(
+    () => Math.min(1, LINE_OPACITY * app.opacity),
+    (opacity) => objects.canvas.style.setProperty("opacity", String(opacity)),
+  );
   layer(
     marks,
     () => [versions(app.planes.seeds), shownClasses(), progressOf(erasures())],
@@ -237,7 +258,7 @@ export function stage(app) {
   }
   const brushing = () => app.brushing && !app.panning;
   follow(ring, () => (app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null));
-  follow(doubt, () => app.doubt);
+  follow(doubt, () => app.spot);
   app.watch(
     () => (app.panning ? "pan" : app.tool),
     (tool) => element.setAttribute("data-tool", tool),

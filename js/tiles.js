@@ -39,7 +39,7 @@ export const ARRAYS = {
 
 /** How many of the image's pixels a tile spans. @param {string} plane @param {number} level */
 const spanOf = (plane, level) =>
-  (/^(labels|probability|uncertainty)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
+  (/^(labels|probability|uncertainty|objects)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
 
 /** Where the tile of this name lies. @param {string} name @param {Viewport} image */
 export function placeOf(name, { rows, cols }) {

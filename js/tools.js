@@ -162,6 +162,29 @@ function accept(app, pixel) {
   return { move() {}, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {} };
 }
 
+/** A cut, a join, a delete or an add. It leaves whole, when the pen lifts. @param {App} app @param {Pixel} start @returns {Gesture | null} */
+function editObjects(app, start) {
+  if (isRepeat(app, start) && ["delete", "add"].includes(app.tool)) return null;
+  const how = /** @type {Stroke["how"]} */ (app.tool);
+  const where = { gesture: uniqueId(), image: app.image?.index ?? 0, slice: app.slice };
+  /** @type {Stroke} */
+  const draft = { type: "edit", ...where, paint: null, points: [start], how };
+  app.set({ draft, overlay: true, mode: "labels" });
+  return {
+    move(pixels) {
+      for (const pixel of pixels) if (distance(pixel, draft.points[draft.points.length - 1])) draft.points.push(pixel);
+    },
+    end() {
+      if (app.draft !== draft) return; // Escape has dropped it
+      // A hand that shakes during a click has drawn no outline.
+      const clicked = how === "add" && draft.points.every((pixel) => distance(pixel, start) * app.viewport.scale < 4);
+      app.set({ draft: null });
+      app.act({ type: "edit", ...where, how, value: app.value, points: clicked ? [start] : draft.points });
+    },
+    cancel: () => app.set({ draft: null }),
+  };
+}
+
 /** Take back the last corner of an open polygon, or else the last step. @param {App} app */
 export function undo(app) {
   if (app.draft) dropCorner(app);
@@ -172,6 +195,7 @@ export function undo(app) {
 export function begin(app, pixel, erase) {
   if (app.shape === "polygon") return polygon(app, pixel, erase);
   if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
+  if (app.editing && !erase) return editObjects(app, pixel);
   if (app.tool === "accept" && !erase) return accept(app, pixel);
   return brush(app, pixel, erase || app.tool === "eraser");
 }

@@ -65,11 +65,16 @@ def _shrunk(data: bytes, dtype: str, step: int, thicken: bool) -> np.ndarray:
     return np.maximum.reduce([rows[None, :, i::step] for i in range(step)])
 
 
+@lru_cache(maxsize=4096)
+def _largest(data: bytes, dtype: str) -> int:
+    return max(0, int(unpack(data, dtype).max()))
+
+
 @dataclass(frozen=True)
 class Raster:
     """`shape` is (rows, cols) or (slices, rows, cols); `tiles` are named by their first pixel.
 
-    `dtype` is one of `DTYPES`. No value is negative.
+    `dtype` is one of `DTYPES`.
     """
 
     shape: tuple[int, ...]
@@ -104,6 +109,10 @@ class Raster:
     def marked_slices(self) -> list[int]:
         return sorted({corner(name)[0] for name in self.tiles})
 
+    @property
+    def largest(self) -> int:
+        return max((_largest(data, self.dtype) for data in self.tiles.values()), default=0)
+
     def array(self) -> np.ndarray:
         array = np.zeros(self.shape, self.dtype)
         self.update(array, Raster(self.shape))
@@ -124,6 +133,7 @@ class Raster:
         """Every `step`th row and column, where `step` is a power of two that divides the window's corner.
 
         With `thicken`, each is the largest value of its block, so that thin strokes show when zoomed out.
+        Only `step` 1 keeps negative values.
         """
         out = np.zeros(cells(window.shape, (1, step, step)), self.dtype)
         for tile, data in self._stored(window):
@@ -132,7 +142,8 @@ class Raster:
             _, rows, cols = cells(part.shape, (1, step, step))
             pixels = unpack(data, self.dtype) if step == 1 else _shrunk(data, self.dtype, min(step, SIDE), thicken)
             target = out[z, row // step :, col // step :][:rows, :cols]
-            np.maximum(target, pixels[0, top // step :, left // step :][:rows, :cols], out=target)
+            source = pixels[0, top // step :, left // step :][:rows, :cols]
+            target[:] = source if step == 1 else np.maximum(target, source)
         return out
 
     def painted(self, footprints: Iterable[Footprint], value: int, spared: Sequence[int] = ()) -> Raster:
@@ -146,6 +157,17 @@ class Raster:
                 pixels, covered = touched[name][part.within(tile).slices], mask[part.within(window).slices]
                 pixels[covered & ~np.isin(pixels, spared) if spared else covered] = value
         return self._with({name: pack(tile) for name, tile in touched.items()})
+
+    def written(self, window: Window, values: np.ndarray, mask: np.ndarray) -> Raster:
+        """This raster with a window's `values` wherever `mask` is set."""
+        changed = {}
+        for tile in window.tiles(TILE, self.extent):
+            source, target = (tile.overlap(window).within(frame).slices for frame in (window, tile))
+            if mask[source].any():
+                pixels = unpack(self.tiles.get(_name(tile)), self.dtype)
+                np.copyto(pixels[target], values[source], where=mask[source])
+                changed[_name(tile)] = pack(pixels)
+        return self._with(changed)
 
     def over(self, other: Raster) -> Raster:
         """This raster, with the values of `other` where it is 0."""

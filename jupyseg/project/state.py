@@ -34,10 +34,14 @@ DONE = Layer("done", "uint8")
 """The labels that a picture had when it was marked as done."""
 OUTSIDE = Layer("outside", "bool")
 """What is not in a picture's region. On a stack it may be flat, and then holds for all slices."""
+PINS = Layer("pins", "int32")
+"""Corrections to the objects, as `segment` takes them."""
+DONE_OBJECTS = Layer("done-objects", "int32")
+"""The instances that go with the `DONE` labels. Without those, they mean nothing."""
 CLASS_LAYERS = (SEEDS, DONE)
 """The layers that hold class values. Only these change when classes are renumbered or deleted."""
 
-_BY_CLASS = ("classes", "declared", "values", "model-classes")  # sections whose names are class numbers
+_BY_CLASS = ("classes", "declared", "values", "model-classes", "counted")  # sections whose names are class numbers
 _BY_PICTURE = ("pictures", "starts", "mask-starts", "superseded", "skipped")  # and those whose names are pictures' keys
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -16,11 +16,12 @@ from ..project import regions, shapes
 from ..project.classes import free_value, with_class, with_foreign_classes
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
-from ..project.state import DONE, SEEDS, ProjectState
+from ..project.state import DONE, DONE_OBJECTS, PINS, SEEDS, ProjectState
 from ..result import Result
-from . import choices
-from .annotations import with_seeds
+from . import choices, object_edits
+from .annotations import reopened, with_pins, with_seeds
 from .errors import counted
+from .object_edits import PinChange
 from .reduction import slice_window
 from .session import Session
 from .threads import SlowCalls
@@ -31,6 +32,7 @@ Action = dict[str, Any]
 
 _LARGEST_MODEL = 256 << 20
 _ACCEPTED_REACH = 1024  # pixels from the click; a region of a large image is taken no further
+_EDIT_WAIT = 0.1  # seconds; most edits take a few milliseconds, which is less than asking again
 _STROKES = ("brush", "airbrush", "polygon", "region")
 _OUTLINES = {"ellipse": shapes.ellipse, "polygon": shapes.polygon}
 # A browser keeps these until they are acknowledged, and hands them to a later kernel: see js/outbox.js.
@@ -118,8 +120,8 @@ class Actions:
         self.slice = self._session.redo()
 
     def _on_clear(self, image: int) -> None:
-        session = self._session
-        session.change(with_seeds(session.state, self._key(image), Raster(session.gallery.shape(image))), "clearing")
+        session, state = self._session, self._without_pins(image)
+        session.change(with_seeds(state, self._key(image), Raster(session.gallery.shape(image))), "clearing")
 
     def _on_clear_region(self, image: int) -> None:
         session = self._session
@@ -156,6 +158,8 @@ class Actions:
         self._session.change(state, "clearing a class")
 
     def _on_delete_class(self, value: int) -> None:
+        if value in (counted := self._session.inputs().keywords["objects"] or ()):
+            self._session.count(counted)  # in the project, so that undoing this counts the class again
         state = before = self._session.state
         if len(state.classes) == 1:
             raise ValueError("The last class cannot be deleted.")
@@ -173,6 +177,7 @@ class Actions:
             self._session.touch()
         else:
             state = state.with_classes(entry for entry in state.classes if entry.value != value)
+            state = state.updated("counted", {str(value): None})
         self._session.change(state.without_model(), "deleting a class")
 
     def _on_configure(self, name: str, value: Any) -> None:
@@ -183,10 +188,45 @@ class Actions:
 
     def _on_done(self, image: int, done: bool) -> None:
         session, key = self._session, self._key(image)
-        labels = Raster(session.gallery.shape(image))
+
+        def freeze() -> tuple[Raster, Raster]:
+            result = session.results()[image]
+            labels = Raster.of(np.asarray(result.labels))
+            return labels, Raster.of(np.asarray(result.instances)) if result.counted else Raster(labels.shape)
+
+        state = reopened(session.state, key, session.gallery.shape(image))
         if done:
-            labels = self._slow_calls.result("action", lambda: Raster.of(np.asarray(session.results()[image].labels)))
-        session.change(session.state.with_raster(DONE, key, labels), "marking as done" if done else "reopening")
+            labels, objects = self._slow_calls.result("action", freeze)
+            state = state.with_raster(DONE, key, labels).with_raster(DONE_OBJECTS, key, objects)
+        session.change(state, "marking as done" if done else "reopening")
+
+    def _on_edit(self, image: int, slice: int, how: str, points: shapes.Points, value: int, gesture: str) -> None:
+        pins, self.focus = self._session.annotations.raster(PINS, image), list(points[-1])
+        self._pin(image, how, lambda result: object_edits.edited(result, pins, how, points, slice), value)
+
+    def _on_exclude(self, image: int, measure: str, range: list[float]) -> None:
+        self._pin(image, "exclude", lambda result: object_edits.excluded(result, measure, *range))
+
+    def _pin(self, image: int, how: str, edit: Callable[[Result[Model]], PinChange | None], value: int = 0) -> None:
+        """Make the change that `edit` finds for the image's result."""
+        session, key, results = self._session, self._key(image), self._session.results_later()
+        if not (change := self._slow_calls.result("action", lambda: edit(results()[image]), _EDIT_WAIT)):
+            session.notices["missed"] = object_edits.MISSES[how]
+            session.touch()
+            return
+        pins = session.annotations.raster(PINS, image)
+        state = with_pins(session.state, key, pins.written(*change))
+        if how == "add":
+            counted = session.inputs().keywords["objects"]
+            state = object_edits.with_added_marks(state, key, pins.shape, change, counted, value)
+        session.change(state, "excluding objects" if how == "exclude" else STROKE)
+
+    def _on_clear_pins(self, image: int) -> None:
+        self._session.change(self._without_pins(image), "clearing the edits")
+
+    def _without_pins(self, image: int) -> ProjectState:
+        none = Raster(self._session.gallery.shape(image), dtype=PINS.dtype)
+        return with_pins(self._session.state, self._key(image), none)
 
     def _on_skip(self, image: int, skip: bool) -> None:
         self._session.annotations.skip({image: skip})
@@ -220,6 +260,9 @@ class Actions:
         session, model = self._session, load_model(file)
         session.gallery.image(session.index).like(model.channels, model.color)
         state, values = with_foreign_classes(session.state, model.classes)
+        if model.counted or session.inputs().counted:
+            session.count(session.inputs().keywords["objects"] or ())
+            state = state.with_record("counted", {str(values[entry.value]): True for entry in model.counted})
         session.change(state.with_model(content, values), "loading a model")
 
     def _key(self, image: int) -> str:

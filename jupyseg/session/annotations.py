@@ -8,7 +8,7 @@ from ..project.pictures import FORMAT_1, known_pictures
 from ..project.project import Project
 from ..project.raster import Raster, values_in
 from ..project.regions import with_region
-from ..project.state import CLASS_LAYERS, DONE, OUTSIDE, SEEDS, Layer, ProjectState
+from ..project.state import CLASS_LAYERS, DONE, DONE_OBJECTS, OUTSIDE, PINS, SEEDS, Layer, ProjectState
 from .catalogue import Catalogue, changed_pictures
 from .gallery import Gallery
 
@@ -91,7 +91,9 @@ class Annotations(NumberedProject):
         if not gallery.many and gallery.paths[0] and not self.having():
             # Format 1 knew a single file by pixels alone, and readers have been corrected since.
             changed |= {key: 0 for key in known if key.startswith(FORMAT_1)}
-        self._changed = {key: index for key, index in changed.items() if self._layers_of(key, index).keys() - {DONE}}
+        self._changed = {
+            key: index for key, index in changed.items() if self._layers_of(key, index).keys() - {DONE, DONE_OBJECTS}
+        }
 
     def kept_aside(self) -> dict[str, int]:
         """The marks that were made on earlier pixels of an image of the same size: {picture's key: image's index}."""
@@ -110,7 +112,7 @@ class Annotations(NumberedProject):
                 # Done labels were approved for other pixels, and two regions do not add up.
                 if layer != DONE and not (layer == OUTSIDE and OUTSIDE in self.layers(index)):
                     state = state.with_raster(layer, key, state.raster(layer, key, raster.shape).over(raster))
-            state = state.with_raster(DONE, key, Raster(self._gallery.shape(index))).updated("superseded", {old: True})
+            state = reopened(state, key, self._gallery.shape(index)).updated("superseded", {old: True})
         self.change(state, "restoring marks")
 
     def _layers_of(self, key: str, index: int) -> dict[Layer, Raster]:
@@ -126,4 +128,16 @@ def with_seeds(state: ProjectState, key: str, seeds: Raster) -> ProjectState:
     """`state` with other seeds on one picture. That reopens it if it was done, and unloads a loaded model."""
     if seeds == state.raster(SEEDS, key, seeds.shape):
         return state
-    return state.with_raster(SEEDS, key, seeds).with_raster(DONE, key, Raster(seeds.shape)).without_model()
+    return reopened(state.with_raster(SEEDS, key, seeds), key, seeds.shape).without_model()
+
+
+def with_pins(state: ProjectState, key: str, pins: Raster) -> ProjectState:
+    """`state` with other pins on one picture. That reopens it if it was done."""
+    if pins == state.raster(PINS, key, pins.shape):
+        return state
+    return reopened(state.with_raster(PINS, key, pins), key, pins.shape)
+
+
+def reopened(state: ProjectState, key: str, shape: tuple[int, ...]) -> ProjectState:
+    """`state` in which a picture is not done."""
+    return state.with_raster(DONE, key, Raster(shape)).with_raster(DONE_OBJECTS, key, Raster(shape))

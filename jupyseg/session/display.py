@@ -35,6 +35,8 @@ class Style(NamedTuple):
     overlay: bool = True
     opacity: float = 0.45
     outlined: bool = False
+    coloured: bool = False
+    """Whether each object has a colour of its own."""
     hidden: Sequence[int] = ()
     """Class values."""
 
@@ -73,7 +75,8 @@ class Display:
 
     def record(self) -> dict[str, Any]:
         """What is kept for the next time. An overlay or a class that was hidden then shows again."""
-        return {"channels": self.channels, "style": {"opacity": self.style.opacity, "outlined": self.style.outlined}}
+        style = {name: getattr(self.style, name) for name in ("opacity", "outlined", "coloured")}
+        return {"channels": self.channels, "style": style}
 
     def channels_of(self, image: Image) -> list[Channel]:
         return self.channels.get(kind_of(image)) or default_channels(image)

@@ -156,4 +156,6 @@ class Engine:
             return RenumberedSolution(solution, loaded.values) if loaded.values else solution
 
         classes = inputs.keywords["classes"]
-        return [PredictedResult(partial(solve, index), classes, lambda: model) for index in range(len(gallery))]
+        values = {loaded.values.get(entry.value, entry.value) for entry in model.counted}
+        counted = tuple(entry for entry in classes if entry.value in values)
+        return [PredictedResult(partial(solve, i), classes, lambda: model, counted) for i in range(len(gallery))]

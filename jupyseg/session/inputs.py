@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..core.classes import LabelClass
 from ..project.raster import Raster
 
 
@@ -22,10 +23,16 @@ class SegmentationInputs:
     """The settings, as `segment` takes them."""
     seeds: dict[tuple[int, tuple[int, ...]], Raster]
     """By the image's index, and the shape that it had when it was marked."""
+    pins: dict[tuple[int, tuple[int, ...]], Raster]
+    """Like the seeds. There are none while no class is counted."""
     model: LoadedModel | None
     """It gives the results in place of the seeds."""
     done: tuple[int, ...]
     """The indices of the images that are done, and so teach the model too."""
+
+    @property
+    def counted(self) -> tuple[LabelClass, ...]:
+        return tuple(entry for entry in self.keywords["classes"] if entry.value in (self.keywords["objects"] or ()))
 
     @property
     def solvable(self) -> bool:

@@ -43,12 +43,9 @@ def notices(session: Session) -> list[Notice]:
     if gallery.passed_over:
         found.append(Notice("info", f"Not opened as images: {_listed([path.name for path in gallery.passed_over])}."))
     if inputs.model and inputs.model.trained:
-        text = (
-            "The trained network is the model, and labels the unmarked images,"
-            if gallery.many
-            else "The trained network is the model,"
-        )
-        found.append(Notice("info", f"{text} until you change the marks.", ("Discard", "drop_model")))
+        also = ", and labels the unmarked images," * gallery.many
+        text = f"The trained network is the model{also} until you change the marks."
+        found.append(Notice("info", text, ("Discard", "drop_model")))
     elif inputs.model:
         found.append(
             Notice("info", "These labels come from a loaded model, until you paint.", ("Unload", "drop_model"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from ..core.tiling import is_tiled, tile_shape
-from ..core.window import Extent, Window, cells
+from ..core.window import Extent, Window, cells, triple
 from ..image.resampling import cell_means
 
 MOST_SOLVED = 1 << 28
@@ -15,6 +15,12 @@ _PIECE = 512
 
 def slice_window(z: int, extent: Extent) -> Window:
     return Window((z, 0, 0), (z + 1, *extent[1:]))
+
+
+def enclosing(windows: Iterable[Window]) -> Window:
+    """The smallest window that holds all of `windows`."""
+    starts, stops = zip(*windows, strict=True)
+    return Window(triple(map(min, zip(*starts, strict=True))), triple(map(max, zip(*stops, strict=True))))
 
 
 def pieces(window: Window, extent: Extent, step: int = 1) -> list[Window]:

@@ -3,34 +3,67 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..core.cache import cached_property
-from ..core.classes import LabelClass
+from ..core.classes import LabelClass, class_mask
 from ..core.window import Window
 from ..image import Image
 from ..model import Model
-from ..pipeline.solution import Solution
+from ..pipeline.solution import ObjectSolution, Solution
 from ..project.classes import IDENTITY
 from ..project.raster import Raster
 from ..result import Result
 
+Classes = tuple[LabelClass, ...]
 
-def deferred(make: Callable[[], Result[Model]], classes: tuple[LabelClass, ...]) -> Result[Model]:
+
+def deferred(make: Callable[[], Result[Model]], classes: Classes, counted: Classes) -> Result[Model]:
     """The result of `make`, which is called only when it is read."""
-    return Result(lambda: make().solution, classes, lambda: make().model)
+    return Result(lambda: make().solution, classes, lambda: make().model, counted)
 
 
 class DoneResult(Result[Model]):
-    """The labels of an image that is done. Only its probabilities and model come from `live`, and need marks."""
+    """The labels and objects of an image that is done. Only its probabilities and model come from `live`.
 
-    def __init__(self, live: Result[Model], image: Callable[[], Image], labels: Raster) -> None:
-        super().__init__(
-            lambda: live.with_labels(labels.array()).solution, live.classes, partial(getattr, live, "model")
-        )
-        self._live, self._open_image, self._raster = live, image, labels
+    If classes have been counted since, `live` also says how their objects are split.
+    """
+
+    def __init__(self, live: Result[Model], image: Callable[[], Image], labels: Raster, objects: Raster) -> None:
+        def solve() -> Solution:
+            return live.with_labels(self.labels, self._kept_objects).solution
+
+        super().__init__(solve, live.classes, partial(getattr, live, "model"), live.counted)
+        self._live, self._open_image, self._raster, self._objects_raster = live, image, labels, objects
+
+    @cached_property
+    def _kept_objects(self) -> np.ndarray | None:
+        """The instances as they were, numbered anew; None if a class that is counted now had none then."""
+        if not self.counted:
+            return None
+        counted = class_mask(self.labels, self.counted)
+        objects = self._objects_raster.array() * counted
+        if len(np.unique(self.labels[objects > 0])) < len(np.unique(self.labels[counted])):
+            return None
+        present = np.bincount(objects.ravel()) > 0
+        present[0] = False
+        return present.cumsum(dtype=np.int32)[objects]
+
+    @property
+    def instances(self) -> np.ndarray:
+        return super().instances if self._kept_objects is None else self._kept_objects
+
+    @cached_property
+    def instance_classes(self) -> np.ndarray:
+        if (objects := self._kept_objects) is None:
+            return super().instance_classes
+        votes = [np.bincount(objects[self.labels == c.value], minlength=objects.max() + 1) for c in self.counted]
+        return np.array([entry.value for entry in self.counted], np.uint8)[np.argmax(votes, axis=0)[1:]]
+
+    def instances_in(self, window: Window, step: int = 1, exact: bool = True) -> np.ndarray:
+        return self.instances.reshape(self._raster.extent)[window.slices][:, ::step, ::step]
 
     @property
     def image(self) -> Image:
@@ -53,7 +86,7 @@ class DoneResult(Result[Model]):
         return False
 
     def transient(self) -> Result[Model]:
-        return DoneResult(self._live.transient(), self._open_image, self._raster)
+        return DoneResult(self._live.transient(), self._open_image, self._raster, self._objects_raster)
 
     def labels_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray:
         return self.labels.reshape(self._raster.extent)[window.slices][:, ::step, ::step]
@@ -87,6 +120,15 @@ class RenumberedSolution:
     @property
     def probabilities(self) -> Any:
         return np.asarray(self._solution.probabilities)[self._order]
+
+    @property
+    def instance_classes(self) -> np.ndarray:
+        return self._table[cast(ObjectSolution, self._solution).instance_classes]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("instances", "instances_in", "object_width"):
+            raise AttributeError(name)
+        return getattr(self._solution, name)
 
     def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         return self._table[self._solution.labels_in(window, step, exact)]

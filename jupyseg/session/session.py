@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,11 +20,22 @@ from ..model import Model, load_model
 from ..project.project import Project
 from ..project.raster import Raster
 from ..project.regions import no_region
-from ..project.state import DONE, OUTSIDE, SEEDS, Edit, ProjectState, difference, raster_section, touched_slices
+from ..project.state import (
+    DONE,
+    DONE_OBJECTS,
+    OUTSIDE,
+    PINS,
+    SEEDS,
+    Edit,
+    ProjectState,
+    difference,
+    raster_section,
+    touched_slices,
+)
 from ..result import Result
 from ..settings import Settings
 from . import autosave
-from .annotations import Annotations
+from .annotations import Annotations, with_pins
 from .display import Display
 from .engine import Engine
 from .errors import explain
@@ -34,18 +45,12 @@ from .masks import MaskSetting, regions_from
 from .opening import Call
 from .results import DoneResult, deferred
 
+LIMITS = ("min_size", "max_size", "exclude_border")
 # The device belongs to a machine, and how an image is read to the call.
-_SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale")
+_SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale", *LIMITS)
 _FIXED = ("classes", "channel_axis", "color", "spacing")
-
-_PASSING = {
-    "restored",
-    "renamed",
-    "recovered",
-    "class kept",
-    "callback",
-    "training",
-}  # notices that last until the next change
+# The notices that last until the next change.
+_PASSING = {"restored", "renamed", "recovered", "class kept", "callback", "training", "missed"}
 
 
 @dataclass
@@ -78,6 +83,8 @@ class Session:
         self.call = Call(self.gallery, classes, self._rasters(starting), regions_from(settings.mask, self.gallery))
         self._mask = MaskSetting(self.gallery)
         self._explicit = {name: value for name, value in keywords.items() if name not in ("classes", "mask")}
+        if "objects" in keywords:  # by value, since a class can be renamed
+            self._explicit["objects"] = settings.counted(classes)
         self._changes = 0
         self.training = Training()
         self.index = 0
@@ -214,6 +221,24 @@ class Session:
         cleared = {i: Raster(shapes[key]) for i, key in self.annotations.catalogue.keys.items() if key in shapes}
         self.change(self.call.with_seeds(self.annotations, self.state, cleared | rasters), "assigning seeds")
 
+    def assign_pins(self, pins: Any) -> None:
+        """Replace the pins of all images, in one undo step."""
+        from ..objects.pins import check_numbering
+
+        listed = [None] * len(self.gallery) if pins is None else self._listed(pins, "pins")
+        self.identify([index for index, own in enumerate(listed) if own is not None])
+        state, pinned = self.state, self.annotations.having(PINS)
+        for index, own in enumerate(listed):
+            if own is not None or index in pinned:
+                shape = self.gallery.shape(index)
+                raster = (
+                    Raster(shape, dtype=PINS.dtype)
+                    if own is None
+                    else Raster.of(check_numbering(open_seeds(own), shape))
+                )
+                state = with_pins(state, self.annotations.catalogue.key(index), raster)
+        self.change(state, "assigning pins")
+
     def assign_mask(self, mask: Any) -> None:
         """Replace the regions of all images, in one undo step."""
         regions = regions_from(mask, self.gallery)
@@ -228,10 +253,10 @@ class Session:
         state = self.annotations.with_regions(state, self.call.regions)
         self.change(self.call.with_seeds(self.annotations, state, self.call.seeds), "starting over")
 
-    def _listed(self, seeds: Any) -> list[Any]:
+    def _listed(self, seeds: Any, what: str = "seeds") -> list[Any]:
         count, many = len(self.gallery), self.gallery.many
         if many and not (isinstance(seeds, list | tuple) and len(seeds) == count):
-            raise ValueError(f"{count} images need a list of as many seeds; use None for no strokes.")
+            raise ValueError(f"{count} images need a list of as many {what}; use None for an image without.")
         return list(seeds) if many else [seeds]
 
     def _rasters(self, seeds: list[Any]) -> dict[int, Raster]:
@@ -269,16 +294,24 @@ class Session:
         """Change settings. Those that JSON can hold are saved in the project."""
         if fixed := [name for name in changes if name in _FIXED]:
             raise ValueError(f"To change {fixed[0]}, call annotate again with it; the marks are kept.")
-        Settings.of(**self.inputs().keywords | changes)
+        settings, changes = Settings.of(**self.inputs().keywords | changes), dict(changes)
         if "mask" in changes:
-            changes = dict(changes)
             self.assign_mask(changes.pop("mask"))
+        if changes.pop("objects", ...) is not ...:
+            self.count(settings.counted(self.state.classes))
         saved = {name: value for name, value in changes.items() if name in _SAVED and _is_plain(value)}
         self._explicit = {name: value for name, value in (self._explicit | changes).items() if name not in saved}
         self.change(self.state.updated("settings", saved), None)
         self.notices.pop("settings", None)
         if self.engine.start_error:
             self.engine.start(self.inputs())
+        self.touch()
+
+    def count(self, values: Collection[int]) -> None:
+        """Count the objects of the classes with these values, and of no others."""
+        state = self.state.with_record("counted", dict.fromkeys(map(str, values), True))
+        self._explicit = {name: value for name, value in self._explicit.items() if name != "objects"}
+        self.change(state, None)
         self.touch()
 
     def inputs(self) -> SegmentationInputs:
@@ -289,22 +322,28 @@ class Session:
             if last and all(old is new for old, new in zip(before, sources, strict=True)):
                 return last
             skipped = set(self.annotations.skipped())
-            marked = (
-                (key, raster)
-                for _, key, raster in state.rasters(SEEDS)
-                if key in indices and indices[key] not in skipped
+            seeds, pins = (
+                {
+                    (indices[key], raster.shape): raster
+                    for _, key, raster in state.rasters(layer)
+                    if key in indices and indices[key] not in skipped
+                }
+                for layer in (SEEDS, PINS)
             )
-            seeds, model = {(indices[key], raster.shape): raster for key, raster in marked}, _loaded_model(state)
             done = tuple(index for index in self.annotations.having(DONE) if index not in skipped)
             mask = self._mask.of({indices[key]: raster for _, key, raster in state.rasters(OUTSIDE) if key in indices})
             if not (last and before[1] is explicit and last.keywords["mask"] is mask) or any(
-                before[0].entries(section) != state.entries(section) for section in ("classes", "settings")
+                before[0].entries(section) != state.entries(section) for section in ("classes", "settings", "counted")
             ):
-                own = {"classes": state.classes, "mask": mask}
+                counted = explicit.get("objects", [int(value) for value in state.entries("counted")])
+                objects = [entry.value for entry in state.classes if entry.value in counted] or None
+                own = {"classes": state.classes, "mask": mask, "objects": objects}
                 keywords = Settings.of(**self._saved_settings() | explicit | own).keywords()
-                last = SegmentationInputs(keywords, seeds, model, done)
-            elif (last.seeds, last.model, last.done) != (seeds, model, done):
-                last = SegmentationInputs(last.keywords, seeds, model, done)
+            else:
+                keywords = last.keywords
+            content = seeds, pins if keywords["objects"] else {}, _loaded_model(state), done
+            if not last or last.keywords is not keywords or (last.seeds, last.pins, last.model, last.done) != content:
+                last = SegmentationInputs(keywords, *content)
             self._inputs = sources, last
             return last
 
@@ -313,17 +352,29 @@ class Session:
 
         Without `keep`, only the caller holds the results, so each can be freed once it has been used.
         """
+        return self.results_later(keep)()
+
+    def results_later(self, keep: bool = True) -> Callable[[], list[Result[Model]]]:
+        """What gives the `results` of this moment. It takes no lock, so a change may wait for it on another thread."""
         with self.project.lock:
             inputs, state, indices = self.inputs(), self.state, self.annotations.catalogue.indices
-        done = {indices[key]: raster for _, key, raster in state.rasters(DONE) if key in indices}
-        try:
-            results = self.engine.results(inputs, keep)
-        except Exception as error:  # whatever stops the others, the done images have their labels
-            if not done:
-                raise
-            results = [deferred(partial(_fail, error), state.classes)] * len(self.gallery)
-        for index, labels in done.items():
-            results[index] = DoneResult(results[index], partial(self.gallery.image, index), labels)
+        done = {
+            indices[key]: (labels, state.raster(DONE_OBJECTS, key, labels.shape))
+            for _, key, labels in state.rasters(DONE)
+            if key in indices
+        }
+
+        def results() -> list[Result[Model]]:
+            try:
+                found = self.engine.results(inputs, keep)
+            except Exception as error:  # whatever stops the others, the done images have their labels
+                if not done:
+                    raise
+                found = [deferred(partial(_fail, error), state.classes, inputs.counted)] * len(self.gallery)
+            for index, frozen in done.items():
+                found[index] = DoneResult(found[index], partial(self.gallery.image, index), *frozen)
+            return found
+
         return results
 
     def model(self) -> Model:

@@ -1,6 +1,7 @@
 """A still picture of what a session has on show."""
 
 from collections import Counter
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -15,16 +16,19 @@ from ..project.state import DONE, SEEDS
 from ..result import Result
 from . import reduction
 from .display import Style, composite
+from .objects import MOST_COUNTED, KeyedObjects
 from .session import Session
 
 # As in js/stage.js and js/colors.js.
-_DIMMED, _RIM, _WITHIN_RIM, _LINE_OPACITY = 0.35, 0.7, 0.4, 2.2
+_DIMMED, _RIM, _WITHIN_RIM, _LINE_OPACITY, _OBJECT_OPACITY = 0.35, 0.7, 0.4, 2.2, 1.6
 
 
 class Snapshot(NamedTuple):
     picture: PIL.Image.Image
     shares: dict[int, float]
     """Of each class that the slice has."""
+    objects: dict[int, int]
+    """The number in the image of each counted class, unless it is too large to count them."""
     too_large: bool
     """Whether the labels are missing, since solving them would take too long."""
 
@@ -42,13 +46,19 @@ def snapshot(session: Session, style: Style, side: int, most_solved: int = reduc
     colors, shown = rendering.palette(classes), [c.value for c in classes if c.value not in style.hidden]
     labelled = style.overlay and (session.inputs().solvable or index in annotations.having(DONE))
     too_large, counts = labelled and reduction.solved_pixels(window, image.extent) > most_solved, Counter[int]()
+    objects: dict[int, int] = {}
     if labelled and not too_large:
-        shares = _shares(session.results()[index], window, step, counts)
+        result = session.results()[index]
+        shares = _shares(result, window, step, counts)
         picture += sum(
             _opacity(share[0], style)[..., None] * (colors[value] - picture)
             for value, share in shares.items()
             if value in shown
         )
+        if result.counted and prod(image.extent) <= min(most_solved, MOST_COUNTED):
+            keyed = KeyedObjects(result)
+            objects = keyed.counts()
+            _draw_objects(picture, keyed.read(window, step)[0], colors, style)
     if style.overlay:
         seeds = annotations.raster(SEEDS, index).read(window, step)[0]
         marked = np.isin(seeds, shown)
@@ -56,7 +66,7 @@ def snapshot(session: Session, style: Style, side: int, most_solved: int = reduc
         ink, opacity = colors[seeds[marked]] * np.where(rim, _RIM, 1), min(1, _LINE_OPACITY * style.opacity)
         picture[marked] += opacity * np.where(rim, 1, _WITHIN_RIM) * (ink - picture[marked])
     rgb = PIL.Image.fromarray(picture.round().clip(0, 255).astype(np.uint8))
-    return Snapshot(rgb, {value: count / counts.total() for value, count in counts.items()}, too_large)
+    return Snapshot(rgb, {value: count / counts.total() for value, count in counts.items()}, objects, too_large)
 
 
 def _shares(result: Result[Model], window: Window, step: int, counts: Counter[int]) -> dict[int, np.ndarray]:
@@ -73,6 +83,19 @@ def _shares(result: Result[Model], window: Window, step: int, counts: Counter[in
     for present in (add(first), *parallel_map(add, rest)):
         counts.update(present)
     return mosaic.planes
+
+
+def _draw_objects(picture: np.ndarray, keys: np.ndarray, colors: np.ndarray, style: Style) -> None:
+    """Fill each object with a colour of its own, or outline it in a pale shade of its class's, as js/outline.js does."""
+    shown = (keys > 0) & ~np.isin(keys & 255, style.hidden)
+    if style.coloured:
+        hues = ((keys[shown] >> 8) * np.uint32(0x9E3779B1) >> 24)[:, None] / 256
+        own = 150 + 105 * np.cos(2 * np.pi * (hues - np.arange(3) / 3))
+        picture[shown] += min(1, _OBJECT_OPACITY * style.opacity) * (own - picture[shown])
+        return
+    lines = _edges(keys) & shown
+    pale = (colors[keys[lines] & 255] + 255.0) / 2
+    picture[lines] += min(1, _LINE_OPACITY * style.opacity) * (pale - picture[lines])
 
 
 def _opacity(share: np.ndarray, style: Style) -> np.ndarray:

@@ -26,26 +26,30 @@ class SeedsSolver:
     def __init__(self, gallery: Gallery, segmenters: Segmenters) -> None:
         self._gallery, self._segmenters = gallery, segmenters
         self.left_out: dict[int, BaseException] = {}
-        # Each image's seeds stay here between calls, so that a stroke rewrites only its own tiles.
-        self._arrays: dict[int, tuple[Raster, np.ndarray]] = {}
+        # Each image's seeds and pins stay here between calls, so that a stroke rewrites only its own tiles.
+        self._arrays: dict[tuple[int, str], tuple[Raster, np.ndarray]] = {}
         # The settings and the marked images with which training together last failed.
         self._apart: tuple[object, dict[int, Kind]] = (None, {})
 
     def results(self, segmenter: Segmenter, inputs: SegmentationInputs) -> list[Result[Model]]:
         """A result for each image. Those of a list are solved when they are read, and raise only then."""
         gallery, seeds = self._gallery, self._usable_seeds(inputs)
+        pins: list[np.ndarray | None] = [None] * len(gallery)
+        for (index, shape), raster in inputs.pins.items():
+            with suppress(*IMAGE_ERRORS):  # the image has no result either
+                pins[index] = self._array(index, raster) if shape == gallery.shape(index) else None
         if not gallery.many:
-            return [segmenter.segment(seeds[0] if seeds else np.zeros(gallery.shape(0), np.uint8))]
+            return [segmenter.segment(seeds[0] if seeds else np.zeros(gallery.shape(0), np.uint8), pins[0])]
         keywords, kinds = self._apart
         if keywords is not inputs.keywords or kinds.keys() != seeds.keys():
             try:
-                return segmenter.segment([seeds.get(index) for index in range(len(gallery))])
+                return segmenter.segment([seeds.get(index) for index in range(len(gallery))], pins)
             except ValueError:
                 kinds = {index: self._kind(index) for index in seeds}
                 if len(set(kinds.values())) < 2:
                     raise
                 self._apart = inputs.keywords, kinds
-        return self._results_by_kind(seeds, kinds, inputs)
+        return self._results_by_kind(seeds, pins, kinds, inputs)
 
     def _usable_seeds(self, inputs: SegmentationInputs) -> dict[int, np.ndarray]:
         seeds, left_out = {}, {}
@@ -54,9 +58,7 @@ class SeedsSolver:
                 if self._gallery.many:  # a single image's pixels are held
                     self._gallery.check(index)
                 if shape == self._gallery.shape(index):
-                    held, array = self._arrays.get(index) or (Raster(shape), np.zeros(shape, np.uint8))
-                    raster.update(array, held)
-                    self._arrays[index], seeds[index] = (raster, array), array
+                    seeds[index] = self._array(index, raster)
             except IMAGE_ERRORS as error:
                 left_out[index] = error
         self.left_out = dict(left_out)
@@ -64,13 +66,26 @@ class SeedsSolver:
             raise next(iter(left_out.values()))
         return seeds
 
+    def _array(self, index: int, raster: Raster) -> np.ndarray:
+        key, shape = (index, raster.dtype), raster.shape
+        held, array = self._arrays.get(key) or (Raster(shape), np.zeros(shape, raster.dtype))
+        raster.update(array, held)
+        self._arrays[key] = raster, array
+        return array
+
     def _results_by_kind(
-        self, seeds: dict[int, np.ndarray], kinds: dict[int, Kind], inputs: SegmentationInputs
+        self,
+        seeds: dict[int, np.ndarray],
+        pins: list[np.ndarray | None],
+        kinds: dict[int, Kind],
+        inputs: SegmentationInputs,
     ) -> list[Result[Model]]:
         """Train each kind of image on its own marks, as with 8-bit and 16-bit files in one folder."""
         indices = range(len(self._gallery))
         by_kind = {
-            kind: self._segmenters.extra(kind).segment([seeds[i] if kinds.get(i) == kind else None for i in indices])
+            kind: self._segmenters.extra(kind).segment(
+                [seeds[i] if kinds.get(i) == kind else None for i in indices], pins
+            )
             for kind in sorted(set(kinds.values()))
         }
 
@@ -85,7 +100,8 @@ class SeedsSolver:
 
         choices = ([(kind, results[index]) for kind, results in by_kind.items()] for index in indices)
         return [
-            deferred(partial(first_that_suits, i, own), inputs.keywords["classes"]) for i, own in enumerate(choices)
+            deferred(partial(first_that_suits, i, own), inputs.keywords["classes"], inputs.counted)
+            for i, own in enumerate(choices)
         ]
 
     def _kind(self, index: int) -> Kind:

@@ -22,7 +22,7 @@ from ..core.classes import LabelClass
 from ..image.collection import ImageList, ImageSource
 from ..model import Model
 from ..pipeline.inputs import masks_for
-from ..project.state import DONE, SEEDS
+from ..project.state import DONE, PINS, SEEDS
 from ..session import choices, exports, training
 from ..session.autosave import has_visitors
 from ..session.errors import explain
@@ -42,6 +42,7 @@ Results = TypeVar("Results")
 """A `Result` for one image, or a list of them for several."""
 
 _open: WeakSet[Annotator[Any, Any]] = WeakSet()
+_OF_THE_RESULT = ("result", "labels", "probabilities", "instances")
 _SNAPSHOT_SIDE = 1024
 _SOLVED_UNASKED = 1 << 25  # pixels, for a saved picture
 
@@ -60,7 +61,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     """What `jupyseg.annotate` returns; docs/widget.md describes it. For a list of images, arrays come in lists.
 
-    `observe` takes the names "result", "labels", "probabilities", "seeds", "settings" and "index".
+    `observe` takes the names "result", "labels", "probabilities", "instances", "seeds", "pins", "settings" and "index".
     """
 
     # Text rather than paths, which anywidget would watch, and hold every widget for.
@@ -99,6 +100,18 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             self.session.assign(seeds)
 
     @property
+    def pins(self) -> Arrays:
+        """int32, the edits to the objects as `segment` takes them. Like `seeds`, it is a snapshot, and can be assigned."""
+        session = self.session
+        session.identify(range(len(session.gallery)))
+        return self._arrays(lambda index: session.annotations.raster(PINS, index).array(), (), "read")
+
+    @pins.setter
+    def pins(self, pins: ImageSource | ImageList | Arrays | None) -> None:
+        with self._editing():
+            self.session.assign_pins(pins)
+
+    @property
     def mask(self) -> Arrays | None:
         """True inside the region that is segmented, or None for all of the image; a flat one serves all slices.
 
@@ -132,6 +145,15 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         return self._arrays(lambda index: results[index].probabilities, self.session.annotations.skipped(), "segmented")
 
     @property
+    def instances(self) -> Arrays:
+        """`Result.instances`, read-only."""
+        self.session.find_all_marks()
+        results = self.session.results()
+        if not results[0].counted:
+            raise ValueError('No class is counted. Switch on "Count objects" for one, or pass objects= to annotate.')
+        return self._arrays(lambda index: results[index].instances, self.session.annotations.skipped(), "segmented")
+
+    @property
     def model(self) -> Model:
         """What labels other images: the trained network or the loaded model, or else `Result.model`."""
         return self.session.model()
@@ -143,7 +165,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keywords with which `segment(image, w.seeds, **w.settings)` gives `w.result`."""
+        """The keywords with which `segment(image, w.seeds, pins=w.pins, **w.settings)` gives `w.result`."""
         return dict(self.session.inputs().keywords)
 
     @property
@@ -291,7 +313,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         PIL.Image.Image
             At most 1,024 pixels long.
         """
-        picture, _, too_large = snapshot(self.session, self.session.display.style, _SNAPSHOT_SIDE)
+        picture, *_, too_large = snapshot(self.session, self.session.display.style, _SNAPSHOT_SIDE)
         if too_large:
             warn("The snapshot has no labels, since the image is too large to solve for one.", stacklevel=2)
         return picture
@@ -415,14 +437,19 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         """For each name that can be observed, something that differs when it has changed."""
         session, inputs = self.session, self.session.inputs()
         result = inputs, list(session.state.rasters(DONE))
-        observables = dict.fromkeys(("result", "labels", "probabilities"), result)
-        return {"index": session.index, "settings": id(inputs.keywords), "seeds": inputs.seeds} | observables
+        observables = dict.fromkeys(_OF_THE_RESULT, result)
+        return {
+            "index": session.index,
+            "settings": id(inputs.keywords),
+            "seeds": inputs.seeds,
+            "pins": inputs.pins,
+        } | observables
 
     def _announce(self) -> bool:
         """Tell observers what has changed, and return whether anything has. Only what is observed is computed."""
-        session, observables = self.session, self._observables()
+        session, inputs, observables = self.session, self.session.inputs(), self._observables()
         if session.engine.segmenters.loading:  # results would wait for it; a view asks again when it is here
-            observables |= {name: self._announced[name] for name in ("result", "labels", "probabilities")}
+            observables |= {name: self._announced[name] for name in _OF_THE_RESULT}
         before, self._announced = self._announced, observables
         if before["settings"] != observables["settings"] and "panel" in vars(self):
             self.panel.show(self.settings)
@@ -430,7 +457,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             observed = any(
                 self._trait_notifiers.get(key, {}).get("change") for key in (name, All if name == "result" else name)
             )
-            available = session.inputs().solvable or name in ("index", "settings", "seeds")
+            available = name not in _OF_THE_RESULT or (inputs.solvable and (name != "instances" or inputs.counted))
             if token != before[name] and observed and available:
                 session.notices.pop("callback", None)
                 self.notify_change(Bunch(name=name, old=None, new=getattr(self, name), owner=self, type="change"))

@@ -259,7 +259,7 @@ function keepUp(app, select2, task) {
     const value = select2();
     if (running || !value || JSON.stringify(value) === done) return;
     [running, done] = [true, JSON.stringify(value)];
-    await task(value);
+    if (await task(value) === false) done = "";
     running = false;
     run();
   }
@@ -281,7 +281,7 @@ var ARRAYS = {
   float32: Float32Array,
   float64: Float64Array
 };
-var spanOf = (plane, level) => (/^(labels|probability|uncertainty)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
+var spanOf = (plane, level) => (/^(labels|probability|uncertainty|objects)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
 function placeOf(name, { rows, cols }) {
   const parts = name.split("/");
   const [level, row2, col] = parts.slice(3).map(Number);
@@ -564,8 +564,14 @@ var App = class {
   hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */
   draft = null;
-  /** The doubtful region last jumped to. @type {{ pixel: Pixel, radius: number, rank: number } | null} */
-  doubt = null;
+  /** The doubtful region or the object last zoomed to. @type {{ pixel: Pixel, radius: number, rank?: number, object?: number } | null} */
+  spot = null;
+  /** Whether each object has a colour of its own. */
+  coloured = false;
+  /** Whether the histogram shows while objects are counted. */
+  census = true;
+  /** @type {{ keys: Set<number> | null, version: number }} */
+  highlighted = { keys: null, version: 0 };
   viewport = new Viewport();
   tiles = new Tiles();
   /** @type {Set<() => void>} */
@@ -624,6 +630,29 @@ var App = class {
   get shape() {
     return this.tool === "region" ? this.regionShape : this.tool;
   }
+  /** The values of the classes whose objects are counted, as the user last chose them. */
+  get counted() {
+    const pending = this.link.lastPending("configure", ({ name }) => name === "objects")?.value;
+    return (
+      /** @type {number[] | undefined} */
+      pending ?? this.state?.counted ?? []
+    );
+  }
+  get counting() {
+    return this.counted.length > 0;
+  }
+  /** Whether the tool edits objects. */
+  get editing() {
+    return ["cut", "join", "delete", "add"].includes(this.tool);
+  }
+  /** The key of the object under the pointer, or else of the one last zoomed to; 0 for none. */
+  get litObject() {
+    if (!this.counting || !this.overlay || this.mode !== "labels" || this.drawing || this.draft) return 0;
+    if (!this.hover) return this.spot?.object ?? 0;
+    const found = this.viewport.holds(this.hover) ? this.tiles.find(this.planes.objects.plane, this.hover) : null;
+    const value = found?.tile.values[found.at] ?? 0;
+    return this.hidden.includes(value & 255) ? 0 : value >>> 8;
+  }
   /** Whether the tool has a size. */
   get brushing() {
     return ["brush", "airbrush", "eraser"].includes(this.tool);
@@ -646,8 +675,8 @@ var App = class {
   }
   /** @returns {Display} */
   get display() {
-    const { overlay, opacity, outlined, hidden } = this;
-    return { channels: this.looks, overlay, opacity, outlined, hidden };
+    const { overlay, opacity, outlined, coloured: coloured2, hidden } = this;
+    return { channels: this.looks, overlay, opacity, outlined, coloured: coloured2, hidden };
   }
   /** A channel's black and white point. @param {number} channel @returns {Range} */
   rangeOf(channel) {
@@ -665,6 +694,7 @@ var App = class {
       },
       seeds: { plane: `seeds/${where}`, level },
       outside: { plane: `outside/${where}`, level },
+      objects: { plane: `objects/${where}`, level },
       labels: { plane: `labels/${where}`, level },
       map: { plane: `${map}/${where}`, level }
     };
@@ -718,7 +748,7 @@ var App = class {
   }
   fit() {
     this.viewport.fit();
-    this.set({ doubt: null });
+    this.set({ spot: null });
   }
   /** @param {number} factor */
   zoom(factor) {
@@ -727,7 +757,7 @@ var App = class {
   }
   /** @param {number} slice */
   showSlice(slice) {
-    if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), doubt: null });
+    if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), spot: null });
   }
   /** @param {number} by */
   stepImage(by) {
@@ -761,17 +791,24 @@ var App = class {
   /** Go to the most doubtful region, or to the next one if nothing has changed since. */
   async jumpToDoubt() {
     if (!this.image) return;
-    const rank = this.doubt ? this.doubt.rank + 1 : 0;
+    const rank = (this.spot?.rank ?? -1) + 1;
     const [answer] = await this.link.ask({ type: "doubt", image: this.image.index, rank });
-    if (!answer) return;
-    const { slice, pixel, radius } = (
-      /** @type {{ slice: number, pixel: Pixel, radius: number }} */
-      answer
+    if (answer) this.visit(
+      /** @type {Spot} */
+      answer,
+      { rank }
     );
+  }
+  /** Zoom to a place, and ring it. @param {Spot} spot @param {{ rank?: number, object?: number }} why */
+  visit({ slice, pixel, radius }, why) {
     const { viewport } = this;
     const close = Math.min(viewport.width, viewport.height) / (12 * radius);
     viewport.centre(pixel, Math.max(viewport.scale, close));
-    this.set({ slice, doubt: { pixel, radius, rank } });
+    this.set({ slice, spot: { pixel, radius, ...why } });
+  }
+  /** Fade all objects but those with these keys; null for none. @param {number[] | null} keys */
+  highlight(keys) {
+    this.set({ highlighted: { keys: keys && new Set(keys), version: this.highlighted.version + 1 } });
   }
   #update() {
     cancelAnimationFrame(this.#frame);
@@ -784,6 +821,7 @@ var App = class {
   /** A shape in the making has the selected class, and goes when its class goes. */
   #followClasses() {
     const { classes, draft } = this;
+    if (this.editing && !this.counting) this.tool = "brush";
     if (!this.selected) this.value = classes[0]?.value ?? 0;
     const exists = (value) => classes.some((entry) => entry.value === value);
     this.hidden = this.hidden.filter(exists);
@@ -794,9 +832,15 @@ var App = class {
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   #wanted() {
     if (!this.image || !this.viewport.width) return [];
-    const { picture, outside, ...others } = this.planes;
+    const { picture, outside, objects, ...others } = this.planes;
     const overview = { ...picture, level: levelFor(this.viewport, 0) };
-    const planes = [overview, picture, ...Object.values(others), ...this.masked ? [outside] : []];
+    const planes = [
+      overview,
+      picture,
+      ...Object.values(others),
+      ...this.masked ? [outside] : [],
+      ...this.counting ? [objects] : []
+    ];
     return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
   }
   #needs() {
@@ -838,7 +882,7 @@ var App = class {
     this.unsolved = Object.keys(final).filter((name) => !final[name]);
     if (reply.state.revision !== state?.revision) {
       this.tiles.prune((name) => name in this.#requested);
-      this.doubt = null;
+      this.spot = null;
       this.notices = [];
     }
     this.notices = this.notices.filter(({ id }) => id !== LINK_FAILURE);
@@ -860,7 +904,7 @@ var App = class {
       image,
       summary: null,
       draft: null,
-      doubt: null,
+      spot: null,
       slice: Math.min(this.slice, slices - 1)
     });
   }
@@ -899,6 +943,10 @@ var ICONS = {
   more: "M4.5 9.4v1.2M10 9.4v1.2M15.5 9.4v1.2M4 10h1M9.5 10h1M15 10h1",
   sheet: "M3.5 3.5h5v5h-5zM11.5 3.5h5v5h-5zM3.5 11.5h5v5h-5zM11.5 11.5h5v5h-5z",
   network: "M6 5.8l8 3.4M6 14.2l8-3.4M4.5 7v6M4.5 3.3a1.8 1.8 0 100 3.6 1.8 1.8 0 000-3.6M4.5 13.1a1.8 1.8 0 100 3.6 1.8 1.8 0 000-3.6M15.7 8.2a1.8 1.8 0 100 3.6 1.8 1.8 0 000-3.6",
+  cut: "M7.3 12.8L15 3M12.7 12.8L5 3M5.5 12a2.3 2.3 0 100 4.6 2.3 2.3 0 000-4.6M14.5 12a2.3 2.3 0 100 4.6 2.3 2.3 0 000-4.6",
+  join: "M10 7.2a4.2 4.2 0 100 5.6 4.2 4.2 0 100-5.6",
+  delete: "M10 3.5a6.5 6.5 0 100 13 6.5 6.5 0 000-13M7.6 7.6l4.8 4.8M12.4 7.6l-4.8 4.8",
+  histogram: "M4 16.5v-4M8 16.5v-12M12 16.5v-8M16 16.5v-2.5",
   close: "M5.5 5.5l9 9M14.5 5.5l-9 9"
 };
 
@@ -927,7 +975,7 @@ function icon(name) {
 function button(app, { label, icon: name, text = !name, tip = label, click, pressed, enabled }) {
   const element = el("button", { type: "button", "aria-label": label, title: tip });
   if (name) element.append(icon(name));
-  if (text) element.append(el("span", {}, label));
+  if (text) element.append(el("span", {}, text === true ? label : text));
   element.addEventListener("click", () => (enabled?.() ?? true) && click());
   if (pressed) app.watch(pressed, (on) => element.setAttribute("aria-pressed", String(on)));
   if (enabled) app.watch(enabled, (on) => element.setAttribute("aria-disabled", String(!on)));
@@ -990,17 +1038,470 @@ function popover(app, options, ...children) {
   return { card, opener, element: box("opener", opener, card) };
 }
 
+// js/histogram.js
+var GRIP_PX = 8;
+var rounded = (value, digits = 5) => Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
+function histogram(app, { bars, range, set, pick, height = (count) => count }) {
+  const [svg, path] = svgPath("0 0 1 1");
+  svg.setAttribute("preserveAspectRatio", "none");
+  const band = box("band");
+  const element = box("histogram", svg, band);
+  const ends = () => bars()?.ends ?? [0, 1];
+  const along = (value) => clamp((value - ends()[0]) / (ends()[1] - ends()[0]), 0, 1);
+  app.watch(bars, (shown) => {
+    const heights = shown?.counts.map(height) ?? [];
+    const [top, width] = [Math.max(...heights) || 1, 1 / heights.length];
+    path.setAttribute("d", `M0 1${heights.map((h) => `V${1 - (h && Math.max(0.04, h / top))}h${width}`).join("")}V1z`);
+  });
+  app.watch(
+    () => range()?.map(along),
+    (shown) => {
+      band.hidden = !shown;
+      if (shown) band.style.cssText = `left:${100 * Math.min(...shown)}%;right:${100 - 100 * Math.max(...shown)}%`;
+    }
+  );
+  element.addEventListener("pointerdown", (down) => {
+    const { left, width } = element.getBoundingClientRect();
+    const [low, high] = ends();
+    const valueAt = ({ clientX }) => low + clamp((clientX - left) / width, 0, 1) * (high - low);
+    const now = range();
+    const gaps = now?.map((end) => Math.abs(left + along(end) * width - down.clientX)) ?? [];
+    const gripped = now && (!pick || Math.min(...gaps) <= GRIP_PX);
+    const fixed = gripped ? now[gaps[0] <= gaps[1] ? 1 : 0] : valueAt(down);
+    let dragged = false;
+    const move = (event) => {
+      dragged ||= !pick || Math.abs(event.clientX - down.clientX) > 3;
+      const value = valueAt(event);
+      if (dragged && value !== fixed) set([Math.min(fixed, value), Math.max(fixed, value)]);
+    };
+    element.setPointerCapture(down.pointerId);
+    element.onpointermove = move;
+    element.onlostpointercapture = () => {
+      element.onpointermove = null;
+      if (!dragged) pick?.(valueAt(down));
+    };
+    move(down);
+  });
+  return element;
+}
+function numberField(app, label, get, set, clear) {
+  const input = el("input", { type: "number", step: "any", "aria-label": label, title: label });
+  const show = () => {
+    const value = get();
+    input.value = value === void 0 ? "" : String(rounded(value));
+  };
+  input.addEventListener(
+    "change",
+    () => Number.isFinite(input.valueAsNumber) ? set(input.valueAsNumber) : (clear ?? show)()
+  );
+  app.watch(get, show);
+  return input;
+}
+
+// js/objects.js
+var OBJECT_TOOLS = [
+  { tool: "cut", key: "X", label: "Cut", tip: "Drag across an object to divide it" },
+  { tool: "join", key: "T", label: "Join", tip: "Drag from one object into another" },
+  { tool: "delete", key: "Q", label: "Delete", tip: "Click an object, or drag over several" },
+  { tool: "add", key: "N", label: "Add", tip: "Click an object that was missed, or draw around it" }
+];
+var DWELL_MS = 200;
+var CARD_ROWS = 12;
+var areCounted = (app) => !!app.summary?.counts && !app.link.busy && !app.drawing;
+async function describeObject(app, key) {
+  const { value } = await app.errands.ask({ type: "object", image: app.index, key });
+  return (
+    /** @type {ObjectInfo | null} */
+    value
+  );
+}
+function objectsBar(app) {
+  const tools = OBJECT_TOOLS.map(
+    ({ tool, key, label, tip }) => button(app, {
+      label: `${label} objects`,
+      icon: tool,
+      text: label,
+      tip: `${tip} (${key})`,
+      click: () => app.set({ tool: app.tool === tool ? "brush" : tool, draft: null, overlay: true, mode: "labels" }),
+      pressed: () => app.tool === tool
+    })
+  );
+  const styles = ["Outlines", "Colours"].map(
+    (label, i) => button(app, {
+      label,
+      tip: i ? "Give each object a colour of its own" : "Outline each object",
+      click: () => app.set({ coloured: !!i, overlay: true, mode: "labels" }),
+      pressed: () => app.coloured === !!i
+    })
+  );
+  const clear = button(app, {
+    label: "Clear edits",
+    tip: "Take back every cut, join, delete and add on this image",
+    click: () => app.act({ type: "clear_pins", image: app.index })
+  });
+  const histogram2 = button(app, {
+    label: "Histogram",
+    icon: "histogram",
+    tip: "Show the objects' measurements beside the image",
+    click: () => app.set({ census: !app.census }),
+    pressed: () => app.census
+  });
+  const bar = box(
+    "bar jsg-objects",
+    group(
+      "Object tools",
+      ...tools,
+      when(app, () => app.state?.layers.includes("pins"), clear)
+    ),
+    box("side", group("Objects' style", box("switch", ...styles)), histogram2)
+  );
+  return when(app, () => app.counting, bar);
+}
+function objectCard(app) {
+  const card = el("div", { class: "jsg-object", role: "tooltip" });
+  let known = { info: null };
+  const wanted = () => areCounted(app) && app.litObject ? { key: app.litObject, revision: app.state?.revision } : null;
+  keepUp(app, wanted, async ({ key, revision }) => {
+    if (known.revision !== revision) await new Promise((go) => setTimeout(go, DWELL_MS));
+    if (wanted()?.revision !== revision) return false;
+    known = { info: await describeObject(app, key), revision };
+    app.set();
+  });
+  const shown = () => known.info?.key === wanted()?.key && known.revision === wanted()?.revision ? known.info : null;
+  app.watch(shown, (info) => {
+    card.hidden = !info;
+    const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
+    card.replaceChildren(
+      el("strong", {}, info?.title ?? ""),
+      ...rows.flatMap(([name, value]) => [
+        el("span", { class: "jsg-name" }, name),
+        el("span", {}, String(rounded(value, 4)))
+      ])
+    );
+  });
+  app.watch(
+    () => {
+      const info = shown();
+      return info && app.viewport.pointOf(info.pixel)[0] < app.viewport.width / 2;
+    },
+    (right) => card.classList.toggle("jsg-right", !!right)
+  );
+  return card;
+}
+
+// js/settings.js
+var REACHES = {
+  auto: "Let the strokes decide",
+  near: "Only what is near the strokes, such as one object",
+  everywhere: "Whatever looks like the strokes, such as all cells"
+};
+var MENUS = ["method", "classifier", "solver", "backbone", "device", "scale"];
+var capital = (name) => name[0].toUpperCase() + name.slice(1);
+var chosen = (app, name, heard) => (
+  /** @type {T | undefined} */
+  app.link.lastPending("configure", (action) => action.name === name)?.value ?? heard
+);
+function configure(app, name, value) {
+  const { unsent } = app.link;
+  if (unsent?.type === "configure" && unsent.name === name) unsent.value = value;
+  else app.link.act({ type: "configure", name, value });
+  app.set();
+}
+function setting(app, name, ...controls) {
+  const element = el("fieldset", {}, ...controls);
+  app.watch(
+    () => app.state?.idle[name] ?? "",
+    (reason2) => Object.assign(element, { disabled: !!reason2, title: reason2 })
+  );
+  return element;
+}
+function reason(app, ...names) {
+  const text = () => names.map((name) => app.state?.idle[name]).find(Boolean) ?? "";
+  return when(app, text, live(app, "note", text));
+}
+function features(app) {
+  const known = () => Object.entries(app.state?.more.features ?? {});
+  const heard = () => known().flatMap(([name, on]) => on ? [name] : []);
+  const ticks = box("ticklist");
+  const boxes = () => [...ticks.querySelectorAll("input")];
+  ticks.addEventListener("change", () => {
+    const ticked = boxes().flatMap(({ checked, value }) => checked ? [value] : []);
+    configure(app, "features", ticked);
+  });
+  app.watch(
+    () => ({ names: known().map(([name]) => name), ticked: chosen(app, "features", heard()) }),
+    ({ names, ticked }) => {
+      if (!ticks.children.length)
+        ticks.append(
+          ...names.map(
+            (name) => el("label", {}, el("input", { type: "checkbox", value: name, "aria-label": name }), name)
+          )
+        );
+      for (const input of boxes()) input.checked = ticked.includes(input.value);
+    }
+  );
+  const caption = live(app, "note", () => app.state?.more.caption ?? "");
+  return setting(app, "features", box("column", caption, ticks));
+}
+function moreSettings(app) {
+  const menus = MENUS.map((name) => {
+    const menu = () => app.state?.more.menus[name];
+    const input = select(app, {
+      label: capital(name),
+      options: () => menu()?.options ?? [],
+      get: () => chosen(app, name, menu()?.value),
+      set: (value) => configure(app, name, value)
+    });
+    return setting(app, name, field(capital(name), input));
+  });
+  const options = { label: "More settings", icon: (
+    /** @type {const} */
+    "more"
+  ) };
+  return popover(app, options, reason(app, "method"), ...menus, el("hr"), features(app)).element;
+}
+function settingsBar(app) {
+  const smoothness = () => chosen(app, "smoothness", app.state?.smoothness ?? 1);
+  const input = slider(app, {
+    label: "Smoothness",
+    range: [-17, 16, 1],
+    get: () => Math.max(-17, Math.round(4 * Math.log2(smoothness()))),
+    set: (step) => configure(app, "smoothness", step < -16 ? 0 : Number((2 ** (step / 4)).toPrecision(2)))
+  });
+  const reach = () => chosen(app, "reach", app.state?.reach);
+  const reaches = Object.entries(REACHES).map(([value, tip]) => {
+    const element = button(app, {
+      label: capital(value),
+      tip,
+      click: () => configure(app, "reach", value),
+      pressed: () => reach() === value
+    });
+    app.watch(
+      () => reach() === "auto" && app.summary?.reach === value,
+      (picked) => {
+        element.classList.toggle("jsg-picked", picked);
+        element.title = picked ? `${tip}. Auto chose this` : tip;
+        element.setAttribute("aria-current", String(picked));
+      }
+    );
+    return element;
+  });
+  const amount = live(app, "size", () => smoothness() ? `×${smoothness()}` : "none");
+  return el(
+    "div",
+    { class: "jsg-bar jsg-settings" },
+    setting(app, "smoothness", group("Smoothing", el("span", {}, "Smoothness"), input, amount)),
+    reason(app, "smoothness", "reach"),
+    box(
+      "side",
+      setting(app, "reach", group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))),
+      moreSettings(app)
+    )
+  );
+}
+
+// js/census.js
+var REST_MS = 300;
+function limits(app) {
+  const heard = () => app.state?.limits;
+  const [least, most] = (
+    /** @type {const} */
+    ["min_size", "max_size"].map(
+      (name, i) => numberField(
+        app,
+        i ? "Largest size" : "Smallest size",
+        () => chosen(app, name, heard()?.[name]) || void 0,
+        (value) => configure(app, name, value),
+        () => configure(app, name, "")
+      )
+    )
+  );
+  [least.placeholder, most.placeholder] = ["least", "most"];
+  const label = "Leave out those on the edge";
+  const border = el("input", { type: "checkbox", "aria-label": label });
+  border.addEventListener("change", () => configure(app, "exclude_border", border.checked));
+  app.watch(
+    () => chosen(app, "exclude_border", heard()?.exclude_border ?? false),
+    (on) => {
+      border.checked = on;
+    }
+  );
+  return setting(app, "objects", box("column", field("Size", least, most), el("label", {}, border, label)));
+}
+function censusPanel(app) {
+  let found = null;
+  let range = null;
+  let within = [];
+  let [measure, problem] = ["", ""];
+  const shown = () => app.counting && app.census;
+  function setRange(ends2) {
+    const { keys = [], values = [] } = found ?? {};
+    range = ends2;
+    within = [...values.keys()].filter((i) => !ends2 || values[i] >= ends2[0] && values[i] <= ends2[1]);
+    within.sort((a, b) => values[a] - values[b]);
+    app.highlight(ends2 && within.map((i) => keys[i]));
+  }
+  async function choose(place) {
+    const info = found && place !== void 0 && await describeObject(app, found.keys[place]);
+    if (info) app.visit(info, { object: info.key });
+  }
+  function step(by) {
+    const at = within.findIndex((place) => found?.keys[place] === app.spot?.object);
+    choose(within.at(at < 0 ? Math.min(by, 0) : (at + by) % within.length));
+  }
+  const wanted = () => shown() && areCounted(app) ? [app.index, measure, app.state?.revision] : null;
+  let asked = "";
+  keepUp(app, wanted, async (subject) => {
+    if (found?.measure === measure) await new Promise((go) => setTimeout(go, REST_MS));
+    if (String(wanted()) !== String(subject)) return false;
+    const { value, error } = await app.errands.ask({ type: "distribution", image: app.index, measure });
+    if (measure !== subject[1]) return false;
+    [found, problem] = [
+      /** @type {Distribution | null} */
+      value,
+      error ?? ""
+    ];
+    measure = found?.measure ?? measure;
+    asked = String(subject.with(1, measure));
+    setRange(range);
+  });
+  const current = () => asked === String(wanted());
+  app.watch(shown, () => setRange(null));
+  const menu = select(app, {
+    label: "Measurement",
+    options: () => found?.measures ?? [],
+    get: () => measure,
+    set(name) {
+      measure = name;
+      setRange(null);
+    }
+  });
+  const plot = histogram(app, {
+    bars: () => found?.histogram,
+    range: () => range,
+    set: setRange,
+    pick(value) {
+      const gaps = found?.values.map((own) => Math.abs(own - value)) ?? [];
+      choose(gaps.length ? gaps.reduce((best, gap, i) => gap < gaps[best] ? i : best, 0) : void 0);
+    }
+  });
+  plot.title = "Drag a range to highlight its objects. Click to zoom to one";
+  const ends = () => range ?? found?.histogram.ends ?? [0, 1];
+  const [from, to] = ["From", "To"].map(
+    (label, end) => numberField(
+      app,
+      label,
+      () => ends()[end],
+      (value) => setRange(
+        /** @type {Range} */
+        ends().with(end, value)
+      )
+    )
+  );
+  const tally = live(app, "words", () => {
+    if (!app.state?.solvable && !app.summary) return "Paint to find objects";
+    if (problem || app.summary && !app.summary.counts && !app.summary.counting)
+      return problem || "Too large to measure";
+    return found ? `${range ? `${within.length} of ` : ""}${found.values.length} objects` : "Measuring…";
+  });
+  const [previous, next] = (
+    /** @type {const} */
+    ["previous", "next"].map(
+      (icon2, i) => button(app, {
+        label: `Zoom to the ${icon2} object`,
+        icon: icon2,
+        click: () => step(i ? 1 : -1),
+        enabled: () => within.length > 0
+      })
+    )
+  );
+  const exclude = button(app, {
+    label: "Exclude the rest",
+    tip: "Delete this image's objects outside the range. It can be undone",
+    click() {
+      app.act({ type: "exclude", image: app.index, measure, range });
+      setRange(null);
+    },
+    enabled: current
+  });
+  const limit = button(app, {
+    label: "Set as size limits",
+    tip: "Leave out smaller and larger objects in all images, whatever is painted later",
+    click() {
+      const [[low, high], [first, last]] = [ends(), found?.histogram.ends ?? ends()];
+      if (low > first) configure(app, "min_size", rounded(low));
+      if (high < last) configure(app, "max_size", rounded(high));
+      setRange(null);
+    },
+    enabled: () => !app.state?.idle.objects
+  });
+  const forget = button(app, { label: "Clear the range", icon: "close", click: () => setRange(null) });
+  const panel = el(
+    "div",
+    { class: "jsg-census", role: "group", "aria-label": "Measurements" },
+    menu,
+    plot,
+    box("field jsg-ends", from, to),
+    box(
+      "group",
+      tally,
+      when(app, () => range, forget),
+      previous,
+      next
+    ),
+    when(
+      app,
+      () => range,
+      box(
+        "flags",
+        exclude,
+        when(app, () => found?.isSize, limit)
+      )
+    ),
+    el("hr"),
+    limits(app)
+  );
+  app.watch(current, (now) => plot.classList.toggle("jsg-stale", !now));
+  return when(app, shown, panel);
+}
+
 // js/classes.js
 function percent(share) {
   if (share > 0 && share < 5e-3) return "<1%";
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
 }
-function shareOf({ summary, image, masked }, value) {
+function shareOf({ summary, image, masked, counted: counted2 }, value) {
   if (!summary) return ["–", ""];
+  if (counted2.includes(value)) {
+    const count = summary.counts?.[value];
+    if (count === void 0) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+    const area = summary.shares ? `, on ${(100 * (summary.shares[value] ?? 0)).toFixed(2)}% of the pixels` : "";
+    return [`× ${count}`, `${count} object${count === 1 ? "" : "s"}${area}`];
+  }
   if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
   const share = summary.shares[value] ?? 0;
   const whole = (image?.extent[0] ?? 1) > 1 ? "this slice" : "the image";
   return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
+}
+function countSwitch(app) {
+  const input = el("input", { type: "checkbox", role: "switch", "aria-label": "Count objects" });
+  input.addEventListener("change", () => {
+    const others = app.counted.filter((value) => value !== app.value);
+    configure(app, "objects", input.checked ? [...others, app.value] : others);
+  });
+  app.watch(
+    () => app.counted.includes(app.value),
+    (on) => {
+      input.checked = on;
+    }
+  );
+  const label = el(
+    "label",
+    { title: "Split this class into single objects, also where they touch" },
+    input,
+    "Count objects"
+  );
+  return setting(app, "objects", label);
 }
 function editor(app) {
   const name = el("input", { type: "text", maxlength: 200, autofocus: "", "aria-label": "Class name" });
@@ -1028,9 +1529,10 @@ function editor(app) {
   };
   const { card, element } = popover(
     app,
-    { label: "Edit class", icon: "edit", tip: "Rename, recolour, hide or delete the selected class" },
+    { label: "Edit class", icon: "edit", tip: "Rename, recolour, count, hide or delete the selected class" },
     field("Class", name, color),
     el("hr"),
+    countSwitch(app),
     button(app, {
       label: "Hide class",
       icon: "eye",
@@ -1084,12 +1586,14 @@ function classBar(app) {
       ...c,
       on: c.value === app.value,
       off: app.hidden.includes(c.value),
-      share: shareOf(app, c.value)
+      share: shareOf(app, c.value),
+      counted: app.counted.includes(c.value)
     })),
-    (shown) => shown.forEach(({ on, off, share: [text, tip] }, place) => {
+    (shown) => shown.forEach(({ on, off, counted: counted2, share: [text, tip] }, place) => {
       const element = chips.children[place];
       element.setAttribute("aria-pressed", String(on));
       element.classList.toggle("jsg-off", off);
+      element.classList.toggle("jsg-counted", counted2);
       element.lastElementChild?.replaceChildren(text);
       element.lastElementChild?.setAttribute("title", tip);
     })
@@ -1452,63 +1956,6 @@ function imageBar(app) {
   return when(app, () => count() > 1, bar);
 }
 
-// js/histogram.js
-var GRIP_PX = 8;
-var rounded = (value) => Math.abs(value) >= 1e4 ? Math.round(value) : Number(value.toPrecision(5));
-function histogram(app, { bars, range, set, pick, height = (count) => count }) {
-  const [svg, path] = svgPath("0 0 1 1");
-  svg.setAttribute("preserveAspectRatio", "none");
-  const band = box("band");
-  const element = box("histogram", svg, band);
-  const ends = () => bars()?.ends ?? [0, 1];
-  const along = (value) => clamp((value - ends()[0]) / (ends()[1] - ends()[0]), 0, 1);
-  app.watch(bars, (shown) => {
-    const heights = shown?.counts.map(height) ?? [];
-    const [top, width] = [Math.max(...heights) || 1, 1 / heights.length];
-    path.setAttribute("d", `M0 1${heights.map((h) => `V${1 - (h && Math.max(0.04, h / top))}h${width}`).join("")}V1z`);
-  });
-  app.watch(
-    () => range()?.map(along),
-    (shown) => {
-      band.hidden = !shown;
-      if (shown) band.style.cssText = `left:${100 * Math.min(...shown)}%;right:${100 - 100 * Math.max(...shown)}%`;
-    }
-  );
-  element.addEventListener("pointerdown", (down) => {
-    const { left, width } = element.getBoundingClientRect();
-    const [low, high] = ends();
-    const valueAt = ({ clientX }) => low + clamp((clientX - left) / width, 0, 1) * (high - low);
-    const now = range();
-    const gaps = now?.map((end) => Math.abs(left + along(end) * width - down.clientX)) ?? [];
-    const gripped = now && (!pick || Math.min(...gaps) <= GRIP_PX);
-    const fixed = gripped ? now[gaps[0] <= gaps[1] ? 1 : 0] : valueAt(down);
-    let dragged = false;
-    const move = (event) => {
-      dragged ||= !pick || Math.abs(event.clientX - down.clientX) > 3;
-      const value = valueAt(event);
-      if (dragged && value !== fixed) set([Math.min(fixed, value), Math.max(fixed, value)]);
-    };
-    element.setPointerCapture(down.pointerId);
-    element.onpointermove = move;
-    element.onlostpointercapture = () => {
-      element.onpointermove = null;
-      if (!dragged) pick?.(valueAt(down));
-    };
-    move(down);
-  });
-  return element;
-}
-function numberField(app, label, get, set) {
-  const input = el("input", { type: "number", step: "any", "aria-label": label, title: label });
-  const show = () => {
-    const value = get();
-    input.value = value === void 0 ? "" : String(rounded(value));
-  };
-  input.addEventListener("change", () => Number.isFinite(input.valueAsNumber) ? set(input.valueAsNumber) : show());
-  app.watch(get, show);
-  return input;
-}
-
 // js/channels.js
 function row(app, index, name, bars) {
   const look = () => app.looks[index];
@@ -1816,6 +2263,28 @@ function accept(app, pixel) {
   }, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {
   } };
 }
+function editObjects(app, start) {
+  if (isRepeat(app, start) && ["delete", "add"].includes(app.tool)) return null;
+  const how = (
+    /** @type {Stroke["how"]} */
+    app.tool
+  );
+  const where = { gesture: uniqueId(), image: app.image?.index ?? 0, slice: app.slice };
+  const draft = { type: "edit", ...where, paint: null, points: [start], how };
+  app.set({ draft, overlay: true, mode: "labels" });
+  return {
+    move(pixels) {
+      for (const pixel of pixels) if (distance(pixel, draft.points[draft.points.length - 1])) draft.points.push(pixel);
+    },
+    end() {
+      if (app.draft !== draft) return;
+      const clicked = how === "add" && draft.points.every((pixel) => distance(pixel, start) * app.viewport.scale < 4);
+      app.set({ draft: null });
+      app.act({ type: "edit", ...where, how, value: app.value, points: clicked ? [start] : draft.points });
+    },
+    cancel: () => app.set({ draft: null })
+  };
+}
 function undo(app) {
   if (app.draft) dropCorner(app);
   else app.act({ type: "undo" });
@@ -1823,6 +2292,7 @@ function undo(app) {
 function begin(app, pixel, erase) {
   if (app.shape === "polygon") return polygon(app, pixel, erase);
   if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
+  if (app.editing && !erase) return editObjects(app, pixel);
   if (app.tool === "accept" && !erase) return accept(app, pixel);
   return brush(app, pixel, erase || app.tool === "eraser");
 }
@@ -1959,6 +2429,7 @@ var HELP = [
       ["G R", "Polygon, rectangle"],
       ["W", "Accept a predicted region"],
       ["M", "Draw the region to segment"],
+      ["X T Q N", "Cut, join, delete, add objects"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
       ["Enter", "Close a polygon"],
@@ -1995,9 +2466,13 @@ function bindings(app, root) {
   const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by);
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
+  const edits = OBJECT_TOOLS.map(({ key, tool }) => [
+    key.toLowerCase(),
+    () => app.counting && app.set({ tool, draft: null })
+  ]);
   const redo = () => app.link.act({ type: "redo" });
   return {
-    ...Object.fromEntries([...digits, ...tools]),
+    ...Object.fromEntries([...digits, ...tools, ...edits]),
     "[": resize(-1),
     "]": resize(1),
     " ": () => app.set({ panning: true }),
@@ -2102,7 +2577,9 @@ function progress({ link, state }) {
   return state ? state.activity : "Connecting to the kernel…";
 }
 function kernelGone(app) {
-  const count = new Set(app.link.pending.filter(({ points }) => points).map(({ gesture }) => gesture)).size;
+  const count = new Set(
+    app.link.pending.filter(({ points, type }) => points && type !== "edit").map(({ gesture }) => gesture)
+  ).size;
   const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
   const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
   return { id: text, kind: "error", text };
@@ -2110,6 +2587,8 @@ function kernelGone(app) {
 function hint(app) {
   if (app.sheet) return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
+  const edit = OBJECT_TOOLS.find(({ tool }) => tool === app.tool);
+  if (edit && app.state?.solvable) return app.draft || app.state.layers.includes("pins") ? "" : edit.tip;
   if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
   if (!app.overlay && app.state?.solvable && app.drawing) return "The overlay and the marks are hidden: S shows them";
   return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length ? "Paint a stroke on each class: pick one above, or press its digit" : "";
@@ -2172,7 +2651,7 @@ function messages(app) {
 }
 
 // js/notebook.js
-var REST_MS = 250;
+var REST_MS2 = 250;
 var SAVE_PATIENCE_MS = 1500;
 async function mendOutput(app, model, { id, version }) {
   for (const { outputs } of model.widget_manager?.context?.model.cells ?? []) {
@@ -2209,7 +2688,7 @@ function keepNotebookUp(app, model, root) {
     () => resting() && [app.state?.revision, app.index, app.slice, app.display, app.viewport.place],
     (changed) => {
       clearTimeout(timer);
-      if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS);
+      if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS2);
     }
   );
   app.watch(
@@ -2424,10 +2903,11 @@ function regionBar(app) {
 // js/restart.js
 function consequences({ state, names }) {
   if (!state) return "";
-  const { marked, done, masked, count } = state;
+  const { marked, done, masked, pinned, count } = state;
   const which = (images) => images.length === 1 ? names[images[0]] : counted(images.length, "image");
   const parts = [
     marked.length && (count > 1 ? `the marks on ${which(marked)}` : "the marks on this image"),
+    pinned.length && "the edits to the objects",
     done.length && `the done labels of ${which(done)}`,
     masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
     state.model && (state.model === "loaded" ? "the loaded model" : "the trained network")
@@ -2463,117 +2943,6 @@ function startOverDialog(app, root) {
     (open) => open && cancel.focus({ preventScroll: true })
   );
   return dialog;
-}
-
-// js/settings.js
-var REACHES = {
-  auto: "Let the strokes decide",
-  near: "Only what is near the strokes, such as one object",
-  everywhere: "Whatever looks like the strokes, such as all cells"
-};
-var MENUS = ["method", "classifier", "solver", "backbone", "device", "scale"];
-var capital = (name) => name[0].toUpperCase() + name.slice(1);
-var chosen = (app, name, heard) => (
-  /** @type {T | undefined} */
-  app.link.lastPending("configure", (action) => action.name === name)?.value ?? heard
-);
-function configure(app, name, value) {
-  const { unsent } = app.link;
-  if (unsent?.type === "configure" && unsent.name === name) unsent.value = value;
-  else app.link.act({ type: "configure", name, value });
-  app.set();
-}
-function setting(app, name, ...controls) {
-  const element = el("fieldset", {}, ...controls);
-  app.watch(
-    () => app.state?.idle[name] ?? "",
-    (reason2) => Object.assign(element, { disabled: !!reason2, title: reason2 })
-  );
-  return element;
-}
-function reason(app, ...names) {
-  const text = () => names.map((name) => app.state?.idle[name]).find(Boolean) ?? "";
-  return when(app, text, live(app, "note", text));
-}
-function features(app) {
-  const known = () => Object.entries(app.state?.more.features ?? {});
-  const heard = () => known().flatMap(([name, on]) => on ? [name] : []);
-  const ticks = box("ticklist");
-  const boxes = () => [...ticks.querySelectorAll("input")];
-  ticks.addEventListener("change", () => {
-    const ticked = boxes().flatMap(({ checked, value }) => checked ? [value] : []);
-    configure(app, "features", ticked);
-  });
-  app.watch(
-    () => ({ names: known().map(([name]) => name), ticked: chosen(app, "features", heard()) }),
-    ({ names, ticked }) => {
-      if (!ticks.children.length)
-        ticks.append(
-          ...names.map(
-            (name) => el("label", {}, el("input", { type: "checkbox", value: name, "aria-label": name }), name)
-          )
-        );
-      for (const input of boxes()) input.checked = ticked.includes(input.value);
-    }
-  );
-  const caption = live(app, "note", () => app.state?.more.caption ?? "");
-  return setting(app, "features", box("column", caption, ticks));
-}
-function moreSettings(app) {
-  const menus = MENUS.map((name) => {
-    const menu = () => app.state?.more.menus[name];
-    const input = select(app, {
-      label: capital(name),
-      options: () => menu()?.options ?? [],
-      get: () => chosen(app, name, menu()?.value),
-      set: (value) => configure(app, name, value)
-    });
-    return setting(app, name, field(capital(name), input));
-  });
-  const options = { label: "More settings", icon: (
-    /** @type {const} */
-    "more"
-  ) };
-  return popover(app, options, reason(app, "method"), ...menus, el("hr"), features(app)).element;
-}
-function settingsBar(app) {
-  const smoothness = () => chosen(app, "smoothness", app.state?.smoothness ?? 1);
-  const input = slider(app, {
-    label: "Smoothness",
-    range: [-17, 16, 1],
-    get: () => Math.max(-17, Math.round(4 * Math.log2(smoothness()))),
-    set: (step) => configure(app, "smoothness", step < -16 ? 0 : Number((2 ** (step / 4)).toPrecision(2)))
-  });
-  const reach = () => chosen(app, "reach", app.state?.reach);
-  const reaches = Object.entries(REACHES).map(([value, tip]) => {
-    const element = button(app, {
-      label: capital(value),
-      tip,
-      click: () => configure(app, "reach", value),
-      pressed: () => reach() === value
-    });
-    app.watch(
-      () => reach() === "auto" && app.summary?.reach === value,
-      (picked) => {
-        element.classList.toggle("jsg-picked", picked);
-        element.title = picked ? `${tip}. Auto chose this` : tip;
-        element.setAttribute("aria-current", String(picked));
-      }
-    );
-    return element;
-  });
-  const amount = live(app, "size", () => smoothness() ? `×${smoothness()}` : "none");
-  return el(
-    "div",
-    { class: "jsg-bar jsg-settings" },
-    setting(app, "smoothness", group("Smoothing", el("span", {}, "Smoothness"), input, amount)),
-    reason(app, "smoothness", "reach"),
-    box(
-      "side",
-      setting(app, "reach", group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))),
-      moreSettings(app)
-    )
-  );
 }
 
 // js/sheet.js
@@ -2817,31 +3186,60 @@ function drawInk(context, stroke, { x, y, scale: scale2, ratio }, draft = false)
 }
 
 // js/outline.js
+var HUES = Uint32Array.from(
+  { length: 256 },
+  (_, hue) => [0, 1, 2].reduce((all, c) => all | 150 + 105 * Math.cos(2 * Math.PI * (hue / 256 - c / 3)) << 8 * c, 0)
+);
 function mixedBlocks(shares, palette2) {
   const colours = blend(shares, palette2);
   for (const { plane } of shares) for (let i = 0; i < plane.length; i++) if (plane[i] === 255) colours[i] = 0;
   return colours;
 }
-function drawOutlines(context, tiles, { x, y, scale: scale2 }, palette2, reach) {
+function spread(out, { width, height }, tile, values, { x, y, scale: scale2 }) {
+  if (!values.length) return;
+  const size = scale2 * tile.step;
+  const [left, top] = [x + tile.left * scale2, y + tile.top * scale2];
+  const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
+  const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
+  const columns = new Int32Array(width);
+  for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
+  for (let j = y0; j < y1; j++) {
+    const row2 = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
+    for (let i = x0; i < x1; i++) out[j * width + i] = values[row2 + columns[i]];
+  }
+}
+function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys }) {
+  const { width, height } = context.canvas;
+  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
+  const out = new Uint32Array(pixels.data.buffer);
+  for (const tile of tiles) spread(objects, context.canvas, tile, tile.values, place);
+  let [last, fill, line, reach] = [0, 0, 0, 1];
+  for (let j = 0, at = 0; j < height; j++) {
+    for (let i = 0; i < width; i++, at++) {
+      const object = objects[at];
+      if (!object || !palette2[object & 255]) continue;
+      if (object !== last) {
+        const [key, pale] = [object >>> 8, ((palette2[object & 255] & 16711422) >> 1) + 8421504];
+        const [own, faint] = [coloured2 ? HUES[Math.imul(key, 2654435761) >>> 24] : pale, keys && !keys.has(key)];
+        fill = own | (faint ? 0 : coloured2 ? 185 : keys ? 150 : 0) << 24;
+        line = key === lit ? 4294967295 : own | (faint ? 80 : 255) << 24;
+        reach = Math.round(place.ratio * (key === lit ? 2 : 1));
+        last = object;
+      }
+      const inner = (i < reach || objects[at - reach] === object) && (i + reach >= width || objects[at + reach] === object) && (j < reach || objects[at - reach * width] === object) && (j + reach >= height || objects[at + reach * width] === object);
+      out[at] = inner ? fill : line;
+    }
+  }
+  context.putImageData(pixels, 0, 0);
+}
+function drawOutlines(context, tiles, place, palette2, reach) {
   const { width, height } = context.canvas;
   const labels = new Uint8Array(width * height);
   const pixels = new ImageData(width, height);
   const out = new Uint32Array(pixels.data.buffer);
-  const columns = new Int32Array(width);
   for (const tile of tiles) {
-    const values = tile.values;
-    if (!values.length) continue;
-    const mixed = tile.shares && mixedBlocks(tile.shares, palette2);
-    const size = scale2 * tile.step;
-    const [left, top] = [x + tile.left * scale2, y + tile.top * scale2];
-    const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
-    const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
-    for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
-    for (let j = y0; j < y1; j++) {
-      const row2 = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
-      for (let i = x0; i < x1; i++) labels[j * width + i] = values[row2 + columns[i]];
-      if (mixed) for (let i = x0; i < x1; i++) out[j * width + i] = mixed[row2 + columns[i]];
-    }
+    spread(labels, context.canvas, tile, tile.values, place);
+    if (tile.shares) spread(out, context.canvas, tile, mixedBlocks(tile.shares, palette2), place);
   }
   const edge = (a, b) => {
     out[a] = palette2[labels[a]];
@@ -2879,10 +3277,10 @@ function hatching() {
 }
 function stage(app) {
   const { viewport, tiles } = app;
-  const canvases = ["picture", "outside", "overlay", "marks", "ink"].map(
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map(
     (layer2) => el("canvas", { "data-layer": layer2 })
   );
-  const [picture, outside, overlay, marks, ink] = canvases.map(
+  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
     (c) => (
       /** @type {CanvasRenderingContext2D} */
       c.getContext("2d")
@@ -3014,6 +3412,26 @@ function stage(app) {
       markUnsolved();
     }
   );
+  const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  layer(
+    objects,
+    () => showsObjects() && [
+      versions(app.planes.objects),
+      shownClasses(),
+      app.coloured,
+      app.litObject,
+      app.highlighted.version
+    ],
+    () => {
+      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
+      if (showsObjects()) drawObjects(objects, covering(app.planes.objects), layout(), palette(shownClasses()), style);
+    }
+  );
+  when(app, showsObjects, objects.canvas);
+  app.watch(
+    () => Math.min(1, LINE_OPACITY * app.opacity),
+    (opacity) => objects.canvas.style.setProperty("opacity", String(opacity))
+  );
   layer(
     marks,
     () => [versions(app.planes.seeds), shownClasses(), progressOf(erasures())],
@@ -3054,7 +3472,7 @@ function stage(app) {
   }
   const brushing = () => app.brushing && !app.panning;
   follow(ring, () => app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null);
-  follow(doubt, () => app.doubt);
+  follow(doubt, () => app.spot);
   app.watch(
     () => app.panning ? "pan" : app.tool,
     (tool) => element.setAttribute("data-tool", tool)
@@ -3079,8 +3497,16 @@ function render({ model, el: parent }) {
   root.append(
     toolbar(app, root),
     classBar(app),
-    box("middle", drawingArea, contactSheet(app), messages(app), help(app), startOverDialog(app, root)),
+    box(
+      "middle",
+      box("view", drawingArea, objectCard(app), messages(app)),
+      censusPanel(app),
+      contactSheet(app),
+      help(app),
+      startOverDialog(app, root)
+    ),
     regionBar(app),
+    objectsBar(app),
     sliceBar(app),
     imageBar(app),
     trainingProgress(app),

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from ..project.state import DONE
 from ..session.display import channel_histograms
 from ..session.errors import explain
+from ..session.objects import Census
 from ..session.reduction import MOST_SOLVED
 from ..session.review import Review
 from ..session.session import Session
@@ -24,6 +26,7 @@ class Errands:
         self._session, self._portrait = session, portrait
         self._calls = SlowCalls(background)
         self._id = ""
+        self._measured: tuple[tuple[Any, ...], Census] | None = None
         self.review = Review(session)
 
     def reply(self, errand: dict[str, Any]) -> dict[str, Any]:
@@ -59,11 +62,8 @@ class Errands:
         """`SheetAnswer`. `held` has the serial of the thumbnail that the view has of each of the `wanted` images."""
         working = self.review.look(wanted)
         entries = self.review.entries.copy()
-        newer = (
-            (i, entries[i])
-            for i, serial in zip(wanted, held, strict=True)
-            if i in entries and entries[i].serial > serial
-        )
+        own = {index: serial for index, serial in zip(wanted, held, strict=True) if index in entries}
+        newer = ((index, entries[index]) for index, serial in own.items() if entries[index].serial > serial)
         return {
             "entries": [(i, own.serial, own.doubt, own.error) for i, own in entries.items() if own.serial > since],
             "thumbnails": [(i, own.serial, b64encode(own.thumbnail or b"").decode()) for i, own in newer],
@@ -73,6 +73,19 @@ class Errands:
 
     def _on_sheet_closed(self) -> None:
         self.review.stop()
+
+    def _on_object(self, image: int, key: int) -> dict[str, Any] | None:
+        return self._later(lambda: self._census(image).describe(key))
+
+    def _on_distribution(self, image: int, measure: str) -> dict[str, Any]:
+        return self._later(lambda: self._census(image).distribution(measure))
+
+    def _census(self, image: int) -> Census:
+        session = self._session
+        basis = session.inputs(), image, session.annotations.raster(DONE, image)
+        if not self._measured or self._measured[0] != basis:
+            self._measured = basis, Census(session.results()[image])
+        return self._measured[1]
 
     def _on_histograms(self, image: int) -> list[dict[str, Any]]:
         return self._later(lambda: channel_histograms(self._session.gallery.image(image)))

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import dist
+from math import dist, prod
 from threading import Event
 from time import monotonic
 from typing import Any, NamedTuple
@@ -14,16 +14,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend.pool import parallel_map, thread_count
-from ..core.tiling import is_tiled
+from ..core.tiling import is_tiled, tile_shape
 from ..core.window import Window
 from ..model import Model
 from ..project.raster import Raster
-from ..project.state import DONE
+from ..project.state import DONE, DONE_OBJECTS
 from ..result import Result
 from ..session import reduction
 from ..session.engine import Engine
 from ..session.errors import explain
 from ..session.inputs import SegmentationInputs
+from ..session.objects import MOST_COUNTED, KeyedObjects
+from ..session.results import DoneResult
 from ..session.session import Session
 from ..session.threads import readers, worker
 from . import tiles
@@ -43,11 +45,15 @@ class Findings:
     image: int
     done: Raster
     """If it has any labels, they are shown in place of the result's."""
+    done_objects: Raster
     tiles: dict[TileName, Tile] = field(default_factory=dict)
     counts: dict[Window, dict[int, int]] = field(default_factory=dict)
     """The pixels of each class, by piece."""
     shares: dict[int, dict[int, float]] = field(default_factory=dict)
     """Each class's share of the pixels that have one, by slice."""
+    objects: KeyedObjects | None = None
+    object_counts: dict[int, int] | None = None
+    """Of each counted class, in the whole image."""
     reach: str = ""
     without_backbone: bool = False
 
@@ -105,7 +111,15 @@ class Overlay:
         provisional = findings.without_backbone and not findings.done.tiles
         shares = None if provisional else findings.shares.get(self.request.slice)
         counting = shares is None and (working or provisional or self.request.drawing)
-        return {"shares": shares, "counting": counting, "reach": findings.reach, "provisional": provisional}
+        counts = None if provisional else findings.object_counts
+        counting |= bool(findings.inputs.counted) and counts is None and (working or self.request.drawing)
+        return {
+            "shares": shares,
+            "counts": counts,
+            "counting": counting,
+            "reach": findings.reach,
+            "provisional": provisional,
+        }
 
     def _turns(self, engine: Engine | None, answer: Job) -> Iterator[None]:
         """Does the work, and yields whenever it can be dropped or should let other work go first."""
@@ -119,12 +133,14 @@ class Overlay:
             for job in self._counting_jobs(read):
                 job()
             self._add_up()
+            self._count_objects()
             self.working = False
             self.finished.set()
             answer()
             return
         if result and result.has_preview:
             live = [name for name in missing if name.layer != "labels" or not findings.done.tiles]
+            live = [name for name in live if name.layer != "objects"]
             self.previews = tiles.previews(result, live)
         if self.previews:
             answer()
@@ -139,6 +155,16 @@ class Overlay:
             self.finished.set()
             yield from self._in_turns(deque(self._counting_jobs(read)))
             self._add_up()
+            if findings.objects and findings.object_counts is None and prod(self._extent) <= MOST_COUNTED:
+                # The other slices first, in steps that a stroke can cut short.
+                deep = (
+                    Window.whole(self._extent).tiles(tile_shape(self._extent), self._extent)
+                    if self._extent[0] > 1
+                    else ()
+                )
+                yield from self._in_turns(deque(partial(read, tile) for tile in deep))
+                yield
+                self._count_objects()
 
     def _result(self, engine: Engine) -> Result[Model]:
         findings = self.findings
@@ -146,7 +172,16 @@ class Overlay:
         result = found.results[findings.image]
         findings.without_backbone |= not found.final
         findings.reach = result.reach
+        if result.counted and not findings.objects:
+            frozen = findings.done.tiles and DoneResult(
+                result, lambda: result.image, findings.done, findings.done_objects
+            )
+            findings.objects = KeyedObjects(frozen or result)
         return result
+
+    def _count_objects(self) -> None:
+        if objects := self.findings.objects:
+            self.findings.object_counts = objects.counts()
 
     def _in_turns(self, jobs: deque[Job]) -> Iterator[None]:
         """Do the jobs in order, on all cores. A request that goes stale stops after those that are under way."""
@@ -185,7 +220,14 @@ class Overlay:
         self, name: TileName, result: Result[Model] | None, read: Callable[[Window], np.ndarray]
     ) -> Iterator[Job]:
         """A job for each piece of a tile. The last to end adds the tile to the findings."""
-        window = name.window(self._extent)
+        window, findings = name.window(self._extent), self.findings
+        if name.layer == "objects":
+
+            def add_objects() -> None:
+                objects = findings.objects
+                findings.tiles[name] = tiles.as_runs(objects.read(window, name.step)) if objects else Tile(b"")
+
+            return iter([add_objects])
         mosaic, left = (
             reduction.Mosaic(window, name.step),
             set(pieces := reduction.pieces(window, self._extent, name.step)),
@@ -284,4 +326,4 @@ class OverlayScheduler:
         last = self.requested and self.requested.findings
         if last and (last.inputs, last.image, last.done) == basis and not (last.without_backbone and backbone_is_here):
             return last
-        return Findings(*basis)
+        return Findings(*basis, session.annotations.raster(DONE_OBJECTS, session.index))

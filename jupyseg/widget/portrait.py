@@ -6,6 +6,7 @@ import PIL.Image
 
 from ..project.state import DONE
 from ..session.display import Style
+from ..session.errors import counted
 from ..session.reduction import MOST_SOLVED
 from ..session.session import Session
 from ..session.snapshot import snapshot
@@ -35,13 +36,12 @@ class Portrait:
     def draw(self, most_solved: int = MOST_SOLVED) -> Drawing:
         """The picture has labels if no more than `most_solved` pixels have to be solved for them."""
         session, subject = self._session, self._subject()
-        picture, shares, _ = snapshot(session, self._style(), 2 * LONGEST_SIDE, most_solved)
+        picture, shares, objects, _ = snapshot(session, self._style(), 2 * LONGEST_SIDE, most_solved)
         if (zoom := _LEAST_SIDE // max(picture.size)) > 1:
             picture = picture.resize((zoom * picture.width, zoom * picture.height), PIL.Image.Resampling.NEAREST)
-        legend = [
-            (f"{name} {shares.get(value, 0):.1%}" if shares else name, color)
-            for value, name, color in session.state.classes
-        ]
+        amounts = {value: f" {shares.get(value, 0):.1%}" for value, *_ in session.state.classes if shares}
+        amounts |= {value: f": {counted(count, 'object')}" for value, count in objects.items()}
+        legend = [(name + amounts.get(value, ""), color) for value, name, color in session.state.classes]
         where = f", slice {session.slice}" if session.gallery.image(session.index).is_stack else ""
         return Drawing(subject, picture, legend, f"jupyseg: {session.gallery.titles[session.index]}{where}")
 
@@ -52,7 +52,7 @@ class Portrait:
     def _style(self) -> Style:
         """A reader has no switch, so the whole result shows whatever the widget hides."""
         style = self._session.display.style
-        return Style(opacity=style.opacity or Style().opacity, outlined=style.outlined)
+        return style._replace(overlay=True, opacity=style.opacity or Style().opacity, hidden=())
 
     def _subject(self) -> tuple[Any, ...]:
         session = self._session

@@ -5,12 +5,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..project.classes import next_classes
 from ..project.project import last_step
-from ..project.state import DONE, OUTSIDE, SEEDS
+from ..project.state import DONE, OUTSIDE, PINS, SEEDS
 from ..session import choices
 from ..session.notices import Notice, notices
-from ..session.session import Session
+from ..session.session import LIMITS, Session
 from ..settings import METHODS
 
 
@@ -35,6 +37,9 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "redo": redo and redo.label,
         "smoothness": float(inputs.keywords["smoothness"]),
         "reach": inputs.keywords["reach"],
+        "counted": inputs.keywords["objects"] or [],
+        "limits": {name: np.asarray(inputs.keywords[name]).tolist() for name in LIMITS},
+        "pinned": annotations.having(PINS),
         "more": _more_settings(inputs.keywords),
         "idle": _idle_settings(session),
         "solvable": inputs.solvable,
@@ -65,14 +70,16 @@ def _more_settings(keywords: dict[str, Any]) -> dict[str, Any]:
 
 def _idle_settings(session: Session) -> dict[str, str]:
     """Why a setting would change nothing now, for each one that would not."""
-    inputs = session.inputs()
-    if inputs.model and not (inputs.model.trained and any(index == session.index for index, _ in inputs.seeds)):
-        which = "trained network" if inputs.model.trained else "loaded model"
-        names = {"smoothness", "reach", "features", *choices.MENUS} - {"device"}
-        return dict.fromkeys(sorted(names), f"The {which} has its own settings")
-    if session.index in session.annotations.having(DONE):
-        return dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
+    inputs, idle = session.inputs(), dict[str, str]()
     method = inputs.keywords["method"]
     if not (METHODS[method] if isinstance(method, str) else method).prior.spatial:
-        return {"reach": "This method always looks everywhere"}
-    return {}
+        idle["reach"] = "This method always looks everywhere"
+    if session.index in inputs.done:
+        idle |= dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
+    if inputs.model:
+        names = ["objects"]
+        if not (inputs.model.trained and any(index == session.index for index, _ in inputs.seeds)):
+            names += ["smoothness", "reach", "features", *(name for name in choices.MENUS if name != "device")]
+        which = "trained network" if inputs.model.trained else "loaded model"
+        idle |= dict.fromkeys(names, f"The {which} has its own settings")
+    return idle

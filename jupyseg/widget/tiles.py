@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend.arrays import to_host
-from ..core.window import Extent, Window, cells, triple
+from ..core.window import Extent, Window, cells
 from ..image import Image
 from ..io.rendering import display_ranges
 from ..model import Model
 from ..result import Result
 from ..session.display import Display, kind_of
 from ..session.doubt import uncertainty
-from ..session.reduction import block_means
+from ..session.reduction import block_means, enclosing
 
 SIDE = 512
 _LEAST_SIDE = 128
-OVERLAYS = ("labels", "probability", "uncertainty")
+OVERLAYS = ("labels", "probability", "uncertainty", "objects")
 """The layers that come from a result. Any other but "picture" is the project's layer of that name."""
 
 
@@ -61,8 +61,7 @@ class TileName(NamedTuple):
 
 def span(names: Sequence[TileName], extent: Extent) -> Window:
     """The smallest window that holds some tiles."""
-    starts, stops = zip(*(name.window(extent) for name in names), strict=True)
-    return Window(triple(map(min, zip(*starts, strict=True))), triple(map(max, zip(*stops, strict=True))))
+    return enclosing(name.window(extent) for name in names)
 
 
 def as_runs(plane: np.ndarray) -> Tile:

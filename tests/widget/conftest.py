@@ -73,7 +73,7 @@ def act():
     """Applies an action as a view would, and waits for it."""
 
     def act(w, type, **arguments):
-        calls = SimpleNamespace(result=lambda key, compute: compute())
+        calls = SimpleNamespace(result=lambda key, compute, patience=0: compute())
         with w.session.editing():
             Actions(w.session, token_hex(4), calls).apply(1, {"type": type, **arguments})
         w.session.save()
