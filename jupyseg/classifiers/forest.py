@@ -1,6 +1,6 @@
 """A random forest (Breiman, 2001) on byte features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
 
 import numpy as np
@@ -60,6 +60,10 @@ class Forest:
         check_whole("A tree's number of leaves", self.leaves, range(2, 256))
         check_whole("The size of a tree's bag", self.bag, range(32, 10**9))
         check_whole("The number of samples", self.samples, range(32, 10**9))
+
+    def larger(self) -> "Forest":
+        """A forest like this one, for many more samples."""
+        return replace(self, leaves=min(255, 3 * self.leaves), bag=8 * self.bag, samples=4 * self.samples)
 
     def train(self, samples: Samples) -> Trees:
         from ..backend.cpu.growth import grow_trees

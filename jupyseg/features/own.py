@@ -96,9 +96,10 @@ class OwnArray(_Own):
 
 
 def _unscaled(patch: Patch) -> np.ndarray:
-    """The image's own values; where there are none (missing data, a reduced view), the patch's, scaled back."""
+    """The image's own values; where there are none (missing data, a reduced or adapted image), the patch's, scaled back."""
     own = patch.normalisation
-    original = None if patch.view.reduced else to_host(patch.image.read(patch.view.covered(patch.window))[0])
+    changed = patch.view.reduced or patch.image.adaptation
+    original = None if changed else to_host(patch.image.read(patch.view.covered(patch.window))[0])
     if original is not None and patch.valid is None:
         return original
     values = (to_host(patch.values).T * own.span + own.low).T

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.memory import require_room
 from ..core.window import Extent, Window, scattered_windows, triple
+from .adaptation import Adaptation
 from .geo import Geo
 from .scan import Scan
 
@@ -62,6 +63,8 @@ class Image:
     time: int = 0
     guessed: bool = False
     """Whether nothing said that the slices are slices: they may be channels."""
+    adaptation: Adaptation | None = None
+    """What suits its brightness to a model. The pipeline applies it; `read`, tables and pictures do not."""
 
     @property
     def extent(self) -> Extent:

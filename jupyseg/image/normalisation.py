@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..core.pca import principal_components
 from ..core.registry import chosen, storable
 from ..core.window import Window
 from . import Image
+from .adaptation import Adaptation
+from .reference import Reference
 from .sampling import sample_values
 from .view import View, relative_spacing
 
@@ -78,10 +81,10 @@ class Normalisation:
     def channels(self) -> int:
         return len(self.low)
 
-    def conform(self, image: Image) -> Image:
-        """Another image as this normalisation expects it, or an error that says why it cannot be."""
-        image = image.like(self.channels, self.color)
-        if image.dtype.name != self.dtype:
+    def conform(self, image: Image, reference: Reference) -> Image:
+        """Another image with the channels that this normalisation expects, or an error that says why it cannot be."""
+        image = replace(reference.in_order(image).like(self.channels, self.color), adaptation=None)
+        if image.dtype.name != self.dtype and reference.exposure is None:
             sample = sample_values(image, _SAMPLE, quick=True).astype(np.float64)
             size, expected = np.abs(sample).max(), np.abs([self.low, self.low + self.span]).max()
             if np.ptp(sample) > 0 and not expected / 50 < size < expected * 50:
@@ -91,12 +94,12 @@ class Normalisation:
                 )
         return image
 
-    def scaled(self, values: Array) -> Array:
+    def scaled(self, values: Array, adaptation: Adaptation | None = None) -> Array:
         """The linear part alone, of (channels, ...) values."""
         xp = array_module(values)
         exact = np.float32 if values.dtype.itemsize <= 2 else np.float64
         out = xp.empty(values.shape, np.float32)
-        for plane, channel, low, span in zip(out, values, self.low, self.span, strict=True):
+        for plane, channel, low, span in zip(out, values, *self._range(adaptation), strict=True):
             # Values under missing pixels may be anything.
             with np.errstate(over="ignore", invalid="ignore"):
                 shifted = channel.astype(exact)
@@ -108,11 +111,22 @@ class Normalisation:
     def patch(self, image: Image, window: Window, xp: Any = np, view: View | None = None) -> Patch:
         """A window of `image`, or of a `view` of it, normalised, in the arrays of module `xp`."""
         view = view or View.whole(image.extent)
-        values, valid = view.read(image, window, self.scaled) if view.reduced else image.read(view.covered(window))
+        scaled = partial(self.scaled, adaptation=image.adaptation)
+        values, valid = view.read(image, window, scaled) if view.reduced else image.read(view.covered(window))
         if valid is not None:
             values, valid = _filled(to_host(values), to_host(valid)), to_module(valid, xp)
-        values = to_module(values, xp)
-        return Patch(_compressed(values if view.reduced else self.scaled(values)), valid, self, image, view, window)
+        values = to_module(values, xp) if view.reduced else scaled(to_module(values, xp))
+        if image.adaptation and image.adaptation.light.any():
+            dimming = to_module(1 / image.adaptation.light_at(*view.centres(window)[1:]), xp) - 1
+            for plane, low, span in zip(values, *self._range(image.adaptation), strict=True):
+                plane += (plane + np.float32(low / span)) * dimming
+        return Patch(_compressed(values), valid, self, image, view, window)
+
+    def _range(self, adaptation: Adaptation | None) -> tuple[np.ndarray, np.ndarray]:
+        """`low` and `span` in the values of an image that is adapted so."""
+        if adaptation is None:
+            return self.low, self.span
+        return (self.low - adaptation.offset) / adaptation.gain, self.span / adaptation.gain
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,7 @@ class View(NamedTuple):
 
     @property
     def reduced(self) -> bool:
+        """Whether it is resampled. That makes it larger only to match a model's finer pixels."""
         return self.factor != PIXEL
 
     def scaled(self, scale: float) -> View:
@@ -75,7 +76,7 @@ class View(NamedTuple):
 
     def read(self, image: Image, window: Window, convert: Callable[[Array], Array]) -> tuple[Array, Array | None]:
         """Like `Image.read`, of a reduced view. Each value is the mean of those with data, after `convert`."""
-        cell = triple(map(floor, self.factor))
+        cell = triple(max(1, floor(f)) for f in self.factor)
         boxes = View(self.window, cell)
         if cell == self.factor:
             means, shares = boxes._means(image, window, convert)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..backend.device import Device
-from ..classifiers.base import Samples
+from ..classifiers.base import Classifier, Samples
 from ..classifiers.forest import Forest
 from ..core.cache import cached_property
 from ..core.marks import Marks, class_numbers
@@ -52,7 +52,7 @@ class Fit:
     @cached_property
     def fitted(self) -> FittedStages:
         """The classifier that the marks alone train."""
-        return self.trained_on(self.samples)
+        return self.trained_on(self.samples, self.stages.classifier)
 
     @cached_property
     def places(self) -> list[Place]:
@@ -78,8 +78,8 @@ class Fit:
             parts.append(Samples(image.features_at(chosen), class_numbers(chosen.values, self.marked), keys))
         return Samples.joined(parts)
 
-    def trained_on(self, samples: Samples) -> FittedStages:
-        classifier = self.stages.classifier if len(self.marked) > 1 else Forest(trees=1)
+    def trained_on(self, samples: Samples, classifier: Classifier) -> FittedStages:
+        classifier = classifier if len(self.marked) > 1 else Forest(trees=1)
         with stage("train"):
             count, scales = len(samples.features), self.stages.scales
             groups = (samples._replace(features=samples.features[count * n // scales :]) for n in range(scales))

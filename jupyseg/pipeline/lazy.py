@@ -20,6 +20,9 @@ from ..core.extras import require
 from ..core.registry import chosen
 from ..core.window import Extent, Window, triple
 from ..image import Image
+from ..image.adaptation import Adaptation
+from ..image.lighting import light_windows
+from ..image.reference import Reference
 from .calibration import choose_device
 from .predict import Predictor
 from .solution import planes_by_class
@@ -54,29 +57,54 @@ class LazySolution:
     def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         return self.probabilities[(slice(None), *window.slices)][..., ::step, ::step].compute()
 
+    @cached_property
+    def adaptation(self) -> Any:
+        """The image's `Adaptation` or None, delayed. One task finds it for all blocks."""
+        from dask import delayed
+
+        if self._predictor.reference.exposure is None:
+            return delayed(None)
+        windows = light_windows(self.image.extent)
+        parts = [[plane[(slice(None), *window.slices)] for plane in self._planes] for window in windows]
+        known = delayed((self._predictor.reference, self._described), traverse=False)
+        return delayed(_adaptation)(known, self.image.extent, parts)
+
+    def adapted(self, job: Any) -> Any:
+        """A dataclass, delayed, with its `image` adapted. There is one copy in the graph, not one a block."""
+        from dask import delayed
+
+        return delayed(_with_adaptation)(delayed(job, traverse=False), self.adaptation)
+
+    @cached_property
+    def _planes(self) -> list[Any]:
+        """The data and any mask as Dask arrays; nothing for an image that tasks read from its file."""
+        image = self.image
+        if not hasattr(image.data, "dask"):
+            return []
+        return [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
+
+    @property
+    def _described(self) -> Image:
+        return replace(self.image, data=None, mask=None) if self._planes else self.image
+
     def _mapped(self, probabilities: bool) -> Any:
-        import dask
         import dask.array as da
 
-        image = self.image
-        planes = []
-        if hasattr(image.data, "dask"):
-            planes = [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
+        image, planes = self.image, self._planes
         tile, reach = self._predictor.blocks(image.extent)
         side = min(2048, isqrt(_BLOCK_BYTES // (tile[0] * image.stored_channels * image.dtype.itemsize)))
         wanted = planes[0].chunksize[1:] if planes else (1, side, side)
         blocks = tuple(map(_block_sizes, image.extent, wanted, tile, reach))
         halo = triple(h * (len(sizes) > 1) for h, sizes in zip(reach, blocks, strict=True))
-        described = replace(image, data=None, mask=None) if planes else image
         borders = [list(accumulate(sizes, initial=0)) for sizes in blocks]
-        job = _Job(self._predictor, described, borders, halo, self.marked.tolist() if probabilities else None)
+        job = _Job(self._predictor, self._described, borders, halo, self.marked.tolist() if probabilities else None)
         dtype = np.float32 if probabilities else np.uint8
         keywords = {
             "device": self._device,
             "chunks": ((len(self.marked) if probabilities else 1,), *blocks),
             "meta": np.empty((0, 0, 0, 0), dtype),
             "dtype": dtype,
-            "job": dask.delayed(job, traverse=False),  # one copy in the graph, not one a block
+            "job": self.adapted(job),
         }
         if not planes:
             # Each task reads its own halo from the file. Passing halos between tasks would hold rows of blocks.
@@ -85,6 +113,16 @@ class LazySolution:
         return da.map_overlap(
             _predict_block, *planes, depth=(0, *halo), boundary="none", trim=False, align_arrays=False, **keywords
         )
+
+
+def _adaptation(known: tuple[Reference, Image], extent: Extent, parts: list[list[Any]]) -> Adaptation | None:
+    reference, image = known
+    pairs = zip(parts, light_windows(extent), strict=True)
+    return reference.adaptation([placed_image(image, planes, window, extent) for planes, window in pairs])
+
+
+def _with_adaptation(job: Any, adaptation: Adaptation | None) -> Any:
+    return replace(job, image=replace(job.image, adaptation=adaptation))
 
 
 def _block_sizes(length: int, chunk: int, tile: int, halo: int) -> tuple[int, ...]:

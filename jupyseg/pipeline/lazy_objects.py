@@ -81,7 +81,7 @@ class LazyCountedSolution:
             arrays += [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
             image = replace(image, data=None, mask=None)
         sources = [_blocks_of(array) for array in arrays]
-        job = delayed(_Job(self._counting, self._normalisation, image, self.image.extent), traverse=False)
+        job = self.pixels.adapted(_Job(self._counting, self._normalisation, image, self.image.extent))
         tiles = {}
         for core in Window.whole(self.image.extent).tiles(shape, self.image.extent):
             window = core.grown(halo, self.image.extent)

@@ -7,6 +7,8 @@ class surrounds all others; that class gets the rest of the image.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -22,6 +24,7 @@ from ..core.window import Window, triple
 from ..costs.data import PriorCosts
 from ..image.view import View
 from ..priors.base import Cues, Votes
+from .examples import Example, evenly, examples_of
 from .fit import Fit
 from .frame import framed
 from .objective import CERTAIN, FittedStages, Objective
@@ -32,6 +35,11 @@ from .scale import field_factor, loses_detail
 from .self_training import Opinion, second_opinion, self_trained
 from .solution import Overview, Solution, WholeSolution, solved
 from .stages import Stages
+
+_MOST_MARKED, _MOST_DONE = 6, 12  # the images whose whole results teach a model; the marks of all others still do
+
+Labels = Callable[[Window], np.ndarray]
+"""Gives an image's class values in a window."""
 
 
 class _Look(NamedTuple):
@@ -46,30 +54,53 @@ class _Look(NamedTuple):
 
 
 class Plan:
-    """`marks` are each marked image's, in the pixels of the image itself."""
+    """`marks` are each marked image's, in the pixels of the image itself. `done` images have labels to learn from."""
 
-    def __init__(self, marks: dict[MarkSampler, Marks], stages: Stages, smoothness: float, reach: str) -> None:
-        self._marks, self._smoothness, self._reach = marks, smoothness, reach
+    def __init__(
+        self,
+        marks: dict[MarkSampler, Marks],
+        stages: Stages,
+        smoothness: float,
+        reach: str,
+        done: Mapping[MarkSampler, Labels] | None = None,
+    ) -> None:
+        self._marks, self._smoothness, self._reach, self._done = marks, smoothness, reach, done or {}
         self._fit = Fit({image: image.prepared.view.marks(own) for image, own in marks.items()}, stages)
         self.marked = np.flatnonzero(sum(own.counts() for own in marks.values())).astype(np.uint8)
         self._lead = max(marks, key=lambda image: len(marks[image]))
         self._opinion: Opinion | None = None
+        self._lead_scene: tuple[Solution | None] | None = None
 
     @property
     def predictor(self) -> Predictor:
-        """What these marks teach about other images."""
+        """What these marks teach about other images. Its scale is relative to their views."""
         fitted, prior = self._self_trained
-        prepared = next(iter(self._field.marks)).prepared
-        offsets, scale = prior.planes[:-1].ravel(), 1 / prepared.view.factor[1]
-        return Predictor(prepared.preprocessing, fitted, prior.smoothness * self._smoothness, offsets, scale)
+        smoothness, offsets = prior.smoothness * self._smoothness, prior.planes[:-1].ravel()
+        return Predictor(self._lead.prepared.preprocessing, fitted, smoothness, offsets, 1 / self._field_factor)
+
+    def examples(self) -> list[Example]:
+        """The results of the marked images and the labels of the done ones, or of some if they are many."""
+        return self._examples(self.solution)
 
     def solution(self, image: MarkSampler) -> Solution:
         prepared = image.prepared
-        solution, view, outside = prepared.device.run(lambda: self._scene(image) or self._by_appearance(image))
-        marks = self._marks.get(image) or Marks.none(prepared.image.extent)
-        return framed(solution, prepared.image, view, marks, outside)
+        return self._scene(image) or self._framed(image, *prepared.device.run(lambda: self._by_appearance(image)))
 
-    def _scene(self, image: MarkSampler) -> tuple[Solution, View, int] | None:
+    def _framed(self, image: MarkSampler, solution: Solution, view: View, outside: int) -> Solution:
+        whole = image.prepared.image
+        return framed(solution, whole, view, self._marks.get(image) or Marks.none(whole.extent), outside)
+
+    def _scene(self, image: MarkSampler) -> Solution | None:
+        """An image's solution if it is a scene. The lead's is kept, since it decides how the others are solved."""
+        if image is self._lead and self._lead_scene:
+            return self._lead_scene[0]
+        found = image.prepared.device.run(lambda: self._near_marks(image))
+        solution = found and self._framed(image, *found)
+        if image is self._lead:
+            self._lead_scene = (solution,)
+        return solution
+
+    def _near_marks(self, image: MarkSampler) -> tuple[Solution, View, int] | None:
         """A solution near the marks, the view that it covers, and the class around that; None for a field."""
         prepared, marks = image.prepared, self._fit.on(image)
         if self._reach == "everywhere" or not self._fit.stages.prior.spatial or np.count_nonzero(marks.shares) < 2:
@@ -127,7 +158,7 @@ class Plan:
         return solved(part.prepared, fit.marked, objective, Overview(coarse, factor))
 
     def _by_appearance(self, image: MarkSampler) -> tuple[Solution, View, int]:
-        fit, part = self._field, image.part(View(image.prepared.whole, (1, self._field_factor, self._field_factor)))
+        fit, part = self._field, image.part(self._field_view(image))
 
         def objective() -> Objective:
             local = fit.stages.prior.spatial and len(fit.marked) > 1
@@ -144,7 +175,23 @@ class Plan:
             reduced = self._lead.prepared.overview_of(window, len(self.marked)).reduced
             return {} if reduced else self._opinion_of(self._look(self._lead, window, "auto"), window)
 
-        return self._lead.prepared.device.run(lambda: self_trained(self._field, opinion))
+        # A field's result is this classifier's own work, so the teacher stands in for it.
+        is_scene = self._scene(self._lead) is not None
+        examples = self._examples(self._scene if is_scene else lambda image: None)
+        return self._lead.prepared.device.run(lambda: self_trained(self._field, None if is_scene else opinion, examples))
+
+    def _examples(self, solve: Callable[[MarkSampler], Solution | None]) -> list[Example]:
+        """Of some done images, and of the most marked ones for which `solve` has a solution."""
+        readers = {image: self._done[image] for image in evenly(list(self._done), _MOST_DONE)}
+        for image in sorted(self._marks, key=lambda image: -len(self._marks[image]))[:_MOST_MARKED]:
+            if image not in self._done and (solution := solve(image)):
+                readers[image] = partial(solution.labels_in, step=1, exact=True)
+        parts = {image.part(self._field_view(image)): labels for image, labels in readers.items()}
+        return [
+            example
+            for part, labels in parts.items()
+            for example in examples_of(part.prepared, self._field.on(part).marks, labels, self._field.marked)
+        ]
 
     def _opinion_of(self, look: _Look | None, window: Window) -> Opinion:
         """What the prior says of a field that it has seen at full size, for the teacher's places in that window."""
@@ -156,7 +203,10 @@ class Plan:
 
     @cached_property
     def _field(self) -> Fit:
-        return self._fit.through(lambda image: View(image.prepared.whole, (1, self._field_factor, self._field_factor)))
+        return self._fit.through(self._field_view)
+
+    def _field_view(self, image: MarkSampler) -> View:
+        return View(image.prepared.whole, (1, self._field_factor, self._field_factor))
 
     @cached_property
     def _field_factor(self) -> int:

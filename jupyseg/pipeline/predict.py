@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from math import ceil
 
 import numpy as np
@@ -17,7 +17,8 @@ from ..costs.data import PriorCosts
 from ..costs.edges import boundary_weights
 from ..features.base import encode
 from ..image import Image
-from ..image.view import View, check_scale
+from ..image.reference import MOST_ENLARGED, Reference
+from ..image.view import View
 from ..priors.backbones import Backbone
 from .frame import framed
 from .objective import FittedStages, Objective
@@ -36,14 +37,21 @@ class Predictor:
     offsets: np.ndarray
     """A float32 cost for each of the classifier's classes: the higher, the rarer it is."""
     scale: float = 1.0
-    """The size at which images are worked on."""
+    """The size at which images are worked on, if their pixels are the reference's."""
+    reference: Reference = field(default_factory=Reference)
 
     def __post_init__(self) -> None:
         check_number("smoothness", self.smoothness, 0)
-        check_scale(self.scale)
+        check_number("scale", self.scale, 1e-6, MOST_ENLARGED)
+
+    def conform(self, image: Image, adapt: bool) -> tuple[Predictor, Image]:
+        """An image with the reference's channels, and the predictor at the scale that suits its pixels."""
+        reference = self.reference if adapt else replace(self.reference, exposure=None)
+        image = self.preprocessing.normalisation.conform(image, reference)
+        return replace(self, scale=self.scale * reference.scale(image), reference=reference), image
 
     def solve(self, image: Image, device: Device, at_once: bool = True) -> Solution:
-        """The solution of an image that conforms to the normalisation.
+        """The solution of an image that is conformed and adapted.
 
         Tiles are left to solve when they are read if the image is on disk, or unless `at_once`.
         """
@@ -66,7 +74,7 @@ class Predictor:
         tile = tile_shape(view.extent)
         if view.reduced:  # enlarging a tile's border takes the tiles beside it
             halo = triple(
-                ceil((t + h + 3) * f) if f > 1 else h for t, h, f in zip(tile, halo, view.factor, strict=True)
+                ceil((t + h + 3) * f) + 2 * (f < 1) if f != 1 else h for t, h, f in zip(tile, halo, view.factor, strict=True)
             )
         return triple(min(ceil(t * f), n) for t, f, n in zip(tile, view.factor, extent, strict=True)), halo
 
@@ -79,7 +87,9 @@ class Predictor:
         # A backbone is not loaded just to count its features.
         plain = tuple(feature for feature in features if not isinstance(feature, Backbone))
         deep = sum(feature.plane_count for feature in features if isinstance(feature, Backbone))
-        channels = normalisation.channels
+        channels, exposure = normalisation.channels, self.reference.exposure
+        if len(self.reference.channel_names) not in (0, channels) or (exposure and exposure.groups.shape != (channels,)):
+            raise ValueError("its reference has other channels")
         image = Image(np.zeros((channels, 1, 8, 8)), "czyx", normalisation.color, tuple(range(channels)))
         patch = normalisation.patch(image, Window.whole(image.extent))
         planes, _ = encode(plain, patch)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -59,7 +60,8 @@ class MarkSampler:
         return not may_lack_data(prepared.image) if prepared.tiled else prepared.has_data(prepared.whole)
 
     def _values(self, window: Window, marks: Marks) -> np.ndarray:
-        view, scaled = self.prepared.view, self.prepared.preprocessing.normalisation.scaled
+        view, normalisation = self.prepared.view, self.prepared.preprocessing.normalisation
+        scaled = partial(normalisation.scaled, adaptation=self.prepared.image.adaptation)
 
         def read() -> tuple[Array, Array | None]:
             return view.read(self.prepared.image, window, scaled)

@@ -1,11 +1,13 @@
-"""A field's classifier, which learns from a teacher's pseudo-labels as well as from the marks."""
+"""The classifier that goes by appearance alone. It learns from pseudo-labels and results, as well as from the marks."""
 
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from ..backend.arrays import Array, array_module, to_host
+from ..backend.pool import parallel_map
 from ..classifiers.base import Samples
+from ..classifiers.forest import Forest
 from ..core.marks import Marks
 from ..core.timing import stage
 from ..core.window import Window
@@ -13,6 +15,7 @@ from ..costs.data import PriorCosts
 from ..priors.base import Lesson
 from ..solvers.energy import strongest
 from .crops import Place
+from .examples import Example, class_counts, samples_of
 from .fit import Fit
 from .objective import FittedStages
 
@@ -21,24 +24,42 @@ _AT_EDGES = 0.2  # the share of a class's samples that are sought beside another
 _MARKS = 0.2  # samples of the marks themselves, for each pseudo-label
 _PRIOR_WEIGHT = 0.4  # how far a class's share of the crops counts as its prior probability
 _MOST_OFFSET = 1.5  # well below what a unanimous classifier is worth, so that the rarest class is still found
+_POINT = 9  # the pixels that one of the teacher's points stands for
 _SMOOTHNESS = 0.5  # a self-trained classifier is right near edges too, and needs less smoothing
 
 Opinion = dict[Place, tuple[np.ndarray, np.ndarray]]
 """For some of the teacher's places: each class's log-probability at each point, and how much that counts there."""
 
 
-def self_trained(fit: Fit, opinion: Callable[[], Opinion]) -> tuple[FittedStages, PriorCosts]:
-    """The classifier for appearance alone, and its uniform costs. Without a teacher, it is that of the marks."""
-    prior = fit.stages.prior
+
+
+def self_trained(fit: Fit, opinion: Callable[[], Opinion] | None, examples: list[Example]) -> tuple[FittedStages, PriorCosts]:
+    """The classifier and its uniform costs, from the `examples` and, with an `opinion`, from the prior's teacher.
+
+    With neither, it is that of the marks.
+    """
+    prior, classifier, classes = fit.stages.prior, fit.stages.classifier, len(fit.marked)
+    parts, counts = [], np.zeros(classes)
     with stage("teach"):
-        logits = prior.pseudo_labels(lambda: fit.lesson) if len(fit.marked) > 1 else None
-        if logits is None:
-            return fit.fitted, PriorCosts.uniform(np.zeros(len(fit.marked)), prior.alone)
-        for place, (logs, weight) in opinion().items():
-            own = logits[fit.places.index(place)]
-            own += weight * (logs - own)
-        samples, offsets = _with_pseudo_labels(fit.lesson, logits, fit.stages.classifier.samples)
-    return fit.trained_on(samples), PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
+        if classes > 1 and opinion and (logits := prior.pseudo_labels(lambda: fit.lesson)) is not None:
+            for place, (logs, weight) in opinion().items():
+                own = logits[fit.places.index(place)]
+                own += weight * (logs - own)
+            parts, counts = _pseudo_labelled(fit.lesson, logits, classifier.samples)
+        if classes > 1 and examples:
+            # A result shows far more kinds of pixel than strokes do, and takes a larger forest to hold.
+            classifier = classifier.larger() if isinstance(classifier, Forest) else classifier
+            each = max(32, classifier.samples // (len(examples) + 2 * bool(parts)))
+            parts += parallel_map(lambda pair: samples_of(pair[1], each, pair[0]), enumerate(examples))
+            counts = counts + class_counts(examples, classes) / _POINT
+        if not parts:
+            return fit.fitted, PriorCosts.uniform(np.zeros(classes), prior.alone)
+        own = fit.samples
+        odds = np.maximum(_MARKS * np.minimum(counts, fit.stages.classifier.samples), 32) / np.bincount(own.labels)
+        kept = np.flatnonzero(own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels])
+        samples = Samples.joined([*parts, Samples(*(part[..., kept] for part in own))])
+    offsets = np.minimum(_PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10)), _MOST_OFFSET)
+    return fit.trained_on(samples, classifier), PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
 
 
 def second_opinion(places: Iterable[Place], window: Window, costs: Array, nearness: float) -> Opinion:
@@ -57,8 +78,8 @@ def second_opinion(places: Iterable[Place], window: Window, costs: Array, nearne
     return opinion
 
 
-def _with_pseudo_labels(lesson: Lesson, logits: list[np.ndarray], most: int) -> tuple[Samples, np.ndarray]:
-    """Up to about `most` points of each class, with some of the marks; and each class's offset."""
+def _pseudo_labelled(lesson: Lesson, logits: list[np.ndarray], most: int) -> tuple[list[Samples], np.ndarray]:
+    """Up to about `most` points of each class, and how many points each class has."""
     classes = len(lesson.counts)
     maps = [_labelled(own, crop.valid) for own, crop in zip(logits, lesson.crops, strict=True)]
     labels, sure, at_edge = (np.concatenate([one.ravel() for one in kind])[None] for kind in zip(*maps, strict=True))
@@ -69,12 +90,7 @@ def _with_pseudo_labels(lesson: Lesson, logits: list[np.ndarray], most: int) -> 
         points = Marks.of(labels * where).sample(int(share * most))
         keys = points.keys() * np.uint32(2 * number + 1)
         parts.append(Samples(features.take(points.positions, axis=1), points.values - 1, keys))
-    own, counts = lesson.samples, np.bincount(labels[0], minlength=classes + 1)[1:]
-    odds = np.maximum(_MARKS * np.minimum(counts, most), 32) / np.bincount(own.labels)
-    kept = np.flatnonzero(own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels])
-    parts.append(Samples(*(part[..., kept] for part in own)))
-    offsets = _PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10))
-    return Samples.joined(parts), np.minimum(offsets, _MOST_OFFSET)
+    return parts, np.bincount(labels[0], minlength=classes + 1)[1:]
 
 
 def _labelled(logits: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
