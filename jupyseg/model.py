@@ -138,14 +138,14 @@ class Model:
         if opened.lazy and hasattr(opened.data, "dask"):
             return self.predict_lazily(opened, device.setting if isinstance(device, Device) else device)
         if isinstance(device, Device):  # a session's, which reads a large image tile by tile
-            return self._result(self.predictor.solve(self._conformed(opened), device, at_once=False))
+            return self._result(self.predictor.solve(self._conformed(opened), device, at_once=False), device)
         place = choose_device(device, lambda: prod(opened.extent), keep=False)
-        return self._result(self.predictor.solve(self._conformed(opened), place))
+        return self._result(self.predictor.solve(self._conformed(opened), place), place)
 
     def predict_lazily(self, image: Image, device: str = "auto") -> Result[Model]:
         """Like `predict` for a Dask array, and also for an image that lies on disk."""
         values = [entry.value for entry in self.classes]
-        return self._result(LazySolution(self.predictor, self._conformed(image), values, device))
+        return self._result(LazySolution(self.predictor, self._conformed(image), values, device), device)
 
     def save(self, path: File) -> None:
         """Write the model as a ZIP of NumPy arrays, which `load_model` reads.
@@ -171,11 +171,11 @@ class Model:
     def _conformed(self, image: Image) -> Image:
         return self.predictor.preprocessing.normalisation.conform(image)
 
-    def _result(self, solution: Solution) -> Result[Model]:
+    def _result(self, solution: Solution, device: Device | str) -> Result[Model]:
         if self.counting:
             from .pipeline.lazy_objects import with_objects
 
-            solution = with_objects(solution, self.predictor.preprocessing.normalisation, self.counting)
+            solution = with_objects(solution, self.predictor.preprocessing.normalisation, self.counting, device)
         return Result(lambda: solution, self.classes, lambda: self, self.counted)
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -266,5 +266,5 @@ def _model(arrays: Any) -> Model:
     from .objects.counting import Counting
 
     counting = rebuild(header["counting"], arrays)
-    Counting.check(counting, [entry.value for entry in classes], preprocessing.normalisation.channels)
+    Counting.check(counting, [entry.value for entry in classes], preprocessing.normalisation)
     return Model(classes, predictor, counting)

@@ -201,12 +201,13 @@ class Segmenter:
         classes: tuple[LabelClass, ...],
         counted: tuple[int, ...],
     ) -> Result[Model] | Results[Model]:
-        from .pipeline.counted import CountedSolution, Objects, same_marks
+        from .pipeline.counted import CountedSolution, Objects, Source, same_marks
 
         samplers, limits = [self._sampler(n) for n in range(len(self._images))], self.settings.limits()
 
-        def solve(index: int) -> tuple[Solution, Normalisation]:
-            return plan.solution(samplers[index]), samplers[index].prepared.preprocessing.normalisation
+        def solve(index: int) -> tuple[Solution, Source]:
+            own = samplers[index].prepared
+            return plan.solution(samplers[index]), Source(own.image, own.preprocessing.normalisation, own.device, own)
 
         taught = self._taught
         if not (taught and taught.marks.keys() == marks.keys() and taught.samplers == samplers) or not all(

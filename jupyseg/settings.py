@@ -20,6 +20,7 @@ from .objects.limits import Limits
 from .pipeline.stages import METHODS, Stages
 from .priors import backbones
 from .priors.backbones import as_backbone
+from .priors.learned.prior import LearnedPrior
 from .solvers import as_solver
 
 __all__ = ["CHOICES", "METHODS", "Settings", "Stages"]
@@ -35,6 +36,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "device": DEVICES,
 }
 """The names that each setting takes."""
+_COUNTING_MARGIN = -3.0  # who counts objects most likely wants them all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +68,7 @@ class Settings:
         if not (isinstance(self.smoothness, Real) and isfinite(self.smoothness) and self.smoothness >= 0):
             raise ValueError(f"smoothness is 0 (none), 1 (the default) or any number above 0, not {self.smoothness!r}.")
         check_scale(self.scale)
-        self.counted(None if self.classes is None else as_classes(self.classes))
+        self.counted()
         self.limits()
         self.stages()
 
@@ -88,8 +90,9 @@ class Settings:
         """The keywords that say how to read an image."""
         return {"channel_axis": self.channel_axis, "color": self.color, "spacing": self.spacing}
 
-    def counted(self, classes: Sequence[LabelClass] | None) -> tuple[int, ...]:
-        """The values that `objects` names, ascending, among the declared `classes` if there are any."""
+    def counted(self, classes: Sequence[LabelClass] | None = None) -> tuple[int, ...]:
+        """The values that `objects` names, ascending, among `classes` or else the declared ones, if there are any."""
+        classes = classes or (None if self.classes is None else as_classes(self.classes))
         entries = () if self.objects is None else self.objects
         entries = [entries] if isinstance(entries, str) or not isinstance(entries, Iterable) else entries
         names, values = {entry.name: entry.value for entry in classes or ()}, set()
@@ -114,4 +117,6 @@ class Settings:
             stages = replace(stages, classifier=as_classifier(self.classifier))
         if self.solver is not None:
             stages = replace(stages, solver=as_solver(self.solver))
+        if isinstance(stages.prior, LearnedPrior) and self.counted():
+            stages = replace(stages, prior=replace(stages.prior, margin=_COUNTING_MARGIN))
         return stages if self.backbone is None else stages.with_backbone(as_backbone(self.backbone))

@@ -14,7 +14,7 @@ from ..core.registry import storable
 from ..core.tiling import is_tiled
 from ..core.window import Extent, Window, triple
 from ..image import Image
-from ..image.normalisation import Patch
+from ..image.normalisation import Normalisation, Patch
 from ..image.view import View
 from .flooding import spread
 from .fragments import BORDER, PIXELS, SUMS, Fragments, class_counts, cut_out, joined, with_sums
@@ -70,12 +70,17 @@ class Counting:
     splitter: Splitter
     kinds: Kinds | None = None
 
-    def check(self, values: Sequence[int], channels: int) -> None:
-        """Raise if parts that came from a file do not fit a model with these class `values` and `channels`."""
+    def check(self, values: Sequence[int], normalisation: Normalisation) -> None:
+        """Raise if parts that came from a file do not fit a model with these class `values`."""
         if not (self.counted and isinstance(self.limits, Limits) and isinstance(self.splitter, Splitter)):
             raise ValueError("a part is missing")
         if not {*self.counted, *self.others} <= set(values):
             raise ValueError("its objects and classes differ")
+        channels = normalisation.channels
+        blank = Image(np.zeros((channels, 1, 1, 1)), "czyx", normalisation.color, tuple(range(channels)))
+        tones, tone = normalisation.patch(blank, Window.whole(blank.extent)).tones, self.splitter.tone
+        if tone.weights.shape != tones.shape[:1] or not np.isfinite([*tone.weights, tone.offset]).all():
+            raise ValueError("its objects and channels differ")
         if self.kinds:
             self.kinds.check(len(self.counted), channels)
 
@@ -102,7 +107,7 @@ class Counting:
             )
             if not labels.all():
                 objects[labels == 0] = 0
-            obey_marks(objects, marks, np.array(self.counted), deep)
+            obey_marks(objects, inside, marks, np.array(self.counted), deep)
             if not self.others:  # no class could take what is left over
                 take_in(objects, np.flatnonzero(inside), deep)
         return Found(core, window, labels, objects, marks)

@@ -8,8 +8,8 @@ from ..core.window import Extent
 _LEVELS = 256
 
 
-def basins(relief: np.ndarray, saddle: float, linked: bool = True) -> np.ndarray:
-    """Number the hills of a uint8 relief from 1, as int32; 0 where it is 0.
+def basins(relief: np.ndarray, saddle: float, linked: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """The hills of a uint8 relief, numbered from 1 as int32 (0 where it is 0), and the height of each number.
 
     Two hills are one if the pass between them is at least `saddle` times as high as the lower. Unless they are
     `linked`, slices share no hill.
@@ -17,10 +17,10 @@ def basins(relief: np.ndarray, saddle: float, linked: bool = True) -> np.ndarray
     padded = np.pad(relief, ((int(linked and len(relief) > 1),) * 2, (1, 1), (1, 1)))
     steps = np.array([1, padded.shape[2], padded[0].size][: 2 + (len(padded) > len(relief))])
     out, count = np.zeros(padded.shape, np.int32), np.count_nonzero(relief)
-    order, parents, peaks = np.empty(count, np.int32), np.empty(count + 1, np.int32), np.empty(count + 1, np.uint8)
+    order, parents, peaks = np.empty(count, np.int32), np.empty(count + 1, np.int32), np.zeros(count + 1, np.uint8)
     _sort(padded.ravel(), np.zeros(_LEVELS + 1, np.int64), order)
-    _flood(padded.ravel(), order, np.concatenate([steps, -steps]), saddle, parents, peaks, out.ravel())
-    return np.ascontiguousarray(out[slice(1, -1) if len(steps) > 2 else slice(None), 1:-1, 1:-1])
+    hills = _flood(padded.ravel(), order, np.concatenate([steps, -steps]), saddle, parents, peaks, out.ravel())
+    return np.ascontiguousarray(out[slice(1, -1) if len(steps) > 2 else slice(None), 1:-1, 1:-1]), peaks[: hills + 1]
 
 
 @compiled
@@ -54,7 +54,7 @@ def _flood(
     parents: np.ndarray,
     peaks: np.ndarray,
     out: np.ndarray,
-) -> None:
+) -> int:
     """Each pixel joins its highest neighbour. Hills are numbered as they appear, so a lower number is a higher hill."""
     count = 0
     for at in order:
@@ -74,10 +74,14 @@ def _flood(
         out[at] = own
     number = 0
     for hill in range(1, count + 1):  # a parent comes before its children, and holds its number by then
-        number += parents[hill] == hill
-        parents[hill] = number if parents[hill] == hill else parents[parents[hill]]
+        if parents[hill] == hill:
+            number += 1
+            parents[hill], peaks[number] = number, peaks[hill]
+        else:
+            parents[hill] = parents[parents[hill]]
     for at in order:
         out[at] = parents[out[at]]
+    return number
 
 
 def spread(numbers: np.ndarray, into: np.ndarray, linked: bool = True) -> None:
@@ -124,6 +128,34 @@ def _spread(
                 numbers[at], queue[end] = numbers[queue[place]], at
                 end += 1
         place += 1
+
+
+def fill_holes(numbers: np.ndarray) -> None:
+    """Give each object the pixels without a number that it alone surrounds within a slice, in place."""
+    from scipy import ndimage
+
+    for plane in numbers:
+        gaps, count = ndimage.label(plane == 0)
+        owners = np.zeros(count + 1, np.int32)
+        owners[gaps[[0, -1]]] = owners[gaps[:, [0, -1]]] = -1
+        if not owners[1:].all():
+            _fill(plane, gaps, owners)
+
+
+@compiled
+def _fill(plane: np.ndarray, gaps: np.ndarray, owners: np.ndarray) -> None:
+    """The owner of a gap is 0 until an object is seen beside it, and -1 if it is open or lies between several."""
+    for y in range(1, plane.shape[0] - 1):
+        for x in range(1, plane.shape[1] - 1):
+            gap = gaps[y, x]
+            if gap and owners[gap] >= 0:
+                for other in (plane[y - 1, x], plane[y + 1, x], plane[y, x - 1], plane[y, x + 1]):
+                    if other and other != owners[gap]:
+                        owners[gap] = -1 if owners[gap] else other
+    for y in range(plane.shape[0]):
+        for x in range(plane.shape[1]):
+            if gaps[y, x] and owners[gaps[y, x]] > 0:
+                plane[y, x] = owners[gaps[y, x]]
 
 
 def regions(numbers: np.ndarray, linked: bool = True) -> np.ndarray:

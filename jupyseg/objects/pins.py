@@ -32,12 +32,15 @@ def check_numbering(numbers: Any, shape: tuple[int, ...], what: str = "pins", le
     return array.astype(np.int32, copy=False)
 
 
-def obey_marks(objects: np.ndarray, marks: Marks, counted: np.ndarray, linked: bool) -> None:
-    """Change `objects` so that each mark of a `counted` value is in one, no other is, and none has two classes."""
+def obey_marks(objects: np.ndarray, inside: np.ndarray, marks: Marks, counted: np.ndarray, linked: bool) -> None:
+    """Change `objects` so that each mark of a `counted` value is in one, no other is, and none has two classes.
+
+    Where a stroke says that the objects are wrong, the pixel classifier has its way: `inside` is its answer.
+    """
     flat, wanted = objects.reshape(-1), np.isin(marks.values, counted)
-    flat[marks.positions[~wanted]] = 0
+    flat[_reclaimed(objects, inside, marks[~wanted], False, linked)] = 0
     marks = marks[wanted]
-    take_in(objects, marks.positions, linked)
+    take_in(objects, _reclaimed(objects, inside, marks, True, linked), linked)
     pairs = np.unique(flat[marks.positions].astype(np.int64) << 8 | marks.values) >> 8
     if len(mixed := np.unique(pairs[1:][np.diff(pairs) == 0])):
         values, last, boxes = np.zeros_like(objects), objects.max(), ndimage.find_objects(objects)
@@ -48,6 +51,25 @@ def obey_marks(objects: np.ndarray, marks: Marks, counted: np.ndarray, linked: b
             parts = regions(_shared(own, values[box]), linked)
             objects[box][parts > 0] = parts[parts > 0] + last
             last += parts.max()
+
+
+def _reclaimed(objects: np.ndarray, inside: np.ndarray, marks: Marks, counted: bool, linked: bool) -> np.ndarray:
+    """The positions of the marks that the objects contradict, and of the regions of their class around them.
+
+    A region counts if the marks lie deep in it. One that only lines an outline is the network's to decide.
+    """
+    wrong = marks[(objects.reshape(-1)[marks.positions] > 0) != counted]
+    if len(wrong) < 2:
+        return wrong.positions
+    disputed = (inside == counted) & ((objects > 0) != counted)
+    z, y, x = wrong.coordinates()
+    deep = np.ones(len(wrong), bool)
+    for dy, dx in ((0, 2), (0, -2), (2, 0), (-2, 0)):
+        deep &= disputed[z, (y + dy).clip(0, objects.shape[1] - 1), (x + dx).clip(0, objects.shape[2] - 1)]
+    if not deep.any():
+        return wrong.positions
+    parts = regions(disputed, linked).reshape(-1)
+    return np.union1d(wrong.positions, np.flatnonzero(np.isin(parts, parts[wrong.positions[deep]])))
 
 
 def take_in(objects: np.ndarray, positions: np.ndarray, linked: bool) -> None:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..backend.device import Device
 from ..backend.pool import parallel_map
 from ..core.cache import cached_property
 from ..core.marks import Marks
 from ..core.memory import require_room
+from ..core.tiling import is_tiled
+from ..core.timing import stage
 from ..core.window import Window, cells, triple
 from ..image import Image
 from ..image.normalisation import Normalisation, Patch
@@ -24,22 +27,37 @@ from ..objects.limits import Limits
 from ..objects.splitting import Splitter
 from ..objects.tables import pixel_size
 from .frame import has_overview
+from .prepare import PreparedImage
 from .solution import Solution, strided_part
 
 _SAMPLE = (32, 1024, 1024)  # the most of an image that the size of its objects is learned from
 _FEW_TILES = 16
 
 
-def reader(image: Image, normalisation: Normalisation) -> Callable[[View], Patch]:
-    return lambda view: normalisation.patch(image, Window.whole(view.extent), np, view)
+class Source(NamedTuple):
+    """An image as the object stage reads it."""
+
+    image: Image
+    normalisation: Normalisation
+    device: Device
+    prepared: PreparedImage | None = None
+    """Where to keep what was read for the next stroke."""
+
+    def read(self, view: View) -> Patch:
+        def patch() -> Patch:
+            return self.normalisation.patch(self.image, Window.whole(view.extent), self.device.xp, view)
+
+        if self.prepared is None or self.device.xp is not np or is_tiled(self.image.extent):
+            return patch()
+        return self.prepared.cached(("objects", view), patch, lambda own: 2 * own.values.nbytes)
 
 
 class Split:
     """The objects of one solution, found tile by tile as they are asked for. Results with other pins share it."""
 
-    def __init__(self, pixels: Solution, normalisation: Normalisation, counting: Counting, marks: Marks) -> None:
+    def __init__(self, pixels: Solution, source: Source, counting: Counting, marks: Marks) -> None:
         self.pixels, self.counting, self.marks = pixels, counting, marks
-        self._read, self._deep, self._extent = reader(pixels.image, normalisation), is_deep(pixels.image), marks.extent
+        self._source, self._deep, self._extent = source, is_deep(pixels.image), marks.extent
         self._shape, self._halo = counting.tiling(pixels.image)
         self._found: dict[Window, Found] = {}
         self._pinned: dict[Window, tuple[Marks, Tile]] = {}
@@ -58,13 +76,14 @@ class Split:
         """A tile under these pins. It is made again only if those in it have changed."""
         window = core.grown(self._halo, self._extent)
         pins = pins.within(window)
-        with self._locks.setdefault(core, Lock()):
+        read, run = self._source.read, self._source.device.run
+        with self._locks.setdefault(core, Lock()), stage("objects"):
             if core not in self._found:
                 labels = np.ascontiguousarray(self.pixels.labels_in(window, 1, True))
                 marks = self.marks.within(window)
-                self._found[core] = self.counting.find(core, window, labels, marks, self._read, self._deep)
+                self._found[core] = run(lambda: self.counting.find(core, window, labels, marks, read, self._deep))
             if core not in self._pinned or not same_marks(self._pinned[core][0], pins):
-                tile = self.counting.tile(self._found[core], pins, self._read, self._extent, self._deep)
+                tile = run(lambda: self.counting.tile(self._found[core], pins, read, self._extent, self._deep))
                 self._pinned[core] = pins, tile
             return self._pinned[core][1]
 
@@ -94,7 +113,7 @@ def same_marks(one: Marks, other: Marks) -> bool:
     return np.array_equal(one.positions, other.positions) and np.array_equal(one.values, other.values)
 
 
-def learn_splitter(pixels: Solution, normalisation: Normalisation, marks: Marks, counted: tuple[int, ...]) -> Splitter:
+def learn_splitter(pixels: Solution, source: Source, marks: Marks, counted: tuple[int, ...]) -> Splitter:
     """What the labels around the marks of the counted classes say of their objects."""
     own = marks[np.isin(marks.values, counted)]
     own = own if len(own) else marks
@@ -104,9 +123,10 @@ def learn_splitter(pixels: Solution, normalisation: Normalisation, marks: Marks,
     )
     window = Window(start, triple(np.add(start, _SAMPLE))).overlap(Window.whole(marks.extent))
     labels = pixels.labels_in(window, 1, True)
-    data, read = data_box(labels), reader(pixels.image, normalisation)
-    part = View(window).covered(data)
-    return Splitter.learn(among(labels[data.slices], counted), lambda cell: read(View(part, (1, cell, cell))))
+    data = data_box(labels)
+    part, inside = View(window).covered(data), among(labels[data.slices], counted)
+    with stage("objects"):
+        return source.device.run(lambda: Splitter.learn(inside, lambda cell: source.read(View(part, (1, cell, cell)))))
 
 
 def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds:
@@ -197,12 +217,12 @@ class CountedSolution:
 class Objects:
     """What one set of marks teaches about objects. It keeps the last image's, so that new pins cost little.
 
-    Images are known by their place in the list. `solve` gives one's pixel solution, and its normalisation.
+    Images are known by their place in the list. `solve` gives one's pixel solution, and the image itself.
     """
 
     def __init__(
         self,
-        solve: Callable[[int], tuple[Solution, Normalisation]],
+        solve: Callable[[int], tuple[Solution, Source]],
         marks: Mapping[int, Marks],
         counted: tuple[int, ...],
     ) -> None:
@@ -216,18 +236,16 @@ class Objects:
         lead = max(marks, key=lambda index: marks[index].counts()[list(counted)].sum())
         counts = np.sum([own.counts() for own in marks.values()], axis=0)
         others = [int(value) for value in np.argsort(-counts, kind="stable") if counts[value] and value not in counted]
-        pixels, normalisation = self._solve(lead)
-        counting = Counting(
-            counted, tuple(others), Limits(), learn_splitter(pixels, normalisation, marks[lead], counted)
-        )
-        self._last = {lead: Split(pixels, normalisation, counting, marks[lead])}
+        pixels, source = self._solve(lead)
+        counting = Counting(counted, tuple(others), Limits(), learn_splitter(pixels, source, marks[lead], counted))
+        self._last = {lead: Split(pixels, source, counting, marks[lead])}
         return counting
 
     def split(self, index: int) -> Split:
         counting = self._untyped
         if not (found := self._marked.get(index) or self._last.get(index)):
-            pixels, normalisation = self._solve(index)
-            found = Split(pixels, normalisation, counting, self._marks.get(index) or Marks.none(pixels.image.extent))
+            pixels, source = self._solve(index)
+            found = Split(pixels, source, counting, self._marks.get(index) or Marks.none(pixels.image.extent))
         self._last = {index: found}
         return found
 

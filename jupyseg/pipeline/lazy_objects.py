@@ -14,26 +14,31 @@ from typing import Any
 
 import numpy as np
 
+from ..backend.device import Device
 from ..core.cache import cached_property
 from ..core.marks import Marks
-from ..core.window import Window, triple
+from ..core.window import Extent, Window, triple
 from ..image import Image
 from ..image.normalisation import Normalisation
 from ..objects.counting import Census, Counting, Tile, is_deep, labelled
 from ..objects.tables import pixel_size
-from .counted import CountedSolution, Split, reader
+from .calibration import choose_device
+from .counted import CountedSolution, Source, Split
 from .lazy import LazySolution, placed_image
 from .solution import Solution
 
 _Blocks = list[tuple[Window, Any]]
 
 
-def with_objects(pixels: Solution, normalisation: Normalisation, counting: Counting) -> Solution:
-    """A model's solution with its objects, lazily if it is lazy."""
+def with_objects(pixels: Solution, normalisation: Normalisation, counting: Counting, device: Device | str) -> Solution:
+    """A model's solution with its objects, lazily if it is lazy. Only then is `device` a name."""
     if isinstance(pixels, LazySolution):
-        return LazyCountedSolution(pixels, normalisation, counting)
+        return LazyCountedSolution(pixels, normalisation, counting, str(device))
+    assert isinstance(device, Device)
     nothing = Marks.none(pixels.image.extent)
-    return CountedSolution(Split(pixels, normalisation, counting, nothing), nothing, counting)
+    return CountedSolution(
+        Split(pixels, Source(pixels.image, normalisation, device), counting, nothing), nothing, counting
+    )
 
 
 class LazyCountedSolution:
@@ -41,8 +46,8 @@ class LazyCountedSolution:
 
     nearness = 0.0
 
-    def __init__(self, pixels: LazySolution, normalisation: Normalisation, counting: Counting) -> None:
-        self.pixels, self.image, self.marked = pixels, pixels.image, pixels.marked
+    def __init__(self, pixels: LazySolution, normalisation: Normalisation, counting: Counting, device: str) -> None:
+        self.pixels, self.image, self.marked, self._device = pixels, pixels.image, pixels.marked, device
         self._normalisation, self._counting, self.object_width = normalisation, counting, counting.splitter.width
 
     @cached_property
@@ -81,7 +86,7 @@ class LazyCountedSolution:
             arrays += [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
             image = replace(image, data=None, mask=None)
         sources = [_blocks_of(array) for array in arrays]
-        job = delayed(_Job(self._counting, self._normalisation, image, self.image.extent), traverse=False)
+        job = delayed(_Job(self._counting, self._normalisation, image, self.image.extent, self._device), traverse=False)
         tiles = {}
         for core in Window.whole(self.image.extent).tiles(shape, self.image.extent):
             window = core.grown(halo, self.image.extent)
@@ -125,7 +130,8 @@ class _Job:
     normalisation: Normalisation
     image: Image
     """Without its pixels, unless it reads them from a file."""
-    extent: tuple[int, int, int]
+    extent: Extent
+    device: str
 
 
 def _gathered(blocks: _Blocks, window: Window) -> np.ndarray:
@@ -143,9 +149,10 @@ def _tile(job: _Job, core: Window, window: Window, *sources: _Blocks) -> Tile:
     """A tile with its maps compressed, since every tile waits in memory for the census."""
     labels, *planes = (_gathered(blocks, window) for blocks in sources)
     image = placed_image(job.image, planes, window, job.extent)
-    read, deep, nothing = reader(image, job.normalisation), is_deep(image), Marks.none(window.shape)
-    found = job.counting.find(core, window, labels[0], nothing, read, deep)
-    *maps, fragments = job.counting.tile(found, nothing, read, job.extent, deep)
+    device = choose_device(job.device, lambda: window.size, keep=False)
+    read, deep, nothing = Source(image, job.normalisation, device).read, is_deep(image), Marks.none(window.shape)
+    found = device.run(lambda: job.counting.find(core, window, labels[0], nothing, read, deep))
+    *maps, fragments = device.run(lambda: job.counting.tile(found, nothing, read, job.extent, deep))
     numbers, rest = (np.frombuffer(zlib.compress(own.tobytes(), 1), np.uint8) for own in maps)
     return Tile(numbers, rest, fragments)
 

@@ -159,6 +159,61 @@ def particles(rng: Rng, shape: Shape, width: float, swatches: list[np.ndarray]) 
     return Crowd(_imaged(rng, image, blur, 0.22), instances * ~others, others if others.any() else None)
 
 
+def mottled(rng: Rng, shape: Shape, width: float, swatches: list[np.ndarray]) -> Crowd:
+    """Objects whose texture is as strong as their brightness: clumped chromatin, or grey on grey."""
+    instances = _scattered(rng, shape, width)[0]
+    count, inside, depth = instances.max() + 1, instances > 0, depths(instances)[0]
+    grain = (
+        texture(rng, shape, swatches)
+        if rng.random() < 0.25
+        else noise(rng, shape, between(rng, 0.4, max(0.5, width / 9)))
+    )
+    if rng.random() < 0.4:
+        tone = rng.choice([0, 0, 0.5]) * inside + grain * np.where(
+            inside ^ (rng.random() < 0.25), 1, rng.uniform(0, 0.4)
+        )
+        return Crowd(_imaged(rng, tone[..., None], between(rng, 0.3, 0.6), 0.1), instances)
+    body = np.exp(0.3 * rng.normal(size=count))[instances] * np.exp(
+        rng.uniform(0.15, 0.45) * grain * rng.uniform(0.3, 1.3, count)[instances]
+    )
+    body *= 1 + rng.uniform(0, 1) * np.exp(-depth / 1.2) * rng.random(count)[instances]  # the envelope
+    body *= 1 - _maybe(rng, 0.5, 0.1, 0.5) * _seams(instances)
+    ground = rng.uniform(0, 0.4) * (1 + np.tanh(rng.uniform(0.3, 1.5) * texture(rng, shape, swatches))) / 2
+    stain, counter = rng.uniform(0.3, 1, (2, 3))
+    image = np.exp(-(body * inside)[..., None] * stain * 0.8 - (ground * ~inside)[..., None] * (stain + counter) / 2)
+    return Crowd(
+        _imaged(rng, image if rng.random() < 0.7 else -np.log(image[..., :1]), between(rng, 0.3, 1), 0.1), instances
+    )
+
+
+def sections(rng: Rng, side: int, width: float, count: int) -> list[tuple[Crowd, np.ndarray]]:
+    """Planes through a hazy volume of nuclei, seen from above and from the side, each with a poor threshold of it."""
+    instances, level = np.zeros((side,) * 3, np.int32), np.ones((side,) * 3, np.float32)
+    centres, flat, room = np.empty((0, 3)), rng.uniform(0.55, 1), rng.uniform(0.62, 0.95)
+    for centre in rng.uniform(0, side, (int(between(rng, 1, 10) * (side / width) ** 3 / flat), 3)):
+        if (np.linalg.norm((centres - centre) / [flat, 1, 1], axis=1) > room * width).all():
+            centres, radii = np.vstack([centres, centre]), width / 2 * np.exp(rng.normal(0, 0.13, 3)) * [flat, 1, 1]
+            box = tuple(
+                slice(max(0, int(c - r)), min(side, int(c + r) + 2)) for c, r in zip(centre, radii, strict=True)
+            )
+            own = sum(((at - c) / r) ** 2 for at, c, r in zip(np.ogrid[box], centre, radii, strict=True))
+            taken = own < level[box]
+            instances[box][taken], level[box][taken] = len(centres), own[taken]
+    tone = np.exp(rng.uniform(0.1, 0.4) * rng.normal(size=len(centres) + 1)).astype(np.float32)[instances]
+    tone *= (instances > 0) * (1 - rng.uniform(0, 0.6) * level**2)
+    blur = width * rng.uniform(0.03, 0.09)
+    tone = ndimage.gaussian_filter(tone, (blur * rng.uniform(1, 2.8), blur, blur))
+    tone += rng.uniform(0, 1.5) * ndimage.uniform_filter(tone, int(1.5 * width))
+    tone *= np.linspace(1, rng.uniform(0.5, 1), side)[:, None, None]
+    smooth = ndimage.uniform_filter(tone, (rng.choice([1, 3, 5, 7]), 3, 3))
+    found = smooth > np.quantile(smooth[::3, ::3, ::3], 1 - min(0.9, (instances > 0).mean() * rng.uniform(0.55, 1.25)))
+    planes = []
+    for axis, at in zip(rng.integers(3, size=count), rng.integers(side, size=count), strict=True):
+        image = _imaged(rng, tone.take(at, axis)[..., None], 0, 0.3)
+        planes.append((Crowd(image, instances.take(at, axis)), found.take(at, axis)))
+    return planes
+
+
 def _cells(rng: Rng, shape: Shape, width: float, wobble: float, spread: float) -> np.ndarray:
     """Cells that fill the image. With `spread`, their sizes differ widely."""
     stretch, turn = rng.choice([1, 1, 1, 1.4, 2.2]), rng.uniform(0, np.pi)

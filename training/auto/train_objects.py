@@ -5,7 +5,7 @@ network for each experiment that has not seen it, for benchmarks/objects.py.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import crowds
@@ -16,7 +16,7 @@ import torch
 from crowds import Crowd, between, depths
 from nets import WEIGHTS, UNet, train
 from scipy import ndimage
-from skimage import measure, transform
+from skimage import data, measure, transform
 from synthetic import Rng, noise
 from torch.nn import functional
 
@@ -29,7 +29,7 @@ from jupyseg.image.resampling import cell_means
 from jupyseg.objects.inputs import Tone
 
 CROP, SIDE, BATCH = 64, 144, 16
-EXPERIMENTS = ("dark", "large", "stain")  # u2os is not CC0
+FOLDS = {"fluorescent": ("dark", "large"), "stained": ("stain",)}  # u2os is not CC0
 INPUTS = 4
 _RAMP = 5  # pixels from an outline at which the depth reaches 1, in an object that is thick enough
 
@@ -100,13 +100,11 @@ def example(image: np.ndarray, instances: np.ndarray, inside: np.ndarray, zoom: 
     return np.pad(stacked, [(0, max(0, CROP - n)) for n in stacked.shape[:2]] + [(0, 0)], "reflect").astype(np.float16)
 
 
-def generated(rng: Rng, count: int) -> Iterator[np.ndarray]:
+def generated(rng: Rng, count: int, kinds: dict[Callable, float]) -> Iterator[np.ndarray]:
     """Most have objects of the width that the network works at. The others teach it to tell the width."""
-    from skimage import data
-
     swatches = [own[:256, :256] / 255 for own in (data.gravel(), data.grass(), data.brick())]  # all CC0
     for _ in range(count):
-        make = (crowds.particles, crowds.grains, crowds.tissue)[rng.choice(3, p=[0.6, 0.22, 0.18])]
+        make = list(kinds)[rng.choice(len(kinds), p=list(kinds.values()))]
         zoom = rng.choice([2, 1, 0.5], p=[0.12, 0.76, 0.12])
         width = between(rng, 8, 26) if rng.random() < 0.85 else rng.choice([between(rng, 3, 8), between(rng, 26, 80)])
         width, side = max(3, width / zoom), int(SIDE / zoom * (0.8 if zoom < 1 else 1))
@@ -116,6 +114,15 @@ def generated(rng: Rng, count: int) -> Iterator[np.ndarray]:
             yield example(
                 crowd.image, crowd.instances, imagined(rng, crowd.instances, width) if inside is None else inside, zoom
             )
+
+
+def later(rng: Rng, count: int) -> Iterator[np.ndarray]:
+    """The harder kinds, which join the training when the real images do."""
+    yield from generated(rng, count, {crowds.mottled: 0.6, crowds.particles: 0.4})
+    for _ in range(count // 5):
+        for crowd, inside in crowds.sections(rng, 72, between(rng, 9, 20), 4):
+            if crowd.instances.any():
+                yield example(crowd.image, crowd.instances, inside, 1)
 
 
 def real(rng: Rng, paths: list[Path], count: int) -> Iterator[np.ndarray]:
@@ -195,10 +202,10 @@ def fit(net: UNet, rng: Rng, groups: list[list[np.ndarray]], shares: list[float]
     train(net, loss, steps, 1, rate, 0.05)
 
 
-def tuned(start: Path, made: list[np.ndarray], nuclei: dict[str, list[np.ndarray]], steps: int) -> UNet:
+def tuned(start: Path, drawn: list[list[np.ndarray]], nuclei: list[list[np.ndarray]], steps: int) -> UNet:
     net = LocalUNet()
     net.restore(Network.load(start), list(range(INPUTS)))
-    fit(net, np.random.default_rng(2), [made, *nuclei.values()], [len(nuclei) * 1.3, *[1] * len(nuclei)], steps, 1.5e-3)
+    fit(net, np.random.default_rng(2), drawn + nuclei, [0.42, 0.25, *[0.33 / len(nuclei)] * len(nuclei)], steps, 2e-3)
     return net
 
 
@@ -212,19 +219,23 @@ def main() -> None:
     work, count, steps = arguments.work, arguments.examples, arguments.steps
     work.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    made = kept(work / "generated.examples.npz", generated(np.random.default_rng(0), count))
+    kinds = {crowds.particles: 0.6, crowds.grains: 0.22, crowds.tissue: 0.18}
+    first = kept(work / "generated.examples.npz", generated(np.random.default_rng(0), count, kinds))
+    drawn, nuclei = [first, kept(work / "later.examples.npz", later(np.random.default_rng(4), count // 4))], {}
+    for name, experiments in FOLDS.items():
+        paths = [
+            p for own in experiments for p in (arguments.data / "instances-training").glob(f"{own}_*.instances.png")
+        ]
+        nuclei[name] = kept(work / f"{name}.examples.npz", real(np.random.default_rng(3), sorted(paths), count // 6))
     if not (start := work / "generated.npz").exists():
         net = LocalUNet()
-        fit(net, np.random.default_rng(1), [made], [1], steps, 4e-3)
+        fit(net, np.random.default_rng(1), [first], [1], steps, 4e-3)
         net.save(start)
-    nuclei = {}
-    for name in EXPERIMENTS:
-        paths = sorted((arguments.data / "instances-training").glob(f"{name}_*.instances.png"))
-        nuclei[name] = kept(work / f"{name}.examples.npz", real(np.random.default_rng(3), paths, count // 8))
-    tuned(start, made, nuclei, steps // 5).save(WEIGHTS / "objects.npz")
-    for name in EXPERIMENTS:
-        others = {other: own for other, own in nuclei.items() if other != name}
-        tuned(start, made, others, steps // 5).save(work / f"without_{name}.npz")
+    tuned(start, drawn, list(nuclei.values()), steps // 4).save(WEIGHTS / "objects.npz")
+    for name, experiments in FOLDS.items():
+        net = tuned(start, drawn, [own for other, own in nuclei.items() if other != name], steps // 5)
+        for experiment in experiments:
+            net.save(work / f"without_{experiment}.npz")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ CUES = (
     "region votes", "region vote distance", "pixel votes", "pixel vote distance",
 )  # fmt: skip
 CONTEXT = ("boundary", "colour change", "texture change", "lightness", "roughness", "enclosure")
-_PLAINLY = 1 / 3  # log-odds of 1, in the network's units: the doubtful cases are mostly photos
+_UNIT = 3  # the log-odds of an answer of 1
 
 
 def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Array, Array]:
@@ -25,6 +25,6 @@ def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Arra
     return leads, xp.concatenate([lowest, xp.stack([grid.context[name][every_other] for name in CONTEXT])])
 
 
-def is_field(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues) -> bool:
-    """Whether the network's answer, averaged over the classes, is plainly for a field."""
-    return bool(to_host(infer(network, *gate_inputs(grid, marks, cues)))[:, 0].mean() > _PLAINLY)
+def is_field(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues, margin: float) -> bool:
+    """Whether the log-odds of a field, averaged over the classes, are above the `margin`."""
+    return bool(to_host(infer(network, *gate_inputs(grid, marks, cues)))[:, 0].mean() * _UNIT > margin)

@@ -51,6 +51,8 @@ class LearnedPrior(Prior):
     """Likewise, the network that tells a field from a scene. Without one, every image is a scene."""
     teacher: Network | str | None = "teacher"
     """Likewise, the network that makes pseudo-labels for a field."""
+    margin: float = 1.0
+    """The log-odds that a field needs. The doubtful cases are mostly photos, unless objects are counted."""
 
     spatial: ClassVar[bool] = True
 
@@ -80,7 +82,7 @@ class LearnedPrior(Prior):
         return {name: cue for cues in found for name, cue in cues.items()}
 
     def is_field(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues) -> bool:
-        return self.gate is not None and is_field(_loaded(self.gate), prepared.grid, marks, cues)
+        return self.gate is not None and is_field(_loaded(self.gate), prepared.grid, marks, cues, self.margin)
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
         return teacher_logits(_loaded(self.teacher), lesson()) if self.teacher else None
