@@ -67,7 +67,7 @@ class Splitter:
         The width starts as that of the classes' regions. The network corrects it, which matters most when objects
         are packed, and looks again if that changes the scale.
         """
-        down, across = (np.count_nonzero(np.diff(inside, axis=axis)) for axis in (1, 2))
+        down, across = (int(np.count_nonzero(np.diff(inside, axis=axis))) for axis in (1, 2))
         area, largest = np.count_nonzero(inside), max(2, min(400, max(inside.shape[1:])))
         width = 5.1 * area / max(down + across, 1)  # a disc's area is 0.196 of its width times its pixels' free sides
         width = min(width, 2 * WIDTH) if area > 0.7 * inside.size else width
