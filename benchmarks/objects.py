@@ -180,9 +180,7 @@ def scaling(arguments: argparse.Namespace) -> None:
         seconds, count = timed(lambda large: model.predict(large).instances.max(), large)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print(
-            f"{count} objects of {truth.max() * copies**2}: {1e6 * seconds / count:.0f} µs, {peak / count:.0f} B"
-        )
+        print(f"{count} objects of {truth.max() * copies**2}: {1e6 * seconds / count:.0f} µs, {peak / count:.0f} B")
 
 
 def main() -> None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 from math import prod
 from pathlib import Path
@@ -16,15 +17,23 @@ from zlib import error as ZlibError
 import numpy as np
 
 from .backend.device import Device
+from .backend.pool import parallel_map
+from .core.cache import Cache
 from .core.classes import MAX_CLASSES, LabelClass, as_classes
+from .core.extras import require
+from .core.marks import Marks
 from .core.registry import check_numbers, check_whole, describe, rebuild
-from .core.window import Extent
+from .core.timing import stage
+from .core.window import Extent, Window
 from .image import Image
 from .image.collection import ImageList, ImageSource
+from .image.reference import Reference
+from .io.readers.folders import image_names, listed_images
 from .io.readers.formats import MODULES, suffix_of
 from .io.readers.images import open_image
 from .io.writers.atomic import atomic_path
 from .pipeline.calibration import choose_device
+from .pipeline.examples import Example, examples_of
 from .pipeline.inputs import masked, masks_for, snapshots
 from .pipeline.lazy import LazySolution
 from .pipeline.objective import FittedStages
@@ -45,7 +54,7 @@ File = str | os.PathLike[str] | IO[bytes]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Appearance and smoothing, with the training image's normalisation. Where marks lay plays no part."""
+    """Appearance and smoothing, with what makes other images like the training image. Where marks lay plays no part."""
 
     classes: tuple[LabelClass, ...]
     predictor: Predictor
@@ -86,6 +95,7 @@ class Model:
         channel_axis: int | None = ...,
         spacing: Any = ...,
         mask: Any = ...,
+        adapt: bool = ...,
         device: str | Device = ...,
     ) -> Results[Model]: ...
 
@@ -97,6 +107,7 @@ class Model:
         channel_axis: int | None = ...,
         spacing: Any = ...,
         mask: Any = ...,
+        adapt: bool = ...,
         device: str | Device = ...,
     ) -> Result[Model]: ...
 
@@ -107,45 +118,63 @@ class Model:
         channel_axis: int | None = None,
         spacing: Any = None,
         mask: Any = None,
+        adapt: bool = True,
         device: str | Device = "auto",
     ) -> Result[Model] | Results[Model]:
         """Give every pixel of another image one of this model's classes.
 
         Parameters
         ----------
-        image : array, path, or list of them
-            With the channels that the model was trained on.
+        image : array, path, list of them, folder or pattern
+            With the channels that the model was trained on. Named ones are matched by name.
         channel_axis, spacing : optional
             How to read the image, as in `segment`.
         mask : array or path, optional
             True inside the region to segment, as in `segment`.
+        adapt : bool, default True
+            Match each image's light, exposure and stain to the training image's. False keeps that one's scale.
         device : {"auto", "cpu", "cuda"}
 
         Returns
         -------
-        Result, or a list of them for a list
-            For a Dask array, its labels and probabilities are Dask arrays too.
+        Result, or Results for several images
+            The files among those are solved when they are read. A Dask array's labels are a Dask array too.
         """
-        if isinstance(image, list | tuple):
-            images: Sequence[ImageSource] = image
-            return Results(
-                self.predict(one, channel_axis=channel_axis, spacing=spacing, mask=own, device=device)
-                for one, own in zip(images, masks_for(mask, len(images)), strict=True)
-            )
-        (image,) = snapshots([image])
-        opened = open_image(image, channels=self.channels, channel_axis=channel_axis, spacing=spacing)
-        opened = masked(opened, *masks_for(mask, 1))
-        if opened.lazy and hasattr(opened.data, "dask"):
-            return self.predict_lazily(opened, device.setting if isinstance(device, Device) else device)
-        if isinstance(device, Device):  # a session's, which reads a large image tile by tile
-            return self._result(self.predictor.solve(self._conformed(opened), device, at_once=False), device)
-        place = choose_device(device, lambda: prod(opened.extent), keep=False)
-        return self._result(self.predictor.solve(self._conformed(opened), place), place)
+        reading = {"channel_axis": channel_axis, "spacing": spacing}
+        solve = partial(self._solution, adapt=adapt, device=device, **reading)
+        images = listed_images(image) or image
+        if not isinstance(images, list | tuple):
+            return self._result(solve(snapshots([image])[0], masks_for(mask, 1)[0]))
 
-    def predict_lazily(self, image: Image, device: str = "auto") -> Result[Model]:
+        def result(source: ImageSource, own: Any) -> Result[Model]:
+            if isinstance(source, str | os.PathLike):
+                return Result(
+                    partial(solve, Path(source).expanduser().absolute(), own), self.classes, lambda: self, self.counted
+                )
+            return self._result(solve(snapshots([source])[0], own))
+
+        pairs = zip(images, snapshots(masks_for(mask, len(images))), strict=True)
+        results = parallel_map(lambda pair: result(*pair), pairs)
+        return Results(results, image_names(images), {"adapt": adapt, "mask": mask} | reading)
+
+    def predict_lazily(self, image: Image, device: str = "auto", adapt: bool = True) -> Result[Model]:
         """Like `predict` for a Dask array, and also for an image that lies on disk."""
-        values = [entry.value for entry in self.classes]
-        return self._result(LazySolution(self.predictor, self._conformed(image), values, device), device)
+        return self._result(self._lazy_solution(image, device, adapt))
+
+    def with_network(
+        self, examples: Callable[[], list[Example]], progress: Callable[[float], object] | None = None
+    ) -> Model:
+        """This model with a network that has learned from the `examples`: see `Result.train_network`."""
+        require("torch", "deep", "Training a network")
+        from .pipeline.network_training import with_network
+
+        return replace(self, predictor=with_network(self.predictor, examples(), progress))
+
+    def examples_in(self, image: Image, labels_in: Callable[[Window], np.ndarray]) -> list[Example]:
+        """What the labels of one image, which is adapted already, can teach."""
+        predictor = replace(self.predictor, scale=self.predictor.scale * self.predictor.reference.scale(image))
+        prepared = predictor.prepared(image, Cache(1), Device("cpu"))
+        return examples_of(prepared, Marks.none(prepared.whole.stop), labels_in, predictor.fitted.marked)
 
     def save(self, path: File) -> None:
         """Write the model as a ZIP of NumPy arrays, which `load_model` reads.
@@ -168,14 +197,29 @@ class Model:
         else:
             np.savez_compressed(path, **arrays)
 
-    def _conformed(self, image: Image) -> Image:
-        return self.predictor.preprocessing.normalisation.conform(image)
+    def _solution(self, source: ImageSource, mask: Any, adapt: bool, device: str | Device, **reading: Any) -> Solution:
+        image = masked(open_image(source, channels=self.channels, **reading), mask)
+        if image.lazy and hasattr(image.data, "dask"):
+            return self._lazy_solution(image, device.setting if isinstance(device, Device) else device, adapt)
+        predictor, image = self.predictor.conform(image, adapt)
+        with stage("adapt"):
+            image = replace(image, adaptation=predictor.reference.adaptation(image))
+        # A session brings its own device, and reads a large image tile by tile.
+        place = device if isinstance(device, Device) else choose_device(device, lambda: prod(image.extent), keep=False)
+        return self._with_objects(predictor.solve(image, place, at_once=place is not device), place)
 
-    def _result(self, solution: Solution, device: Device | str) -> Result[Model]:
-        if self.counting:
-            from .pipeline.lazy_objects import with_objects
+    def _lazy_solution(self, image: Image, device: str, adapt: bool) -> Solution:
+        values = [entry.value for entry in self.classes]
+        return self._with_objects(LazySolution(*self.predictor.conform(image, adapt), values, device), device)
 
-            solution = with_objects(solution, self.predictor.preprocessing.normalisation, self.counting, device)
+    def _with_objects(self, solution: Solution, device: Device | str) -> Solution:
+        if not self.counting:
+            return solution
+        from .pipeline.lazy_objects import with_objects
+
+        return with_objects(solution, self.predictor.preprocessing.normalisation, self.counting, device)
+
+    def _result(self, solution: Solution) -> Result[Model]:
         return Result(lambda: solution, self.classes, lambda: self, self.counted)
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -189,6 +233,7 @@ class Model:
             "smoothness": float(self.predictor.smoothness),
             "offsets": self.predictor.offsets.tolist(),
             "scale": float(self.predictor.scale),
+            "reference": describe(self.predictor.reference, arrays),
         }
         if self.counting:
             header["counting"] = describe(self.counting, arrays)
@@ -259,7 +304,8 @@ def _model(arrays: Any) -> Model:
         header |= {"offsets": [0] * len(fitted.marked), "scale": 1}
     check_numbers("offsets", header["offsets"], 0, 100, MAX_CLASSES)
     offsets = np.array(header["offsets"], np.float32)
-    predictor = Predictor(preprocessing, fitted, header["smoothness"], offsets, header["scale"])
+    reference = rebuild(header["reference"], arrays) if "reference" in header else Reference()
+    predictor = Predictor(preprocessing, fitted, header["smoothness"], offsets, header["scale"], reference)
     predictor.check()
     if "counting" not in header:
         return Model(classes, predictor)

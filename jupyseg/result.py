@@ -15,6 +15,7 @@ from .core.tiling import is_tiled
 from .core.window import Window
 from .image import Image
 from .io.writers.exports import Exports
+from .pipeline.examples import Example
 from .pipeline.frame import FramedSolution, has_overview
 from .pipeline.lazy import LazySolution
 from .pipeline.solution import (
@@ -48,8 +49,10 @@ class Result(Exports, Generic[ModelType]):
         classes: tuple[LabelClass, ...],
         model: Callable[[], ModelType],
         counted: tuple[LabelClass, ...] = (),
+        examples: Callable[[], list[Example]] | None = None,
     ) -> None:
-        """With any `counted` class, `solve` gives an `ObjectSolution`."""
+        """With any `counted` class, `solve` gives an `ObjectSolution`. The `examples` teach a network."""
+        self._examples = examples
         self._solve, self._make_model, self.classes, self.counted = solve, model, classes, counted
 
     @cached_property
@@ -105,11 +108,35 @@ class Result(Exports, Generic[ModelType]):
     @property
     def adaptation(self) -> float:
         """How far the image's brightness was changed to suit the model, in stops: 0 for not at all, 1 for twofold."""
-        return 0.0
+        pixels = self._pixels
+        adaptation = pixels.adaptation.compute() if isinstance(pixels, LazySolution) else self.image.adaptation
+        return adaptation.stops if adaptation else 0.0
+
+    def train_network(self, progress: Callable[[float], object] | None = None) -> ModelType:
+        """Train a small network on the results of the marked and the done images. It needs the `deep` extra.
+
+        That takes up to 30 seconds, on the GPU if PyTorch has one. The network sees shape and context, so on other
+        images it is usually better than `model`. A predicted or relabelled result teaches by its own labels.
+
+        Parameters
+        ----------
+        progress : callable, optional
+            Called with the share that is done, in place of a progress bar. It may raise to stop the training.
+
+        Returns
+        -------
+        Model
+            It saves and predicts like any other, without PyTorch.
+        """
+        model: Any = self.model
+        examples = self._examples or (lambda: model.examples_in(self.image, self.labels_in))
+        return model.with_network(examples, progress)
 
     def transient(self) -> Result[ModelType]:
         """This result if it is solved. Otherwise a copy, so that what is read from that is not kept here."""
-        return self if "solution" in vars(self) else Result(self._solve, self.classes, lambda: self.model, self.counted)
+        if "solution" in vars(self):
+            return self
+        return Result(self._solve, self.classes, lambda: self.model, self.counted, self._examples)
 
     @property
     def tiled(self) -> bool:

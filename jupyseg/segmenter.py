@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -10,26 +10,27 @@ from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .core.cache import Cache
-from .core.classes import LabelClass, as_classes, check_values, numbered_classes
+from .core.cache import Cache, cached_property
+from .core.classes import as_classes, check_values, numbered_classes
 from .core.marks import Marks, NoMarksError
-from .core.tiling import sample_windows
 from .core.timing import stage
-from .features.base import Feature, FittedFeature
 from .image import Image
 from .image.axes import AmbiguousAxesError
 from .image.collection import ImageCollection, ImageList, ImageSource
-from .image.normalisation import Normalisation, Patch
-from .image.view import View, data_window
+from .image.view import View
+from .io.readers.folders import image_names, listed_images, matching_files
 from .io.readers.images import open_images
+from .io.readers.pairing import matched_seeds
 from .io.readers.seeds import check_seeds, open_seeds
 from .model import Model
 from .pipeline.calibration import choose_device
 from .pipeline.inputs import files_of, masked, masks_for, snapshots
-from .pipeline.plan import Plan
-from .pipeline.prepare import PreparedImage, Preprocessing
+from .pipeline.plan import Labels, Plan
+from .pipeline.prepare import PreparedImage
 from .pipeline.sampling import MarkSampler
+from .pipeline.series import Series
 from .pipeline.solution import Solution
 from .result import Result
 from .results import Results
@@ -41,14 +42,27 @@ if TYPE_CHECKING:  # the object stage is imported where it is used: the widget s
 MEMORY_BUDGET = 600 * 2**20
 """The bytes of features and opened files that a `Segmenter` keeps. It changes speed, never a result."""
 
+Done = Mapping[int, ArrayLike | Labels] | None
+
 
 class _Taught(NamedTuple):
     """The work on the latest marks, which serves any pins."""
 
     samplers: list[MarkSampler]
     marks: dict[MarkSampler, Marks]
+    done: dict[int, Any]
     plan: Plan
-    objects: Objects
+
+    def is_like(self, other: _Taught) -> bool:
+        from .pipeline.counted import same_marks
+
+        return (
+            (self.samplers, self.marks.keys(), self.done.keys())
+            == (other.samplers, other.marks.keys(), other.done.keys())
+            and all(same_marks(own, other.marks[sampler]) for sampler, own in self.marks.items())
+            # An array may have been changed in place.
+            and all(callable(own) and own == other.done[index] for index, own in self.done.items())
+        )
 
 
 class Segmenter:
@@ -56,7 +70,7 @@ class Segmenter:
 
     Parameters
     ----------
-    image : array, path, or list of them
+    image : array, path, list of them, folder or pattern
         The marks on all the images of a list train together.
     **settings
         As in `jupyseg.segment`.
@@ -64,6 +78,7 @@ class Segmenter:
 
     def __init__(self, image: ImageSource | ImageList | ImageCollection, **settings: Any) -> None:
         self.settings = Settings.of(**settings)
+        image = listed_images(image) or image
         self._many = isinstance(image, list | tuple | ImageCollection)
         self._open(image if isinstance(image, list | tuple | ImageCollection) else [image])
         self._device = choose_device(self.settings.device, self._pixels)
@@ -73,9 +88,7 @@ class Segmenter:
         if not isinstance(images, ImageCollection):
             images = open_images(snapshots(images), Cache(MEMORY_BUDGET), **self.settings.reading())
         self._images, self._cache = images, images.cache
-        self._normalisation: tuple[int, Normalisation] | None = None
-        """The image that it was fitted to, and the normalisation."""
-        self._samplers: dict[int, MarkSampler] = {}
+        self._series: Series | None = None
         self._masks = snapshots(masks_for(self.settings.mask, len(images)))
         self._inputs = {path for source in (*images.sources, *self._masks) for path in files_of(source)}
         """The files that no export may overwrite: the images, the masks, and the seeds so far."""
@@ -87,13 +100,13 @@ class Segmenter:
         return 512**2
 
     def _prepare(self) -> None:
-        self._taught: _Taught | None = None
+        self._taught: tuple[_Taught, Objects] | None = None
         if not self._many:
             try:
-                self._normalise([0])
+                series = self._series_for([0])
             except AmbiguousAxesError:
                 return  # the seeds will settle them
-            overview = self._sampler(0).prepared.overview
+            overview = series.sampler(0).prepared.overview
             self._device.run(lambda: overview.for_prior(self.settings.stages().prior))
 
     @property
@@ -113,9 +126,7 @@ class Segmenter:
 
     def prepared(self, index: int = 0) -> PreparedImage:
         """An image's features and edges, for looking at."""
-        if self._normalisation is None:
-            self._normalise([index])
-        return self._sampler(index).prepared
+        return (self._series or self._series_for([index])).sampler(index).prepared
 
     def configure(self, **changes: Any) -> None:
         """Change settings, keeping what still holds. If one is refused, all stay as they were."""
@@ -123,15 +134,15 @@ class Segmenter:
         old, self.settings = self.settings, settings
         try:
             if settings.device != old.device:
-                self._device, self._samplers = choose_device(settings.device, self._pixels), {}
+                self._device, self._series = choose_device(settings.device, self._pixels), None
             if any(not np.array_equal(value, getattr(old, name)) for name, value in settings.reading().items()):
                 self._open(self._images.sources)
             elif not all(map(np.array_equal, self._masks, masks_for(settings.mask, len(self._masks)))):
                 self._open(self._images)
-            elif settings.scale != old.scale or any(
+            elif (settings.scale, settings.adapt) != (old.scale, old.adapt) or any(
                 getattr(old.stages(), name) != getattr(settings.stages(), name) for name in ("features", "edges")
             ):
-                self._samplers = {}
+                self._series = None
             self._prepare()
         except Exception:
             vars(self).update(before)
@@ -146,89 +157,91 @@ class Segmenter:
         self._device.close()
 
     @overload
-    def segment(self, seeds: ImageList, pins: Any = ...) -> Results[Model]: ...
+    def segment(self, seeds: ImageList | Mapping[Any, Any], pins: Any = ..., done: Done = ...) -> Results[Model]: ...
 
     @overload
     def segment(self, seeds: ImageSource, pins: Any = ...) -> Result[Model]: ...
 
-    def segment(self, seeds: ImageSource | ImageList, pins: Any = None) -> Result[Model] | Results[Model]:
+    def segment(self, seeds: Any, pins: Any = None, done: Done = None) -> Result[Model] | Results[Model]:
         """Give every pixel one of the classes marked in `seeds`.
 
         Parameters
         ----------
         seeds : array or path
-            Whole numbers over the image's pixels, 0 where unmarked. A list of images takes a list of seeds, with
-            None for an unmarked image.
+            Whole numbers over the image's pixels, 0 where unmarked. Several images take a list with None for an
+            unmarked one, a mapping from names to seeds, or a folder of seeds.
         pins : array or path, or a list like the seeds, optional
             Corrections to the objects, as in `jupyseg.segment`. If only they have changed, the classes are not
             solved again.
+        done : mapping, optional
+            For the places of some images in the list, their finished labels, which the model then learns from too.
+            Each is an array, or a function from a `Window` to the (slices, rows, cols) labels in it.
 
         Returns
         -------
-        Result, or a list of them for a list of images
-            Those of a list are solved when they are first read.
+        Result, or Results for several images
+            Those are solved when they are first read.
         """
-        listed = list(seeds) if self._many and isinstance(seeds, list | tuple) else [seeds] * (not self._many)
-        if len(listed) != len(self._images):
-            raise ValueError(f"{len(self._images)} images need a list of as many seeds; use None for no strokes.")
+        settings = self.settings
         with stage("marks"):
-            marks = self._marks(listed)
-        plan = Plan(marks, self.settings.stages(), self.settings.smoothness, self.settings.reach)
-        declared = None if self.settings.classes is None else as_classes(self.settings.classes)
+            series, marks = self._marks(self._each(seeds))
+        finished = {series.sampler(index): self._reader(index, own) for index, own in sorted((done or {}).items())}
+        plan = Plan(marks, settings.stages(), settings.smoothness, settings.reach, finished)
+        declared = None if settings.classes is None else as_classes(settings.classes)
         check_values(plan.marked, declared)
         classes = declared or numbered_classes(plan.marked)
-        pinned, counted = self._pins(pins), self.settings.counted(classes)
-        if counted:
-            return self._with_objects(plan, marks, pinned, classes, counted)
-        if pinned:
+        pinned, counted = self._pins(pins), settings.counted(classes)
+        if pinned and not counted:
             raise ValueError("Pins correct objects, but no class is counted. Name one in objects=.")
+        samplers = [series.sampler(index) for index in range(len(self._images))]
+        objects = None
+        if counted:
+            plan, objects = self._objects(_Taught(samplers, marks, dict(done or {}), plan), counted)
+        counting = cache(lambda: objects and objects.counting(pinned, settings.limits()))
 
-        def model() -> Model:
-            return Model(classes, plan.predictor)
+        def solve(index: int) -> Solution:
+            return _counted(objects, pinned, counting, index) if objects else plan.solution(samplers[index])
 
+        model = cache(lambda: Model(classes, series.for_other_images(plan.predictor), counting()))
+        named = tuple(entry for entry in classes if entry.value in counted)
+        result = partial(Result, classes=classes, model=model, counted=named, examples=plan.examples)
         if self._many:
-            return Results(
-                Result(partial(plan.solution, self._sampler(n)), classes, model) for n in range(len(self._images))
-            )
-        solution = plan.solution(self._sampler(0))
-        return Result(lambda: solution, classes, model)
+            results = (result(partial(solve, index)) for index in range(len(samplers)))
+            return Results(results, self._names, settings.keywords())
+        solution = solve(0)
+        return result(lambda: solution)
 
-    def _with_objects(
-        self,
-        plan: Plan,
-        marks: dict[MarkSampler, Marks],
-        pins: dict[int, Marks],
-        classes: tuple[LabelClass, ...],
-        counted: tuple[int, ...],
-    ) -> Result[Model] | Results[Model]:
-        from .pipeline.counted import CountedSolution, Objects, Source, same_marks
-
-        samplers, limits = [self._sampler(n) for n in range(len(self._images))], self.settings.limits()
+    def _objects(self, taught: _Taught, counted: tuple[int, ...]) -> tuple[Plan, Objects]:
+        """The plan and the objects for these marks: those of the last call, if only the pins have changed."""
+        from .pipeline.counted import Objects, Source
 
         def solve(index: int) -> tuple[Solution, Source]:
-            own = samplers[index].prepared
-            return plan.solution(samplers[index]), Source(own.image, own.preprocessing.normalisation, own.device, own)
+            own = taught.samplers[index].prepared
+            source = Source(own.image, own.preprocessing.normalisation, own.device, own)
+            return taught.plan.solution(taught.samplers[index]), source
 
-        taught = self._taught
-        if not (taught and taught.marks.keys() == marks.keys() and taught.samplers == samplers) or not all(
-            same_marks(own, taught.marks[sampler]) for sampler, own in marks.items()
-        ):
-            by_index = {index: marks[sampler] for index, sampler in enumerate(samplers) if sampler in marks}
-            self._taught = taught = _Taught(samplers, marks, plan, Objects(solve, by_index, counted))
-        counting = cache(partial(taught.objects.counting, pins, limits))
+        if not (self._taught and self._taught[0].is_like(taught)):
+            marks = {n: taught.marks[sampler] for n, sampler in enumerate(taught.samplers) if sampler in taught.marks}
+            self._taught = taught, Objects(solve, marks, counted)
+        return self._taught[0].plan, self._taught[1]
 
-        def solution(index: int) -> Solution:
-            learned, split = counting(), taught.objects.split(index)
-            return CountedSolution(split, pins.get(index) or Marks.none(split.marks.extent), learned)
+    def _each(self, seeds: Any) -> list[Any]:
+        """Seeds or pins, as one entry for each image."""
+        if not self._many:
+            return [seeds]
+        if isinstance(seeds, list | tuple) and len(seeds) == len(self._images):
+            return list(seeds)
+        return matched_seeds(seeds, self._images.sources)
 
-        def model() -> Model:
-            return Model(classes, taught.plan.predictor, counting())
+    def _reader(self, index: int, labels: ArrayLike | Labels) -> Labels:
+        if callable(labels):
+            return labels
+        checked = check_seeds(labels, self._images.layout(index).pixel_shape)
+        return lambda window: checked.reshape(-1, *checked.shape[-2:])[window.slices]
 
-        named = tuple(entry for entry in classes if entry.value in counted)
-        if self._many:
-            return Results(Result(partial(solution, n), classes, model, named) for n in range(len(samplers)))
-        solved = solution(0)
-        return Result(lambda: solved, classes, model, named)
+    @cached_property
+    def _names(self) -> list[str]:
+        return image_names(self._images.sources)
 
     def _pins(self, pins: Any) -> dict[int, Marks]:
         """Each image's pinned pixels, if it has any."""
@@ -236,19 +249,16 @@ class Segmenter:
             return {}
         from .objects.pins import check_numbering
 
-        listed = list(pins) if self._many and isinstance(pins, list | tuple) else [pins] * (not self._many)
-        if len(listed) != len(self._images):
-            raise ValueError(f"{len(self._images)} images need a list of as many pins; use None for no pins.")
         found = {}
-        for index, own in enumerate(listed):
+        for index, own in enumerate(self._each(pins)):
             if own is not None:
                 self._inputs.update(files_of(own))
                 if pinned := Marks.of(check_numbering(open_seeds(own), self._images.layout(index).pixel_shape)):
                     found[index] = pinned
         return found
 
-    def _marks(self, seeds: list[Any]) -> dict[MarkSampler, Marks]:
-        """Each image's marks on pixels with data, if it has any."""
+    def _marks(self, seeds: list[Any]) -> tuple[Series, dict[MarkSampler, Marks]]:
+        """The prepared images, and each one's marks on pixels with data, if it has any."""
         marked = {}
         for index, own in enumerate(seeds):
             if own is not None:
@@ -260,22 +270,33 @@ class Segmenter:
                         source, self._images.image(index), alone=sum(one is not None for one in seeds) == 1
                     )
                 if layout.seeds_shape != before:  # the image may now read otherwise
-                    self._samplers.pop(index, None)
-                    if self._normalisation and self._normalisation[0] == index:
-                        self._normalisation = None
+                    self._forget(index)
                 if marks := Marks.of(check_seeds(own, layout.pixel_shape)):
                     marked[index] = marks
         if not marked:
             raise NoMarksError("Nothing is marked yet: paint a stroke, or set some seeds to 1, 2, ... (0 is unmarked).")
-        self._normalise(list(marked))
-        usable = {}
+        series, usable = self._series_for(list(marked)), {}
         for index, marks in marked.items():
-            sampler = self._sampler(index)
+            sampler = series.sampler(index)
             if marks := sampler.with_data(marks):
                 usable[sampler] = marks
         if not usable:
             raise NoMarksError("Every mark lies where the image has no data: mark some pixels that have.")
-        return usable
+        return series, usable
+
+    def _series_for(self, marked: list[int]) -> Series:
+        """The first marked image is the reference; a grey one gives way to one in colour."""
+        first, settings = max(marked, key=lambda index: self._images.layout(index).channels), self.settings
+        if self._series is None or self._series.first != first:
+            choices = settings.stages(), settings.scale, settings.adapt
+            self._series = Series(self._loader, first, *choices, self._cache, self._device)
+        return self._series
+
+    def _forget(self, index: int) -> None:
+        if self._series and self._series.first == index:
+            self._series = None
+        elif self._series:
+            self._series.forget(index)
 
     def _loader(self, index: int) -> Callable[[], Image]:
         """What gives an image as it reads now. A file is opened again if the cache has dropped it."""
@@ -289,53 +310,12 @@ class Segmenter:
 
         return load
 
-    def _normalise(self, marked: list[int]) -> None:
-        """Take the normalisation from the first marked image; a grey one gives way to one in colour."""
-        first = max(marked, key=lambda index: self._images.layout(index).channels)
-        if self._normalisation is None or self._normalisation[0] != first:
-            with stage("normalise"):
-                image = self.image(first)
-                self._normalisation, self._samplers = (first, Normalisation.fit(image, data_window(image))), {}
 
-    def _sampler(self, index: int) -> MarkSampler:
-        if index not in self._samplers:
-            assert self._normalisation
-            (first, normalisation), stages, opened = self._normalisation, self.settings.stages(), self._loader(index)
-            features = (
-                self._fitted(stages.features)
-                if index == first
-                else self._sampler(first).prepared.preprocessing.features
-            )
-            preprocessing, scale = Preprocessing(normalisation, features, stages.edges), self.settings.scale
+def _counted(objects: Objects, pins: dict[int, Marks], counting: Callable[[], Any], index: int) -> Solution:
+    from .pipeline.counted import CountedSolution
 
-            def load() -> Image:
-                return normalisation.conform(opened())
-
-            self._samplers[index] = MarkSampler(
-                PreparedImage(load, partial(_view, load, scale), preprocessing, self._cache, self._device)
-            )
-        return self._samplers[index]
-
-    def _fitted(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
-        """Features with no fixed range take one from the image that gave the normalisation."""
-
-        def sample(count: int, side: int) -> list[Patch]:
-            assert self._normalisation
-            image, normalisation = self.image(self._normalisation[0]), self._normalisation[1]
-            view = _view(lambda: image, self.settings.scale)
-            return [
-                normalisation.patch(image, part, self._device.xp, view)
-                for part in sample_windows(view.extent, count, side)
-            ]
-
-        return tuple(
-            self._device.run(partial(own.fitted, sample)) if isinstance(own, FittedFeature) else own for own in features
-        )
-
-
-def _view(load: Callable[[], Image], scale: float) -> View:
-    """The part of an image that has data, at the working scale."""
-    return View(data_window(load())).scaled(scale)
+    learned, split = counting(), objects.split(index)
+    return CountedSolution(split, pins.get(index) or Marks.none(split.marks.extent), learned)
 
 
 def _mask_bytes(mask: Image) -> int:
@@ -357,11 +337,11 @@ def segment(
 
     Parameters
     ----------
-    image : array, path, or list of them
+    image : array, path, list of them, folder or pattern
         (rows, cols[, channels]), or a stack of (slices, rows, cols[, channels]).
-    seeds : array, path, or list of them
-        Whole numbers over the image's pixels: 0 where unmarked, else a class's value. In a list, None stands for an
-        image without marks.
+    seeds : array or path
+        Whole numbers over the image's pixels: 0 where unmarked, else a class's value. Several images take a list
+        with None for an unmarked one, a mapping from names to seeds, or a folder of seeds.
     classes : list of str or {int: str}, optional
         Names for the values 1, 2, ..., or for each value.
     objects : list of str or int, optional
@@ -382,6 +362,8 @@ def segment(
         A list of images takes one mask for all, or a list.
     scale : float, default 1
         Below 1, the work is done on a copy that is so much smaller. Labels come back at full size.
+    adapt : bool, default True
+        Match the light, exposure and stain of other images to the first marked one's, here and in the model.
     method : {"auto", "santner", "co3"} or Stages
     features, classifier, solver : optional
         Each replaces one stage of the method.
@@ -395,15 +377,16 @@ def segment(
 
     Returns
     -------
-    Result, or a list of them for a list of images
+    Result, or Results for several images
 
     Raises
     ------
     ValueError
         If nothing is marked, or the seeds do not fit the image.
     """
+    image = listed_images(image, without=[file for own in (seeds, pins) for file in matching_files(own) or ()]) or image
     if isinstance(image, list | tuple):
-        return Segmenter(image, **settings).segment(list(seeds) if isinstance(seeds, list | tuple) else [], pins)
+        return Segmenter(image, **settings).segment(seeds, pins)
     segmenter = Segmenter([image], **settings)
     (result,) = segmenter.segment([seeds], [pins])
     if not result.image.lazy:

@@ -52,6 +52,7 @@ class Settings:
     backbone: Any = None
     mask: Any = None
     scale: float = 1.0
+    adapt: bool = True
     classes: Any = None
     objects: Any = None
     min_size: float | None = None
@@ -68,6 +69,8 @@ class Settings:
         if not (isinstance(self.smoothness, Real) and isfinite(self.smoothness) and self.smoothness >= 0):
             raise ValueError(f"smoothness is 0 (none), 1 (the default) or any number above 0, not {self.smoothness!r}.")
         check_scale(self.scale)
+        if self.adapt not in (True, False):
+            raise ValueError(f"adapt is True or False, not {self.adapt!r}.")
         self.counted()
         self.limits()
         self.stages()

@@ -8,6 +8,7 @@ from .base import Classifier, Samples, Trained
 from .estimator import Estimator
 from .forest import Forest
 from .neighbours import Neighbours
+from .network import NetworkVotes
 
 __all__ = [
     "NAMED",
@@ -17,6 +18,7 @@ __all__ = [
     "GentleBoost",
     "LinearSVM",
     "Neighbours",
+    "NetworkVotes",
     "Samples",
     "Trained",
     "as_classifier",

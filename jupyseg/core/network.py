@@ -7,7 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from .registry import check_whole, storable
 
+_MOST_LAYERS, _MOST_CHANNELS = 64, 256
+
+
+@storable("network")
 @dataclass(frozen=True, eq=False)
 class Network:
     layers: np.ndarray
@@ -29,6 +34,29 @@ class Network:
         with np.load(path) as stored:
             inputs = tuple(map(str, stored.get("inputs", ())))
             return cls(stored["layers"], stored["weights"].astype(np.float32), int(stored["outputs"]), inputs)
+
+    def check(self) -> None:
+        """Raise unless this is a sound network with an answer for each pixel. The kernels check no bounds."""
+        layers, weights = self.layers, self.weights
+        if (layers.dtype, weights.dtype, layers.shape[1:], weights.ndim) != (np.int64, np.float32, (6,), 1):
+            raise ValueError("the network's arrays are not of its kind")
+        check_whole("A network's number of layers", len(layers), range(2, _MOST_LAYERS))
+        check_whole("A network's number of outputs", self.outputs, range(1, layers[-1, 4] + 1))
+        levels: list[int] = []
+        for index, (source, size, added, _, channels, first) in enumerate(layers.tolist()):
+            count = (layers[index + 1, 5] if index + 1 < len(layers) else len(weights)) - first
+            if index == 0:
+                sound = (source, size, added, first) == (-1, 1, -1, 0) and count > channels
+            else:
+                sound = 0 <= source < index > added >= -1 and 1 <= size <= 3
+                sound = sound and count == channels * (size**2 * layers[source, 4] + 1)
+            levels.append(levels[source] + (size == 2) if index and sound else 0)
+            if sound and added >= 0:
+                sound = layers[added, 4] == channels and levels[added] - levels[index] in (0, 1)
+            if not (sound and channels in range(16, _MOST_CHANNELS + 1, 16)):
+                raise ValueError(f"the network's layer {index} does not fit")
+        if levels[-1] or not np.isfinite(weights).all():
+            raise ValueError("the network gives no answer for each pixel")
 
     def sizes(self, rows: int, cols: int) -> list[tuple[int, int]]:
         """The rows and cols of each layer's output."""

@@ -96,7 +96,7 @@ class OwnArray(_Own):
 
 
 def _unscaled(patch: Patch) -> np.ndarray:
-    """The image's own values; where there are none (missing data, a reduced or adapted image), the patch's, scaled back."""
+    """The image's own values; for missing data, or a reduced or adapted image, the patch's, scaled back."""
     own = patch.normalisation
     changed = patch.view.reduced or patch.image.adaptation
     original = None if changed else to_host(patch.image.read(patch.view.covered(patch.window))[0])

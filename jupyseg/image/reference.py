@@ -72,8 +72,14 @@ class Exposure:
         light = sample.light - sample.light.clip(np.minimum(self.light, 0), np.maximum(self.light, 0))
         light *= np.abs(light).max() > _EVEN
         values = sample.values / np.exp(sample.terms @ light)
-        gains, offsets, stops = np.ones(len(self.noise)), np.zeros(len(self.noise)), [np.ptp(sample.terms @ light) / np.log(2)]
-        planes = zip(self._histograms, _by_group(values, self.groups), _by_group(sample.noise, self.groups), strict=True)
+        gains, offsets, stops = (
+            np.ones(len(self.noise)),
+            np.zeros(len(self.noise)),
+            [np.ptp(sample.terms @ light) / np.log(2)],
+        )
+        planes = zip(
+            self._histograms, _by_group(values, self.groups), _by_group(sample.noise, self.groups), strict=True
+        )
         for group, (histogram, plane, noise) in enumerate(planes):
             if histogram is not None:
                 gains[group], offsets[group] = histogram.match(quantiles(plane), noise)
@@ -90,7 +96,10 @@ class Exposure:
     def _histograms(self) -> list[Histogram | None]:
         """None for a group that is all one value."""
         pairs = zip(self.quantiles, self.noise, strict=True)
-        return [Histogram(own, noise, self.step) if np.ptp(own) > 1e-7 * np.abs(own).max() + 1e-200 else None for own, noise in pairs]
+        return [
+            Histogram(own, noise, self.step) if np.ptp(own) > 1e-7 * np.abs(own).max() + 1e-200 else None
+            for own, noise in pairs
+        ]
 
     def _cast(self, values: np.ndarray) -> np.ndarray:
         """Only the largest part speaks for the stain: the colour of the others is what tells the classes apart."""
@@ -98,7 +107,11 @@ class Exposure:
             return np.empty(0)
         brightness, (low, high) = values[:3].mean(axis=0), histogram.main
         inside = np.flatnonzero((brightness >= low) & (brightness <= high) & (brightness > 0.1 * self.quantiles[0, -1]))
-        return np.median(values[:3, inside] / brightness[inside], axis=1).clip(0) if 5 * len(inside) > len(brightness) else np.empty(0)
+        return (
+            np.median(values[:3, inside] / brightness[inside], axis=1).clip(0)
+            if 5 * len(inside) > len(brightness)
+            else np.empty(0)
+        )
 
 
 @storable("reference")
@@ -160,7 +173,11 @@ class Reference:
 
 def _plain_names(image: Image) -> dict[int, str]:
     """The names that the source gives its channels, whatever their case. An RGB picture's order is fixed."""
-    return {} if image.color == "rgb" else {n: " ".join(name.casefold().split()) for n, name in enumerate(image.names) if name}
+    return (
+        {}
+        if image.color == "rgb"
+        else {n: " ".join(name.casefold().split()) for n, name in enumerate(image.names) if name}
+    )
 
 
 def _pixel_size(image: Image) -> float | None:

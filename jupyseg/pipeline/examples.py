@@ -46,7 +46,9 @@ def examples_of(
         covered = prepared.view.covered(tile)
         at = (along - start for along, start in zip(prepared.view.centres(tile), covered.start, strict=True))
         values = labels_in(covered)[np.ix_(*at)] if prepared.view.reduced else labels_in(covered)
-        found.append(Example(prepared, tile, (class_numbers(values, marked) + 1) * np.isin(values, marked), marks.within(tile)))
+        found.append(
+            Example(prepared, tile, (class_numbers(values, marked) + 1) * np.isin(values, marked), marks.within(tile))
+        )
     return found
 
 

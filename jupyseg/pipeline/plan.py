@@ -178,7 +178,9 @@ class Plan:
         # A field's result is this classifier's own work, so the teacher stands in for it.
         is_scene = self._scene(self._lead) is not None
         examples = self._examples(self._scene if is_scene else lambda image: None)
-        return self._lead.prepared.device.run(lambda: self_trained(self._field, None if is_scene else opinion, examples))
+        return self._lead.prepared.device.run(
+            lambda: self_trained(self._field, None if is_scene else opinion, examples)
+        )
 
     def _examples(self, solve: Callable[[MarkSampler], Solution | None]) -> list[Example]:
         """Of some done images, and of the most marked ones for which `solve` has a solution."""

@@ -55,8 +55,8 @@ class Predictor:
 
         Tiles are left to solve when they are read if the image is on disk, or unless `at_once`.
         """
-        cache, view = Cache(1), View.whole(image.extent, self.scale)
-        prepared = PreparedImage(lambda: image, lambda: view, self.preprocessing, cache, device)
+        prepared = self.prepared(image, cache := Cache(1), device)
+        view = prepared.view
         objective = Objective(
             self.fitted, PriorCosts.uniform(self.offsets, self.smoothness), Marks.none(view.extent), 1
         )
@@ -68,13 +68,19 @@ class Predictor:
         device.vacate()
         return solution
 
+    def prepared(self, image: Image, cache: Cache, device: Device) -> PreparedImage:
+        return PreparedImage(
+            lambda: image, lambda: View.whole(image.extent, self.scale), self.preprocessing, cache, device
+        )
+
     def blocks(self, extent: Extent) -> tuple[Extent, Extent]:
         """The size of the parts that an image is solved in, and how many pixels around a part its labels depend on."""
         view, halo = View.whole(extent, self.scale), self.preprocessing.halo
         tile = tile_shape(view.extent)
         if view.reduced:  # enlarging a tile's border takes the tiles beside it
             halo = triple(
-                ceil((t + h + 3) * f) + 2 * (f < 1) if f != 1 else h for t, h, f in zip(tile, halo, view.factor, strict=True)
+                ceil((t + h + 3) * f) + 2 * (f < 1) if f != 1 else h
+                for t, h, f in zip(tile, halo, view.factor, strict=True)
             )
         return triple(min(ceil(t * f), n) for t, f, n in zip(tile, view.factor, extent, strict=True)), halo
 
@@ -88,7 +94,9 @@ class Predictor:
         plain = tuple(feature for feature in features if not isinstance(feature, Backbone))
         deep = sum(feature.plane_count for feature in features if isinstance(feature, Backbone))
         channels, exposure = normalisation.channels, self.reference.exposure
-        if len(self.reference.channel_names) not in (0, channels) or (exposure and exposure.groups.shape != (channels,)):
+        if len(self.reference.channel_names) not in (0, channels) or (
+            exposure and exposure.groups.shape != (channels,)
+        ):
             raise ValueError("its reference has other channels")
         image = Image(np.zeros((channels, 1, 8, 8)), "czyx", normalisation.color, tuple(range(channels)))
         patch = normalisation.patch(image, Window.whole(image.extent))

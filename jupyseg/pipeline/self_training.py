@@ -31,20 +31,21 @@ Opinion = dict[Place, tuple[np.ndarray, np.ndarray]]
 """For some of the teacher's places: each class's log-probability at each point, and how much that counts there."""
 
 
-
-
-def self_trained(fit: Fit, opinion: Callable[[], Opinion] | None, examples: list[Example]) -> tuple[FittedStages, PriorCosts]:
+def self_trained(
+    fit: Fit, opinion: Callable[[], Opinion] | None, examples: list[Example]
+) -> tuple[FittedStages, PriorCosts]:
     """The classifier and its uniform costs, from the `examples` and, with an `opinion`, from the prior's teacher.
 
     With neither, it is that of the marks.
     """
     prior, classifier, classes = fit.stages.prior, fit.stages.classifier, len(fit.marked)
-    parts, counts = [], np.zeros(classes)
+    parts: list[Samples] = []
+    counts = np.zeros(classes)
     with stage("teach"):
         if classes > 1 and opinion and (logits := prior.pseudo_labels(lambda: fit.lesson)) is not None:
             for place, (logs, weight) in opinion().items():
-                own = logits[fit.places.index(place)]
-                own += weight * (logs - own)
+                taught = logits[fit.places.index(place)]
+                taught += weight * (logs - taught)
             parts, counts = _pseudo_labelled(fit.lesson, logits, classifier.samples)
         if classes > 1 and examples:
             # A result shows far more kinds of pixel than strokes do, and takes a larger forest to hold.
