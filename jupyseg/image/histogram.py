@@ -84,7 +84,7 @@ class Histogram:
 
     def _counts(self, quantiles: np.ndarray, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """(candidates, bins): the share of an image's pixels in each bin, after each gain and offset."""
-        edges = self._edges + self._blur * np.array([-1.1, 0, 1.1])[:, None, None]
+        edges = self._edges + self._blur * np.array([-0.9, 0.9])[:, None, None]
         return np.diff(np.interp((edges - offsets[:, None]) / gains[:, None], quantiles, RANKS).mean(axis=0)).clip(0)
 
     def _scores(self, other: np.ndarray, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:

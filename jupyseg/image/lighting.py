@@ -12,11 +12,11 @@ from ..core.window import Extent, Window, scattered_windows
 from .adaptation import light_terms, within_frame
 from .image import Image
 
-_POINTS = 96  # along each side of a slice
+_POINTS = 78  # along each side of a slice
 _SLICES = 3
 _LARGEST_FRAME = 1 << 25  # pixels; more is a mosaic or a slide, which has no one light, and is read in a few places
-_GAPS = (3, 7, 13)  # in 32nds of the frame
-_STIFFNESS = 3000  # how much evidence it takes to believe in a slope
+_GAPS = (3, 9)  # in cells of 3×3 points
+_STIFFNESS = 1500  # how much evidence it takes to believe in a slope
 _STEEPEST = 0.7
 
 
@@ -42,17 +42,21 @@ def light_windows(extent: Extent) -> list[Window]:
     return [Window((z, 0, 0), (z + 1, rows, cols)) for z in (slices * (2 * n + 1) // (2 * count) for n in range(count))]
 
 
-def light_sample(parts: list[Image]) -> LightSample | None:
-    """The sample of an image, given once for each of its `light_windows`; None if it has hardly any data there."""
+def light_sample(parts: list[Image], scale: float = 1) -> LightSample | None:
+    """The sample of an image, given once for each of its `light_windows`; None if it has hardly any data there.
+
+    The 3×3 pixels of a point are neighbours at this `scale`.
+    """
+    taps = np.rint(np.arange(3) / scale + 1e-6).astype(int)
     extent, windows = parts[0].extent, light_windows(parts[0].extent)
     framed = prod(extent[1:]) <= _LARGEST_FRAME
     planes = [part.read(window) for part, window in zip(parts, windows, strict=True)]
     frame = _frame([valid for _, valid in planes], windows[0].shape)
-    points = _POINTS if framed else _POINTS // 4
+    points = _POINTS if framed else _POINTS // 3
     rows, cols = (np.linspace(a, b - 3, max(0, min(points, b - a - 2)) // 3 * 3).astype(int) for a, b in frame.T)
     if not (len(rows) and len(cols)):
         return None
-    means, deviations = map(np.stack, zip(*(_around(*plane, rows, cols) for plane in planes), strict=True))
+    means, deviations = map(np.stack, zip(*(_around(*plane, rows, cols, taps) for plane in planes), strict=True))
     known = np.isfinite(means).all(axis=1)
     if known.sum() < 64:
         return None
@@ -70,18 +74,20 @@ def _frame(valids: list[np.ndarray | None], shape: Extent) -> np.ndarray:
     return np.transpose([np.flatnonzero(known.any(axis=axis))[[0, -1]] + (0, 1) for axis in (1, 0)])
 
 
-def _around(values: np.ndarray, valid: np.ndarray | None, rows: np.ndarray, cols: np.ndarray) -> list[np.ndarray]:
+def _around(
+    values: np.ndarray, valid: np.ndarray | None, rows: np.ndarray, cols: np.ndarray, taps: np.ndarray
+) -> list[np.ndarray]:
     """The mean and the deviation of the 3×3 pixels that start at each of these rows and cols; NaN without data."""
     down, across = (
-        np.minimum((at + np.arange(3)[:, None]).ravel(), n - 1)
-        for at, n in zip((rows, cols), values.shape[2:], strict=True)
+        np.minimum((at + taps[:, None]).ravel(), n - 1) for at, n in zip((rows, cols), values.shape[2:], strict=True)
     )
-    pixels = to_host(values[:, 0][:, down][:, :, across]).astype(np.float64)
+    pixels = to_host(values[:, 0][:, down][:, :, across]).astype(np.float64, order="C")
     if valid is not None:
         pixels[:, ~to_host(valid[0][down][:, across])] = np.nan
     pixels = pixels.reshape(len(pixels), 3, len(rows), 3, len(cols))
     mean = pixels.sum(axis=1).sum(axis=2) / 9
-    return [mean, np.abs(pixels - mean[:, None, :, None]).sum(axis=1).sum(axis=2) / 9]
+    pixels -= mean[:, None, :, None]
+    return [mean, np.abs(pixels, out=pixels).sum(axis=1).sum(axis=2) / 9]
 
 
 def _fitted_light(brightness: np.ndarray, terms: np.ndarray) -> np.ndarray:

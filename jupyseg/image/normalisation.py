@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host, to_module
+from ..backend.arrays import Array, array_module, is_gpu, to_host, to_module
+from ..backend.dispatch import kernels_for
+from ..backend.pool import over_bands
 from ..core.cache import cached_property
 from ..core.pca import principal_components
 from ..core.registry import chosen, storable
@@ -23,6 +25,7 @@ LOW, HIGH = -0.2, 1.35
 """Normalised values lie between these."""
 
 _SAMPLE = 20_000  # pixels that a fit looks at, at least
+_BAND = 1 << 15  # pixels whose colours are converted at a time, so that each step stays in the cache
 _TAIL = 0.05
 _TONES = 4  # more channels than this are mixed down for the features that look at neighbours
 
@@ -157,7 +160,17 @@ class Patch:
         data = self.values[3:] if self.is_rgb else self.values
         if len(mixing):
             data = xp.stack([_mixed(data, row[:-1]) + np.float32(row[-1]) for row in mixing])
-        return xp.concatenate([_lab(self.values[:3]), data]) if self.is_rgb else data
+        if not self.is_rgb:
+            return data
+        tones = xp.empty((3 + len(data), *data.shape[1:]), np.float32)
+        tones[3:] = data
+        rgb, lab = self.values[:3].reshape(3, -1), tones[:3].reshape(3, -1)
+
+        def convert(first: int, last: int) -> None:
+            lab[:, first:last] = _lab(rgb[:, first:last])
+
+        over_bands(convert, rgb.shape[1], rgb.shape[1] if is_gpu(xp) else _BAND, each=8)
+        return tones
 
     @cached_property
     def gray(self) -> Array:
@@ -227,6 +240,6 @@ def _lab(rgb: Array) -> Array:
         knee = xp.maximum(plane, 0.008856)
         plane -= knee
         plane *= 7.787
-        plane += xp.cbrt(knee, out=knee)
+        plane += kernels_for(knee).cube_root(knee)
     curve[0], curve[1], curve[2] = 1.16 * y - 0.16, 5 * (x - y), 2 * (y - z)
     return curve

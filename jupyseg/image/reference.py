@@ -168,7 +168,7 @@ class Reference:
         if self.exposure is None:
             return None
         parts = parts if isinstance(parts, list) else [parts] * len(light_windows(parts.extent))
-        return self.exposure.adaptation(light_sample(parts))
+        return self.exposure.adaptation(light_sample(parts, self.scale(parts[0])))
 
 
 def _plain_names(image: Image) -> dict[int, str]:

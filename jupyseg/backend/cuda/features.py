@@ -20,6 +20,10 @@ def correlate(planes: Array, down: np.ndarray, across: np.ndarray) -> Array:
     return out
 
 
+def cube_root(values: Array) -> Array:
+    return array_module(values).cbrt(values)
+
+
 def quantise(planes: Array, low: float, high: float, root: bool, out: Array) -> None:
     scale = byte_scale(low, high, root)
     kernel(array_module(out), "filters.cu", "quantise")(out.size, planes, *scale, root, out.size, out)
