@@ -17,14 +17,22 @@ from ..solvers import NAMED
 from ..solvers.energy import Energy, all_shares, energy
 from ..solvers.pock import first_pairs
 from ..solvers.potts import first_state
+from ..widget.saved_picture import SavedPicture
 from . import energy_plot
 from .energy_plot import EnergyPlot
 from .figures import legend
 from .intermediates import SolverInput, solver_input
-from .thumbnails import mixed, png
+from .montage import montage
+from .thumbnails import mixed, png, size_within
 
 _FRAMES = 40
 _WIDEST = 450  # pixels of the picture on screen, so that it and the plot fit a laptop's notebook
+# Made from saved widget state, the canvas is blank, so it gives way to the saved picture.
+_WITHOUT_KERNEL = """<style>
+.{id}-live.jupyter-widgets-disconnected {{ display: none }}
+body:has(.{id}-live.jupyter-widgets-disconnected) .{id} {{ display: block !important }}
+body:has(.{id}-live.jupyter-widgets-disconnected) .jp-OutputArea-child:has(.{id}) {{ display: flex !important }}
+</style>"""
 
 
 class Frame(NamedTuple):
@@ -133,8 +141,7 @@ class Convergence(widgets.VBox):
 
         self._plot = EnergyPlot([frame.step for frame in self.frames], [frame.energy for frame in self.frames])
         self._plot_image = widgets.Image(value=png(self._plot.pixels), format="png")
-        zoom = min(energy_plot.HEIGHT / rows, _WIDEST / cols)
-        self._size = max(1, round(cols * zoom)), max(1, round(rows * zoom))
+        self._size = size_within(self.frames[0].picture, _WIDEST, energy_plot.HEIGHT)
         self._picture = self._ipycanvas.Canvas(width=-(-cols // stride), height=-(-rows // stride))
         width = self._size[0] + energy_plot.WIDTH
         self.canvas = self._ipycanvas.Canvas(
@@ -147,10 +154,20 @@ class Convergence(widgets.VBox):
         play, self._caption = widgets.Play(max=last, interval=120), widgets.Label()
         widgets.jslink((play, "value"), (self.scrubber, "value"))
         controls = widgets.HBox([play, self.scrubber, self._caption], layout={"flex_flow": "row wrap"})
-        super().__init__([widgets.HTML(legend(self._classes)), self.canvas, controls])
+        super().__init__([heading := widgets.HTML(), self.canvas, controls])
+        self._saved = SavedPicture(self)
+        heading.value = _WITHOUT_KERNEL.format(id=self._saved.id) + legend(self._classes)
         self.scrubber.observe(self._draw, "value")
         self.canvas.on_client_ready(self._draw)  # drawings are not replayed after a reload
         self._draw()
+
+    def _ipython_display_(self, **keywords: Any) -> None:
+        """The animation, and the picture that stands in for it once the notebook is saved."""
+        first, last, saved = self.frames[0], self.frames[-1], self._saved
+        ends = {f"step {frame.step}: energy {frame.energy.primal:,.1f}": frame.picture for frame in (first, last)}
+        names = [(entry.name, entry.color) for entry in self._classes]
+        saved.update(montage([ends, {"": self._plot.pixels}]), names, f"The solver at {_described(last)}")
+        saved.display(self)
 
     def _draw(self, change: Any = None) -> None:
         canvas, frame, left = self.canvas, self.frames[self.scrubber.value], self._size[0]

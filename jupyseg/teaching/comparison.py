@@ -20,10 +20,9 @@ from ..pipeline.stages import METHODS
 from ..segmenter import Segmenter
 from ..settings import Settings
 from .figures import figure, sheet
-from .reduced import ReducedCopy, scale_within, working_scale
+from .reduced import ReducedCopy, as_seeds, scale_within, working_scale
 from .thumbnails import labelled, view_of, with_strokes
 
-_WIDTH = 400  # pixels that a picture has at least: two share a row on a laptop
 _WALKED = 40_000  # voxels: in three dimensions, the time to factorise the walker's matrix grows with their square
 
 
@@ -47,13 +46,14 @@ class Comparison(dict[str, Entry]):
 
     def _repr_html_(self) -> str:
         image, z = self._image, self._marks.busiest_slice() if len(self._marks) else 0
-        _, step = view_of(image, z)
+        window, step = view_of(image, z)
+        seeds = as_seeds(self._marks.within(window).on_grid((1, step, step)))[0]
         place = f"on slice {z}" if image.is_stack else ""
-        figures = [figure(with_strokes(image, z, self._marks, self._classes), "strokes", place)]
+        figures = [figure(with_strokes(image, z, seeds, self._classes), "strokes", place)]
         for name, entry in self.items():
             labels = entry.labels.reshape(image.extent)[z, ::step, ::step]
             figures.append(figure(labelled(image, z, labels, self._classes), str(name), _summary(entry)))
-        return sheet(figures, self._classes, _WIDTH, self.notes)
+        return sheet(figures, self._classes, self.notes)
 
 
 def compare(

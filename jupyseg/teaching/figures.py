@@ -9,17 +9,22 @@ import numpy as np
 import PIL.Image
 
 from ..core.classes import LabelClass
+from .thumbnails import size_within
+
+_WIDTH, _HEIGHT = 440, 420  # of a picture: two share a row on a laptop
 
 
 def figure(pixels: np.ndarray, title: str, caption: str = "") -> str:
-    """A picture as wide as its column, under its title."""
+    """A picture under its title."""
     file = BytesIO()
     # A fifth of a PNG's size. Without subsampling, single pixels keep their class's colour.
     PIL.Image.fromarray(pixels).save(file, "jpeg", quality=90, subsampling=0)
     source = f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
-    style = "display:block;width:100%;max-height:400px;object-fit:contain;object-position:left top;margin:2px 0 0"
-    picture = f'<img alt="{escape(title)}" style="{style}" src="{source}">'
-    return f"<div><div><b>{escape(title)}</b> {escape(caption)}</div>{picture}</div>"
+    width, _ = size_within(pixels, _WIDTH, _HEIGHT)
+    picture = f'<img alt="{escape(title)}" width="{width}" src="{source}">'
+    # No grid: JupyterLab strips that style from a notebook that it does not trust.
+    style = f"display:inline-block;vertical-align:bottom;width:{max(width, 280)}px;max-width:100%;margin:6px 8px 0 0"
+    return f'<div style="{style}"><div><b>{escape(title)}</b> {escape(caption)}</div>{picture}</div>'
 
 
 def legend(classes: Sequence[LabelClass]) -> str:
@@ -30,9 +35,7 @@ def legend(classes: Sequence[LabelClass]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"&emsp; ".join(entries)}</div>'
 
 
-def sheet(figures: Iterable[str], classes: Sequence[LabelClass], width: int, notes: Iterable[str] = ()) -> str:
-    """A legend and `notes`, over as many columns of figures as have `width` pixels each."""
-    grid = f"display:grid;gap:10px;grid-template-columns:repeat(auto-fit,minmax(min(100%,{width}px),1fr))"
+def sheet(figures: Iterable[str], classes: Sequence[LabelClass], notes: Iterable[str] = ()) -> str:
+    """A legend and `notes`, over as many figures in a row as fit."""
     text = "".join(f"<div>{escape(note)}</div>" for note in notes)
-    body = f'{legend(classes)}{text}<div style="{grid};margin-top:6px">{"".join(figures)}</div>'
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="width:100%;text-align:left">{body}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{legend(classes)}{text}{"".join(figures)}</div>'

@@ -13,9 +13,11 @@ from ..project.state import SEEDS
 from ..result import Result
 from ..segmenter import Segmenter
 from ..widget import Annotator, annotate
+from ..widget.saved_picture import SavedPicture
 from . import intermediates
 from .figures import legend
-from .thumbnails import labelled, mixed, png, shaded, view_of
+from .montage import montage
+from .thumbnails import labelled, mixed, png, shaded, view_of, with_strokes
 
 EDGES, ALL = "edge weights", 0
 _EVIDENCE, _PRIOR = "probabilities", "prior"
@@ -27,6 +29,7 @@ _STYLE = """<style>
 .jupyseg-panes { flex-flow: row wrap; gap: 8px; align-items: flex-start; }
 .jupyseg-panes > * { flex: 1 1 400px; min-width: 0; margin: 0; }
 .jupyseg-panes .jupyseg:not(:fullscreen) .jsg-stage { max-height: clamp(240px, 100vh - 430px, 620px); }
+.jupyseg-panes:has([data-offline]) > :last-child { display: none; } /* the saved picture shows instead */
 .jupyseg-pane { gap: 8px; margin-bottom: 6px; overflow: visible; }
 .jupyseg-pane > img {
   flex: 1 1 0; width: 0; height: auto; max-height: max(120px, (100vh - 170px) / 3); margin: 0;
@@ -34,6 +37,7 @@ _STYLE = """<style>
 }
 .jupyseg-pane > div { flex: 0 0 150px; overflow: visible; }
 .jupyseg-pane > div > * { width: 100%; margin: 0 0 4px; }
+.jupyseg-pane .widget-label { position: absolute; clip-path: inset(50%); } /* for screen readers */
 .jupyseg-pane .widget-html-content { line-height: 1.35; }
 </style>"""
 
@@ -59,11 +63,11 @@ class Panes(widgets.VBox):
 
     def __init__(self, annotator: Annotator[Any, Any]) -> None:
         self.annotator = annotator
-        self.feature = widgets.Dropdown(tooltip="Feature")
+        self.feature = widgets.Dropdown(description="Feature")
         self.evidence = widgets.Dropdown(
-            options=[("all evidence", _EVIDENCE), ("prior alone", _PRIOR)], tooltip="Evidence"
+            options=[("all evidence", _EVIDENCE), ("prior alone", _PRIOR)], description="Evidence"
         )
-        self.shown_class = widgets.Dropdown(tooltip="Class")
+        self.shown_class = widgets.Dropdown(description="Class")
         self.slice = widgets.IntSlider(max=0, description="Slice", layout={"width": "auto"})
         self.pictures = {name: widgets.Image(format="png") for name in _TITLES}
         self._keys = {name: widgets.HTML() for name in _TITLES}
@@ -73,6 +77,8 @@ class Panes(widgets.VBox):
         self._results: Any = None
         self._source: tuple[Any, ...] = ()
         self._planes: dict[str, np.ndarray] = {}
+        self._pixels: dict[str, np.ndarray] = {}
+        self._portrayed: tuple[Any, ...] = ()
         self._followed: int | None = None
 
         controls = {"feature": [self.feature], "evidence": [self.evidence, self.shown_class], "labels": [self._refine]}
@@ -80,10 +86,11 @@ class Panes(widgets.VBox):
         for name, title in _TITLES.items():
             beside = widgets.VBox([widgets.HTML(f"<b>{title}</b>"), *controls[name], self._keys[name]])
             rows.append(widgets.HBox([self.pictures[name], beside]).add_class("jupyseg-pane"))
-        columns = [widgets.VBox([annotator, annotator.panel]), widgets.VBox([*rows, self.slice])]
+        columns = [annotator, widgets.VBox([*rows, self.slice])]
         style = widgets.HTML(_STYLE, layout={"display": "none"})
         super().__init__([style, widgets.HBox(columns).add_class("jupyseg-panes")])
 
+        self._saved = SavedPicture(self)
         self._open_on_marks()
         self._follow()
         self.feature.observe(self._draw_feature, "value")
@@ -94,9 +101,17 @@ class Panes(widgets.VBox):
         annotator.observe(self._follow, ["seeds", "settings", "index"])
         annotator.on_result(self._show, live=True)
         annotator.on_msg(self._follow_slice)
+        for control in self.feature, self.evidence, self.shown_class, self.slice:
+            control.observe(self._save, "value")
+        annotator.observe(self._save, ["result", "seeds", "settings", "index"])
+
+    def _ipython_display_(self, **keywords: Any) -> None:
+        """The panes, and the picture that stands in for them once the notebook is saved."""
+        self._saved.display(self, self.annotator._repr_mimebundle_()[1])  # Colab needs anywidget's metadata
+        self._save()
 
     def close(self) -> None:
-        self._results, self._planes = None, {}
+        self._results, self._planes, self._pixels, self._portrayed = None, {}, {}, ()
         self.annotator.close()
         for picture in self.pictures.values():
             picture.close()
@@ -163,7 +178,7 @@ class Panes(widgets.VBox):
             plane = self._sampled(self._planes[self.feature.value])
             if self.feature.value != EDGES:
                 plane = shaded((plane - plane.min()) / max(np.ptp(plane), 1))
-            self.pictures["feature"].value = png(plane)
+            self._put("feature", plane)
             ends = (
                 "A boundary is cheap where it is dark." if self.feature.value == EDGES else "Dark is low, light high."
             )
@@ -190,8 +205,27 @@ class Panes(widgets.VBox):
         else:
             evidence = shaded(shares[values == self.shown_class.value].sum(axis=0))
         labels = result.labels_in(window, step, exact=False)[0]
-        self.pictures["evidence"].value = png(evidence)
-        self.pictures["labels"].value = png(labelled(self._image, self.slice.value, labels, result.classes))
+        self._put("evidence", evidence)
+        self._put("labels", labelled(self._image, self.slice.value, labels, result.classes))
+
+    def _put(self, name: str, pixels: np.ndarray) -> None:
+        self._pixels[name], self.pictures[name].value = pixels, png(pixels)
+
+    def _save(self, change: Any = None) -> None:
+        """Bring the saved picture up to date. One stroke is announced under several names, and drawn once."""
+        session, z, classes = self.annotator.session, self.slice.value, self.annotator.classes
+        subject = session.inputs(), session.index, z, self.feature.value, self.evidence.value, self.shown_class.value
+        if not self._saved.displayed or subject == self._portrayed:
+            return
+        self._portrayed, pixels = subject, self._pixels
+        seeds = session.annotations.raster(SEEDS, session.index).read(*view_of(self._image, z))[0]
+        strokes = with_strokes(self._image, z, seeds, classes)
+        rows = [{"Strokes": strokes, f"Feature: {self.feature.value}": pixels["feature"]}]
+        if self._result:
+            evidence = f"{self.evidence.value.capitalize()} of {self.shown_class.label}"
+            rows.append({evidence: pixels["evidence"], _TITLES["labels"]: pixels["labels"]})
+        description = "The panes" + (f" on slice {z}" if self._image.is_stack else "")
+        self._saved.update(montage(rows), [(entry.name, entry.color) for entry in classes], description)
 
     def _add_random_seeds(self, button: Any = None) -> None:
         if result := self._result:

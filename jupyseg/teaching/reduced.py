@@ -24,14 +24,20 @@ def scale_within(extent: Extent, pixels: int) -> float:
     return next(1 / n for n in count(1) if prod(View.whole(extent, 1 / n).extent) <= max(pixels, extent[0]))
 
 
+def as_seeds(marks: Marks) -> np.ndarray:
+    """(slices, rows, cols) uint8. Marks are reduced as a list, since striding an array would miss thin strokes."""
+    seeds = np.zeros(marks.extent, np.uint8)
+    seeds.flat[marks.positions] = marks.values
+    return seeds
+
+
 class ReducedCopy:
     """An `image` and its `seeds` at a scale, for the classics, which take none."""
 
     def __init__(self, image: Image, marks: Marks, scale: float) -> None:
         self._full, self._marks, self.view = image, marks, View.whole(image.extent, scale)
         self.image = _through(self.view, image) if self.view.reduced else image
-        self.seeds, small = np.zeros(self.image.pixel_shape, np.uint8), self.view.marks(marks)
-        self.seeds.flat[small.positions] = small.values
+        self.seeds = as_seeds(self.view.marks(marks)).reshape(self.image.pixel_shape)
 
     def enlarged(self, labels: np.ndarray) -> np.ndarray:
         """The copy's labels at the image's own size, as `scale=` gives them."""

@@ -8,7 +8,6 @@ import PIL.Image
 from scipy.ndimage import binary_dilation
 
 from ..core.classes import LabelClass
-from ..core.marks import Marks
 from ..core.window import Window
 from ..image import Image
 from ..io.rendering import as_rgba, overlay, palette
@@ -22,6 +21,13 @@ def view_of(image: Image, z: int) -> tuple[Window, int]:
     return Window((z, 0, 0), (z + 1, rows, cols)), -(-max(rows, cols) // _SIDE)
 
 
+def size_within(pixels: np.ndarray, width: int, height: int) -> tuple[int, int]:
+    """The (width, height) at which a picture just fits."""
+    rows, cols = pixels.shape[:2]
+    zoom = min(height / rows, width / cols)
+    return max(1, round(cols * zoom)), max(1, round(rows * zoom))
+
+
 def labelled(image: Image, z: int, labels: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
     """(rows, cols, 3) uint8: a slice under (rows, cols) labels that are at the step of `view_of`.
 
@@ -31,13 +37,9 @@ def labelled(image: Image, z: int, labels: np.ndarray, classes: Sequence[LabelCl
     return overlay(np.array(grey)[None], labels[None], classes)[0, ..., :3]
 
 
-def with_strokes(image: Image, z: int, marks: Marks, classes: Sequence[LabelClass]) -> np.ndarray:
-    """(rows, cols, 3) uint8: a slice and its marks, with a dark rim that shows them on their own colour."""
-    window, step = view_of(image, z)
-    picture, marks = as_rgba(image, window, step)[0, ..., :3], marks.within(window).on_grid((1, step, step))
-    seeds = np.zeros(picture.shape[:2], np.uint8)
-    seeds.flat[marks.positions] = marks.values
-    drawn = binary_dilation(seeds)
+def with_strokes(image: Image, z: int, seeds: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
+    """Like `labelled`, for seeds. A dark rim shows them on their own colour."""
+    picture, drawn = as_rgba(image, *view_of(image, z))[0, ..., :3], binary_dilation(seeds)
     picture[drawn] = palette(classes)[seeds[drawn]]
     return picture
 
