@@ -107,7 +107,8 @@ class Panes(widgets.VBox):
 
     def _ipython_display_(self, **keywords: Any) -> None:
         """The panes, and the picture that stands in for them once the notebook is saved."""
-        self._saved.display(self, self.annotator._repr_mimebundle_()[1])  # Colab needs anywidget's metadata
+        _, metadata = self.annotator._repr_mimebundle_() or (None, None)
+        self._saved.display(self, metadata)  # Colab needs anywidget's
         self._save()
 
     def close(self) -> None:
@@ -179,10 +180,8 @@ class Panes(widgets.VBox):
             if self.feature.value != EDGES:
                 plane = shaded((plane - plane.min()) / max(np.ptp(plane), 1))
             self._put("feature", plane)
-            ends = (
-                "A boundary is cheap where it is dark." if self.feature.value == EDGES else "Dark is low, light high."
-            )
-            self._keys["feature"].value = ends
+            dark = "where a boundary is cheap" if self.feature.value == EDGES else "low, and light high"
+            self._keys["feature"].value = f"Dark is {dark}."
 
     def _draw_result(self, change: Any = None) -> None:
         result, (window, step) = self._result, view_of(self._image, self.slice.value)
@@ -214,7 +213,8 @@ class Panes(widgets.VBox):
     def _save(self, change: Any = None) -> None:
         """Bring the saved picture up to date. One stroke is announced under several names, and drawn once."""
         session, z, classes = self.annotator.session, self.slice.value, self.annotator.classes
-        subject = session.inputs(), session.index, z, self.feature.value, self.evidence.value, self.shown_class.value
+        shown = [control.value for control in (self.feature, self.evidence, self.shown_class, *self.pictures.values())]
+        subject = session.inputs(), z, self._result is None, shown
         if not self._saved.displayed or subject == self._portrayed:
             return
         self._portrayed, pixels = subject, self._pixels

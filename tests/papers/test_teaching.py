@@ -15,6 +15,7 @@ from jupyseg.evaluation.classics import CLASSICS
 from jupyseg.pipeline.stages import METHODS
 from jupyseg.solvers.potts import Potts
 from jupyseg.teaching import comparison, energy_plot
+from jupyseg.widget.saved_picture import SavedPicture
 
 
 @pytest.fixture
@@ -206,3 +207,17 @@ def test_without_pymaxflow_the_graph_cut_is_left_out_unless_it_is_asked_for(halv
     assert "jupyseg[teaching]" in found._repr_html_()
     with pytest.raises(ImportError, match=r"jupyseg\[teaching\]"):
         teaching.compare(*halves[:2], ["santner", "graph cut"])
+
+
+def test_the_panes_saved_picture_keeps_up_with_settings_and_undoing(halves, open_panes, monkeypatch):
+    saved = []
+    monkeypatch.setattr(SavedPicture, "update", lambda self, picture, *rest: saved.append(np.array(picture)))
+    image, seeds, _ = halves
+    panes = open_panes(image, method="santner")
+    panes._ipython_display_()
+    panes.annotator.seeds = seeds
+    assert len(saved) == 2 and len(saved[1]) == 2 * len(saved[0])  # a second row, for the result
+    panes.annotator.configure(features="lbp")
+    assert saved[-1].shape == saved[1].shape and (saved[-1] != saved[1]).any()
+    panes.annotator.undo()
+    assert saved[-1].shape == saved[0].shape
