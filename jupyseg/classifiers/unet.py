@@ -107,12 +107,10 @@ def descend(
 ) -> Iterator[float]:
     """Take a step at each learning rate, and give its loss: the mean of `batch` calls.
 
-    The inner layers follow Muon, which needs far fewer steps than Adam; the others follow Adam.
+    The inner layers follow Muon (Jordan et al., 2024), which needs far fewer steps than Adam; the others follow Adam.
     """
-    optimisers = [
-        torch.optim.Muon(list(net.kernels)[1:-1], weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW([net.kernels[0], net.kernels[-1], *net.biases], weight_decay=0),
-    ]
+    momenta = {kernel: torch.zeros_like(kernel) for kernel in list(net.kernels)[1:-1]}
+    adam = torch.optim.Adam([net.kernels[0], net.kernels[-1], *net.biases], foreach=True)
     for rate in rates:
         total = 0.0
         for _ in range(batch):
@@ -120,8 +118,24 @@ def descend(
             value.backward()
             total += value.item()
         nn.utils.clip_grad_norm_(net.parameters(), batch)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.step()
-            optimiser.zero_grad()
+        adam.param_groups[0]["lr"] = rate
+        adam.step()
+        for kernel, momentum in momenta.items():
+            update = _orthogonal(kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.05), 0.95))
+            kernel.data.mul_(1 - rate * decay).sub_(update, alpha=0.2 * rate * math.sqrt(max(kernel.shape)))
+        net.zero_grad()
         yield total / batch
+
+
+def _orthogonal(update: torch.Tensor) -> torch.Tensor:
+    """A matrix with its singular values brought near 1, by Muon's Newton-Schulz steps.
+
+    PyTorch's Muon takes them in bfloat16, which most CPUs emulate: that was a third of the training time.
+    """
+    if update.shape[0] > update.shape[1]:
+        return _orthogonal(update.T).T
+    update = update / (update.norm() + 1e-7)
+    for _ in range(5):
+        gram = update @ update.T
+        update = torch.addmm(update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445)
+    return update

@@ -81,14 +81,8 @@ class Crops:
         each = 1 if self._is_rgb else self.channels  # stains vary one by one
         mean, strength = planes.mean((2, 3), keepdim=True), drawn(0.8, 1, 1, 1).abs()
         planes = planes - mean
-        for size in (3, 13):  # sharper or softer, and with more or less relief
-            smooth = functional.avg_pool2d(
-                functional.avg_pool2d(planes, (size, 1), 1, (size // 2, 0), count_include_pad=False),
-                (1, size),
-                1,
-                (0, size // 2),
-                count_include_pad=False,
-            )
+        for size in (2, 8):  # sharper or softer, and with more or less relief
+            smooth = functional.interpolate(functional.avg_pool2d(planes, size), scale_factor=size, mode="bilinear")
             planes = planes + (planes - smooth) * (drawn(_DETAIL, 1, 1, 1) * strength).clamp(min=-0.9)
         planes = planes * (drawn(_CONTRAST, each, 1, 1) * strength).exp()
         shift = drawn(_BRIGHTNESS, each, 1, 1)
