@@ -1,6 +1,6 @@
 """Time the widget in real JupyterLab, driven by Chromium with a real mouse.
 
-    python benchmarks/widget.py DATA [--only photos,drag,large,field,volume,start,drift,memory]
+    python benchmarks/widget.py DATA [--only photos,drag,large,field,volume,objects,sheet,start,drift,memory]
 
 DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
 comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.
@@ -68,6 +68,27 @@ rng = np.random.default_rng(0)
 blobs = zoom(gaussian_filter(rng.normal(size=(64, 64, 64)), 3), 4, order=1) > 0
 image = blobs * np.uint8(60) + rng.integers(0, 120, blobs.shape, np.uint8)
 """
+# 2,025 discs that touch here and there, on a jittered grid.
+SIDE, PITCH = 1024, 22.5
+DISCS = f"""
+from skimage.draw import disk
+rng, shape = np.random.default_rng(0), ({SIDE}, {SIDE})
+centres = (np.indices((45, 45)).reshape(2, -1).T + 0.5) * {PITCH} + rng.uniform(-3, 3, (45 * 45, 2))
+truth = np.zeros(shape, np.int32)
+for number, centre in enumerate(centres, 1):
+    truth[disk(centre, rng.uniform(7, 10), shape=shape)] = number
+image = (rng.uniform(120, 200, len(centres) + 1)[truth] * (truth > 0) + rng.uniform(10, 50, shape)).astype(np.uint8)
+seeds = np.zeros(shape, np.uint8)
+seeds[11:900:180, 100:400] = 1 + (truth[11:900:180, 100:400] > 0)
+"""
+FOLDER = """
+from pathlib import Path
+from PIL import Image
+from skimage import data
+Path(image := "images").mkdir()
+for number in range(1000):
+    Image.fromarray(np.roll(data.coins()[:256], number, 1)[:, :256]).save(f"images/{number}.png", compress_level=1)
+"""
 PHOTO = "from skimage import data\nimage = data.coffee()"
 SHOW = 'import jupyseg\nw = jupyseg.annotate(image, classes=["a", "b"])\nw'
 LEFT, MIDDLE = ((0.2, 0.05), (0.8, 0.1)), ((0.3, 0.45), (0.6, 0.55))
@@ -83,9 +104,9 @@ def opened(browser: Browser, server: Server, setup: str, cell: str = SHOW) -> It
     notebook.close()
 
 
-def stroke(widget: Widget, digit: int, *places: tuple[float, float]) -> float:
+def stroke(widget: Widget, key: int | str, *places: tuple[float, float]) -> float:
     """Milliseconds from pen-up to the final overlay."""
-    widget.paint(digit, *places)
+    widget.paint(key, *places)
     return widget.page.evaluate("probe.idle.at(-1) - probe.up.at(-1)")
 
 
@@ -181,6 +202,44 @@ def field(browser: Browser, server: Server, name: str, setup: str) -> None:
         print(f"  reach: {notebook.value('w.result.reach')}")
 
 
+def objects(browser: Browser, server: Server) -> None:
+    with opened(browser, server, DISCS, SHOW.replace("(image", "(image, seeds, objects=[2]")) as notebook:
+        widget, reach = notebook.run_all(), 0.5 * PITCH / SIDE
+        centres = iter(np.random.default_rng(0).permutation(notebook.value("centres[200:1800:3]")) / SIDE)
+        print(f"{SIDE} × {SIDE}, {notebook.value('w.instances.max()')} objects, pen-up to the new outline:")
+        gestures = {
+            "cut": lambda row, col: stroke(widget, "x", (row - reach, col), (row + reach, col)),
+            "join": lambda row, col: stroke(widget, "t", (row, col), (row + 2 * reach, col)),
+            "delete": lambda row, col: stroke(widget, "q", (row, col)),
+            "add": lambda row, col: stroke(widget, "n", (row, col), (row + reach, col), (row, col + reach)),
+        }
+        times = {name: [gesture(*next(centres)) for _ in range(15)] for name, gesture in gestures.items()}
+        for name, own in (times | {"any edit": [time for own in times.values() for time in own]}).items():
+            report(f"  {name}", own)
+        print(f"  edits saved: {notebook.value('len(w.session.project.undo_steps)')} of 60")
+
+
+def sheet(browser: Browser, server: Server) -> None:
+    scroll = """async (grid) => {
+        const frames = [];
+        while (grid.scrollTop + grid.clientHeight < grid.scrollHeight - 1) {
+            grid.scrollTop += 60;
+            frames.push(await new Promise(requestAnimationFrame));
+        }
+        return frames.slice(1).map((time, i) => time - frames[i]);
+    }"""
+    with opened(browser, server, FOLDER) as notebook:
+        widget, page = notebook.run_all().paint(1, (0.03, 0.1), (0.03, 0.9)), notebook.page
+        widget.paint(2, (0.2, 0.15), (0.2, 0.2))
+        started = page.evaluate("performance.now()")
+        widget.press("c").root.locator("img[src]").first.wait_for()
+        page.wait_for_function("!document.querySelector('.jsg-cells img:not([src])')")
+        print(f"1,000 images, the contact sheet's first screen: {page.evaluate('performance.now()') - started:.0f} ms")
+        median, high = np.percentile(widget.root.get_by_role("listbox").evaluate(scroll), [50, 95])
+        print(f"  a frame while scrolling: median {median:.0f} ms, 95th percentile {high:.0f} ms")
+        report("  a stroke just after closing it", [stroke(widget.press("Escape"), 1, (0.35, 0.1), (0.35, 0.2))])
+
+
 def start(browser: Browser) -> None:
     with TemporaryDirectory() as cache, jupyter(NUMBA_CACHE_DIR=cache) as server:
         for state in ("empty", "warm"):
@@ -225,7 +284,7 @@ def memory(browser: Browser, server: Server) -> None:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--only", default="photos,drag,large,field,volume,start,drift,memory")
+    parser.add_argument("--only", default="photos,drag,large,field,volume,objects,sheet,start,drift,memory")
     parser.add_argument("--every", type=int, default=8, help="take every Nth icgbench problem")
     parser.add_argument("--strokes", type=int, default=500, help="at most 500")
     parser.add_argument("--megapixels", type=float, default=25, help="of the large photo and the field")
@@ -240,6 +299,8 @@ def main() -> None:
             "large": lambda: generated(browser, server, f"{large} RGB photo", LARGE.format(**size)),
             "field": lambda: field(browser, server, f"{large} field of grains", FIELD.format(**size, places=PLACES)),
             "volume": lambda: generated(browser, server, "256 × 256 × 256 volume", VOLUME),
+            "objects": lambda: objects(browser, server),
+            "sheet": lambda: sheet(browser, server),
             "start": lambda: start(browser),
             "drift": lambda: drift(browser, server, arguments.strokes),
             "memory": lambda: memory(browser, server),

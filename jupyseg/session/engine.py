@@ -18,7 +18,7 @@ from ..segmenter import Segmenter, warm_up
 from .errors import explain
 from .gallery import Gallery
 from .inputs import LoadedModel, SegmentationInputs
-from .results import PredictedResult, RenumberedSolution
+from .results import PredictedResult, RenumberedSolution, repinned
 from .segmenters import Segmenters
 from .solving import SeedsSolver
 from .threads import first_picture_sent, worker
@@ -153,6 +153,8 @@ class Engine:
 
         def solve(index: int) -> Solution:
             solution = model.predict(gallery.image(index), mask=masks[index], device=device).solution
+            if model.counting and (pins := inputs.pins.get((index, solution.image.pixel_shape))):
+                solution = repinned(solution, model, pins, device)
             return RenumberedSolution(solution, loaded.values) if loaded.values else solution
 
         classes = inputs.keywords["classes"]

@@ -27,8 +27,8 @@ class SegmentationInputs:
     """Like the seeds. There are none while no class is counted."""
     model: LoadedModel | None
     """It gives the results in place of the seeds."""
-    done: tuple[int, ...]
-    """The indices of the images that are done, and so teach the model too."""
+    done: dict[tuple[int, tuple[int, ...]], Raster]
+    """The labels of the images that are done, which teach the model too."""
 
     @property
     def counted(self) -> tuple[LabelClass, ...]:

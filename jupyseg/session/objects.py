@@ -74,7 +74,7 @@ class Census:
     """The measurements of a result's counted objects. Making one takes a pass over all pixels."""
 
     def __init__(self, result: Result[Model]) -> None:
-        self.table = table = result.objects(result.counted)
+        self.table = table = result.objects([entry.value for entry in result.counted])
         self.keys = KeyedObjects(result).whole()[1][table["object"].to_numpy()] >> 8
         numeric = table.select_dtypes("number").columns
         self.measures = [name for name in numeric if name not in (*_BOOKKEEPING, "pixels")]

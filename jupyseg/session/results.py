@@ -7,8 +7,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from ..backend.device import Device
 from ..core.cache import cached_property
 from ..core.classes import LabelClass, class_mask
+from ..core.marks import Marks
 from ..core.window import Window
 from ..image import Image
 from ..model import Model
@@ -101,6 +103,21 @@ class PredictedResult(Result[Model]):
 
     def transient(self) -> Result[Model]:
         return copy(self)
+
+
+def repinned(solution: Solution, model: Model, pins: Raster, device: Device) -> Solution:
+    """The solution of a model that counts, with the user's edits to its objects."""
+    from ..pipeline.counted import CountedSolution, Source, Split
+
+    if not isinstance(solution, CountedSolution):
+        raise ValueError("A model's objects cannot be edited in a Dask array. Clear the edits, or open a part of it.")
+    source, nothing = (
+        Source(solution.image, model.predictor.preprocessing.normalisation, device),
+        Marks.none(pins.extent),
+    )
+    return CountedSolution(
+        Split(solution.pixels, source, solution.counting, nothing), Marks.of(pins.array()), solution.counting
+    )
 
 
 class RenumberedSolution:

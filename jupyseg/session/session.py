@@ -173,6 +173,7 @@ class Session:
         with project.lock:
             project.pull()
             before, outdated = project.state, self.notices.keys() & _PASSING
+            last = project.undo_steps[-1:]
             try:
                 yield
             finally:
@@ -180,7 +181,9 @@ class Session:
                     edited = {key for key, _ in touched_slices(difference(before, project.state))}
                     project.change(self.annotations.catalogue.recorded(project.state, edited), None)
                     self._unsaved = True
-                    for topic in outdated:
+                    now = project.undo_steps[-1:]
+                    same_gesture = last and now and last[0].id == now[0].id and last[0] is not now[0]
+                    for topic in () if same_gesture else outdated:
                         self.notices.pop(topic, None)
 
     def save(self) -> None:
@@ -322,15 +325,14 @@ class Session:
             if last and all(old is new for old, new in zip(before, sources, strict=True)):
                 return last
             skipped = set(self.annotations.skipped())
-            seeds, pins = (
+            seeds, pins, done = (
                 {
                     (indices[key], raster.shape): raster
                     for _, key, raster in state.rasters(layer)
                     if key in indices and indices[key] not in skipped
                 }
-                for layer in (SEEDS, PINS)
+                for layer in (SEEDS, PINS, DONE)
             )
-            done = tuple(index for index in self.annotations.having(DONE) if index not in skipped)
             mask = self._mask.of({indices[key]: raster for _, key, raster in state.rasters(OUTSIDE) if key in indices})
             if not (last and before[1] is explicit and last.keywords["mask"] is mask) or any(
                 before[0].entries(section) != state.entries(section) for section in ("classes", "settings", "counted")

@@ -86,7 +86,7 @@ def _shares(result: Result[Model], window: Window, step: int, counts: Counter[in
 
 
 def _draw_objects(picture: np.ndarray, keys: np.ndarray, colors: np.ndarray, style: Style) -> None:
-    """Fill each object with a colour of its own, or outline it in a pale shade of its class's, as js/outline.js does."""
+    """Fill each object with a colour of its own, or outline it in a pale shade of its class's: see js/outline.js."""
     shown = (keys > 0) & ~np.isin(keys & 255, style.hidden)
     if style.coloured:
         hues = ((keys[shown] >> 8) * np.uint32(0x9E3779B1) >> 24)[:, None] / 256

@@ -1,11 +1,12 @@
 """From a gallery's seeds to a result for each image, so that an image that cannot be used costs only its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
+from ..core.window import Window
 from ..model import Model
 from ..project.raster import Raster
 from ..result import Result
@@ -16,6 +17,7 @@ from .inputs import SegmentationInputs
 from .results import deferred
 from .segmenters import Segmenters
 
+Labels = Callable[[Window], np.ndarray]
 Kind = tuple[str, int]
 """An image's dtype and number of channels. Images of one kind can always train together."""
 
@@ -28,6 +30,7 @@ class SeedsSolver:
         self.left_out: dict[int, BaseException] = {}
         # Each image's seeds and pins stay here between calls, so that a stroke rewrites only its own tiles.
         self._arrays: dict[tuple[int, str], tuple[Raster, np.ndarray]] = {}
+        self._done: dict[int, tuple[Raster, Labels]] = {}
         # The settings and the marked images with which training together last failed.
         self._apart: tuple[object, dict[int, Kind]] = (None, {})
 
@@ -40,16 +43,16 @@ class SeedsSolver:
                 pins[index] = self._array(index, raster) if shape == gallery.shape(index) else None
         if not gallery.many:
             return [segmenter.segment(seeds[0] if seeds else np.zeros(gallery.shape(0), np.uint8), pins[0])]
-        keywords, kinds = self._apart
+        (keywords, kinds), done = self._apart, self._done_labels(inputs)
         if keywords is not inputs.keywords or kinds.keys() != seeds.keys():
             try:
-                return segmenter.segment([seeds.get(index) for index in range(len(gallery))], pins)
+                return segmenter.segment([seeds.get(index) for index in range(len(gallery))], pins, done)
             except ValueError:
                 kinds = {index: self._kind(index) for index in seeds}
                 if len(set(kinds.values())) < 2:
                     raise
                 self._apart = inputs.keywords, kinds
-        return self._results_by_kind(seeds, pins, kinds, inputs)
+        return self._results_by_kind(seeds, pins, done, kinds, inputs)
 
     def _usable_seeds(self, inputs: SegmentationInputs) -> dict[int, np.ndarray]:
         seeds, left_out = {}, {}
@@ -66,6 +69,18 @@ class SeedsSolver:
             raise next(iter(left_out.values()))
         return seeds
 
+    def _done_labels(self, inputs: SegmentationInputs) -> dict[int, Labels]:
+        """What reads each done image's labels. It is the same object while they last, or all would be solved again."""
+        held, self._done = self._done, {}
+        for (index, shape), raster in inputs.done.items():
+            with suppress(*IMAGE_ERRORS):  # it keeps its labels, but cannot teach
+                self._gallery.check(index)
+                if shape == self._gallery.shape(index):
+                    self._done[index] = (
+                        held[index] if index in held and held[index][0] == raster else (raster, raster.read)
+                    )
+        return {index: read for index, (_, read) in self._done.items()}
+
     def _array(self, index: int, raster: Raster) -> np.ndarray:
         key, shape = (index, raster.dtype), raster.shape
         held, array = self._arrays.get(key) or (Raster(shape), np.zeros(shape, raster.dtype))
@@ -77,6 +92,7 @@ class SeedsSolver:
         self,
         seeds: dict[int, np.ndarray],
         pins: list[np.ndarray | None],
+        done: dict[int, Labels],
         kinds: dict[int, Kind],
         inputs: SegmentationInputs,
     ) -> list[Result[Model]]:
@@ -84,7 +100,9 @@ class SeedsSolver:
         indices = range(len(self._gallery))
         by_kind = {
             kind: self._segmenters.extra(kind).segment(
-                [seeds[i] if kinds.get(i) == kind else None for i in indices], pins
+                [seeds[i] if kinds.get(i) == kind else None for i in indices],
+                pins,
+                {index: labels for index, labels in done.items() if self._kind(index) == kind},
             )
             for kind in sorted(set(kinds.values()))
         }

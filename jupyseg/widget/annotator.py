@@ -101,7 +101,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     @property
     def pins(self) -> Arrays:
-        """int32, the edits to the objects as `segment` takes them. Like `seeds`, it is a snapshot, and can be assigned."""
+        """int32, the edits to the objects as `segment` takes them. It is read and assigned like `seeds`."""
         session = self.session
         session.identify(range(len(session.gallery)))
         return self._arrays(lambda index: session.annotations.raster(PINS, index).array(), (), "read")

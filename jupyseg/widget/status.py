@@ -74,7 +74,7 @@ def _idle_settings(session: Session) -> dict[str, str]:
     method = inputs.keywords["method"]
     if not (METHODS[method] if isinstance(method, str) else method).prior.spatial:
         idle["reach"] = "This method always looks everywhere"
-    if session.index in inputs.done:
+    if session.index in session.annotations.having(DONE):
         idle |= dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
     if inputs.model:
         names = ["objects"]

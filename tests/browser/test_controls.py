@@ -173,7 +173,7 @@ def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch, no_
 
         close = configure
 
-        def segment(self, seeds):
+        def segment(self, seeds, pins):
             return self.inner.segment(seeds[:, ::-1])
 
     monkeypatch.setattr(Segmenters, "_new", lambda e, k: (Swapping if k["backbone"] else plain)(e, k))
