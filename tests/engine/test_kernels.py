@@ -44,6 +44,11 @@ def test_enlarge_is_linear_interpolation_in_any_window(extent):
         np.testing.assert_allclose(resampling.enlarge(planes, cell, window), whole[window.slices], atol=1e-5)
 
 
+def test_cube_roots_are_correctly_rounded():
+    values = np.geomspace(0.001, 1000, 5001, dtype=np.float32)
+    np.testing.assert_array_equal(cpu.cube_root(values), np.cbrt(values.astype(np.float64)).astype(np.float32))
+
+
 def test_quantise_spreads_the_range_and_saturates():
     values, out = np.array([-9, -1, 0, 0.25, 1, 9], np.float32), np.empty(6, np.uint8)
     cpu.quantise(values, 0, 1, False, out)

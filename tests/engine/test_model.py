@@ -1,13 +1,12 @@
 import functools
-import io
 import itertools
-import json
 import operator
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
+from specimens import rewritten
 
 import jupyseg
 from jupyseg import classifiers, features, solvers
@@ -18,17 +17,6 @@ from jupyseg.evaluation import dice
 def model(discs):
     case = discs()
     return jupyseg.segment(case.image, case.seeds, classes=["ground", "=disc"]).model
-
-
-def rewritten(model, change):
-    file = io.BytesIO()
-    model.save(file)
-    arrays = dict(np.load(io.BytesIO(file.getvalue())))
-    header = json.loads(arrays["header"].tobytes())
-    change(header, arrays)
-    file = io.BytesIO()
-    np.savez(file, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
-    return io.BytesIO(file.getvalue())
 
 
 def test_a_saved_model_is_the_same_model(model, discs, tmp_path):
@@ -88,7 +76,7 @@ def test_other_files_are_refused_by_name(model, tmp_path):
 def test_another_scale_or_channel_count_is_refused(model, discs):
     image = discs().image
     with pytest.raises(ValueError, match="same scale"):
-        model.predict((image.clip(0, 1) * 255).astype(np.uint8))
+        model.predict((image.clip(0, 1) * 255).astype(np.uint8), adapt=False)
     with pytest.raises(ValueError, match="has 2 channels"):
         model.predict(np.stack([image, 1 - image], axis=-1))
 
