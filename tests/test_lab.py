@@ -1,5 +1,8 @@
 """What `jupyseg lab` hands to JupyterLab."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -35,3 +38,8 @@ def test_an_options_value_is_not_taken_for_the_image(launched, command):
 def test_two_images_are_refused(launched, capsys):
     assert main(["lab", "photo.png", "other.png"]) == 1
     assert not launched and "one image or one folder" in capsys.readouterr().err
+
+
+def test_the_clone_does_not_make_es_modules_of_jupyterlabs_scripts():
+    """Node reads the nearest package.json above a script: ours, for the yarn.js in the README's .venv."""
+    assert "type" not in json.loads((Path(__file__).parents[1] / "package.json").read_text())
