@@ -10,9 +10,11 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 from common import parser_with_data
@@ -64,10 +66,7 @@ def suites(method: str, arguments: argparse.Namespace) -> None:
 
 def fields(method: str, arguments: argparse.Namespace) -> None:
     """By experiment: Dice, the error of the classes' areas, and what Dice loses when the field is widened."""
-    sys.path.insert(0, str(arguments.data.resolve().parent / "bench"))
-    import protocols
-
-    rows = defaultdict(list)
+    protocols, rows = shared_protocols(arguments.data), defaultdict(list)
     for problem in protocols.fields(arguments.data):
         experiment, _, name = problem.name.rpartition("_")
         versions = [problem, *(protocols.widened(problem, side) for side in WIDENED if arguments.widened)]
@@ -75,9 +74,40 @@ def fields(method: str, arguments: argparse.Namespace) -> None:
         first, *wide = (dice(labels, p.truth) for labels, p in zip(found, versions, strict=True))
         rows[experiment].append([first, protocols.area_error(found[0], problem.truth), *(first - np.array(wide))])
     means = {experiment: np.mean(scores, axis=0) for experiment, scores in rows.items()}
-    print(f"{method:12} Dice   area   " + "".join(f"{side:<7}" for side in WIDENED if arguments.widened))
-    for experiment, scores in (means | {"mean": np.mean([*means.values()], axis=0)}).items():
-        print(f"{experiment:12}" + "".join(f"{score:6.3f} " for score in scores), flush=True)
+    print_table("Dice   area   " + "".join(f"{side:<7}" for side in WIDENED if arguments.widened) + method, means)
+
+
+def series(method: str, arguments: argparse.Namespace) -> None:
+    """By experiment: Dice on the unmarked images as taken and with drifted light; and on a model's own field."""
+    protocols, rows = shared_protocols(arguments.data), {}
+    fields = list(protocols.fields(arguments.data))
+    for name, experiment in protocols.sets("series", arguments.data):
+        stages = held_out(arguments.folds, fold_of(f"series/{name}", ""), arguments.backbone)
+        solve = partial(jupyseg.segment, method=stages, backbone=arguments.backbone)
+        # One model serves both, since the marked images differ only in their dtype.
+        result = solve([p.image for p in experiment[:2]], [p.seeds for p in experiment[:2]])[0]
+        predict = partial(_labels, result.train_network() if arguments.network else result.model)
+        rows[name] = [protocols.series_score(lambda *_, own=predict: own, experiment, drift) for drift in (False, True)]
+        if not arguments.network:
+            results = [solve(p.image, p.seeds) for p in fields if p.name.rpartition("_")[0] == name]
+            rows[name].append(np.mean([dice(_labels(own.model, own.image), own.labels) for own in results]))
+    print_table("taken  drift  " + "own" * (not arguments.network), rows)
+
+
+def _labels(model: jupyseg.Model, image: np.ndarray) -> np.ndarray:
+    return model.predict(image).labels
+
+
+def shared_protocols(data: Path) -> ModuleType:
+    """The scoring code that comes with the data."""
+    sys.path.insert(0, str(data.resolve().parent / "bench"))
+    return import_module("protocols")
+
+
+def print_table(heading: str, rows: dict) -> None:
+    print(f"{'':13}{heading}")
+    for name, scores in (rows | {"mean": np.mean([*rows.values()], axis=0)}).items():
+        print(f"{name:12}" + "".join(f"{score:6.3f} " for score in scores), flush=True)
 
 
 def converge(method: str, arguments: argparse.Namespace) -> None:
@@ -107,7 +137,7 @@ def stacks(method: str, arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"suites": suites, "fields": fields, "corrections": converge, "stacks": stacks}
+    parts = {"suites": suites, "fields": fields, "series": series, "corrections": converge, "stacks": stacks}
     parser = parser_with_data(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--folds", type=Path)
@@ -115,6 +145,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=["jupyseg"], choices=["jupyseg", *PEERS])
     parser.add_argument("--every", type=int, default=1, help="take every Nth problem of a suite")
     parser.add_argument("--widened", action="store_true", help="also mirror each field out to larger sizes")
+    parser.add_argument("--network", action="store_true", help="score train_network() on the series")
     arguments = parser.parse_args()
     for method in arguments.methods:
         parts[arguments.part](method, arguments)

@@ -18,11 +18,17 @@ RANKS = np.polynomial.Polynomial([0, 0, 3, -2])(np.linspace(0, 1, 129))
 _ANCHORS = (0.002, 0.006, 0.02, 0.05, 0.1, 0.17, 0.25, 0.35, 0.5, 0.65, 0.75, 0.83, 0.9, 0.95, 0.98, 0.994, 0.998)
 _BINS = 40
 _BLUR = 0.01  # of the reference's range: finer differences do not count
+_NOISE_IN_MEAN = 0.5  # the deviation of a mean of 3×3 pixels, for a noise of 1
 _MOST_STRETCH = 2.8  # of contrast, beyond the exposure
 _ALL_PARTS = 0.2  # the share of the score that asks for every part to be found
 # What these cost, in units of the coefficient: a stop of exposure (up to three), a squared stop of more contrast and
 # of less, each stop of noise after the first, a pixel beyond the reference's range, and any change at all.
 _EXPOSURE, _STRETCH, _SHRINK, _NOISE, _BEYOND, _CHANGE = 0.012, 0.03, 0.06, 0.05, 0.3, 0.003
+
+
+def is_flat(quantiles: np.ndarray) -> bool:
+    """Whether all values are the same, but for rounding."""
+    return bool(np.ptp(quantiles) <= 1e-6 * np.abs(quantiles).max() + 1e-200)
 
 
 def quantiles(values: np.ndarray) -> np.ndarray:
@@ -41,7 +47,7 @@ class Histogram:
         edges = np.interp(np.linspace(0, 2, _BINS), RANKS + (quantiles - quantiles[0]) / self._span, quantiles)
         edges[[0, -1]] += np.multiply((-3, 3), self._blur)
         self._edges, middles = edges, (edges[1:] + edges[:-1]) / 2
-        counts = self._counts(quantiles, np.ones(1), np.zeros(1))[0] + 1e-12
+        counts = self._counts(quantiles, np.inf, np.ones(1), np.zeros(1))[0] + 1e-12
         masses, moments = (np.append(0, own.cumsum()) for own in (counts, counts * (middles - middles[0])))
         cuts = np.array([(0, *inner, len(counts)) for inner in combinations(range(1, len(counts)), 2)])
         best = cuts[(np.diff(moments[cuts]) ** 2 / np.diff(masses[cuts])).sum(axis=1).argmax()]  # Otsu's
@@ -82,13 +88,15 @@ class Histogram:
             found.append((gains[index], offsets[index]))
         return found[best(*np.transpose(found))]
 
-    def _counts(self, quantiles: np.ndarray, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def _counts(self, quantiles: np.ndarray, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """(candidates, bins): the share of an image's pixels in each bin, after each gain and offset."""
-        edges = self._edges + self._blur * np.array([-0.9, 0.9])[:, None, None]
+        # A cleaner image is given the noise that it lacks, or its narrow peaks would fit nowhere.
+        lacking = np.maximum(self._noise**2 - np.square(gains * noise), 0) * _NOISE_IN_MEAN**2
+        edges = self._edges + np.sqrt(self._blur**2 + lacking)[:, None] * np.array([-1.1, 0, 1.1])[:, None, None]
         return np.diff(np.interp((edges - offsets[:, None]) / gains[:, None], quantiles, RANKS).mean(axis=0)).clip(0)
 
     def _scores(self, other: np.ndarray, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        counts, contrasts = self._counts(other, gains, offsets), self.contrast(offsets)
+        counts, contrasts = self._counts(other, noise, gains, offsets), self.contrast(offsets)
         matches = np.einsum("cb,pb->cp", np.sqrt(counts), self._roots)
         scores = (1 - _ALL_PARTS) * np.linalg.norm(matches, axis=1) + _ALL_PARTS * matches @ self._even
         scores -= _EXPOSURE * np.minimum(np.abs(np.log2(gains / contrasts)), 3)

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.cache import cached_property
 from ..core.registry import check_number, storable
 from .adaptation import Adaptation
-from .histogram import RANKS, Histogram, quantiles
+from .histogram import RANKS, Histogram, is_flat, quantiles
 from .image import Image
 from .lighting import LightSample, light_sample, light_windows
 from .units import convert
@@ -81,8 +81,8 @@ class Exposure:
             self._histograms, _by_group(values, self.groups), _by_group(sample.noise, self.groups), strict=True
         )
         for group, (histogram, plane, noise) in enumerate(planes):
-            if histogram is not None:
-                gains[group], offsets[group] = histogram.match(quantiles(plane), noise)
+            if histogram is not None and not is_flat(own := quantiles(plane)):
+                gains[group], offsets[group] = histogram.match(own, noise)
                 stops += [np.log2(gains[group]), np.log2(gains[group] / histogram.contrast(offsets[group]))]
         gains, offsets = gains[self.groups], offsets[self.groups]
         if len(self.cast) and len(cast := self._cast(values * gains[:, None] + offsets[:, None])):
@@ -96,10 +96,7 @@ class Exposure:
     def _histograms(self) -> list[Histogram | None]:
         """None for a group that is all one value."""
         pairs = zip(self.quantiles, self.noise, strict=True)
-        return [
-            Histogram(own, noise, self.step) if np.ptp(own) > 1e-7 * np.abs(own).max() + 1e-200 else None
-            for own, noise in pairs
-        ]
+        return [None if is_flat(own) else Histogram(own, noise, self.step) for own, noise in pairs]
 
     def _cast(self, values: np.ndarray) -> np.ndarray:
         """Only the largest part speaks for the stain: the colour of the others is what tells the classes apart."""

@@ -73,3 +73,16 @@ def cells_around(window: Window, cell: tuple[float, ...], grid: Extent) -> Windo
 def resized(planes: Array, extent: Extent) -> Array:
     """Float32 planes interpolated to the rows and cols of `extent`."""
     return enlarge(planes, (1, extent[1] / planes.shape[-2], extent[2] / planes.shape[-1]), Window.whole(extent))
+
+
+def enlarge_sharply(planes: np.ndarray, cell: tuple[float, ...], window: Window, corner: Extent) -> np.ndarray:
+    """Like `enlarge` along rows and cols, by Keys's cubic, which keeps fine texture. It needs one more cell around."""
+    for axis in (-2, -1):
+        at = (np.arange(window.start[axis], window.stop[axis]) + 0.5) / cell[axis] - 0.5
+        taps = np.floor(at) + np.arange(-1, 3)[:, None]
+        far = np.abs(taps - at)
+        weights = np.where(far < 1, (1.25 * far - 2.25) * far**2 + 1, -0.75 * (far - 1) * (far - 2) ** 2)
+        weights = weights.astype(np.float32).reshape(4, -1, *(1,) * (-1 - axis))
+        parts = (planes.take(own, axis, mode="clip") for own in taps.astype(int) - corner[axis])
+        planes = np.sum([part * weight for part, weight in zip(parts, weights, strict=True)], axis=0)
+    return planes

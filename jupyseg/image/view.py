@@ -15,7 +15,7 @@ from ..core.marks import Marks
 from ..core.registry import check_number
 from ..core.window import Extent, Window, cells, triple
 from .image import Image
-from .resampling import PIXEL, cell_means, cells_around, enlarge
+from .resampling import PIXEL, cell_means, cells_around, enlarge, enlarge_sharply
 
 Factor = tuple[float, float, float]
 """How many of an image's pixels make one of a view's, along (slices, rows, cols)."""
@@ -82,10 +82,12 @@ class View(NamedTuple):
             means, shares = boxes._means(image, window, convert)
         else:  # whole pixels are averaged, and the rest of the way is interpolated
             rest = tuple(c / f for c, f in zip(cell, self.factor, strict=True))
-            near = cells_around(window, rest, boxes.extent)
-            means, shares = (
-                enlarge(one, rest, window, corner=near.start) for one in boxes._means(image, near, convert)
-            )
+            near = cells_around(window, rest, boxes.extent).grown((0, 1, 1), boxes.extent)
+            whole = boxes._means(image, near, convert)
+            means, shares = (enlarge(one, rest, window, corner=near.start) for one in whole)
+            if self.factor[1] < 1:  # a model that was taught on finer pixels would take a blur for another texture
+                sharp, covered = (enlarge_sharply(one, rest, window, near.start) for one in whole)
+                means = np.where(np.abs(covered - 1) < 1e-5, sharp, means)
         valid = shares > 0
         return means / np.maximum(shares, 1e-20), None if valid.all() else valid
 

@@ -79,7 +79,7 @@ class Predictor:
         tile = tile_shape(view.extent)
         if view.reduced:  # enlarging a tile's border takes the tiles beside it
             halo = triple(
-                ceil((t + h + 3) * f) + 2 * (f < 1) if f != 1 else h
+                ceil((t + h + 3) * f) + 4 * (f < 1) if f != 1 else h
                 for t, h, f in zip(tile, halo, view.factor, strict=True)
             )
         return triple(min(ceil(t * f), n) for t, f, n in zip(tile, view.factor, extent, strict=True)), halo

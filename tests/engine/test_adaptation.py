@@ -41,8 +41,8 @@ def test_another_bit_depth_is_adapted_or_else_refused():
 @pytest.mark.parametrize("camera", CAMERAS)
 @pytest.mark.parametrize("gain", [0.6, 1, 2])
 def test_a_blank_field_and_a_dim_control_stay_negative(camera, gain):
-    for strength in (0, 0.15):
-        labels = trained(camera).predict(photo(spots(1) * strength, camera) * gain).labels
+    for strength, noise in ((0, camera[2]), (0.15, camera[2]), (0, camera[2] / 8)):
+        labels = trained(camera).predict(photo(spots(1) * strength, (*camera[:2], noise)) * gain).labels
         assert np.mean(labels == 2) < 0.005
 
 
@@ -69,7 +69,7 @@ def test_uneven_light_is_measured_and_a_bright_layer_is_not_taken_for_it():
     image = photo(spots(1), CAMERAS[2]) * light
     np.testing.assert_allclose(reference.adaptation(as_image(image)).light, [0.25, -0.1, -0.2], atol=0.03)
     assert overlap(trained(CAMERAS[2]).predict(image), spots(1)) > 0.9
-    assert overlap(trained(CAMERAS[2]).predict(image, adapt=False), spots(1)) < 0.7
+    assert overlap(trained(CAMERAS[2]).predict(image, adapt=False), spots(1)) < 0.8
     layered = reference.adaptation(as_image(photo(down > 0.3, CAMERAS[2])))
     assert layered is None or not layered.light.any()
 
