@@ -110,6 +110,34 @@ def test_objects_are_counted_with_limits_and_pins_and_the_model_carries_them(run
     assert files("out")["out/images/train/edge.png"] == Path("edge.png").read_bytes() and "data.yaml" in visible("out")
 
 
+def test_segment_takes_a_pattern_and_a_folder_of_seeds(run):
+    for shift in (0, 9):
+        put(f"in/{shift}.png", photo(shift))
+    put("marks/0_seeds.png", SEEDS)
+    Path("in/5.png").write_text("no image")
+    output = run("segment in/*.png marks -o out --areas out/a.csv --model m --smoothness 2", status=1)
+    assert "1 of 3 images failed" in output and visible("out") == ["0.png", "9.png", "a.csv", "a.csv.json"]
+    results = jupyseg.segment([photo(), photo(9)], [SEEDS, None], smoothness=2)
+    np.testing.assert_array_equal(get("out/9.png"), results[1].labels)
+    assert json.loads(Path("out/a.csv.json").read_text())["settings"]["smoothness"] == 2
+
+
+def test_segment_saves_the_network_when_asked(run, monkeypatch):
+    pytest.importorskip("torch")
+    other = jupyseg.segment(photo(), SEEDS, smoothness=3).model
+    monkeypatch.setattr(jupyseg.Result, "train_network", lambda result: other)  # which has its own, slow test
+    run("segment photo.png seeds.png -o a.png --model m --train-network")
+    assert jupyseg.load_model("m").fingerprint == other.fingerprint
+
+
+def test_predict_adapts_unless_told_not_to(run, model):
+    put("dim.png", photo(4) // 2)
+    for flag, adapt in (("", True), ("--no-adapt", False)):
+        assert "1 written" in run(f"predict model dim.png --areas a.csv {flag}")
+        expected = model.predict("dim.png", adapt=adapt).adaptation
+        assert pd.read_csv("a.csv")["adaptation"][0] == pytest.approx(expected) and bool(expected) == adapt
+
+
 def test_every_setting_is_an_option():
     assert {field.name for field in fields(Settings)} <= {*options._SETTINGS, *options._READING}
 
@@ -126,6 +154,8 @@ def test_every_setting_is_an_option():
         ("segment seeds.png photo.png -o a.png", "photo.png is in RGB colour"),
         ("segment photo.png mask.png -o a.png", "mask.png marks one class only (255)"),
         ("segment photo.png seeds.png -o a.png --method best", "method"),
+        ("segment photo.png seeds.png -o a.png --train-network", "with --model FILE"),
+        ("segment photo.png seeds.png -o a.png --column kind", "seeds.png is none"),
         ("predict photo.png photo.png -o out", "not a jupyseg model"),
         ("predict model photo.png -o out --format jpg", "end the name in"),
         ("predict model photo.png", "Say where to write"),

@@ -211,11 +211,11 @@ def _predict(job: _Job, source: Path, outputs: list[Output]) -> tuple[list[Draft
     image = open_image(source, folder_is_stack=True, channels=job.model.channels, **job.reading)
     with ExitStack() as stack:
         if image.lazy and outputs[-1].path.suffix == ".zarr":
-            result = job.model.predict_lazily(image, job.device)
+            result = job.model.predict_lazily(image, job.device, job.adapt)
             progress = require("tqdm.dask", "dask", "Writing Zarr").TqdmCallback
             stack.enter_context(progress(desc=source.name, delay=2, leave=False))
         else:
-            result = job.model.predict(image, device=job.device)
+            result = job.model.predict(image, adapt=job.adapt, device=job.device)
         drafts = [(output.draft(result), key) for output, key in due]
     # Pixels or a map position may lie in other files: a VRT's sources, a detached NRRD's data, a world file.
     names = [os.path.relpath(file, source.parent) for file in image.files if not file.is_relative_to(source)]

@@ -43,6 +43,12 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "backbone": {"metavar": "NAME", "help": "dinov2 adds a pretrained network"},
     "mask": {"type": Path, "metavar": "FILE", "help": "not 0 inside the region to segment"},
     "scale": {"type": float, "metavar": "X", "help": "below 1, work on a copy that is so much smaller"},
+    "adapt": {
+        "flag": "--no-adapt",
+        "action": "store_const",
+        "const": False,
+        "help": "keep the first marked image's brightness scale for the others",
+    },
     "device": {"help": "auto (the default), cpu or cuda"},
 }
 

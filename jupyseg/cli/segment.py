@@ -5,6 +5,7 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
+from ..core.extras import require
 from . import options
 
 _ALSO = {
@@ -46,6 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("also write")
     for name, text in _ALSO.items():
         group.add_argument(f"--{name}", dest=f"save_{name}", type=Path, metavar="FILE", help=text)
+    group.add_argument("--train-network", action="store_true", help="make that model a network: slower, and better")
     options.add_settings(parser)
     options.add_reading(parser)
 
@@ -57,6 +59,10 @@ def run(arguments: Namespace) -> int:
     outputs = {name: path for name in _ALSO if (path := getattr(arguments, f"save_{name}"))}
     _check_paths([arguments.output, *outputs.values()], arguments)
     model_path, seeds = outputs.pop("model", None), arguments.seeds
+    if arguments.train_network:
+        if not model_path:
+            raise ValueError("--train-network makes a model. Say where to save it, with --model FILE.")
+        require("torch", "deep", "Training a network")
     if (outlines := options.given(arguments, ("column", "layer", "rest"))) and not is_outlines(seeds):
         raise ValueError(f"--{next(iter(outlines))} is for one file of outlines, and {seeds} is none.")
     seeds = read_annotations(seeds, **outlines) if is_outlines(seeds) else seeds
@@ -64,7 +70,7 @@ def run(arguments: Namespace) -> int:
     exports = {"labels" if many else None: arguments.output} | outputs
     result, failed = (_segment_many if many else _segment_one)(arguments, seeds, exports)
     if model_path:
-        result.model.save(model_path)
+        (result.train_network() if arguments.train_network else result.model).save(model_path)
     return int(failed)
 
 

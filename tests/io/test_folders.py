@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from jupyseg.image import as_image
-from jupyseg.io.readers.folders import image_names, listed_images
+from jupyseg.io.readers.folders import image_names, listed_images, matching_files
 from jupyseg.io.readers.outputs import EXPORT_LOG, LEDGER
-from jupyseg.io.readers.pairing import matched_seeds, seed_files
+from jupyseg.io.readers.pairing import matched_seeds
 
 
 def touch(folder, *names):
@@ -41,7 +41,8 @@ def test_exports_and_seeds_are_not_images(tmp_path):
     a, b, *_ = touch(tmp_path, "a.tif", "b.tif", "a-labels.png", "b.png", "old.png", "b_seeds.png")
     (tmp_path / LEDGER).write_text('{"output": "b.png", "digest": "0"}\n{"output": "a.tif"}\n7')
     (tmp_path / EXPORT_LOG).write_text('["old.png", "", "", ""]')
-    assert listed_images(tmp_path, seed_files(tmp_path / "*_seeds.png")) == [a, b]
+    assert listed_images(tmp_path, matching_files(tmp_path / "*_seeds.png")) == [a, b]
+    assert listed_images(tmp_path, matching_files(tmp_path)) == [a, b]
     assert listed_images(tmp_path / "o*.png") == [tmp_path / "old.png"]
 
 

@@ -14,12 +14,6 @@ from .folders import ROLE, image_names, matching_files, path_of
 from .outputs import stem_of
 
 
-def seed_files(seeds: Any) -> list[Path]:
-    """The image files that `matched_seeds` would read, for `listed_images` to leave out of the images."""
-    listed = seeds.values() if isinstance(seeds, Mapping) else seeds if isinstance(seeds, list | tuple) else None
-    return (matching_files(seeds) or []) if listed is None else list(filter(None, map(path_of, listed)))
-
-
 def matched_seeds(seeds: Any, sources: Sequence[Any], names: Sequence[str] = ()) -> list[Any]:
     """The seeds of each of `sources`, or None for an image that has none.
 
