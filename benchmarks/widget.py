@@ -214,7 +214,8 @@ def objects(browser: Browser, server: Server) -> None:
             "add": lambda row, col: stroke(widget, "n", (row, col), (row + reach, col), (row, col + reach)),
         }
         times = {name: [gesture(*next(centres)) for _ in range(15)] for name, gesture in gestures.items()}
-        for name, own in (times | {"any edit": [time for own in times.values() for time in own]}).items():
+        times["any edit"] = np.concatenate(list(times.values())).tolist()
+        for name, own in times.items():
             report(f"  {name}", own)
         print(f"  edits saved: {notebook.value('len(w.session.project.undo_steps)')} of 60")
 

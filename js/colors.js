@@ -84,7 +84,7 @@ export function marksColouring(classes) {
       const [values, { cols }] = [tile.values, tile];
       for (let i = 0; i < values.length; i++) {
         const value = values[i];
-        if (!value) continue;
+        if (!pixels.data[4 * i + 3]) continue;
         const col = i % cols;
         const inner =
           (col === 0 || values[i - 1] === value) &&

@@ -33,7 +33,7 @@ class Snapshot(NamedTuple):
     """Whether the labels are missing, since solving them would take too long."""
 
 
-def snapshot(session: Session, style: Style, side: int, most_solved: int = reduction.MOST_SOLVED) -> Snapshot:
+def snapshot(session: Session, style: Style, side: int, most_solved: int) -> Snapshot:
     """The image and slice on show, with its labels and marks, at most `side` pixels long."""
     index, annotations, classes = session.index, session.annotations, session.state.classes
     session.identify([index])

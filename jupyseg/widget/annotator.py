@@ -23,7 +23,7 @@ from ..image.collection import ImageList, ImageSource
 from ..model import Model
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, PINS, SEEDS
-from ..session import choices, exports, training
+from ..session import choices, exports, reduction, training
 from ..session.autosave import has_visitors
 from ..session.errors import explain
 from ..session.notices import notices
@@ -313,7 +313,9 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         PIL.Image.Image
             At most 1,024 pixels long.
         """
-        picture, *_, too_large = snapshot(self.session, self.session.display.style, _SNAPSHOT_SIDE)
+        picture, *_, too_large = snapshot(
+            self.session, self.session.display.style, _SNAPSHOT_SIDE, reduction.MOST_SOLVED
+        )
         if too_large:
             warn("The snapshot has no labels, since the image is too large to solve for one.", stacklevel=2)
         return picture

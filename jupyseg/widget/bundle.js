@@ -1703,7 +1703,7 @@ function marksColouring(classes) {
       const [values, { cols }] = [tile.values, tile];
       for (let i = 0; i < values.length; i++) {
         const value = values[i];
-        if (!value) continue;
+        if (!pixels.data[4 * i + 3]) continue;
         const col = i % cols;
         const inner = (col === 0 || values[i - 1] === value) && (col === cols - 1 || values[i + 1] === value) && (values[i - cols] ?? value) === value && (values[i + cols] ?? value) === value;
         if (inner) pixels.data[4 * i + 3] = 102;

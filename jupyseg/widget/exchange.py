@@ -13,6 +13,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
+from ..project.raster import Raster
 from ..project.regions import outside_in
 from ..project.state import OUTSIDE
 from ..session.doubt import most_doubtful
@@ -49,6 +50,9 @@ class Exchange:
         self._queue = ActionQueue(session, client, self._slow_calls)
         self._pictures = PictureReader(session.gallery)
         self._overlays = OverlayScheduler(session)
+        # The layers as the last reply had them, and its tiles of those.
+        self._held: dict[str, Raster] = {}
+        self._held_tiles: dict[TileName, Tile] = {}
         self._greeted = False
         self._unreadable: str | None = None
 
@@ -139,13 +143,17 @@ class Exchange:
         """Tiles of the project's layers."""
         session, found = self._session, {}
         rasters = {layer.name: raster for layer, raster in session.annotations.layers(session.index).items()}
+        held = {
+            name: tile for name, tile in self._held_tiles.items() if rasters.get(name.layer) == self._held[name.layer]
+        }
         for name in names:
             if raster := rasters.get(name.layer):
                 window = name.window(session.gallery.image(session.index).extent)
                 read = partial(outside_in, raster) if name.layer == OUTSIDE.name else raster.read
-                found[name] = tiles.as_runs(read(window, name.step))
+                found[name] = held.get(name) or tiles.as_runs(read(window, name.step))
             elif name.layer not in ("picture", *tiles.OVERLAYS):
                 found[name] = Tile(b"")
+        self._held, self._held_tiles = rasters, {name: tile for name, tile in found.items() if name.layer in rasters}
         return found
 
     def _overlay_tiles(self, names: dict[TileName, str], reply: Message) -> dict[TileName, Tile]:

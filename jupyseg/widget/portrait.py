@@ -7,7 +7,6 @@ import PIL.Image
 from ..project.state import DONE
 from ..session.display import Style
 from ..session.errors import counted
-from ..session.reduction import MOST_SOLVED
 from ..session.session import Session
 from ..session.snapshot import snapshot
 from .saved_picture import LONGEST_SIDE, SavedPicture
@@ -33,7 +32,7 @@ class Portrait:
     def stale(self) -> bool:
         return self.saved.displayed and self._subject() != self._shown
 
-    def draw(self, most_solved: int = MOST_SOLVED) -> Drawing:
+    def draw(self, most_solved: int) -> Drawing:
         """The picture has labels if no more than `most_solved` pixels have to be solved for them."""
         session, subject = self._session, self._subject()
         picture, shares, objects, _ = snapshot(session, self._style(), 2 * LONGEST_SIDE, most_solved)

@@ -13,7 +13,7 @@ from playwright.sync_api import Error, expect
 
 import jupyseg
 
-expect.set_options(timeout=30_000)  # the machine may be loaded
+expect.set_options(timeout=15_000)  # the machine may be loaded
 
 # A page with no notebook: the real bundle, and a model whose messages go straight to a widget in this process.
 BARE_PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="bundle.css">

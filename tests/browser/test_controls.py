@@ -126,7 +126,7 @@ def test_smoothness_and_reach_act_live_and_the_device_shows(view):
     assert view.settle().w.settings["reach"] == "near"
     view.w.configure(reach="everywhere", device="cpu")
     expect(view.sync().button("Everywhere")).to_have_attribute("aria-pressed", "true")
-    expect(view.root.get_by_text("CPU")).to_be_visible()
+    expect(view.root.get_by_text("CPU", exact=True)).to_be_visible()
 
 
 @pytest.fixture

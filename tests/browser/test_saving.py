@@ -86,7 +86,7 @@ def test_marks_on_a_16_bit_file_leave_the_other_images_their_overlay(show, halve
     PIL.Image.fromarray(halves[..., 0]).save("day/b.png")
     view = show("day").press("ArrowRight").settle().paint(1, *LEFT).paint(2, *RIGHT)
     overlay = view.color("overlay", 0.1, 0.9)
-    expect(view.press("ArrowLeft").settle().root.get_by_role("alert")).to_contain_text("a.png is uint16")
+    assert view.press("ArrowLeft").settle().color("overlay", 0.1, 0.9) == overlay
     assert view.paint(2, *RIGHT).color("overlay", 0.1, 0.9) == overlay
     assert view.press("ArrowRight").settle().color("overlay", 0.1, 0.9) == overlay
     expect(view.root.get_by_role("alert")).to_be_empty()
