@@ -17,14 +17,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ..io.readers.folders import is_folder
+    from ..project import store
     from ..project.state import DONE
     from ..results import Results
     from ..session.session import Session
 
     if not is_folder(arguments.folder):
         raise NotADirectoryError(f"There is no folder {arguments.folder}.")
-    if arguments.project and not arguments.project.is_file():
-        raise FileNotFoundError(f"There is no file {arguments.project}.")
+    if arguments.project:
+        if not arguments.project.is_file():
+            raise FileNotFoundError(f"There is no file {arguments.project}.")
+        try:  # first, since a session would move a damaged file aside
+            with store.transaction(arguments.project, writing=False) as file:
+                file.outline()
+        except store.DamagedError as error:
+            raise ValueError(f"{arguments.project} is not a project, or is damaged ({error}).") from error
     session = Session(arguments.folder, None, arguments.project or True, {})
     session.find_all_marks()
     if not session.project.on_disk:

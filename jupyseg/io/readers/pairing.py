@@ -57,13 +57,24 @@ def matched_seeds(seeds: Any, sources: Sequence[Any], names: Sequence[str] = ())
 
 def pages_by_image(file: Annotations, sources: Sequence[Any], names: Sequence[str] = ()) -> list[Annotations | None]:
     """The part of a data set that is for each of `sources`, or None."""
-    titles, found = list(file.pages), []
-    finder = ImageFinder([None] * len(titles), titles)
-    for source, name in zip(sources, names or image_names(sources), strict=True):
+    titles, images = list(file.pages), ImageFinder(sources, names)
+    pages, folders = ImageFinder([None] * len(titles), titles), [_folder(title) for title in titles]
+    # A data set's one folder may have been renamed. Several tell its images apart, as wells do.
+    by_folder, found = len(set(folders)) > 1, list[Annotations | None]()
+    for index, (source, name) in enumerate(zip(sources, images.names, strict=True)):
         path = path_of(source)
-        index = finder.find(path.with_name(PurePosixPath(name).name) if path else name)
-        found.append(None if index is None else replace(file, pages={titles[index]: file.pages[titles[index]]}))
+        key = path.with_name(PurePosixPath(name).name) if path else name
+        page = pages.find(key)
+        elsewhere = page is not None and by_folder and folders[page] not in ("", _folder(str(key)))
+        if page is None or elsewhere or images.find(titles[page]) not in (index, None):
+            found.append(None)
+        else:
+            found.append(replace(file, pages={titles[page]: file.pages[titles[page]]}))
     return found
+
+
+def _folder(name: str) -> str:
+    return PurePosixPath(name.replace("\\", "/")).parent.name.casefold()
 
 
 class ImageFinder:

@@ -23,7 +23,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     for name in table.select_dtypes(exclude=["number", "bool"]).columns:
         table[name] = table[name].astype("str").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
     with atomic_path(path, durable=False) as draft:
-        table.to_csv(draft, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+        table.to_csv(draft, index=False, encoding="utf-8-sig", errors="replace", lineterminator="\r\n")
 
 
 def write_json(path: Path, content: Any) -> None:
