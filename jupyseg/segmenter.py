@@ -13,13 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .core.cache import Cache, cached_property
-from .core.classes import as_classes, check_values, numbered_classes
+from .core.classes import check_values, numbered_classes
 from .core.marks import Marks, NoMarksError
 from .core.timing import stage
 from .image import Image
 from .image.axes import AmbiguousAxesError
 from .image.collection import ImageCollection, ImageList, ImageSource
 from .image.view import View
+from .io.readers.annotations.drawing import drawn_lists
+from .io.readers.annotations.matching import declared_classes
+from .io.readers.annotations.shapes import Annotations
 from .io.readers.folders import image_names, listed_images, matching_files
 from .io.readers.images import open_images
 from .io.readers.pairing import matched_seeds
@@ -184,10 +187,13 @@ class Segmenter:
         """
         settings = self.settings
         with stage("marks"):
-            series, marks = self._marks(self._each(seeds))
+            seeds, pins = self._each(seeds), [None] * len(self._images) if pins is None else self._each(pins)
+            declared = declared_classes(settings.classes, seeds, settings.objects)
+            self._inputs.update(own.path for own in (*seeds, *pins) if isinstance(own, Annotations))
+            seeds, pins = drawn_lists(seeds, pins, self.image, declared, settings.counted(declared))
+            series, marks = self._marks(seeds)
         finished = {series.sampler(index): self._reader(index, own) for index, own in sorted((done or {}).items())}
         plan = Plan(marks, settings.stages(), settings.smoothness, settings.reach, finished)
-        declared = None if settings.classes is None else as_classes(settings.classes)
         check_values(plan.marked, declared)
         classes = declared or numbered_classes(plan.marked)
         pinned, counted = self._pins(pins), settings.counted(classes)
@@ -227,11 +233,7 @@ class Segmenter:
 
     def _each(self, seeds: Any) -> list[Any]:
         """Seeds or pins, as one entry for each image."""
-        if not self._many:
-            return [seeds]
-        if isinstance(seeds, list | tuple) and len(seeds) == len(self._images):
-            return list(seeds)
-        return matched_seeds(seeds, self._images.sources)
+        return matched_seeds(seeds if self._many else [seeds], self._images.sources)
 
     def _reader(self, index: int, labels: ArrayLike | Labels) -> Labels:
         if callable(labels):
@@ -243,14 +245,14 @@ class Segmenter:
     def _names(self) -> list[str]:
         return image_names(self._images.sources)
 
-    def _pins(self, pins: Any) -> dict[int, Marks]:
+    def _pins(self, pins: list[Any]) -> dict[int, Marks]:
         """Each image's pinned pixels, if it has any."""
-        if pins is None:
+        if all(own is None for own in pins):
             return {}
         from .objects.pins import check_numbering
 
         found = {}
-        for index, own in enumerate(self._each(pins)):
+        for index, own in enumerate(pins):
             if own is not None:
                 self._inputs.update(files_of(own))
                 if pinned := Marks.of(check_numbering(open_seeds(own), self._images.layout(index).pixel_shape)):
@@ -342,6 +344,7 @@ def segment(
     seeds : array or path
         Whole numbers over the image's pixels: 0 where unmarked, else a class's value. Several images take a list
         with None for an unmarked one, a mapping from names to seeds, or a folder of seeds.
+        Another tool's outlines, such as a shapefile, do too: see `read_annotations`.
     classes : list of str or {int: str}, optional
         Names for the values 1, 2, ..., or for each value.
     objects : list of str or int, optional
@@ -385,10 +388,13 @@ def segment(
         If nothing is marked, or the seeds do not fit the image.
     """
     image = listed_images(image, without=[file for own in (seeds, pins) for file in matching_files(own) or ()]) or image
+    # Outlines name their own classes, which `objects` may refer to.
+    seeds = matched_seeds(seeds, image) if isinstance(image, list | tuple) else matched_seeds([seeds], [image])
+    settings["classes"] = declared_classes(settings.get("classes"), seeds, settings.get("objects"))
     if isinstance(image, list | tuple):
         return Segmenter(image, **settings).segment(seeds, pins)
     segmenter = Segmenter([image], **settings)
-    (result,) = segmenter.segment([seeds], [pins])
+    (result,) = segmenter.segment(seeds, [pins])
     if not result.image.lazy:
         _ = result.labels  # now, so that a result holds no features
         segmenter.close()
