@@ -145,4 +145,4 @@ def test_the_scale_is_checked_once_not_in_each_block(model):
     lazy = model.predict(da.from_array(image, 512)).labels[:512].compute()
     np.testing.assert_array_equal(lazy, model.predict(image).labels[:512])
     with pytest.raises(ValueError, match="same scale"):
-        model.predict(da.from_array(image / 255, 512))
+        model.predict(da.from_array(image / 255, 512), adapt=False)

@@ -56,6 +56,7 @@ class Ledgers:
 
     def claim(self, folder: Path, source: Path | str, what: str, stems: Sequence[str], suffix: str) -> Path:
         """A path for an output that is nobody else's, and is the same as in earlier runs."""
+        folder = self.of(folder).folder  # in full, since a worker's process has another working folder
         name = self.of(folder).claim(source, what, [stem + suffix for stem in stems], suffix, self.inputs)
         self._claimed.setdefault(folder, []).append(name)
         return folder / name
