@@ -141,7 +141,7 @@ class Model:
             The files among those are solved when they are read. A Dask array's labels are a Dask array too.
         """
         reading = {"channel_axis": channel_axis, "spacing": spacing}
-        solve = partial(self._solution, adapt=adapt, device=device, **reading)
+        solve = partial(self._solution, adapt=adapt, device=device, reading=reading)
         images = listed_images(image) or image
         if not isinstance(images, list | tuple):
             return self._result(solve(snapshots([image])[0], masks_for(mask, 1)[0]))
@@ -197,7 +197,9 @@ class Model:
         else:
             np.savez_compressed(path, **arrays)
 
-    def _solution(self, source: ImageSource, mask: Any, adapt: bool, device: str | Device, **reading: Any) -> Solution:
+    def _solution(
+        self, source: ImageSource, mask: Any, adapt: bool, device: str | Device, reading: dict[str, Any]
+    ) -> Solution:
         image = masked(open_image(source, channels=self.channels, **reading), mask)
         if image.lazy and hasattr(image.data, "dask"):
             return self._lazy_solution(image, device.setting if isinstance(device, Device) else device, adapt)

@@ -203,7 +203,7 @@ class Segmenter:
         objects = None
         if counted:
             plan, objects = self._objects(_Taught(samplers, marks, dict(done or {}), plan), counted)
-        counting = cache(lambda: objects and objects.counting(pinned, settings.limits()))
+        counting = cache(lambda: objects.counting(pinned, settings.limits()) if objects else None)
 
         def solve(index: int) -> Solution:
             return _counted(objects, pinned, counting, index) if objects else plan.solution(samplers[index])

@@ -22,6 +22,10 @@ class Samples(NamedTuple):
     def joined(cls, parts: Iterable["Samples"]) -> "Samples":
         return cls(*(np.ascontiguousarray(np.concatenate(part, axis=-1)) for part in zip(*parts, strict=True)))
 
+    def only(self, chosen: np.ndarray) -> "Samples":
+        """Those where `chosen` is true."""
+        return Samples(*(np.ascontiguousarray(part.compress(chosen, axis=-1)) for part in self))
+
 
 class Trained(Protocol):
     @property

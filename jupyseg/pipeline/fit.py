@@ -46,8 +46,13 @@ class Fit:
     @cached_property
     def samples(self) -> Samples:
         """The features of some of the marks."""
-        with stage("sample"):
-            return self._device.run(self._samples)
+        return Samples.joined(self._samples_by_image)
+
+    @cached_property
+    def corrections(self) -> np.ndarray:
+        """Which of the `samples` lie on an image that has few of their class's marks."""
+        pairs = zip(self.marks, self._samples_by_image, strict=True)
+        return np.concatenate([self.on(image).shares[own.labels] == 0 for image, own in pairs])
 
     @cached_property
     def fitted(self) -> FittedStages:
@@ -56,19 +61,29 @@ class Fit:
 
     @cached_property
     def places(self) -> list[Place]:
-        return choose_places(self.marks, self.marked)
+        return choose_places(
+            {image: own for image, own in self.marks.items() if self.on(image).shares.any()}, self.marked
+        )
 
     @cached_property
     def lesson(self) -> Lesson:
+        """It leaves out the `corrections`: by its marks alone, a speck looks like the rim of every object."""
+        samples = self.samples.only(~self.corrections)
+        fitted = self.trained_on(samples, self.stages.classifier) if self.corrections.any() else self.fitted
         crops = self._device.run(lambda: [place.crop() for place in self.places])
         drawn = [place.drawn(self.marks[place.image], self.marked) for place in self.places]
-        return Lesson(crops, drawn, self.samples, self.fitted.trained, self._counts[:, self.marked].sum(axis=0))
+        return Lesson(crops, drawn, samples, fitted.trained, self._counts[:, self.marked].sum(axis=0))
 
     @property
     def _device(self) -> Device:
         return next(iter(self.marks)).prepared.device
 
-    def _samples(self) -> Samples:
+    @cached_property
+    def _samples_by_image(self) -> list[Samples]:
+        with stage("sample"):
+            return self._device.run(self._samples)
+
+    def _samples(self) -> list[Samples]:
         # Many images share a few images' worth of samples, so that a stroke costs the same all day.
         most = max(32, self.stages.classifier.samples * 4 // max(4, len(self.marks)))
         parts = []
@@ -76,7 +91,7 @@ class Fit:
             chosen = marks.sample(most)
             keys = chosen.keys() ^ np.uint32(number * 0x9E3779B9 % 2**32)
             parts.append(Samples(image.features_at(chosen), class_numbers(chosen.values, self.marked), keys))
-        return Samples.joined(parts)
+        return parts
 
     def trained_on(self, samples: Samples, classifier: Classifier) -> FittedStages:
         classifier = classifier if len(self.marked) > 1 else Forest(trees=1)

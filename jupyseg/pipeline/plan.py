@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -27,12 +26,11 @@ from ..priors.base import Cues, Votes
 from .examples import Example, evenly, examples_of
 from .fit import Fit
 from .frame import framed
-from .objective import CERTAIN, FittedStages, Objective
+from .objective import FittedStages, Objective
 from .predict import Predictor
-from .prepare import PreparedImage, PreparedTile
 from .sampling import MarkSampler
 from .scale import field_factor, loses_detail
-from .self_training import Opinion, second_opinion, self_trained
+from .self_training import self_trained
 from .solution import Overview, Solution, WholeSolution, solved
 from .stages import Stages
 
@@ -40,17 +38,6 @@ _MOST_MARKED, _MOST_DONE = 6, 12  # the images whose whole results teach a model
 
 Labels = Callable[[Window], np.ndarray]
 """Gives an image's class values in a window."""
-
-
-class _Look(NamedTuple):
-    """What the prior made of one neighbourhood."""
-
-    prepared: PreparedImage
-    tile: PreparedTile
-    votes: Array
-    is_field: bool
-    objective: Objective
-    """The energy of the neighbourhood as a scene."""
 
 
 class Plan:
@@ -68,7 +55,6 @@ class Plan:
         self._fit = Fit({image: image.prepared.view.marks(own) for image, own in marks.items()}, stages)
         self.marked = np.flatnonzero(sum(own.counts() for own in marks.values())).astype(np.uint8)
         self._lead = max(marks, key=lambda image: len(marks[image]))
-        self._opinion: Opinion | None = None
         self._lead_scene: tuple[Solution | None] | None = None
 
     @property
@@ -80,11 +66,14 @@ class Plan:
 
     def examples(self) -> list[Example]:
         """The results of the marked images and the labels of the done ones, or of some if they are many."""
-        return self._examples(self.solution)
+        unexplained = self._scene(self._lead) is not None and not self._scene_examples
+        return self._examples(self._solved_by_appearance if unexplained else self.solution)
 
     def solution(self, image: MarkSampler) -> Solution:
-        prepared = image.prepared
-        return self._scene(image) or self._framed(image, *prepared.device.run(lambda: self._by_appearance(image)))
+        return self._scene(image) or self._solved_by_appearance(image)
+
+    def _solved_by_appearance(self, image: MarkSampler) -> Solution:
+        return self._framed(image, *image.prepared.device.run(lambda: self._by_appearance(image)))
 
     def _framed(self, image: MarkSampler, solution: Solution, view: View, outside: int) -> Solution:
         whole = image.prepared.image
@@ -107,21 +96,17 @@ class Plan:
             return None
         judged = _window_to_judge(marks.marks, prepared.whole) if self._reach == "auto" else None
         first = judged and self._look(image, judged, "auto")
-        if judged and (first is None or first.is_field):
-            if image is self._lead:
-                self._opinion = self._opinion_of(first, judged)  # now, while the look is at hand
+        if judged and first is None:
             return None
         for window in neighbourhoods(marks.marks.box(), prepared.whole.stop):
-            look = first if window == judged else self._look(image, window, self._reach)
-            if look is None or look.is_field:
+            if (coarse := first if window == judged else self._look(image, window, self._reach)) is None:
                 break
-            coarse = WholeSolution(look.prepared, look.tile, look.votes, look.objective)
             if (outside := _class_around(coarse.labels, window, prepared.whole)) is not None:
                 return self._refined(image, window, coarse), prepared.view.part(View(window)), outside
         return None
 
-    def _look(self, image: MarkSampler, window: Window, reach: str) -> _Look | None:
-        """Show the prior a window, at a size that it can take in; None if the marked structures vanish at that size."""
+    def _look(self, image: MarkSampler, window: Window, reach: str) -> WholeSolution | None:
+        """Solve a window at a size that the prior can take in. None for a field, or for structures too fine for that."""
         view = image.prepared.overview_of(window, len(self.marked))
         if reach == "auto" and view.reduced and loses_detail(image, view, self._fit.marks[image]):
             return None
@@ -138,11 +123,10 @@ class Plan:
         with stage("prior"):
             answer, cues = side_by_side(by_votes, lambda: prior.cues_from_marks(grid, marks))
             cues |= answer[1]
-            costs, is_field = side_by_side(
-                lambda: prior.costs(grid, marks, cues, reach),
-                lambda: reach == "auto" and prior.is_field(grid, marks, cues),
-            )
-        return _Look(prepared, tile, answer[0], is_field, Objective(fit.fitted, costs, marks.marks, self._smoothness))
+            if reach == "auto" and prior.is_field(grid, marks, cues):
+                return None
+            costs = prior.costs(grid, marks, cues, reach)
+        return WholeSolution(prepared, tile, answer[0], Objective(fit.fitted, costs, marks.marks, self._smoothness))
 
     def _refined(self, image: MarkSampler, window: Window, coarse: WholeSolution) -> Solution:
         """The solution of a window's own pixels, which leans to that of its overview."""
@@ -168,19 +152,20 @@ class Plan:
 
     @cached_property
     def _self_trained(self) -> tuple[FittedStages, PriorCosts]:
-        def opinion() -> Opinion:
-            if self._opinion is not None:
-                return self._opinion
-            window = _window_to_judge(self._fit.marks[self._lead], self._lead.prepared.whole)
-            reduced = self._lead.prepared.overview_of(window, len(self.marked)).reduced
-            return {} if reduced else self._opinion_of(self._look(self._lead, window, "auto"), window)
-
         # A field's result is this classifier's own work, so the teacher stands in for it.
-        is_scene = self._scene(self._lead) is not None
-        examples = self._examples(self._scene if is_scene else lambda image: None)
-        return self._lead.prepared.device.run(
-            lambda: self_trained(self._field, None if is_scene else opinion, examples)
-        )
+        examples = self._scene_examples or self._examples(lambda image: None)
+        return self._lead.prepared.device.run(lambda: self_trained(self._field, not self._scene_examples, examples))
+
+    @cached_property
+    def _scene_examples(self) -> list[Example]:
+        """Empty for a field, even with `reach="near"`: one object would teach to find none of its look-alikes."""
+        lead, marks = self._lead, self._fit.marks[self._lead]
+        if not self._fit.stages.prior.tells_fields or self._scene(lead) is None:
+            return []
+        judged = _window_to_judge(marks, lead.prepared.whole)
+        if self._reach == "near" and lead.prepared.device.run(lambda: self._look(lead, judged, "auto")) is None:
+            return []
+        return self._examples(self._scene)
 
     def _examples(self, solve: Callable[[MarkSampler], Solution | None]) -> list[Example]:
         """Of some done images, and of the most marked ones for which `solve` has a solution."""
@@ -194,14 +179,6 @@ class Plan:
             for part, labels in parts.items()
             for example in examples_of(part.prepared, self._field.on(part).marks, labels, self._field.marked)
         ]
-
-    def _opinion_of(self, look: _Look | None, window: Window) -> Opinion:
-        """What the prior says of a field that it has seen at full size, for the teacher's places in that window."""
-        if look is None or not look.is_field or look.tile.window.shape != window.shape:
-            return {}
-        places = (own for own in self._fit.places if own.image is self._lead and own.window.overlap(window).size)
-        costs = look.objective.costs(look.votes, look.tile.window, CERTAIN)
-        return second_opinion(places, window, costs, look.objective.prior.nearness)
 
     @cached_property
     def _field(self) -> Fit:

@@ -66,6 +66,6 @@ def _held_out_error(image: MarkSampler, marks: Marks) -> float:
     upper = ranks - (np.cumsum(counts) - counts)[numbers] < counts[numbers] // 2  # marks are in reading order
     wrong = np.zeros(len(marks))
     for half in upper, ~upper:
-        trees = _FOREST.train(Samples(*(np.ascontiguousarray(part[..., half]) for part in samples)))
+        trees = _FOREST.train(samples.only(half))
         wrong[~half] = trees.votes(np.ascontiguousarray(samples.features[:, ~half])).argmax(axis=0) != numbers[~half]
     return float(np.mean(np.bincount(numbers, wrong) / counts))

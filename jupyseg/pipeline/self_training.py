@@ -1,20 +1,15 @@
 """The classifier that goes by appearance alone. It learns from pseudo-labels and results, as well as from the marks."""
 
-from collections.abc import Callable, Iterable
-
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host
 from ..backend.pool import parallel_map
 from ..classifiers.base import Samples
 from ..classifiers.forest import Forest
 from ..core.marks import Marks
 from ..core.timing import stage
-from ..core.window import Window
 from ..costs.data import PriorCosts
 from ..priors.base import Lesson
 from ..solvers.energy import strongest
-from .crops import Place
 from .examples import Example, class_counts, samples_of
 from .fit import Fit
 from .objective import FittedStages
@@ -27,14 +22,9 @@ _MOST_OFFSET = 1.5  # well below what a unanimous classifier is worth, so that t
 _POINT = 9  # the pixels that one of the teacher's points stands for
 _SMOOTHNESS = 0.5  # a self-trained classifier is right near edges too, and needs less smoothing
 
-Opinion = dict[Place, tuple[np.ndarray, np.ndarray]]
-"""For some of the teacher's places: each class's log-probability at each point, and how much that counts there."""
 
-
-def self_trained(
-    fit: Fit, opinion: Callable[[], Opinion] | None, examples: list[Example]
-) -> tuple[FittedStages, PriorCosts]:
-    """The classifier and its uniform costs, from the `examples` and, with an `opinion`, from the prior's teacher.
+def self_trained(fit: Fit, taught: bool, examples: list[Example]) -> tuple[FittedStages, PriorCosts]:
+    """The classifier and its uniform costs, from the `examples` and, if `taught`, from the prior's teacher.
 
     With neither, it is that of the marks.
     """
@@ -42,10 +32,7 @@ def self_trained(
     parts: list[Samples] = []
     counts = np.zeros(classes)
     with stage("teach"):
-        if classes > 1 and opinion and (logits := prior.pseudo_labels(lambda: fit.lesson)) is not None:
-            for place, (logs, weight) in opinion().items():
-                taught = logits[fit.places.index(place)]
-                taught += weight * (logs - taught)
+        if classes > 1 and taught and (logits := prior.pseudo_labels(lambda: fit.lesson)) is not None:
             parts, counts = _pseudo_labelled(fit.lesson, logits, classifier.samples)
         if classes > 1 and examples:
             # A result shows far more kinds of pixel than strokes do, and takes a larger forest to hold.
@@ -57,26 +44,10 @@ def self_trained(
             return fit.fitted, PriorCosts.uniform(np.zeros(classes), prior.alone)
         own = fit.samples
         odds = np.maximum(_MARKS * np.minimum(counts, fit.stages.classifier.samples), 32) / np.bincount(own.labels)
-        kept = np.flatnonzero(own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels])
-        samples = Samples.joined([*parts, Samples(*(part[..., kept] for part in own))])
+        kept = own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels]
+        samples = Samples.joined([*parts, own.only(kept | fit.corrections)])
     offsets = np.minimum(_PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10)), _MOST_OFFSET)
     return fit.trained_on(samples, classifier), PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
-
-
-def second_opinion(places: Iterable[Place], window: Window, costs: Array, nearness: float) -> Opinion:
-    """What the `costs` of a window, solved as a scene, say at those points of the `places` that lie in it.
-
-    They count as much as the teacher, and less as far as they keep the classes near their marks.
-    """
-    xp, opinion = array_module(costs), {}
-    for place in places:
-        rows, cols = (at - start for at, start in zip(place.points(), window.start[1:], strict=True))
-        inside = ((rows >= 0) & (rows < window.shape[1]))[:, None] & (cols >= 0) & (cols < window.shape[2])
-        rows, cols = (xp.asarray(at.clip(0, n - 1)) for at, n in zip((rows, cols), window.shape[1:], strict=True))
-        own = to_host(costs[:, place.window.within(window).slices[0]].take(rows, axis=2).take(cols, axis=3))
-        odds = np.exp(own.min(axis=0) - own)
-        opinion[place] = np.log(odds / odds.sum(axis=0) + 0.02), inside * np.float32((1 - nearness) / 2)
-    return opinion
 
 
 def _pseudo_labelled(lesson: Lesson, logits: list[np.ndarray], most: int) -> tuple[list[Samples], np.ndarray]:

@@ -73,6 +73,11 @@ class Prior:
     spatial: ClassVar[bool] = False
     """Whether the place of a mark means anything."""
 
+    @property
+    def tells_fields(self) -> bool:
+        """Whether `is_field` looks at the image at all."""
+        return False
+
     def prepare(self, patch: Patch) -> Any:
         """What the other steps need to know of a whole image. It is computed once, and has `nbytes` or is None."""
         return None

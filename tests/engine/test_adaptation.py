@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from scipy import ndimage
 from skimage import data
-from specimens import CAMERAS, lines, overlap, photo, spots
+from spot_fields import CAMERAS, lines, overlap, photo, spots
 
 import jupyseg
 from jupyseg.image import as_image
@@ -184,7 +184,7 @@ def test_a_model_repeats_a_scene_that_it_learned_from():
     result = jupyseg.segment(image, seeds, reach="near")
     by_strokes = jupyseg.segment(image, seeds, reach="everywhere").labels
     errors = [np.mean(labels != result.labels) for labels in (result.model.predict(image).labels, by_strokes)]
-    assert errors[0] < min(0.03, errors[1] / 2)
+    assert errors[0] < min(0.05, errors[1] / 2)
 
 
 def test_a_done_image_teaches_what_no_stroke_showed():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from specimens import rewritten
+from spot_fields import rewritten
 
 import jupyseg
 from jupyseg import classifiers, features, solvers

@@ -6,7 +6,7 @@ import sys
 import dask.array as da
 import numpy as np
 import pytest
-from specimens import lines, overlap, photo, rewritten, spots
+from spot_fields import lines, overlap, photo, rewritten, spots
 
 import jupyseg
 from jupyseg.classifiers.network import REACH, NetworkVotes, centred

@@ -56,6 +56,10 @@ class LearnedPrior(Prior):
 
     spatial: ClassVar[bool] = True
 
+    @property
+    def tells_fields(self) -> bool:
+        return self.gate is not None
+
     def with_source(self, source: EvidenceSource, name: str) -> LearnedPrior:
         """This prior with one more source. A network that ships gives way to the one whose name ends in `name`."""
         network = f"{self.network}_{name}" if isinstance(self.network, str) else self.network
