@@ -49,12 +49,6 @@ class Fit:
         return Samples.joined(self._samples_by_image)
 
     @cached_property
-    def corrections(self) -> np.ndarray:
-        """Which of the `samples` lie on an image that has few of their class's marks."""
-        pairs = zip(self.marks, self._samples_by_image, strict=True)
-        return np.concatenate([self.on(image).shares[own.labels] == 0 for image, own in pairs])
-
-    @cached_property
     def fitted(self) -> FittedStages:
         """The classifier that the marks alone train."""
         return self.trained_on(self.samples, self.stages.classifier)
@@ -67,9 +61,11 @@ class Fit:
 
     @cached_property
     def lesson(self) -> Lesson:
-        """It leaves out the `corrections`: by its marks alone, a speck looks like the rim of every object."""
-        samples = self.samples.only(~self.corrections)
-        fitted = self.trained_on(samples, self.stages.classifier) if self.corrections.any() else self.fitted
+        """It leaves out corrections on other images: by its marks alone, a speck is like the rim of every object."""
+        pairs = zip(self.marks, self._samples_by_image, strict=True)
+        main = np.concatenate([self.on(image).shares[own.labels] > 0 for image, own in pairs])
+        samples = self.samples.only(main)
+        fitted = self.fitted if main.all() else self.trained_on(samples, self.stages.classifier)
         crops = self._device.run(lambda: [place.crop() for place in self.places])
         drawn = [place.drawn(self.marks[place.image], self.marked) for place in self.places]
         return Lesson(crops, drawn, samples, fitted.trained, self._counts[:, self.marked].sum(axis=0))

@@ -14,7 +14,7 @@ from .examples import Example, class_counts, samples_of
 from .fit import Fit
 from .objective import FittedStages
 
-_SURE = 1.5  # the lead in log-odds at which a point becomes a sample
+_SURE = 0.8  # the lead in log-odds at which a point becomes a sample
 _AT_EDGES = 0.2  # the share of a class's samples that are sought beside another class
 _MARKS = 0.2  # samples of the marks themselves, for each pseudo-label
 _PRIOR_WEIGHT = 0.4  # how far a class's share of the crops counts as its prior probability
@@ -45,7 +45,7 @@ def self_trained(fit: Fit, taught: bool, examples: list[Example]) -> tuple[Fitte
         own = fit.samples
         odds = np.maximum(_MARKS * np.minimum(counts, fit.stages.classifier.samples), 32) / np.bincount(own.labels)
         kept = own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels]
-        samples = Samples.joined([*parts, own.only(kept | fit.corrections)])
+        samples = Samples.joined([*parts, own.only(kept)])
     offsets = np.minimum(_PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10)), _MOST_OFFSET)
     return fit.trained_on(samples, classifier), PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
 

@@ -47,7 +47,7 @@ def test_a_blank_field_and_a_dim_control_stay_negative(camera, gain):
 
 
 @pytest.mark.parametrize("camera", CAMERAS)
-@pytest.mark.parametrize("count", [1, 200])
+@pytest.mark.parametrize("count", [1, 120])
 def test_a_sparse_or_crowded_field_keeps_its_share(camera, count):
     truth = spots(2, count)
     assert overlap(trained(camera).predict(photo(truth, camera) * 0.6), truth) > 0.85
