@@ -36,6 +36,7 @@ export class App {
   /** Class values. @type {number[]} */ hidden = [];
   help = false;
   /** Whether the contact sheet is open. */ sheet = false;
+  /** The place of the sheet's cursor. */ cursor = 0;
   /** The images' indices in the order of doubt, if that is chosen. @type {number[] | null} */ order = null;
   /** Whether the question before starting over is up. */ confirming = false;
   /** Whether Space is held. */ panning = false;

@@ -2,7 +2,7 @@
 
 /** @import { App } from "./app.js" */
 /** @import { Distribution, Range } from "./protocol" */
-import { box, button, el, field, live, select, when } from "./dom.js";
+import { box, button, counted, el, field, live, select, when } from "./dom.js";
 import { keepUp } from "./errands.js";
 import { histogram, numberField, rounded } from "./histogram.js";
 import { areCounted, describeObject } from "./objects.js";
@@ -116,7 +116,7 @@ export function censusPanel(app) {
     if (!app.state?.solvable && !app.summary) return "Paint to find objects";
     if (problem || (app.summary && !app.summary.counts && !app.summary.counting))
       return problem || "Too large to measure";
-    return found ? `${range ? `${within.length} of ` : ""}${found.values.length} objects` : "Measuring…";
+    return found ? `${range ? `${within.length} of ` : ""}${counted(found.values.length, "object")}` : "Measuring…";
   });
   const [previous, next] = /** @type {const} */ (["previous", "next"]).map((icon, i) =>
     button(app, {
@@ -174,5 +174,9 @@ export function censusPanel(app) {
     limits(app),
   );
   app.watch(current, (now) => plot.classList.toggle("jsg-stale", !now));
+  app.watch(
+    () => app.sheet || app.help,
+    (covered) => panel.toggleAttribute("inert", covered),
+  );
   return when(app, shown, panel);
 }

@@ -20,7 +20,7 @@ function row(app, index, name, bars) {
     numberField(
       app,
       `${label} point of ${name}`,
-      () => range()[end],
+      () => (app.image?.dtype.includes("int") ? Math.round(range()[end]) : range()[end]),
       (value) => set({ range: /** @type {Range} */ (range().with(end, value)) }),
     ),
   );

@@ -3,18 +3,21 @@
 /** @import { App } from "./app.js" */
 import { box, button, el, live, slider, when } from "./dom.js";
 
+/** The image that Done and Skip apply to. @param {App} app */
+const target = (app) => (app.sheet ? app.imageAt(app.cursor) : app.index);
+
 /** Whether the image is done, or skipped, counting actions that the kernel has not had yet.
  * @param {App} app @param {"done" | "skip"} type */
 function isFlagged(app, type) {
   const flagged = type === "done" ? app.state?.done : app.state?.skipped;
   return Boolean(
-    app.link.lastPending(type, ({ image }) => image === app.index)?.[type] ?? flagged?.includes(app.index),
+    app.link.lastPending(type, ({ image }) => image === target(app))?.[type] ?? flagged?.includes(target(app)),
   );
 }
 
 /** @param {App} app @param {"done" | "skip"} type */
 export function toggleFlag(app, type) {
-  if (app.state && app.state.count > 1) app.act({ type, image: app.index, [type]: !isFlagged(app, type) });
+  if (app.state && app.state.count > 1) app.act({ type, image: target(app), [type]: !isFlagged(app, type) });
 }
 
 /** @param {App} app */
@@ -116,26 +119,29 @@ export function imageBar(app) {
       click: () => toggleSheet(app),
       pressed: () => app.sheet,
     }),
-    button(app, {
-      label: "Previous image",
-      icon: "previous",
-      tip: "Previous image (←)",
-      click: () => app.stepImage(-1),
-      enabled: () => app.place > 0,
+    ...[
+      button(app, {
+        label: "Previous image",
+        icon: "previous",
+        tip: "Previous image (←)",
+        click: () => app.stepImage(-1),
+        enabled: () => app.place > 0,
+      }),
+      list,
+      button(app, {
+        label: "Next image",
+        icon: "next",
+        tip: "Next image (→)",
+        click: () => app.stepImage(1),
+        enabled: () => app.place < count() - 1,
+      }),
+    ].map((control) => when(app, () => !app.sheet, control)),
+    live(app, "place", () => {
+      const place = app.sheet
+        ? app.names[target(app)]
+        : `${app.place + 1} of ${count()}${app.order ? " by doubt" : ""}`;
+      return `${place} · ${app.state?.done.length} done`;
     }),
-    list,
-    button(app, {
-      label: "Next image",
-      icon: "next",
-      tip: "Next image (→)",
-      click: () => app.stepImage(1),
-      enabled: () => app.place < count() - 1,
-    }),
-    live(
-      app,
-      "place",
-      () => `${app.place + 1} of ${count()}${app.order ? " by doubt" : ""} · ${app.state?.done.length} done`,
-    ),
     box("flags", skip, done),
   );
   return when(app, () => count() > 1, bar);

@@ -63,8 +63,6 @@ export function contactSheet(app) {
   const grid = el("div", attributes, cells);
   /** @type {Map<number, HTMLElement>} */
   const made = new Map();
-  /** The place of the keyboard's cursor. */
-  let cursor = 0;
   let frame = { width: 0, height: 0, top: 0 };
   const count = () => app.state?.count ?? 0;
 
@@ -98,7 +96,7 @@ export function contactSheet(app) {
     const doubt = entry?.error ? "failed" : (entry?.doubt?.toFixed(2) ?? "");
     const label = [app.names[index], flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
     const stale = (thumbnail?.serial ?? 0) < entries.freshFrom;
-    return { place, index, url: thumbnail?.url ?? "", sign, doubt, label, stale, current: place === cursor };
+    return { place, index, url: thumbnail?.url ?? "", sign, doubt, label, stale, current: place === app.cursor };
   }
 
   app.watch(
@@ -144,9 +142,9 @@ export function contactSheet(app) {
   /** @param {number} place */
   function moveCursor(place) {
     measure();
-    cursor = clamp(place, 0, count() - 1);
+    app.cursor = clamp(place, 0, count() - 1);
     const { columns, height } = layout();
-    const top = Math.floor(cursor / columns) * height;
+    const top = Math.floor(app.cursor / columns) * height;
     grid.scrollTop = clamp(grid.scrollTop, top + height - frame.height, top);
     measure();
   }
@@ -160,8 +158,8 @@ export function contactSheet(app) {
     const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -count(), End: count() }[
       event.key
     ];
-    if (by) moveCursor(cursor + by);
-    else if (["Enter", " "].includes(event.key)) open(cursor);
+    if (by) moveCursor(app.cursor + by);
+    else if (["Enter", " "].includes(event.key)) open(app.cursor);
     else return;
     event.preventDefault();
   });

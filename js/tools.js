@@ -179,7 +179,14 @@ function editObjects(app, start) {
       // A hand that shakes during a click has drawn no outline.
       const clicked = how === "add" && draft.points.every((pixel) => distance(pixel, start) * app.viewport.scale < 4);
       app.set({ draft: null });
-      app.act({ type: "edit", ...where, how, value: app.value, points: clicked ? [start] : draft.points });
+      app.act({
+        type: "edit",
+        ...where,
+        how,
+        value: app.value,
+        hidden: app.hidden,
+        points: clicked ? [start] : draft.points,
+      });
     },
     cancel: () => app.set({ draft: null }),
   };

@@ -33,7 +33,8 @@ export function trainButton(app, before) {
 export function trainingProgress(app) {
   const bar = el("progress", { "aria-label": "Training" });
   const share = () => app.state?.training ?? 0;
-  app.watch(share, (value) => bar.setAttribute("value", String(value)));
+  // With no value, the bar moves while PyTorch loads.
+  app.watch(share, (value) => (value ? bar.setAttribute("value", String(value)) : bar.removeAttribute("value")));
   const cancel = button(app, { label: "Stop", click: () => app.act({ type: "cancel_training" }) });
   const words = live(app, "size", () => `${Math.round(100 * share())}%`);
   return when(

@@ -200,9 +200,18 @@ class Actions:
             state = state.with_raster(DONE, key, labels).with_raster(DONE_OBJECTS, key, objects)
         session.change(state, "marking as done" if done else "reopening")
 
-    def _on_edit(self, image: int, slice: int, how: str, points: shapes.Points, value: int, gesture: str) -> None:
+    def _on_edit(
+        self,
+        image: int,
+        slice: int,
+        how: str,
+        points: shapes.Points,
+        value: int,
+        gesture: str,
+        hidden: Sequence[int] = (),
+    ) -> None:
         pins, self.focus = self._session.annotations.raster(PINS, image), list(points[-1])
-        self._pin(image, how, lambda result: object_edits.edited(result, pins, how, points, slice), value)
+        self._pin(image, how, lambda result: object_edits.edited(result, pins, how, points, slice, hidden), value)
 
     def _on_exclude(self, image: int, measure: str, range: list[float]) -> None:
         self._pin(image, "exclude", lambda result: object_edits.excluded(result, measure, *range))

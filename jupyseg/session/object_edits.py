@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -33,8 +34,13 @@ class PinChange(NamedTuple):
     changed: np.ndarray
 
 
-def edited(result: Result[Model], pins: Raster, how: str, points: shapes.Points, z: int) -> PinChange | None:
-    """A "cut", "join", "delete" or "add" along `points`. An add of one point finds the object's outline itself."""
+def edited(
+    result: Result[Model], pins: Raster, how: str, points: shapes.Points, z: int, hidden: Sequence[int]
+) -> PinChange | None:
+    """A "cut", "join", "delete" or "add" along `points`. An add of one point finds the object's outline itself.
+
+    The objects of `hidden` classes are not touched.
+    """
     from ..objects import edits
 
     extent, clicked = pins.extent, how == "add" and len(points) < 3
@@ -54,6 +60,8 @@ def edited(result: Result[Model], pins: Raster, how: str, points: shapes.Points,
             return None
         planes = to_host(result.image.read(Window((z, *window.start[1:]), (z + 1, *window.stop[1:])))[0])[:, 0]
         stroke[at] = edits.object_at(planes, instances[at], (row, col), result.object_width)
+    if hidden:
+        stroke &= ~(np.isin(result.labels_in(window), hidden) & (instances > 0))
     after = getattr(edits, how)(instances, before, stroke, pins.largest + 1)
     return PinChange(window, after, after != before) if (after != before).any() else None
 

@@ -552,6 +552,8 @@ var App = class {
   help = false;
   /** Whether the contact sheet is open. */
   sheet = false;
+  /** The place of the sheet's cursor. */
+  cursor = 0;
   /** The images' indices in the order of doubt, if that is chosen. @type {number[] | null} */
   order = null;
   /** Whether the question before starting over is up. */
@@ -1402,7 +1404,7 @@ function censusPanel(app) {
     if (!app.state?.solvable && !app.summary) return "Paint to find objects";
     if (problem || app.summary && !app.summary.counts && !app.summary.counting)
       return problem || "Too large to measure";
-    return found ? `${range ? `${within.length} of ` : ""}${found.values.length} objects` : "Measuring…";
+    return found ? `${range ? `${within.length} of ` : ""}${counted(found.values.length, "object")}` : "Measuring…";
   });
   const [previous, next] = (
     /** @type {const} */
@@ -1462,6 +1464,10 @@ function censusPanel(app) {
     limits(app)
   );
   app.watch(current, (now) => plot.classList.toggle("jsg-stale", !now));
+  app.watch(
+    () => app.sheet || app.help,
+    (covered) => panel.toggleAttribute("inert", covered)
+  );
   return when(app, shown, panel);
 }
 
@@ -1629,10 +1635,10 @@ function keepFocus(app, root) {
     last = /** @type {HTMLElement} */
     event.target;
   });
-  root.addEventListener("focusout", ({ target, relatedTarget }) => {
+  root.addEventListener("focusout", ({ target: target2, relatedTarget }) => {
     if (relatedTarget) last = null;
     queueMicrotask(() => {
-      if (last === target && usable()) last = null;
+      if (last === target2 && usable()) last = null;
       rescue();
     });
   });
@@ -1640,13 +1646,13 @@ function keepFocus(app, root) {
   app.watch(rescue, () => {
   });
   root.addEventListener("mousedown", (event) => {
-    const target = (
+    const target2 = (
       /** @type {Element} */
       event.target
     );
-    if (target.closest("input, select, label, .jsg-text")) return;
+    if (target2.closest("input, select, label, .jsg-text")) return;
     event.preventDefault();
-    (target.closest("[data-keys]") ?? root).focus({ preventScroll: true });
+    (target2.closest("[data-keys]") ?? root).focus({ preventScroll: true });
   });
 }
 
@@ -1829,14 +1835,15 @@ function statusBar(app) {
 }
 
 // js/navigation.js
+var target = (app) => app.sheet ? app.imageAt(app.cursor) : app.index;
 function isFlagged(app, type) {
   const flagged = type === "done" ? app.state?.done : app.state?.skipped;
   return Boolean(
-    app.link.lastPending(type, ({ image }) => image === app.index)?.[type] ?? flagged?.includes(app.index)
+    app.link.lastPending(type, ({ image }) => image === target(app))?.[type] ?? flagged?.includes(target(app))
   );
 }
 function toggleFlag(app, type) {
-  if (app.state && app.state.count > 1) app.act({ type, image: app.index, [type]: !isFlagged(app, type) });
+  if (app.state && app.state.count > 1) app.act({ type, image: target(app), [type]: !isFlagged(app, type) });
 }
 function toggleSheet(app) {
   if (app.state && app.state.count > 1 && !app.drawing) app.set({ sheet: !app.sheet, help: false, draft: null });
@@ -1931,26 +1938,27 @@ function imageBar(app) {
       click: () => toggleSheet(app),
       pressed: () => app.sheet
     }),
-    button(app, {
-      label: "Previous image",
-      icon: "previous",
-      tip: "Previous image (←)",
-      click: () => app.stepImage(-1),
-      enabled: () => app.place > 0
+    ...[
+      button(app, {
+        label: "Previous image",
+        icon: "previous",
+        tip: "Previous image (←)",
+        click: () => app.stepImage(-1),
+        enabled: () => app.place > 0
+      }),
+      list,
+      button(app, {
+        label: "Next image",
+        icon: "next",
+        tip: "Next image (→)",
+        click: () => app.stepImage(1),
+        enabled: () => app.place < count() - 1
+      })
+    ].map((control) => when(app, () => !app.sheet, control)),
+    live(app, "place", () => {
+      const place = app.sheet ? app.names[target(app)] : `${app.place + 1} of ${count()}${app.order ? " by doubt" : ""}`;
+      return `${place} · ${app.state?.done.length} done`;
     }),
-    list,
-    button(app, {
-      label: "Next image",
-      icon: "next",
-      tip: "Next image (→)",
-      click: () => app.stepImage(1),
-      enabled: () => app.place < count() - 1
-    }),
-    live(
-      app,
-      "place",
-      () => `${app.place + 1} of ${count()}${app.order ? " by doubt" : ""} · ${app.state?.done.length} done`
-    ),
     box("flags", skip, done)
   );
   return when(app, () => count() > 1, bar);
@@ -1969,7 +1977,7 @@ function row(app, index, name, bars) {
     (label2, end) => numberField(
       app,
       `${label2} point of ${name}`,
-      () => range()[end],
+      () => app.image?.dtype.includes("int") ? Math.round(range()[end]) : range()[end],
       (value) => set({ range: (
         /** @type {Range} */
         range().with(end, value)
@@ -2072,7 +2080,7 @@ function trainButton(app, before) {
 function trainingProgress(app) {
   const bar = el("progress", { "aria-label": "Training" });
   const share = () => app.state?.training ?? 0;
-  app.watch(share, (value) => bar.setAttribute("value", String(value)));
+  app.watch(share, (value) => value ? bar.setAttribute("value", String(value)) : bar.removeAttribute("value"));
   const cancel = button(app, { label: "Stop", click: () => app.act({ type: "cancel_training" }) });
   const words = live(app, "size", () => `${Math.round(100 * share())}%`);
   return when(
@@ -2280,7 +2288,14 @@ function editObjects(app, start) {
       if (app.draft !== draft) return;
       const clicked = how === "add" && draft.points.every((pixel) => distance(pixel, start) * app.viewport.scale < 4);
       app.set({ draft: null });
-      app.act({ type: "edit", ...where, how, value: app.value, points: clicked ? [start] : draft.points });
+      app.act({
+        type: "edit",
+        ...where,
+        how,
+        value: app.value,
+        hidden: app.hidden,
+        points: clicked ? [start] : draft.points
+      });
     },
     cancel: () => app.set({ draft: null })
   };
@@ -2529,12 +2544,12 @@ function listenToKeys(app, root, saveNotebook) {
   const keys = bindings(app, root);
   root.addEventListener("keydown", (event) => {
     event.stopPropagation();
-    const [key, target] = [
+    const [key, target2] = [
       chord(event),
       /** @type {Element} */
       event.target
     ];
-    const ownKey = target.matches("select, [type=text], [type=number]") || target.matches("button, [type=color], [type=checkbox]") && [" ", "enter"].includes(key) || target.closest("[type=range], [data-keys]") && (key.startsWith("arrow") || key === " " && !target.matches("input"));
+    const ownKey = target2.matches("select, [type=text], [type=number]") || target2.matches("button, [type=color], [type=checkbox]") && [" ", "enter"].includes(key) || target2.closest("[type=range], [data-keys]") && (key.startsWith("arrow") || key === " " && !target2.matches("input"));
     if (key === "escape") backOut(app, root);
     else if (key === "ctrl+s") saveNotebook(event);
     else if (key in keys && !ownKey) keys[key]();
@@ -2992,7 +3007,6 @@ function contactSheet(app) {
   const attributes = { class: "jsg-grid", role: "listbox", "aria-label": "Images", tabindex: 0, "data-keys": "" };
   const grid = el("div", attributes, cells);
   const made = /* @__PURE__ */ new Map();
-  let cursor = 0;
   let frame = { width: 0, height: 0, top: 0 };
   const count = () => app.state?.count ?? 0;
   function layout() {
@@ -3019,7 +3033,7 @@ function contactSheet(app) {
     const doubt = entry?.error ? "failed" : entry?.doubt?.toFixed(2) ?? "";
     const label = [app.names[index], flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
     const stale = (thumbnail?.serial ?? 0) < entries.freshFrom;
-    return { place, index, url: thumbnail?.url ?? "", sign, doubt, label, stale, current: place === cursor };
+    return { place, index, url: thumbnail?.url ?? "", sign, doubt, label, stale, current: place === app.cursor };
   }
   app.watch(
     () => app.sheet && { shown: places().map(cellAt), total: count(), ...layout() },
@@ -3059,9 +3073,9 @@ function contactSheet(app) {
   }
   function moveCursor(place) {
     measure();
-    cursor = clamp(place, 0, count() - 1);
+    app.cursor = clamp(place, 0, count() - 1);
     const { columns, height } = layout();
-    const top = Math.floor(cursor / columns) * height;
+    const top = Math.floor(app.cursor / columns) * height;
     grid.scrollTop = clamp(grid.scrollTop, top + height - frame.height, top);
     measure();
   }
@@ -3072,8 +3086,8 @@ function contactSheet(app) {
   grid.addEventListener("keydown", (event) => {
     const { columns } = layout();
     const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -count(), End: count() }[event.key];
-    if (by) moveCursor(cursor + by);
-    else if (["Enter", " "].includes(event.key)) open(cursor);
+    if (by) moveCursor(app.cursor + by);
+    else if (["Enter", " "].includes(event.key)) open(app.cursor);
     else return;
     event.preventDefault();
   });

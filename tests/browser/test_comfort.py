@@ -214,12 +214,14 @@ def test_focus_survives_cards_and_messages_help_scrolls_and_each_press_resizes_t
 
 
 def test_every_control_and_card_fits_in_330_pixels(show):
-    view = show([np.zeros((3, 40, 60))] * 2, color="gray", page={"viewport": {"width": 346, "height": 700}})
+    view = show(
+        [np.zeros((3, 40, 60))] * 2, color="gray", objects=[2], page={"viewport": {"width": 346, "height": 1000}}
+    )
     outside = """root => [...root.querySelectorAll("button, input, select, .jsg-card")].filter((control) => {
         const [own, all] = [control, root].map((element) => element.getBoundingClientRect());
         return own.width && (own.right > all.right || own.left < all.left || own.bottom > innerHeight);
     }).map((control) => control.ariaLabel)"""
-    assert view.root.evaluate(outside) == []
+    assert view.root.evaluate(outside) == [] and view.canvas.bounding_box()["width"] > 320
     for name in ("Display", "Files", "Edit class", "More settings"):
         view.button(name).click()
         assert view.settle().root.evaluate(outside) == []

@@ -39,6 +39,8 @@ def test_the_sheet_sorts_by_doubt_opens_the_worst_and_goes_on_in_that_order(show
     assert view.w.index == order[1] == 1
     expect(view.root).to_contain_text("2 of 5 by doubt · 1 done")
     expect(view.press("c").root.get_by_role("option", name="3.png, done")).to_have_attribute("aria-posinset", "5")
+    view.page.keyboard.press("k")  # on the image under the cursor
+    assert view.settle().w.skipped == [False, True, False, False, False]
 
 
 def test_of_a_thousand_images_those_in_view_come_first_and_a_closed_sheet_does_no_work(show, halves, monkeypatch):

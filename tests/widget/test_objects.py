@@ -81,6 +81,8 @@ def test_an_added_object_takes_the_chosen_class_and_the_marks_under_it(annotate,
     edit(act, w, "add", (26, 55), (26, 65), (34, 65), (34, 55), value=3)
     number = w.instances[30, 60]
     assert (w.instances[26:35, 55:66] == number).all() and w.result.instance_classes[number - 1] == 3
+    act(w, "edit", image=0, slice=0, how="delete", points=[(30, 60), (15, 15)], value=2, gesture="g", hidden=[3])
+    assert w.instances[30, 60] and not w.instances[15, 15]
 
 
 def test_a_loaded_models_objects_are_counted_and_can_be_edited(annotate, act, tmp_path):
