@@ -117,11 +117,11 @@ export function settingsBar(app) {
     "div",
     { class: "jsg-bar jsg-settings" },
     setting(app, "smoothness", group("Smoothing", el("span", {}, "Smoothness"), input, amount)),
-    reason(app, "smoothness", "reach"),
     box(
       "side",
       setting(app, "reach", group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))),
       moreSettings(app),
     ),
+    reason(app, "smoothness", "reach"),
   );
 }

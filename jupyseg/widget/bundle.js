@@ -1293,12 +1293,12 @@ function settingsBar(app) {
     "div",
     { class: "jsg-bar jsg-settings" },
     setting(app, "smoothness", group("Smoothing", el("span", {}, "Smoothness"), input, amount)),
-    reason(app, "smoothness", "reach"),
     box(
       "side",
       setting(app, "reach", group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))),
       moreSettings(app)
-    )
+    ),
+    reason(app, "smoothness", "reach")
   );
 }
 
