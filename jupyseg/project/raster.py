@@ -169,6 +169,14 @@ class Raster:
                 changed[_name(tile)] = pack(pixels)
         return self._with(changed)
 
+    def differences(self, other: Raster) -> Iterator[Window]:
+        """For each tile in which the two differ, the box around the pixels that do."""
+        for name in self.tiles.keys() | other.tiles.keys():
+            if self.tiles.get(name) != other.tiles.get(name):
+                at = np.argwhere(unpack(self.tiles.get(name), self.dtype) != unpack(other.tiles.get(name), self.dtype))
+                if len(at):
+                    yield Window(triple(at.min(axis=0) + corner(name)), triple(at.max(axis=0) + corner(name) + 1))
+
     def over(self, other: Raster) -> Raster:
         """This raster, with the values of `other` where it is 0."""
         shared = {}

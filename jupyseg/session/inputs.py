@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..core.classes import LabelClass
+from ..core.window import Window
 from ..project.raster import Raster
 
 
@@ -33,6 +34,18 @@ class SegmentationInputs:
     @property
     def counted(self) -> tuple[LabelClass, ...]:
         return tuple(entry for entry in self.keywords["classes"] if entry.value in (self.keywords["objects"] or ()))
+
+    def edits_since(self, earlier: "SegmentationInputs", index: int) -> list[Window] | None:
+        """Where an image's pins have changed; None if its objects may have changed elsewhere too.
+
+        That is so if anything else differs, or if several classes are counted: any object may then get another.
+        """
+        same = (self.seeds, self.model, self.done) == (earlier.seeds, earlier.model, earlier.done)
+        if not (same and self.keywords is earlier.keywords and len(self.counted) == 1):
+            return None
+        keys = [key for key in self.pins.keys() | earlier.pins.keys() if key[0] == index]
+        pairs = ([own.pins.get(key, Raster(key[1], dtype="int32")) for own in (self, earlier)] for key in keys)
+        return [window for now, before in pairs for window in now.differences(before)]
 
     @property
     def solvable(self) -> bool:

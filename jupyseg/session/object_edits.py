@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ def edited(
     footprints = list(shapes.polygon(points, z, extent) if outlined else shapes.brush(points, 0, z, extent))
     if not footprints:
         return None
-    read, reach = partial(result.instances_in, exact=False), int(2 * result.object_width) + 2 if clicked else 0
+    read, reach = cache(partial(result.instances_in, exact=False)), int(2 * result.object_width) + 2 if clicked else 0
     box = enclosing([part for part, _ in footprints]).grown((0, reach, reach), extent)
     window = edits.window_of_objects(read, box, extent)
     instances, before, stroke = read(window), pins.read(window), np.zeros(window.shape, bool)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ class KeyedObjects:
         if not result.tiled:
             numbers, keys = self.whole()
             return keys.take(numbers[window.slices][:, ::step, ::step])
-        read = partial(result.instances_in, exact=False)
+        read = cache(partial(result.instances_in, exact=False))
         around = window_of_objects(read, window, self._extent)
         numbers = read(around)
         own = numbers[window.within(around).slices][:, ::step, ::step]

@@ -89,7 +89,9 @@ class Exchange:
         solving = overlay is not None and not overlay.finished.is_set()
         # Before the tiles and the summary are read, so that the view asks again unless they are the last.
         unfinished = overlay is not None and (
-            overlay.working or (overlay.findings.without_backbone and not engine.segmenters.failure)
+            overlay.working
+            or overlay.findings.carried
+            or (overlay.findings.without_backbone and not engine.segmenters.failure)
         )
         if current:
             found |= self._layer_tiles(list(names)) | self._overlay_tiles(names, reply)

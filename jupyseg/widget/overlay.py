@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import dist, prod
@@ -33,6 +33,8 @@ from .tiles import OVERLAYS, Tile, TileName
 
 _KEPT_BYTES = 64 << 20
 _TURN = 0.25  # seconds, after which whatever else waits for the worker has its turn
+_EDIT_REACH = 32  # pixels around changed pins, for the neighbours that they touch
+_FEW_JOBS = 24
 
 Job = Callable[[], object]
 
@@ -56,6 +58,27 @@ class Findings:
     """Of each counted class, in the whole image."""
     reach: str = ""
     without_backbone: bool = False
+    carried: bool = False
+    """Whether the parts that are far from an edit were taken from the findings before it."""
+
+    def afresh(self) -> Findings:
+        return Findings(self.inputs, self.image, self.done, self.done_objects)
+
+    def carry_over(self, earlier: Findings, z: int) -> None:
+        """Take what an edit to the objects has left alone of slice `z`, so that it costs only what it touches."""
+        edits = self.inputs.edits_since(earlier.inputs, self.image)
+        complete = z in earlier.shares and earlier.object_counts is not None and not earlier.without_backbone
+        if edits is None or not complete or (earlier.image, earlier.done) != (self.image, self.done):
+            return
+        extent = self.done.extent
+        near = [window.grown((_EDIT_REACH,) * 3, extent) for window in edits]
+
+        def is_far(window: Window) -> bool:
+            return window.start[0] == z and not any(window.overlap(edit).size for edit in near)
+
+        self.tiles = {name: tile for name, tile in earlier.tiles.copy().items() if is_far(name.window(extent))}
+        self.counts = {piece: counts for piece, counts in earlier.counts.copy().items() if is_far(piece)}
+        self.carried = True
 
 
 class OverlayRequest(NamedTuple):
@@ -127,7 +150,7 @@ class Overlay:
         read = findings.done.read if findings.done.tiles or not result else result.labels_in
         missing = self._nearest_first([name for name in self.request.tiles if name not in findings.tiles])
         jobs = deque(job for name in self._affordable(missing) for job in self._tile_jobs(name, result, read))
-        if not is_tiled(self._extent):
+        if not is_tiled(self._extent) or (findings.carried and len(jobs) + len(self._counting_jobs(read)) <= _FEW_JOBS):
             while jobs:
                 jobs.popleft()()
             for job in self._counting_jobs(read):
@@ -138,7 +161,7 @@ class Overlay:
             self.finished.set()
             answer()
             return
-        if result and result.has_preview:
+        if result and result.has_preview and not findings.carried:
             live = [name for name in missing if name.layer != "labels" or not findings.done.tiles]
             live = [name for name in live if name.layer != "objects"]
             self.previews = tiles.previews(result, live)
@@ -255,7 +278,7 @@ class Overlay:
         countable = reduction.solved_pixels(window, self._extent) <= reduction.MOST_SOLVED
         return reduction.pieces(window, self._extent) if countable else []
 
-    def _counting_jobs(self, read: Callable[[Window], np.ndarray]) -> Iterable[Job]:
+    def _counting_jobs(self, read: Callable[[Window], np.ndarray]) -> list[Job]:
         def count(piece: Window) -> None:
             self._count(piece, read(piece))
 
@@ -283,6 +306,7 @@ class OverlayScheduler:
         self._session = session
         self.requested: Overlay | None = None
         self.answered: Overlay | None = None
+        self._check: Overlay | None = None
 
     def request(self, names: list[TileName], drawing: bool, focus: Sequence[int] | None) -> Overlay | None:
         """Have the worker draw the overlay's tiles among `names`, unless it is at them already or there are none.
@@ -302,10 +326,23 @@ class OverlayScheduler:
                 findings.tiles = {name: findings.tiles[name] for name in wanted if name in findings.tiles}
             self.requested = Overlay(request, focus)
             self.requested.start(session.engine, partial(setattr, self, "answered"))
+        elif findings.carried and not self.requested.working:
+            self._check_carried(request)
         return self.requested
+
+    def _check_carried(self, request: OverlayRequest) -> None:
+        """Draw it all again unseen, and show that: a very long object can take an edit's effect further."""
+        if not self._check:
+            self._check = Overlay(request._replace(findings=request.findings.afresh()), None)
+            self._check.start(self._session.engine, lambda overlay: None)
+        elif not self._check.working:
+            self.requested = self.answered = self._check
+            self._check = None
 
     def stop(self) -> None:
         """Drop the work that is under way."""
+        if self._check:
+            self._check.stale, self._check = True, None
         if self.requested:
             self.requested.stale, self.requested = True, None
 
@@ -326,4 +363,7 @@ class OverlayScheduler:
         last = self.requested and self.requested.findings
         if last and (last.inputs, last.image, last.done) == basis and not (last.without_backbone and backbone_is_here):
             return last
-        return Findings(*basis, session.annotations.raster(DONE_OBJECTS, session.index))
+        findings = Findings(*basis, session.annotations.raster(DONE_OBJECTS, session.index))
+        if last:
+            findings.carry_over(last, session.slice)
+        return findings

@@ -9,9 +9,9 @@ from ..session.display import Style
 from ..session.errors import counted
 from ..session.session import Session
 from ..session.snapshot import snapshot
-from .saved_picture import LONGEST_SIDE, SavedPicture
+from .saved_picture import SavedPicture
 
-_LEAST_SIDE = 320
+_LEAST_SIDE, _MOST_DRAWN = 320, 800  # pixels; a larger image is halved until it fits
 
 
 class Drawing(NamedTuple):
@@ -35,7 +35,7 @@ class Portrait:
     def draw(self, most_solved: int) -> Drawing:
         """The picture has labels if no more than `most_solved` pixels have to be solved for them."""
         session, subject = self._session, self._subject()
-        picture, shares, objects, _ = snapshot(session, self._style(), 2 * LONGEST_SIDE, most_solved)
+        picture, shares, objects, _ = snapshot(session, self._style(), _MOST_DRAWN, most_solved)
         if (zoom := _LEAST_SIDE // max(picture.size)) > 1:
             picture = picture.resize((zoom * picture.width, zoom * picture.height), PIL.Image.Resampling.NEAREST)
         amounts = {value: f" {shares.get(value, 0):.1%}" for value, *_ in session.state.classes if shares}

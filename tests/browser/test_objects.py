@@ -127,3 +127,23 @@ def test_the_histogram_highlights_a_range_excludes_the_rest_and_zooms_to_an_obje
     ring = view.root.locator(".jsg-doubt").bounding_box()
     view.page.mouse.move(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
     expect(view.root.locator(".jsg-readout")).to_contain_text("row 30, col 165")
+
+
+def test_on_a_large_image_an_edit_redraws_what_it_touches_and_the_rest_is_checked_after(show, cells, monkeypatch):
+    shape, seeds = (1080, 1200), np.zeros((1080, 1200), np.uint8)
+    seeds[:120, :200] = cells[1]
+    view = show(np.tile(cells[0], (9, 6)), seeds=seeds, classes=["ground", "cell"], objects=[2])
+    view.button("Colours").click()
+    assert view.w.result.tiled
+    first, second = ((row / shape[0], col / shape[1]) for row, col in [(565, 690), (925, 1090)])
+    before, total = view.pixels("objects"), count(view)
+    assert count(view.paint("q", first)) == total - 1 and view.color("objects", *first)[3] == 0
+    changed = np.argwhere((view.pixels("objects") != before).any(axis=2))
+    assert np.ptp(changed, axis=0).max() < 25
+
+    monkeypatch.setattr("jupyseg.widget.overlay._EDIT_REACH", -1000)  # so that every tile is taken as unchanged
+    view.paint("q", second).page.wait_for_function(
+        """([row, col], canvas = document.querySelector("[data-layer=objects]")) =>
+            !canvas.getContext("2d").getImageData(col * canvas.width, row * canvas.height, 1, 1).data[3]""",
+        arg=second,
+    )
