@@ -6,7 +6,7 @@ import { box, button, counted, el, field, live, select, when } from "./dom.js";
 import { keepUp } from "./errands.js";
 import { histogram, numberField, rounded } from "./histogram.js";
 import { areCounted, describeObject } from "./objects.js";
-import { chosen, configure, setting } from "./settings.js";
+import { chosen, configure, reason, setting } from "./settings.js";
 
 /** The objects are measured only this long after the last change, so that quick edits wait for no table. */
 const REST_MS = 300;
@@ -172,6 +172,7 @@ export function censusPanel(app) {
     ),
     el("hr"),
     limits(app),
+    reason(app, "objects"),
   );
   app.watch(current, (now) => plot.classList.toggle("jsg-stale", !now));
   app.watch(

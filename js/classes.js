@@ -3,7 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { LabelClass } from "./protocol" */
 import { box, button, el, field, popover, when } from "./dom.js";
-import { configure, setting } from "./settings.js";
+import { configure, reason, setting } from "./settings.js";
 import { clamp } from "./viewport.js";
 
 /** @param {number} share */
@@ -83,6 +83,7 @@ function editor(app) {
     field("Class", name, color),
     el("hr"),
     countSwitch(app),
+    reason(app, "objects"),
     button(app, {
       label: "Hide class",
       icon: "eye",

@@ -92,7 +92,7 @@ export function marksColouring(classes) {
           (values[i - cols] ?? value) === value &&
           (values[i + cols] ?? value) === value;
         if (inner) pixels.data[4 * i + 3] = 102;
-        else for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.7;
+        else for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.45;
       }
     },
   };

@@ -37,7 +37,7 @@ export function setting(app, name, ...controls) {
 }
 
 /** Why some of these settings are disabled. @param {App} app @param {string[]} names */
-function reason(app, ...names) {
+export function reason(app, ...names) {
   const text = () => names.map((name) => app.state?.idle[name]).find(Boolean) ?? "";
   return when(app, text, live(app, "note", text));
 }

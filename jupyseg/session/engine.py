@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from io import BytesIO
 from typing import Any
@@ -17,8 +18,8 @@ from ..result import Result
 from ..segmenter import Segmenter, warm_up
 from .errors import explain
 from .gallery import Gallery
-from .inputs import LoadedModel, SegmentationInputs
-from .results import PredictedResult, RenumberedSolution, repinned
+from .inputs import SegmentationInputs
+from .results import Classes, PredictedResult, RenumberedSolution, repinned
 from .segmenters import Segmenters
 from .solving import SeedsSolver
 from .threads import first_picture_sent, worker
@@ -40,6 +41,8 @@ class ResultSet:
     results: list[Result[Model]]
     final: bool
     """False for a preview made while the backbone loads."""
+    model: Callable[[], Model] | None = None
+    """The loaded model or the trained network."""
     visited: set[int] = field(default_factory=set)
 
 
@@ -92,7 +95,7 @@ class Engine:
     def close(self) -> None:
         worker.submit(self._free)
 
-    def results(self, inputs: SegmentationInputs, keep: bool = True) -> list[Result[Model]]:
+    def results(self, inputs: SegmentationInputs, keep: bool = True) -> ResultSet:
         """Wait for the final results, on any thread but the worker. Without `keep`, only the caller holds them."""
 
         def take() -> tuple[ResultSet, Future[Any] | None]:
@@ -105,7 +108,7 @@ class Engine:
         while True:
             found, backbone = worker.submit(take).result()
             if backbone is None:
-                return list(found.results)
+                return found
             backbone.result()
 
     def solve(self, inputs: SegmentationInputs, index: int = 0) -> ResultSet:
@@ -116,19 +119,30 @@ class Engine:
         final = self.segmenters.arriving is None
         if not last or (last.inputs, last.final) != (inputs, final) or len(last.visited) > _KEPT_RESULTS:
             self._last = last = self._predicting = None
-            self._last = last = ResultSet(inputs, self._results(segmenter, inputs), final)
+            self._last = last = self._result_set(segmenter, inputs, final)
         last.visited.add(index)
         return last
 
-    def _results(self, segmenter: Segmenter, inputs: SegmentationInputs) -> list[Result[Model]]:
-        if not inputs.model:
-            return self._solver.results(segmenter, inputs)
-        results = self._predicted(inputs, inputs.model)
-        if inputs.model.trained and inputs.seeds:
-            own = self._solver.results(segmenter, inputs)
-            for index, _ in inputs.seeds:
-                results[index] = own[index]
-        return results
+    def _result_set(self, segmenter: Segmenter, inputs: SegmentationInputs, final: bool) -> ResultSet:
+        loaded = inputs.model
+        if not loaded:
+            return ResultSet(inputs, self._solver.results(segmenter, inputs), final)
+        stored, own = load_model(BytesIO(loaded.file)), dict[int, Result[Model]]()
+        if loaded.trained and inputs.seeds:
+            results = self._solver.results(segmenter, inputs)
+            own = {index: results[index] for index, _ in inputs.seeds if index not in self.left_out}
+        follows = bool(own) and loaded.follows_counting
+
+        @cache
+        def model() -> Model:
+            if not follows:
+                return stored
+            return replace(stored, counting=own[min(own)].model.counting if inputs.counted else None)
+
+        values = {loaded.values.get(entry.value, entry.value) for entry in stored.counted}
+        counted = inputs.counted if follows else tuple(c for c in inputs.keywords["classes"] if c.value in values)
+        predicted = self._predicted(inputs, model, loaded.values, counted)
+        return ResultSet(inputs, [own.get(index, result) for index, result in enumerate(predicted)], final, model)
 
     def _configure(self, inputs: SegmentationInputs) -> Segmenter:
         _warm[:] = [*(engine for engine in _warm if engine is not self), self]
@@ -146,18 +160,17 @@ class Engine:
         self._solver = SeedsSolver(self._gallery, self.segmenters)
         self._predicting = self._last = None
 
-    def _predicted(self, inputs: SegmentationInputs, loaded: LoadedModel) -> list[Result[Model]]:
-        model, gallery = load_model(BytesIO(loaded.file)), self._gallery
+    def _predicted(
+        self, inputs: SegmentationInputs, model: Callable[[], Model], values: dict[int, int], counted: Classes
+    ) -> list[Result[Model]]:
+        gallery, classes = self._gallery, inputs.keywords["classes"]
         masks = masks_for(inputs.keywords["mask"], len(gallery))
         self._predicting = device = Device(inputs.keywords["device"], keep=False)
 
         def solve(index: int) -> Solution:
-            solution = model.predict(gallery.image(index), mask=masks[index], device=device).solution
-            if model.counting and (pins := inputs.pins.get((index, solution.image.pixel_shape))):
-                solution = repinned(solution, model, pins, device)
-            return RenumberedSolution(solution, loaded.values) if loaded.values else solution
+            solution = model().predict(gallery.image(index), mask=masks[index], device=device).solution
+            if counted and (pins := inputs.pins.get((index, solution.image.pixel_shape))):
+                solution = repinned(solution, model(), pins, device)
+            return RenumberedSolution(solution, values) if values else solution
 
-        classes = inputs.keywords["classes"]
-        values = {loaded.values.get(entry.value, entry.value) for entry in model.counted}
-        counted = tuple(entry for entry in classes if entry.value in values)
-        return [PredictedResult(partial(solve, i), classes, lambda: model, counted) for i in range(len(gallery))]
+        return [PredictedResult(partial(solve, index), classes, model, counted) for index in range(len(gallery))]

@@ -15,6 +15,11 @@ class LoadedModel(NamedTuple):
     trained: bool
     """Whether it is a network that was trained on the marks. It then gives only the unmarked images' results."""
 
+    @property
+    def follows_counting(self) -> bool:
+        """Whether it counts objects as the widget's settings say, rather than as its file does."""
+        return self.trained and not self.values
+
 
 @dataclass(frozen=True, eq=False)
 class SegmentationInputs:

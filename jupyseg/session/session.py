@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,7 +15,7 @@ import numpy as np
 
 from ..core.classes import as_classes
 from ..io.readers.seeds import check_seeds, open_seeds
-from ..model import Model, load_model
+from ..model import Model
 from ..project.project import Project
 from ..project.raster import Raster
 from ..project.regions import no_region
@@ -368,7 +367,7 @@ class Session:
 
         def results() -> list[Result[Model]]:
             try:
-                found = self.engine.results(inputs, keep)
+                found = list(self.engine.results(inputs, keep).results)
             except Exception as error:  # whatever stops the others, the done images have their labels
                 if not done:
                     raise
@@ -381,8 +380,8 @@ class Session:
 
     def model(self) -> Model:
         """The trained network or the loaded model, if there is one; otherwise what the marks taught."""
-        loaded = self.inputs().model
-        return load_model(BytesIO(loaded.file)) if loaded else self.results()[self.index].model
+        found = self.engine.results(self.inputs())
+        return found.model() if found.model else found.results[self.index].model
 
 
 def _fail(error: Exception) -> NoReturn:

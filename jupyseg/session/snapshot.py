@@ -20,7 +20,7 @@ from .objects import MOST_COUNTED, KeyedObjects
 from .session import Session
 
 # As in js/stage.js and js/colors.js.
-_DIMMED, _RIM, _WITHIN_RIM, _LINE_OPACITY, _OBJECT_OPACITY = 0.35, 0.7, 0.4, 2.2, 1.6
+_DIMMED, _RIM, _WITHIN_RIM, _LINE_OPACITY, _OBJECT_OPACITY = 0.35, 0.45, 0.4, 2.2, 1.6
 
 
 class Snapshot(NamedTuple):

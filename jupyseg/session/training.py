@@ -21,7 +21,7 @@ def train_network(session: Session, progress: Callable[[float], None] | None = N
         if progress:
             progress(share)
 
-    results = session.engine.results(inputs)
+    results = session.engine.results(inputs).results
     result = results[min(index for index, _ in inputs.seeds if index not in session.engine.left_out)]
     model = result.train_network(progress=check) if progress else result.train_network()
     model.save(file := BytesIO())

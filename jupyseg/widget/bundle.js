@@ -1461,7 +1461,8 @@ function censusPanel(app) {
       )
     ),
     el("hr"),
-    limits(app)
+    limits(app),
+    reason(app, "objects")
   );
   app.watch(current, (now) => plot.classList.toggle("jsg-stale", !now));
   app.watch(
@@ -1539,6 +1540,7 @@ function editor(app) {
     field("Class", name, color),
     el("hr"),
     countSwitch(app),
+    reason(app, "objects"),
     button(app, {
       label: "Hide class",
       icon: "eye",
@@ -1713,7 +1715,7 @@ function marksColouring(classes) {
         const col = i % cols;
         const inner = (col === 0 || values[i - 1] === value) && (col === cols - 1 || values[i + 1] === value) && (values[i - cols] ?? value) === value && (values[i + cols] ?? value) === value;
         if (inner) pixels.data[4 * i + 3] = 102;
-        else for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.7;
+        else for (let at = 4 * i; at < 4 * i + 3; at++) pixels.data[at] *= 0.45;
       }
     }
   };
@@ -3001,6 +3003,30 @@ function flagOf({ state }, index) {
   if (state?.done.includes(index)) return ["✓", "done"];
   return state?.marked.includes(index) ? ["•", "has marks"] : ["", ""];
 }
+function contentAt(app, entries, place) {
+  const index = app.imageAt(place);
+  const [entry, serial] = [entries.known.get(index), entries.thumbnails.get(index)?.serial ?? 0];
+  const [name, [sign, flag]] = [app.names[index], flagOf(app, index)];
+  const doubt = entry?.error ? "failed" : entry?.doubt?.toFixed(2) ?? "";
+  const label = [name, flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
+  const [stale, current] = [serial < entries.freshFrom, place === app.cursor];
+  return { place, index, name, serial, sign, doubt, label, stale, current };
+}
+var newCell = (id) => el("div", { role: "option", id }, el("img", { alt: "" }), box("caption"));
+function fillCell(cell, { place, name, sign, doubt, label, stale, current }, url, total) {
+  const [picture, caption] = cell.children;
+  if (!url) picture.removeAttribute("src");
+  else if (picture.getAttribute("src") !== url) picture.setAttribute("src", url);
+  caption.replaceChildren(el("span", { class: "jsg-name" }, name), sign, el("span", {}, doubt));
+  Object.assign(cell, {
+    title: label,
+    ariaLabel: label,
+    ariaSelected: current,
+    ariaPosInSet: place + 1,
+    ariaSetSize: total
+  });
+  cell.classList.toggle("jsg-stale", stale);
+}
 function contactSheet(app) {
   const [entries, id] = [new Entries(), `jsg-${uniqueId()}`];
   const cells = box("cells");
@@ -3026,45 +3052,28 @@ function contactSheet(app) {
     app.act({ type: "show", image: app.imageAt(place) });
     app.set({ sheet: false });
   }
-  function cellAt(place) {
-    const index = app.imageAt(place);
-    const [entry, thumbnail] = [entries.known.get(index), entries.thumbnails.get(index)];
-    const [sign, flag] = flagOf(app, index);
-    const doubt = entry?.error ? "failed" : entry?.doubt?.toFixed(2) ?? "";
-    const label = [app.names[index], flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
-    const stale = (thumbnail?.serial ?? 0) < entries.freshFrom;
-    return { place, index, url: thumbnail?.url ?? "", sign, doubt, label, stale, current: place === app.cursor };
-  }
   app.watch(
-    () => app.sheet && { shown: places().map(cellAt), total: count(), ...layout() },
+    () => app.sheet && { shown: places().map((place) => contentAt(app, entries, place)), total: count(), ...layout() },
     (sheet) => {
       if (!sheet) return;
       const { shown, total, columns, width, height } = sheet;
       cells.style.cssText = `height:${Math.ceil(total / columns) * height}px;--width:${width}px;--height:${height}px`;
-      for (const [index, cell] of made)
-        if (!shown.some((own) => own.index === index) && made.delete(index)) cell.remove();
-      grid.removeAttribute("aria-activedescendant");
-      for (const { place, index, url, sign, doubt, label, stale, current } of shown) {
-        const cell = made.get(index) ?? cells.appendChild(
-          el("div", { role: "option", id: `${id}-${index}` }, el("img", { alt: "" }), box("caption"))
-        );
+      const wanted = new Set(shown.map(({ index }) => index));
+      for (const [index, cell] of made) if (!wanted.has(index) && made.delete(index)) cell.element.remove();
+      for (const content of shown) {
+        const { index, place } = content;
+        const cell = made.get(index) ?? { element: cells.appendChild(newCell(`${id}-${index}`)), drawn: "" };
+        const now = JSON.stringify([content, columns, width, height]);
         made.set(index, cell);
-        const [picture, caption] = cell.children;
-        if (!url) picture.removeAttribute("src");
-        else if (picture.getAttribute("src") !== url) picture.setAttribute("src", url);
-        caption.replaceChildren(el("span", { class: "jsg-name" }, app.names[index]), sign, el("span", {}, doubt));
-        Object.assign(cell, {
-          title: label,
-          ariaLabel: label,
-          ariaSelected: current,
-          ariaPosInSet: place + 1,
-          ariaSetSize: total
-        });
-        cell.classList.toggle("jsg-stale", stale);
-        cell.style.translate = `${place % columns * width}px ${Math.floor(place / columns) * height}px`;
-        cell.onclick = () => open(place);
-        if (current) grid.setAttribute("aria-activedescendant", cell.id);
+        if (cell.drawn === now) continue;
+        cell.drawn = now;
+        fillCell(cell.element, content, entries.thumbnails.get(index)?.url, total);
+        cell.element.style.translate = `${place % columns * width}px ${Math.floor(place / columns) * height}px`;
+        cell.element.onclick = () => open(place);
       }
+      const current = shown.find((content) => content.current);
+      if (current) grid.setAttribute("aria-activedescendant", `${id}-${current.index}`);
+      else grid.removeAttribute("aria-activedescendant");
     }
   );
   function measure() {

@@ -77,7 +77,7 @@ def _idle_settings(session: Session) -> dict[str, str]:
     if session.index in session.annotations.having(DONE):
         idle |= dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
     if inputs.model:
-        names = ["objects"]
+        names = [] if inputs.model.follows_counting else ["objects"]
         if not (inputs.model.trained and any(index == session.index for index, _ in inputs.seeds)):
             names += ["smoothness", "reach", "features", *(name for name in choices.MENUS if name != "device")]
         which = "trained network" if inputs.model.trained else "loaded model"

@@ -136,7 +136,7 @@ def test_observers_hear_of_each_change_once(annotate):
 
 def test_a_snapshot_shows_strokes_and_labels(annotate):
     picture = np.asarray(annotate(seeds=SEEDS).snapshot())
-    assert picture[30, 10].tolist() == pytest.approx([0.7 * 0xE6, 0.7 * 0x9F, 0], abs=2)  # a mark's rim
+    assert picture[30, 10].tolist() == pytest.approx([0.45 * 0xE6, 0.45 * 0x9F, 0], abs=2)  # a mark's rim
     assert picture[5, 5, 0] > picture[5, 5, 2] and picture[5, 75, 0] < picture[5, 75, 2]
 
 

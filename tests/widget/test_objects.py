@@ -115,3 +115,20 @@ def test_the_labels_of_a_done_image_teach_the_model(annotate, act):
     assert before != w.model.fingerprint == taught[0].model.fingerprint
     w.skipped = [False, True, False]
     assert w.model.fingerprint == before
+
+
+def test_a_trained_network_is_kept_with_the_project_and_counts_as_the_settings_say(annotate, act, monkeypatch):
+    (image, seeds), other = cells(), cells(seed=1)[0]
+    network = jupyseg.segment(other, seeds, classes=CLASSES, smoothness=3).model
+    monkeypatch.setattr(jupyseg.Result, "train_network", lambda result: network)
+    w = annotate([image, other], [seeds, None], classes=CLASSES)
+    assert w.model.fingerprint != network.fingerprint == w.train_network().fingerprint
+    annotate.restart()
+    w = annotate([image, other], [seeds, None], classes=CLASSES)
+    assert w.model.fingerprint == network.fingerprint
+    w.configure(objects=[2])
+    assert (w.instances[1] == w.model.predict(other).instances).all()
+    edit(act, w, "delete", (75, 75), image=1)
+    assert w.instances[1].max() == 11 and w.model.predictor.smoothness == network.predictor.smoothness
+    w.configure(min_size=1e6)
+    assert w.instances[1].max() == w.model.predict(other).instances.max() == 0
