@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,13 @@ class PinChange(NamedTuple):
     changed: np.ndarray
 
 
-def edited(result: Result[Model], pins: Raster, how: str, points: shapes.Points, z: int) -> PinChange | None:
-    """A "cut", "join", "delete" or "add" along `points`. An add of one point finds the object's outline itself."""
+def edited(
+    result: Result[Model], pins: Raster, how: str, points: shapes.Points, z: int, hidden: Sequence[int]
+) -> PinChange | None:
+    """A "cut", "join", "delete" or "add" along `points`. An add of one point finds the object's outline itself.
+
+    The objects of `hidden` classes are not touched.
+    """
     from ..objects import edits
 
     extent, clicked = pins.extent, how == "add" and len(points) < 3
@@ -42,7 +48,7 @@ def edited(result: Result[Model], pins: Raster, how: str, points: shapes.Points,
     footprints = list(shapes.polygon(points, z, extent) if outlined else shapes.brush(points, 0, z, extent))
     if not footprints:
         return None
-    read, reach = partial(result.instances_in, exact=False), int(2 * result.object_width) + 2 if clicked else 0
+    read, reach = cache(partial(result.instances_in, exact=False)), int(2 * result.object_width) + 2 if clicked else 0
     box = enclosing([part for part, _ in footprints]).grown((0, reach, reach), extent)
     window = edits.window_of_objects(read, box, extent)
     instances, before, stroke = read(window), pins.read(window), np.zeros(window.shape, bool)
@@ -54,6 +60,8 @@ def edited(result: Result[Model], pins: Raster, how: str, points: shapes.Points,
             return None
         planes = to_host(result.image.read(Window((z, *window.start[1:]), (z + 1, *window.stop[1:])))[0])[:, 0]
         stroke[at] = edits.object_at(planes, instances[at], (row, col), result.object_width)
+    if hidden:
+        stroke &= ~(np.isin(result.labels_in(window), hidden) & (instances > 0))
     after = getattr(edits, how)(instances, before, stroke, pins.largest + 1)
     return PinChange(window, after, after != before) if (after != before).any() else None
 
