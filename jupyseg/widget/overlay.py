@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from math import dist, prod
 from threading import Event
@@ -17,68 +16,24 @@ from ..backend.pool import parallel_map, thread_count
 from ..core.tiling import is_tiled, tile_shape
 from ..core.window import Window
 from ..model import Model
-from ..project.raster import Raster
 from ..project.state import DONE, DONE_OBJECTS
 from ..result import Result
 from ..session import reduction
 from ..session.engine import Engine
 from ..session.errors import explain
-from ..session.inputs import SegmentationInputs
 from ..session.objects import MOST_COUNTED, KeyedObjects
 from ..session.results import DoneResult
 from ..session.session import Session
 from ..session.threads import readers, worker
 from . import tiles
+from .findings import Findings
 from .tiles import OVERLAYS, Tile, TileName
 
 _KEPT_BYTES = 64 << 20
 _TURN = 0.25  # seconds, after which whatever else waits for the worker has its turn
-_EDIT_REACH = 32  # pixels around changed pins, for the neighbours that they touch
-_FEW_JOBS = 24
+_FEW_JOBS = 24  # so many are done in one go after an edit
 
 Job = Callable[[], object]
-
-
-@dataclass(eq=False)
-class Findings:
-    """What has been drawn and counted of one image's result. It is final, and lasts while the view moves."""
-
-    inputs: SegmentationInputs
-    image: int
-    done: Raster
-    """If it has any labels, they are shown in place of the result's."""
-    done_objects: Raster
-    tiles: dict[TileName, Tile] = field(default_factory=dict)
-    counts: dict[Window, dict[int, int]] = field(default_factory=dict)
-    """The pixels of each class, by piece."""
-    shares: dict[int, dict[int, float]] = field(default_factory=dict)
-    """Each class's share of the pixels that have one, by slice."""
-    objects: KeyedObjects | None = None
-    object_counts: dict[int, int] | None = None
-    """Of each counted class, in the whole image."""
-    reach: str = ""
-    without_backbone: bool = False
-    carried: bool = False
-    """Whether the parts that are far from an edit were taken from the findings before it."""
-
-    def afresh(self) -> Findings:
-        return Findings(self.inputs, self.image, self.done, self.done_objects)
-
-    def carry_over(self, earlier: Findings, z: int) -> None:
-        """Take what an edit to the objects has left alone of slice `z`, so that it costs only what it touches."""
-        edits = self.inputs.edits_since(earlier.inputs, self.image)
-        complete = z in earlier.shares and earlier.object_counts is not None and not earlier.without_backbone
-        if edits is None or not complete or (earlier.image, earlier.done) != (self.image, self.done):
-            return
-        extent = self.done.extent
-        near = [window.grown((_EDIT_REACH,) * 3, extent) for window in edits]
-
-        def is_far(window: Window) -> bool:
-            return window.start[0] == z and not any(window.overlap(edit).size for edit in near)
-
-        self.tiles = {name: tile for name, tile in earlier.tiles.copy().items() if is_far(name.window(extent))}
-        self.counts = {piece: counts for piece, counts in earlier.counts.copy().items() if is_far(piece)}
-        self.carried = True
 
 
 class OverlayRequest(NamedTuple):

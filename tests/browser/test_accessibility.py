@@ -42,7 +42,7 @@ def states(lab, view):
     yield "the mask tool, a colour scale, messages and progress"
     lab.run("w.session.training.progress = None; w.configure(objects=[2], method='santner')")
     view.press("p", "x")
-    expect(view.root.get_by_role("group", name="Measurements")).to_contain_text(" objects")
+    expect(view.root.get_by_role("group", name="Measurements")).to_contain_text("centroid row")
     view.root.get_by_label("From").fill("1")
     view.button("Zoom to the next object").click()
     expect(view.root.get_by_role("tooltip")).to_be_visible()
