@@ -178,7 +178,7 @@ def test_a_setting_that_would_do_nothing_is_disabled_with_the_reason(view):
     expect(view.button("Near")).to_be_enabled()
     view.root.get_by_label("Model file").set_input_files("model.jupyseg")
     expect(smoothness).to_be_disabled()
-    expect(view.root.get_by_text("The loaded model has its own settings").first).to_be_visible()
+    expect(view.root.locator(".jsg-settings > .jsg-note:visible")).to_have_text("The loaded model has its own settings")
     expect(view.root).to_be_focused()  # it was on a control that is now disabled
 
 
