@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +85,11 @@ class Counting:
         if self.kinds:
             self.kinds.check(len(self.counted), channels)
 
+    def scaled(self, factor: float) -> Counting:
+        """For an image in which the same objects are `factor` times as many pixels wide."""
+        splitter = replace(self.splitter, width=min(max(self.splitter.width * factor, 1), 4096))
+        return replace(self, splitter=splitter, kinds=self.kinds and self.kinds.scaled(factor))
+
     def tiling(self, image: Image) -> tuple[Extent, Extent]:
         """The size of the tiles that an image is split in, and of their halo."""
         extent, cell = image.extent, self.splitter.cell
@@ -91,7 +97,8 @@ class Counting:
             return extent, (0, 0, 0)
         if is_deep(image):
             side, halo = min(_STACK_TILE * cell, max(256, 32 * cell)) // (8 * cell) * 8 * cell, _STACK_HALO * cell
-            return (64, side, side), (min(halo, 32), halo, halo)
+            span = min(max(2, ceil(self.splitter.slices(image))), 32)
+            return (min(max(6 * span, 16), 96), side, side), (span, halo, halo)
         side = min(max(_TILE * cell, 512), max(2048, 64 * cell)) // (8 * cell) * 8 * cell
         return (1, side, side), (0, _HALO * cell, _HALO * cell)
 
@@ -121,7 +128,7 @@ class Counting:
             wanted = np.isin(marks.values, counted)
             objects.reshape(-1)[marks.positions[~wanted]] = 0
             objects[labels == 0] = 0
-            take_in(objects, marks.positions[wanted] if self.others else np.flatnonzero(labels), deep)
+            take_in(objects, marks.positions[wanted] if self.others else np.flatnonzero(labels), deep, len(pin_of))
         pin_of = np.pad(pin_of, (0, max(0, objects.max() + 1 - len(pin_of))))
         numbers, fragments = cut_out(objects, pin_of, labels, window, core, extent, deep)
         if len(counted) > 1:

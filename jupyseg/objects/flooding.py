@@ -158,6 +158,29 @@ def _fill(plane: np.ndarray, gaps: np.ndarray, owners: np.ndarray) -> None:
                 plane[y, x] = owners[gaps[y, x]]
 
 
+def areas_and_edges(numbers: np.ndarray) -> np.ndarray:
+    """(2, numbers from 0): the pixels of each object, and how many of their sides face another number in a slice."""
+    counts = np.zeros((numbers.max() + 1, 2), np.int64)
+    _count(np.ascontiguousarray(numbers), counts)
+    return counts.T
+
+
+@compiled
+def _count(numbers: np.ndarray, counts: np.ndarray) -> None:
+    slices, rows, cols = numbers.shape
+    for z in range(slices):
+        for y in range(rows):
+            above, line, below = numbers[z, max(y - 1, 0)], numbers[z, y], numbers[z, min(y + 1, rows - 1)]
+            for x in range(cols):
+                own = line[x]
+                if own:
+                    sides = int(y == 0 or above[x] != own) + int(y == rows - 1 or below[x] != own)
+                    counts[own, 1] += (
+                        sides + int(x == 0 or line[x - 1] != own) + int(x == cols - 1 or line[x + 1] != own)
+                    )
+                    counts[own, 0] += 1
+
+
 def regions(numbers: np.ndarray, linked: bool = True) -> np.ndarray:
     """Number from 1, as int32, the connected regions of one value other than 0."""
     out = np.zeros(numbers.shape, np.int32)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -90,6 +90,10 @@ class Kinds:
         within = (scatter + 3 * nearest) / (len(known) - len(names) + 3) + least**2
         ratio = centres.var(axis=0) / within
         return cls(examples, known, np.sqrt((ratio / max(ratio.max(), 1e-12)) ** 2 / within))
+
+    def scaled(self, factor: float) -> Kinds:
+        """With each example `factor` times as wide and as high."""
+        return replace(self, examples=self.examples + 2 * np.log(factor) * (np.arange(len(self.weights)) == 0))
 
     def of(self, objects: np.ndarray, count: int) -> np.ndarray:
         """The place of each object's class, among `count` classes."""

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ..backend.arrays import to_host
 from ..core.marks import Marks
-from .flooding import regions, spread
+from .flooding import areas_and_edges, regions, spread
 
 NO_OBJECT = -1
 """The pin for pixels that belong to no object."""
@@ -72,14 +72,14 @@ def _reclaimed(objects: np.ndarray, inside: np.ndarray, marks: Marks, counted: b
     return np.union1d(wrong.positions, np.flatnonzero(np.isin(parts, parts[wrong.positions[deep]])))
 
 
-def take_in(objects: np.ndarray, positions: np.ndarray, linked: bool) -> None:
-    """Add pixels to the objects that they touch. Those that touch none become objects."""
+def take_in(objects: np.ndarray, positions: np.ndarray, linked: bool, taken: int = 0) -> None:
+    """Add pixels to the objects that they touch. Those that touch none become objects, numbered above `taken`."""
     if len(missing := positions[objects.reshape(-1)[positions] == 0]):
         mask = np.zeros(objects.shape, bool)
         mask.reshape(-1)[missing] = True
         spread(objects, mask, linked)
         if (alone := mask & (objects == 0)).any():
-            objects[alone] = regions(alone, linked)[alone] + objects.max()
+            objects[alone] = regions(alone, linked)[alone] + max(taken, objects.max())
 
 
 def pinned(objects: np.ndarray, pins: Marks, linked: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +91,7 @@ def pinned(objects: np.ndarray, pins: Marks, linked: bool) -> tuple[np.ndarray, 
     dense.reshape(-1)[pins.positions] = pins.values
     pieces = regions(dense, linked)
     piece, under = pieces.reshape(-1)[pins.positions], objects.reshape(-1)[pins.positions]
-    areas, edges = np.bincount(objects.ravel()), _edges(objects)
+    areas, edges = areas_and_edges(objects)
     covered = np.bincount(under, minlength=len(areas)) / np.maximum(areas, 1)
     points = (under > 0) & ~_outlines(pieces, piece, under, areas, edges, covered, objects, pins)[piece]
     names, rank = np.unique(pins.values, return_inverse=True)
@@ -108,8 +108,8 @@ def pinned(objects: np.ndarray, pins: Marks, linked: bool) -> tuple[np.ndarray, 
             out[box][rest] = _shared(objects[box] == number, pointers[box])[rest]
         elif covered[number] > _LEFT:
             parts = regions(rest, linked)
-            sizes = np.bincount(parts.ravel())
-            stays = sizes >= np.maximum(_LEFT * areas[number], 0.45 * _edges(parts) * areas[number] / edges[number])
+            sizes, rims = areas_and_edges(parts)
+            stays = sizes >= np.maximum(_LEFT * areas[number], 0.45 * rims * areas[number] / edges[number])
             out[box][rest] = (stays[parts] * (parts + last))[rest]
             last += len(sizes)
     pin_of = np.zeros(last + 1, np.int32)
@@ -128,7 +128,7 @@ def _outlines(
     pins: Marks,
 ) -> np.ndarray:
     """Which of the connected `pieces` of the pins are outlines. `piece` and `under` are read at the pinned pixels."""
-    sizes = np.bincount(piece)
+    sizes, own_edges = np.maximum(areas_and_edges(pieces), 1)
     pairs, overlaps = np.unique((piece.astype(np.int64) << 32 | under)[under > 0], return_counts=True)
     main = np.zeros(len(sizes), int)  # the object that each lies on most
     pairs = pairs[np.argsort(overlaps, kind="stable")]
@@ -137,21 +137,10 @@ def _outlines(
     outer = under == 0
     for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
         outer |= objects[z, (y + dy).clip(0, objects.shape[1] - 1), (x + dx).clip(0, objects.shape[2] - 1)] != under
-    own_edges = np.maximum(_edges(pieces), 1)
     thickness = sizes / own_edges * edges[main] / np.maximum(areas[main], 1)
-    on_objects = np.bincount(piece, under > 0) / np.maximum(sizes, 1)
+    on_objects = np.bincount(piece, under > 0) / sizes
     follows_edge = np.bincount(piece, outer) >= 0.15 * own_edges
     return (main == 0) | (covered[main] >= _COVERED) | (follows_edge & (thickness >= _THICK * on_objects))
-
-
-def _edges(numbers: np.ndarray) -> np.ndarray:
-    """For each number, how many sides of its pixels face another within a slice."""
-    padded = np.pad(numbers, ((0, 0), (1, 1), (1, 1)))
-    sides = []
-    for one, other in ((padded[:, 1:], padded[:, :-1]), (padded[..., 1:], padded[..., :-1])):
-        differ = one != other
-        sides += [one[differ], other[differ]]
-    return np.bincount(np.concatenate(sides), minlength=1)
 
 
 def _shared(region: np.ndarray, claims: np.ndarray) -> np.ndarray:

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host
+from ..backend.arrays import Array, array_module, is_gpu, to_host
 from ..backend.dispatch import infer
-from ..core.window import Window
-from ..image.resampling import enlarge
+from ..backend.pool import parallel_map, thread_count
+from ..core.window import triple
+from ..image.resampling import resized
 from ..priors.learned.weights import shipped
 
 WIDTH = 15
 """The width of objects, in its own pixels, that the network is best at. It copes with half to twice that."""
+_STRIDE = 8  # of its coarsest layers
+_REACH = 48  # no answer depends on a pixel further away, so bands with this halo give the same bits
+_SECTIONS = 32  # at a time, to bound memory
 
 
 class Relief(NamedTuple):
@@ -32,23 +37,45 @@ class Relief(NamedTuple):
 def relief_of(planes: Array, apart: float | None = None) -> Relief:
     """The network's answer for `Tone.planes`.
 
-    A volume whose slices are `apart` so many pixels is also seen from its two sides, and the three views are averaged.
+    A volume whose slices are `apart` so many pixels is also seen from its two sides.
     """
     found = _seen(planes)
     if apart:
-        _, slices, rows, cols = planes.shape
-        deep = max(2, round(slices * apart))
-        even = enlarge(planes, (deep / slices, 1, 1), Window.whole((deep, rows, cols)), (-3,))
-        for axis in (2, 3):
-            side = _seen(even.swapaxes(1, axis)).swapaxes(1, axis)
-            found += enlarge(side, (slices / deep, 1, 1), Window.whole((slices, rows, cols)), (-3,))
-        found /= 3
+        down, across = (_from_the_side(planes, axis, apart) for axis in (2, 3))
+        found = MIX(found, down, across)
     return Relief(*to_host(found))
 
 
+def MIX(a, b, c):
+    return (a + b + c) / 3
+
+
+def _from_the_side(planes: Array, axis: int, apart: float) -> Array:
+    """The answer for the sections across an axis, with the slices drawn out until the pixels are square."""
+    turned, slices = planes.swapaxes(1, axis), planes.shape[1]
+    out, deep = array_module(planes).empty_like(turned), max(2, round(slices * apart))
+    for first in range(0, turned.shape[1], _SECTIONS):
+        some = np.s_[:, first : first + _SECTIONS]
+        extent = out[some].shape[1:]
+        even = triple(deep if own == axis else n for own, n in enumerate(extent, 1))
+        out[some] = resized(_seen(resized(turned[some], even)), extent)
+    return out.swapaxes(1, axis)
+
+
 def _seen(planes: Array) -> Array:
-    xp = array_module(planes)
-    found = infer(shipped("objects"), [planes[:-1]], planes[-1:])[0]
+    xp, rows = array_module(planes), planes.shape[2]
+    bands = min(thread_count(), rows // (4 * _REACH)) if planes.shape[1] == 1 and not is_gpu(xp) else 1
+    if bands < 2:
+        found = infer(shipped("objects"), [planes[:-1]], planes[-1:])[0]
+    else:
+        found = np.empty_like(planes)
+
+        def fill(band: tuple[int, int]) -> None:
+            start, stop = max(0, band[0] - _REACH), band[1] + _REACH
+            answer = infer(shipped("objects"), [planes[:-1, :, start:stop]], planes[-1:, :, start:stop])[0]
+            found[:, :, slice(*band)] = answer[:, :, band[0] - start : band[1] - start]
+
+        parallel_map(fill, pairwise([*(rows * n // bands // _STRIDE * _STRIDE for n in range(bands)), rows]))
     odds = found[:3]
     xp.tanh(odds / 2, out=odds)  # the logistic function, without overflow
     odds += 1

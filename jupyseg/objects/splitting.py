@@ -14,22 +14,26 @@ import numpy as np
 from ..backend.arrays import Array, array_module, to_host, to_module
 from ..core.registry import check_number, storable
 from ..core.window import Window, triple
+from ..image import Image
 from ..image.normalisation import Patch
 from ..image.resampling import cell_means, resized
+from ..image.view import View, relative_spacing
 from .enlarging import enlarged
 from .flooding import basins, fill_holes, spread
 from .inputs import Tone
+from .merging import merged
 from .relief import WIDTH, Relief, relief_of
 from .stacking import stacked
 
 Cells = Callable[[int], Patch]
 """Gives the image, averaged over squares of so many pixels."""
 
-_SADDLE = 0.6  # two hills are one object if the pass between them is this high, as a share of the lower
+_SADDLE = 0.9  # two hills are one object if the pass between them is this high, as a share of the lower
 _PEAK = 0.4  # a lower hill is no object
 _SUPPORT = 0.15  # the least share of an object that the pixel classifier must have found
 _DEBRIS = 0.2  # anything narrower, as a share of the typical width, is dropped
-_SEAM = 0.0
+_MERGE, _SOLID_MERGE = 0.05, 0.5
+_Z1, _Z2 = 7.5, 0
 _LOOK = 112  # the side of the square, in the network's pixels, from which the width is judged
 _LEAST_SLICES = 2.5  # an object that spans fewer cannot be seen from the side
 
@@ -58,7 +62,12 @@ class Splitter:
     @property
     def zoom(self) -> int:
         """How many times the image is enlarged."""
-        return 2 if self.width < WIDTH / 2 else 1
+        return 1 if self.width >= _Z1 else 2 if self.width >= _Z2 else 3
+
+    def slices(self, image: Image) -> float:
+        """How many slices of a stack a typical object spans."""
+        stated = relative_spacing(image, View.whole(image.extent))[0]
+        return self.width / (stated if image.has_depth or self.apart is None else self.apart)
 
     @classmethod
     def learn(cls, inside: np.ndarray, read: Cells) -> Splitter:
@@ -68,7 +77,7 @@ class Splitter:
         are packed, and looks again if that changes the scale.
         """
         down, across = (int(np.count_nonzero(np.diff(inside, axis=axis))) for axis in (1, 2))
-        area, largest = np.count_nonzero(inside), max(2, min(400, max(inside.shape[1:])))
+        area, largest = int(np.count_nonzero(inside)), max(2, min(400, max(inside.shape[1:])))
         width = 5.1 * area / max(down + across, 1)  # a disc's area is 0.196 of its width times its pixels' free sides
         width = min(width, 2 * WIDTH) if area > 0.7 * inside.size else width
         apart = None
@@ -110,16 +119,19 @@ class Splitter:
     def split(self, inside: np.ndarray, read: Cells, deep: bool) -> np.ndarray:
         """int32 numbers for the objects, in any order. They reach across slices if they are `deep`."""
         patch, share = read(self.cell), _shares(inside, self.cell)
-        apart = patch.spacing[0] if patch.image.has_depth or self.apart is None else self.apart / self.cell
-        solid = deep and min(len(inside), self.width / self.cell / apart) >= _LEAST_SLICES
+        solid = deep and min(len(inside), self.slices(patch.image)) >= _LEAST_SLICES
+        apart = self.width / self.slices(patch.image) * self.zoom / self.cell if solid else None
         planes = self._planes(patch.tones, share)
-        relief = relief_of(planes, apart * self.zoom if solid else None)
-        numbers = self._parted(relief, to_host(planes[-1]), apart * self.zoom if solid else None)
+        relief = relief_of(planes, apart)
+        numbers = self._parted(relief, to_host(planes[-1]), apart)
         if deep and not solid:
             numbers = stacked(numbers)
         if self.zoom > 1:
-            most = np.maximum.reduce([numbers[:, y::2, x::2] for y in (0, 1) for x in (0, 1)])
-            numbers = most * (cell_means(relief.inside, (1, 2, 2)) > 0.5)
+            middle = numbers[:, self.zoom // 2 :: self.zoom, self.zoom // 2 :: self.zoom]
+            most = np.maximum.reduce(
+                [numbers[:, y :: self.zoom, x :: self.zoom] for y, x in np.ndindex(self.zoom, self.zoom)]
+            )
+            numbers = np.where(middle > 0, middle, most) * (cell_means(relief.inside, (1, self.zoom, self.zoom)) > 0.5)
         elif self.cell > 1:
             numbers = enlarged(numbers, relief, share, inside, self.cell)
         return numbers
@@ -127,12 +139,13 @@ class Splitter:
     def _parted(self, relief: Relief, share: np.ndarray, apart: float | None) -> np.ndarray:
         """The hills that are objects. Slices that are `apart` share them."""
         inside, linked = relief.inside > 0.5, apart is not None
-        heights = (relief.depth * (1 - _SEAM * relief.seams) * 254 + 1).astype(np.uint8) * inside
-        numbers, peaks = basins(heights, _SADDLE, linked)
+        hills, peaks = basins((relief.depth * 254 + 1).astype(np.uint8) * inside, _SADDLE, linked)
+        owners = merged(hills, peaks / 255, relief.depth, relief.seams, _SOLID_MERGE if linked else _MERGE, linked)
+        numbers = owners.astype(np.int32).take(hills)
         width = self.width / self.cell * self.zoom * _DEBRIS
         least = np.pi / 6 * width**3 / apart if apart else np.pi / 4 * width**2
         flat = numbers.ravel()
-        numbers *= ((peaks >= 255 * _PEAK) & (np.bincount(flat) >= least)).take(numbers)
+        numbers *= ((peaks >= 255 * _PEAK) & (np.bincount(flat, minlength=len(peaks)) >= least)).take(numbers)
         spread(numbers, inside, linked)
         numbers *= (np.bincount(flat, share.ravel()) >= _SUPPORT * np.bincount(flat)).take(numbers)
         fill_holes(numbers)

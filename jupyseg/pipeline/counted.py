@@ -30,7 +30,10 @@ from .frame import has_overview
 from .prepare import PreparedImage
 from .solution import Solution, strided_part
 
-_SAMPLE = (32, 1024, 1024)  # the most of an image that the size of its objects is learned from
+_SAMPLE, _STACK_SAMPLE = (
+    (1, 1024, 1024),
+    (24, 400, 400),
+)  # the most of an image that the size of its objects is learned from
 _FEW_TILES = 16
 
 
@@ -117,11 +120,10 @@ def learn_splitter(pixels: Solution, source: Source, marks: Marks, counted: tupl
     """What the labels around the marks of the counted classes say of their objects."""
     own = marks[np.isin(marks.values, counted)]
     own = own if len(own) else marks
+    shape = (_STACK_SAMPLE if marks.extent[0] > 1 else _SAMPLE) if is_tiled(marks.extent) else marks.extent
     middle = [along[len(own) // 2] for along in own.coordinates()]
-    start = triple(
-        max(0, min(at - n // 2, most - n)) for at, n, most in zip(middle, _SAMPLE, marks.extent, strict=True)
-    )
-    window = Window(start, triple(np.add(start, _SAMPLE))).overlap(Window.whole(marks.extent))
+    start = triple(max(0, min(at - n // 2, most - n)) for at, n, most in zip(middle, shape, marks.extent, strict=True))
+    window = Window(start, triple(np.add(start, shape))).overlap(Window.whole(marks.extent))
     labels = pixels.labels_in(window, 1, True)
     data = data_box(labels)
     part, inside = View(window).covered(data), among(labels[data.slices], counted)
@@ -129,7 +131,7 @@ def learn_splitter(pixels: Solution, source: Source, marks: Marks, counted: tupl
         return source.device.run(lambda: Splitter.learn(inside, lambda cell: source.read(View(part, (1, cell, cell)))))
 
 
-def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds:
+def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds | None:
     """The classes of the marked objects of some images, each with its pins."""
     found = []
     for split, pins in splits:
@@ -137,7 +139,7 @@ def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds:
         if cores:
             tiles = split.whole_objects(cores, pins)
             found.append(split.counting.examples(joined({at: own.fragments for at, own in tiles.items()}).sums))
-    return Kinds.learn(*map(np.concatenate, zip(*found, strict=True)))
+    return Kinds.learn(*map(np.concatenate, zip(*found, strict=True))) if found else None
 
 
 class CountedSolution:

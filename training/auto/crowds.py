@@ -51,6 +51,12 @@ def _outline(rng: Rng, kind: str, radius: float, length: float, ragged: float, t
     return np.hypot(along, across) / np.maximum(1 + waves, 0.4)
 
 
+def _placed(own: np.ndarray, at: np.ndarray, half: int, shape: Shape) -> tuple[tuple[slice, ...], np.ndarray]:
+    """Where an outline whose middle is `at` lies in the image, and that part of it."""
+    box = tuple(slice(max(0, a - half), min(n, a + half + 1)) for a, n in zip(at, shape, strict=True))
+    return box, own[tuple(slice(b.start - a + half, b.stop - a + half) for b, a in zip(box, at, strict=True))]
+
+
 def _scattered(rng: Rng, shape: Shape, width: float) -> tuple[np.ndarray, np.ndarray]:
     """Instances, and how many objects cover each pixel. They press on each other, or lie one on another."""
     kind = str(rng.choice(["oval", "rod", "polygon"], p=[0.68, 0.2, 0.12]))
@@ -74,8 +80,7 @@ def _scattered(rng: Rng, shape: Shape, width: float) -> tuple[np.ndarray, np.nda
             at = centre.astype(int)
             if (at < 0).any() or (at >= shape).any():
                 break
-            box = tuple(slice(max(0, a - half), min(n, a + half + 1)) for a, n in zip(at, shape, strict=True))
-            part = own[tuple(slice(b.start - a + half, b.stop - a + half) for b, a in zip(box, at, strict=True))]
+            box, part = _placed(own, at, half, shape)
             under = instances[box][part < 1]
             hidden = np.bincount(under, minlength=1)[1:]
             if hidden.sum() <= wanted * len(under) and all(
@@ -299,6 +304,50 @@ def tissue(rng: Rng, shape: Shape, width: float, swatches: list[np.ndarray]) -> 
     )
     return Crowd(
         _imaged(rng, rng.choice([-1, 1]) * tone[..., None], between(rng, 0.3, 1), 0.2, contrast=1), cells * ~wall
+    )
+
+
+def organelles(rng: Rng, shape: Shape, width: float, swatches: list[np.ndarray]) -> Crowd:
+    """Tissue with large cells among the small, crammed with vesicles and with mitochondria that have membranes too."""
+    cells = _cells(rng, shape, width * 1.3, rng.choice([0.1, 0.18, 0.25]), rng.uniform(1, 2))
+    count, (depth, deepest) = cells.max() + 1, depths(cells)
+    thick = np.maximum(width * rng.uniform(0.04, 0.09) * np.exp(0.35 * noise(rng, shape, width / 2)), 0.6)
+    dark = np.exp(-((depth / thick) ** 2) / 2) * (1 + 0.25 * noise(rng, shape, width / 3)).clip(0.3)
+    crammed = (noise(rng, shape, width / 2) > rng.uniform(-1, 0.5)) * (rng.random(count) < 0.6)[cells]
+    vesicles = (noise(rng, shape, max(0.5, width / rng.uniform(14, 24))) - 0.1).clip(0, 1) * crammed
+    bodies = _spots(rng, shape, width * rng.uniform(0.25, 0.5), rng.uniform(0.2, 0.7) * count)
+    bodies *= (deepest > 0.55 * width) & (depth > thick + rng.uniform(0.5, 2))
+    inner = rng.uniform(0.45, 0.85) * (bodies > 0) * (1 + 0.2 * noise(rng, shape, 0.6))
+    inner += rng.uniform(0, 0.4) * find_boundaries(bodies > 0, mode="inner")
+    tone = 0.12 * rng.normal(size=count)[cells] - np.maximum.reduce([dark, rng.uniform(0.4, 0.9) * vesicles, inner])
+    tone += rng.uniform(0.03, 0.12) * noise(rng, shape, 0.6) + rng.uniform(0, 0.1) * noise(rng, shape, width)
+    image = _imaged(rng, tone[..., None], between(rng, 0.3, 0.8), 0.15, contrast=1)
+    return Crowd(image, cells * ((depth >= thick) & (deepest >= 1.6)))
+
+
+def colonies(rng: Rng, shape: Shape, width: float, swatches: list[np.ndarray]) -> Crowd:
+    """Rods that lie side by side and end to end, with little between them."""
+    instances, level, length = np.zeros(shape, np.int32), np.ones(shape), between(rng, 2, 7)
+    for _ in range(int(between(rng, 0.15, 1.2) * instances.size / (3 * width**2 * length)) + 1):
+        centre, turn = rng.uniform(0, shape), rng.uniform(0, np.pi)
+        for _ in range(rng.integers(1, 7)):
+            own = _outline(rng, "rod", width / 2, length * rng.uniform(0.7, 1.3), rng.choice([0, 0.02]), turn)
+            at, half = centre.astype(int).clip(0, np.subtract(shape, 1)), len(own) // 2
+            box, part = _placed(own, at, half, shape)
+            if (instances[box][part < 1] > 0).mean() < 0.2:
+                taken = part < level[box]
+                instances[box][taken], level[box][taken] = instances.max() + 1, part[taken]
+            along, across = (length, 0) if rng.random() < 0.2 else (rng.normal(0, length / 5), rng.uniform(0.88, 1.05))
+            centre = centre + width * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) @ [
+                along,
+                across,
+            ]
+            turn += rng.normal(0, 0.04)
+    body = np.exp(rng.uniform(0, 0.2) * rng.normal(size=instances.max() + 1))[instances] * (instances > 0)
+    tone = body * (1 - rng.uniform(0.2, 0.9) * level ** rng.uniform(2, 5))
+    tone -= _maybe(rng, 0.3, 0.2, 0.7) * ndimage.gaussian_filter(body, width / 2)  # the halo of phase contrast
+    return Crowd(
+        _imaged(rng, rng.choice([-1, 1]) * tone[..., None], between(rng, 0.3, 0.5 + width / 12), 0.15), instances
     )
 
 

@@ -205,7 +205,14 @@ def fit(net: UNet, rng: Rng, groups: list[list[np.ndarray]], shares: list[float]
 def tuned(start: Path, drawn: list[list[np.ndarray]], nuclei: list[list[np.ndarray]], steps: int) -> UNet:
     net = LocalUNet()
     net.restore(Network.load(start), list(range(INPUTS)))
-    fit(net, np.random.default_rng(2), drawn + nuclei, [0.42, 0.25, *[0.33 / len(nuclei)] * len(nuclei)], steps, 2e-3)
+    fit(
+        net,
+        np.random.default_rng(2),
+        drawn + nuclei,
+        [0.34, 0.22, 0.14, *[0.3 / len(nuclei)] * len(nuclei)],
+        steps,
+        2e-3,
+    )
     return net
 
 
@@ -222,6 +229,8 @@ def main() -> None:
     kinds = {crowds.particles: 0.6, crowds.grains: 0.22, crowds.tissue: 0.18}
     first = kept(work / "generated.examples.npz", generated(np.random.default_rng(0), count, kinds))
     drawn, nuclei = [first, kept(work / "later.examples.npz", later(np.random.default_rng(4), count // 4))], {}
+    kinds = {crowds.organelles: 0.55, crowds.colonies: 0.45}
+    drawn.append(kept(work / "packed.examples.npz", generated(np.random.default_rng(5), count // 7, kinds)))
     for name, experiments in FOLDS.items():
         paths = [
             p for own in experiments for p in (arguments.data / "instances-training").glob(f"{own}_*.instances.png")
