@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host, to_module
+from ..backend.arrays import Array, array_module, is_gpu, to_host, to_module
+from ..backend.dispatch import kernels_for
+from ..backend.pool import over_bands
 from ..core.cache import cached_property
 from ..core.pca import principal_components
 from ..core.registry import chosen, storable
 from ..core.window import Window
 from . import Image
+from .adaptation import Adaptation
+from .reference import Reference
 from .sampling import sample_values
 from .view import View, relative_spacing
 
@@ -20,6 +25,7 @@ LOW, HIGH = -0.2, 1.35
 """Normalised values lie between these."""
 
 _SAMPLE = 20_000  # pixels that a fit looks at, at least
+_BAND = 1 << 15  # pixels whose colours are converted at a time, so that each step stays in the cache
 _TAIL = 0.05
 _TONES = 4  # more channels than this are mixed down for the features that look at neighbours
 
@@ -78,10 +84,10 @@ class Normalisation:
     def channels(self) -> int:
         return len(self.low)
 
-    def conform(self, image: Image) -> Image:
-        """Another image as this normalisation expects it, or an error that says why it cannot be."""
-        image = image.like(self.channels, self.color)
-        if image.dtype.name != self.dtype:
+    def conform(self, image: Image, reference: Reference) -> Image:
+        """Another image with the channels that this normalisation expects, or an error that says why it cannot be."""
+        image = replace(reference.in_order(image).like(self.channels, self.color), adaptation=None)
+        if image.dtype.name != self.dtype and reference.exposure is None:
             sample = sample_values(image, _SAMPLE, quick=True).astype(np.float64)
             size, expected = np.abs(sample).max(), np.abs([self.low, self.low + self.span]).max()
             if np.ptp(sample) > 0 and not expected / 50 < size < expected * 50:
@@ -91,12 +97,12 @@ class Normalisation:
                 )
         return image
 
-    def scaled(self, values: Array) -> Array:
+    def scaled(self, values: Array, adaptation: Adaptation | None = None) -> Array:
         """The linear part alone, of (channels, ...) values."""
         xp = array_module(values)
         exact = np.float32 if values.dtype.itemsize <= 2 else np.float64
         out = xp.empty(values.shape, np.float32)
-        for plane, channel, low, span in zip(out, values, self.low, self.span, strict=True):
+        for plane, channel, low, span in zip(out, values, *self._range(adaptation), strict=True):
             # Values under missing pixels may be anything.
             with np.errstate(over="ignore", invalid="ignore"):
                 shifted = channel.astype(exact)
@@ -108,11 +114,22 @@ class Normalisation:
     def patch(self, image: Image, window: Window, xp: Any = np, view: View | None = None) -> Patch:
         """A window of `image`, or of a `view` of it, normalised, in the arrays of module `xp`."""
         view = view or View.whole(image.extent)
-        values, valid = view.read(image, window, self.scaled) if view.reduced else image.read(view.covered(window))
+        scaled = partial(self.scaled, adaptation=image.adaptation)
+        values, valid = view.read(image, window, scaled) if view.reduced else image.read(view.covered(window))
         if valid is not None:
             values, valid = _filled(to_host(values), to_host(valid)), to_module(valid, xp)
-        values = to_module(values, xp)
-        return Patch(_compressed(values if view.reduced else self.scaled(values)), valid, self, image, view, window)
+        values = to_module(values, xp) if view.reduced else scaled(to_module(values, xp))
+        if image.adaptation and image.adaptation.light.any():
+            dimming = to_module(1 / image.adaptation.light_at(*view.centres(window)[1:]), xp) - 1
+            for plane, low, span in zip(values, *self._range(image.adaptation), strict=True):
+                plane += (plane + np.float32(low / span)) * dimming
+        return Patch(_compressed(values), valid, self, image, view, window)
+
+    def _range(self, adaptation: Adaptation | None) -> tuple[np.ndarray, np.ndarray]:
+        """`low` and `span` in the values of an image that is adapted so."""
+        if adaptation is None:
+            return self.low, self.span
+        return (self.low - adaptation.offset) / adaptation.gain, self.span / adaptation.gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +160,17 @@ class Patch:
         data = self.values[3:] if self.is_rgb else self.values
         if len(mixing):
             data = xp.stack([_mixed(data, row[:-1]) + np.float32(row[-1]) for row in mixing])
-        return xp.concatenate([_lab(self.values[:3]), data]) if self.is_rgb else data
+        if not self.is_rgb:
+            return data
+        tones = xp.empty((3 + len(data), *data.shape[1:]), np.float32)
+        tones[3:] = data
+        rgb, lab = self.values[:3].reshape(3, -1), tones[:3].reshape(3, -1)
+
+        def convert(first: int, last: int) -> None:
+            lab[:, first:last] = _lab(rgb[:, first:last])
+
+        over_bands(convert, rgb.shape[1], rgb.shape[1] if is_gpu(xp) else _BAND, each=8)
+        return tones
 
     @cached_property
     def gray(self) -> Array:
@@ -213,6 +240,6 @@ def _lab(rgb: Array) -> Array:
         knee = xp.maximum(plane, 0.008856)
         plane -= knee
         plane *= 7.787
-        plane += xp.cbrt(knee, out=knee)
+        plane += kernels_for(knee).cube_root(knee)
     curve[0], curve[1], curve[2] = 1.16 * y - 0.16, 5 * (x - y), 2 * (y - z)
     return curve
