@@ -151,3 +151,13 @@ def test_a_result_depends_on_no_earlier_stroke(xp, patches):
     first = segmenter.segment(seeds)
     segmenter.segment(seeds[:, ::-1])
     agree(segmenter.segment(seeds), first, share=1 - 1e-12)
+
+
+@pytest.mark.parametrize("radius", [3, 14])
+def test_objects(xp, radius):
+    from specimens import dabs, discs, f1, photographed
+
+    truth = discs((68, 68), radius, 4 * radius + 6)
+    found, expected = both(photographed(truth > 0), dabs(truth, [1]), objects=2)
+    assert type(found.instances) is np.ndarray
+    assert f1(found.instances, expected.instances) == 1
