@@ -79,7 +79,7 @@ def test_a_weak_spot_in_a_seam_joins_nothing():
 
 
 def test_slices_are_stacked_by_their_largest_overlaps():
-    numbers = np.array([[[1, 1, 1, 2, 2, 0]], [[3, 3, 3, 3, 4, 4]], [[0, 5, 0, 0, 0, 6]]], np.int32)
+    numbers = np.array([[[1, 1, 1, 2, 0, 0]], [[3, 3, 3, 3, 4, 4]], [[0, 5, 0, 0, 0, 6]]], np.int32)
     assert same_partition(stacked(numbers), np.array([0, 1, 2, 1, 3, 1, 3])[numbers])
 
 
@@ -121,12 +121,19 @@ def test_a_stroke_brings_back_or_removes_a_whole_object():
     assert f1(found, truth * ~bright) == 1
 
 
-@pytest.mark.parametrize(("step", "spacing"), [(1, None), (2, None), (2, (2, 1, 1)), (6, (6, 1, 1))])
+@pytest.mark.parametrize(("step", "spacing"), [(1, None), (2, None), (2, (2, 1, 1))])
 def test_volumes(step, spacing):
     truth = balls((60, 60, 60))
     image = ndimage.gaussian_filter(shaded(truth), 1) + np.random.default_rng(0).normal(0, 0.05, truth.shape)
     truth = truth[::step]
     assert f1(jupyseg.segment(image[::step], dabs(truth), objects=2, spacing=spacing).instances, truth) > 0.85
+
+
+def test_objects_run_through_slices_that_are_far_apart():
+    truth = np.stack([np.roll(discs((96, 96)), 2 * z, axis=1) for z in range(4)])
+    image = np.stack([photographed(plane > 0, seed=z) for z, plane in enumerate(truth)])
+    seeds = np.pad(dabs(truth[0])[None], ((0, 3), (0, 0), (0, 0)))
+    assert f1(jupyseg.segment(image, seeds, objects=2, color="gray", spacing=(20, 1, 1)).instances, truth) == 1
 
 
 def test_each_frame_of_a_time_series_has_its_own_objects():
