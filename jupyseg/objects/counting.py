@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -109,9 +110,7 @@ class Counting:
             # From where the data starts, so that a border without any moves nothing.
             data = data_box(labels) if core == window else Window.whole(labels.shape)
             part = View(window).covered(data)
-            objects[data.slices] = self.splitter.split(
-                inside[data.slices], lambda cell: read(View(part, (1, cell, cell))), deep
-            )
+            objects[data.slices] = self.splitter.split(inside[data.slices], partial(cells_of, read, part), deep)
             if not labels.all():
                 objects[labels == 0] = 0
             obey_marks(objects, inside, marks, np.array(self.counted), deep)
@@ -178,6 +177,10 @@ def labelled(census: Census, core: Window, numbers: np.ndarray, rest: np.ndarray
     """The labels of any part of the tile at `core`, from the same part of its `numbers` and its `rest`."""
     found = census.values[census.numbers[core]].take(numbers)
     return found + (found == 0) * rest
+
+
+def cells_of(read: Reader, window: Window, cell: int) -> Patch:
+    return read(View(window, (1, cell, cell)))
 
 
 def is_deep(image: Image) -> bool:

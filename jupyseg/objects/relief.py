@@ -37,17 +37,14 @@ class Relief(NamedTuple):
 def relief_of(planes: Array, apart: float | None = None) -> Relief:
     """The network's answer for `Tone.planes`.
 
-    A volume whose slices are `apart` so many pixels is also seen from its two sides.
+    A volume whose slices are `apart` so many pixels is also seen from its two sides, and the views are averaged.
     """
     found = _seen(planes)
     if apart:
-        down, across = (_from_the_side(planes, axis, apart) for axis in (2, 3))
-        found = MIX(found, down, across)
+        for axis in (2, 3):
+            found += _from_the_side(planes, axis, apart)
+        found /= 3
     return Relief(*to_host(found))
-
-
-def MIX(a, b, c):
-    return (a + b + c) / 3
 
 
 def _from_the_side(planes: Array, axis: int, apart: float) -> Array:

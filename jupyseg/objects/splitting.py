@@ -11,13 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host, to_module
 from ..core.registry import check_number, storable
-from ..core.window import Window, triple
 from ..image import Image
 from ..image.normalisation import Patch
-from ..image.resampling import cell_means, resized
+from ..image.resampling import cell_means
 from ..image.view import View, relative_spacing
+from .axial import Axial
 from .enlarging import enlarged
 from .flooding import basins, fill_holes, spread
 from .inputs import Tone
@@ -30,11 +29,10 @@ Cells = Callable[[int], Patch]
 
 _SADDLE = 0.9  # two hills are one object if the pass between them is this high, as a share of the lower
 _PEAK = 0.4  # a lower hill is no object
-_SUPPORT = 0.15  # the least share of an object that the pixel classifier must have found
+_SUPPORT = 0.1  # the least share of an object that the pixel classifier must have found
 _DEBRIS = 0.2  # anything narrower, as a share of the typical width, is dropped
-_MERGE, _SOLID_MERGE = 0.05, 0.5
-_Z1, _Z2 = 7.5, 0
-_LOOK = 112  # the side of the square, in the network's pixels, from which the width is judged
+_MERGE, _SOLID_MERGE = 0.2, 0.4  # see `merged`. Each view of a volume misses the seams that lie in its plane
+_ZOOMS = 9.5, 4.5  # objects narrower than each of these are enlarged once more
 _LEAST_SLICES = 2.5  # an object that spans fewer cannot be seen from the side
 
 
@@ -48,6 +46,7 @@ class Splitter:
     tone: Tone
     apart: float | None = None
     """How many pixels apart slices seem, from the objects' shape, for a stack that does not say."""
+    axial: Axial | None = None
 
     def __post_init__(self) -> None:
         check_number("width", self.width, 1, 4096)
@@ -62,68 +61,24 @@ class Splitter:
     @property
     def zoom(self) -> int:
         """How many times the image is enlarged."""
-        return 1 if self.width >= _Z1 else 2 if self.width >= _Z2 else 3
+        return 1 + sum(self.width < least for least in _ZOOMS)
 
     def slices(self, image: Image) -> float:
         """How many slices of a stack a typical object spans."""
         stated = relative_spacing(image, View.whole(image.extent))[0]
         return self.width / (stated if image.has_depth or self.apart is None else self.apart)
 
-    @classmethod
-    def learn(cls, inside: np.ndarray, read: Cells) -> Splitter:
-        """Learn from an image, and from where the counted classes lie in it.
-
-        The width starts as that of the classes' regions. The network corrects it, which matters most when objects
-        are packed, and looks again if that changes the scale.
-        """
-        down, across = (int(np.count_nonzero(np.diff(inside, axis=axis))) for axis in (1, 2))
-        area, largest = int(np.count_nonzero(inside)), max(2, min(400, max(inside.shape[1:])))
-        width = 5.1 * area / max(down + across, 1)  # a disc's area is 0.196 of its width times its pixels' free sides
-        width = min(width, 2 * WIDTH) if area > 0.7 * inside.size else width
-        apart = None
-        if len(inside) > 1 and down + across:
-            apart = float(np.clip(2 * np.count_nonzero(np.diff(inside, axis=0)) / (down + across), 0.25, 100))
-        tried: dict[tuple[int, int], Tone] = {}
-        while True:
-            found = cls(float(np.clip(width, 2, largest)), Tone(np.empty(0), 0), apart)
-            scale = found.cell, found.zoom
-            if scale in tried:
-                return cls(found.width, tried[scale], apart)
-            patch, share = read(found.cell), _shares(inside, found.cell)
-            tried[scale] = Tone.fit(to_host(patch.tones), share, None if patch.valid is None else to_host(patch.valid))
-            if len(tried) < 5 and area:
-                width = cls(found.width, tried[scale])._judged_width(patch.tones, share)
-
-    def _judged_width(self, tones: Array, share: np.ndarray) -> float:
-        """The width of the objects in the square that holds most of them."""
-        side = _LOOK // self.zoom
-        coarse = cell_means(share, (1, side // 2, side // 2))
-        coarse = np.pad(coarse, ((0, 0), (0, 1), (0, 1)))
-        sums = coarse[:, 1:, 1:] + coarse[:, :-1, 1:] + coarse[:, 1:, :-1] + coarse[:, :-1, :-1]
-        best = np.multiply(np.unravel_index(sums.argmax(), sums.shape), (1, side // 2, side // 2))
-        start = np.minimum(best, np.subtract(share.shape, (1, side, side)).clip(0))
-        box = Window(triple(start), triple(np.add(start, (1, side, side)))).slices
-        relief = relief_of(self._planes(tones[(..., *box)], share[box]))
-        weights = relief.inside * relief.depth * np.exp2(-relief.widths)  # so that a few large ones do not decide
-        if weights.sum() < 1:
-            return self.width
-        return WIDTH * self.cell / self.zoom * 2 ** float(np.average(relief.widths, weights=weights))
-
-    def _planes(self, tones: Array, share: np.ndarray) -> Array:
-        xp = array_module(tones)
-        planes = xp.concatenate([tones, to_module(share, xp)[None]])
-        if self.zoom > 1:
-            planes = resized(planes, triple(np.multiply(share.shape, (1, self.zoom, self.zoom))))
-        return self.tone.planes(planes[:-1], planes[-1])
-
     def split(self, inside: np.ndarray, read: Cells, deep: bool) -> np.ndarray:
         """int32 numbers for the objects, in any order. They reach across slices if they are `deep`."""
-        patch, share = read(self.cell), _shares(inside, self.cell)
+        patch, share = read(self.cell), shares(inside, self.cell)
         solid = deep and min(len(inside), self.slices(patch.image)) >= _LEAST_SLICES
         apart = self.width / self.slices(patch.image) * self.zoom / self.cell if solid else None
-        planes = self._planes(patch.tones, share)
-        relief = relief_of(planes, apart)
-        numbers = self._parted(relief, to_host(planes[-1]), apart)
+        tones, guide = patch.tones, share
+        if solid and self.axial:
+            tones = self.axial.sharpened(tones, self.width / self.cell)
+            guide = (self.tone.mixed(tones) > 0.5).astype(np.float32) if self.axial.thresholds else share
+        relief = relief_of(self.tone.planes(tones, guide, self.zoom), apart)
+        numbers = self._parted(relief, share.repeat(self.zoom, 1).repeat(self.zoom, 2), apart)
         if deep and not solid:
             numbers = stacked(numbers)
         if self.zoom > 1:
@@ -152,5 +107,6 @@ class Splitter:
         return numbers
 
 
-def _shares(inside: np.ndarray, cell: int) -> np.ndarray:
+def shares(inside: np.ndarray, cell: int) -> np.ndarray:
+    """The float32 share of each cell that is true."""
     return inside.astype(np.float32) if cell == 1 else cell_means(inside.view(np.uint8), (1, cell, cell))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -20,9 +21,10 @@ from ..core.window import Window, cells, triple
 from ..image import Image
 from ..image.normalisation import Normalisation, Patch
 from ..image.view import View
-from ..objects.counting import Census, Counting, Found, Tile, among, data_box, is_deep, labelled
+from ..objects.counting import Census, Counting, Found, Tile, among, cells_of, data_box, is_deep, labelled
 from ..objects.fragments import joined
 from ..objects.kinds import Kinds
+from ..objects.learning import learned
 from ..objects.limits import Limits
 from ..objects.splitting import Splitter
 from ..objects.tables import pixel_size
@@ -128,7 +130,7 @@ def learn_splitter(pixels: Solution, source: Source, marks: Marks, counted: tupl
     data = data_box(labels)
     part, inside = View(window).covered(data), among(labels[data.slices], counted)
     with stage("objects"):
-        return source.device.run(lambda: Splitter.learn(inside, lambda cell: source.read(View(part, (1, cell, cell)))))
+        return source.device.run(lambda: learned(inside, partial(cells_of, source.read, part), is_deep(source.image)))
 
 
 def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds | None:
