@@ -2,7 +2,8 @@
 
 /** @import { App } from "./app.js" */
 import { box, button, el, when } from "./dom.js";
-import { toggleFlag } from "./navigation.js";
+import { toggleFlag, toggleSheet } from "./navigation.js";
+import { OBJECT_TOOLS } from "./objects.js";
 import { resized, TOOLS, toggleFullscreen } from "./toolbar.js";
 import { closePolygon, dropCorner, undo } from "./tools.js";
 
@@ -16,6 +17,7 @@ const HELP = [
       ["G R", "Polygon, rectangle"],
       ["W", "Accept a predicted region"],
       ["M", "Draw the region to segment"],
+      ["X T Q N", "Cut, join, delete, add objects"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
       ["Enter", "Close a polygon"],
@@ -42,6 +44,7 @@ const HELP = [
       ["F Shift+F", "Fit, full screen"],
       ["↑ ↓", "Slices"],
       ["← →", "Images"],
+      ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"],
     ],
   ],
@@ -55,9 +58,13 @@ function bindings(app, root) {
   const turn = (by) => () => ((app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by));
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
+  const edits = OBJECT_TOOLS.map(({ key, tool }) => [
+    key.toLowerCase(),
+    () => app.counting && app.set({ tool, draft: null }),
+  ]);
   const redo = () => app.link.act({ type: "redo" });
   return {
-    ...Object.fromEntries([...digits, ...tools]),
+    ...Object.fromEntries([...digits, ...tools, ...edits]),
     "[": resize(-1),
     "]": resize(1),
     " ": () => app.set({ panning: true }),
@@ -80,6 +87,7 @@ function bindings(app, root) {
     arrowdown: () => app.showSlice(app.slice - 1),
     arrowleft: turn(-1),
     arrowright: turn(1),
+    c: () => toggleSheet(app),
     d: () => toggleFlag(app, "done"),
     k: () => toggleFlag(app, "skip"),
     "?": () => app.set({ help: !app.help }),
@@ -103,7 +111,8 @@ function backOut(app, root) {
   } else if (app.confirming) {
     root.focus({ preventScroll: true });
     app.set({ confirming: false });
-  } else if (app.help || app.draft) app.set({ help: false, draft: null });
+  } else if (app.help) app.set({ help: false });
+  else if (app.sheet || app.draft) app.set({ sheet: false, draft: null });
   else {
     root.focus({ preventScroll: true });
     root.blur();

@@ -4,6 +4,7 @@
 /** @import { Notice } from "./protocol" */
 import { RAMPS } from "./colors.js";
 import { box, button, counted, el, live, when } from "./dom.js";
+import { OBJECT_TOOLS } from "./objects.js";
 
 /** @param {App} app */
 function progress({ link, state }) {
@@ -17,7 +18,9 @@ function progress({ link, state }) {
 
 /** What to do now that the kernel is gone. @param {App} app @returns {Notice} */
 function kernelGone(app) {
-  const count = new Set(app.link.pending.filter(({ points }) => points).map(({ gesture }) => gesture)).size;
+  const count = new Set(
+    app.link.pending.filter(({ points, type }) => points && type !== "edit").map(({ gesture }) => gesture),
+  ).size;
   const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
   const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
   return { id: text, kind: "error", text };
@@ -25,7 +28,10 @@ function kernelGone(app) {
 
 /** @param {App} app */
 function hint(app) {
+  if (app.sheet) return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
+  const edit = OBJECT_TOOLS.find(({ tool }) => tool === app.tool);
+  if (edit && app.state?.solvable) return app.draft || app.state.layers.includes("pins") ? "" : edit.tip;
   if (app.tool === "region") return app.masked || app.draft ? "" : "Draw around the part to segment and measure";
   if (!app.overlay && app.state?.solvable && app.drawing) return "The overlay and the marks are hidden: S shows them";
   return app.state && !app.link.gone && !app.state.solvable && !app.link.pending.length
@@ -43,7 +49,7 @@ function scale(app) {
   const title = live(app, "name", () =>
     app.mode === "probability" ? `Probability of ${app.selected?.name}` : "Uncertainty",
   );
-  return when(app, () => app.overlay && app.mode !== "labels", box("pill", title, "0", ramp, "1"));
+  return when(app, () => app.overlay && app.mode !== "labels" && !app.sheet, box("pill", title, "0", ramp, "1"));
 }
 
 /** @param {App} app */

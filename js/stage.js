@@ -14,14 +14,16 @@ import {
 } from "./colors.js";
 import { box, el, when } from "./dom.js";
 import { drawInk } from "./ink.js";
-import { drawOutlines } from "./outline.js";
+import { drawObjects, drawOutlines } from "./outline.js";
 import { placeOf, tileNames } from "./tiles.js";
 
 /** The last slice or image stays up this long while the next one loads, so that stepping does not flash. */
 const LINGER_MS = 250;
 /** How much is taken from a preview, or from an earlier result, that stands in for the overlay. */
 const FADING = 0.55;
-const DRAWING_OPACITY = 0.45;
+const DRAWING_OPACITY = 0.9;
+/** Thin lines need about twice the opacity of a tint to be read. */
+const LINE_OPACITY = 2.2;
 
 /** Stripes that show on any picture, for where there is no result yet. */
 function hatching() {
@@ -37,10 +39,10 @@ function hatching() {
 /** @param {App} app */
 export function stage(app) {
   const { viewport, tiles } = app;
-  const canvases = ["picture", "outside", "overlay", "marks", "ink"].map((layer) =>
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map((layer) =>
     el("canvas", { "data-layer": layer }),
   );
-  const [picture, outside, overlay, marks, ink] = canvases.map(
+  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
     (c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")),
   );
   canvases[0].setAttribute("role", "img");
@@ -193,6 +195,27 @@ export function stage(app) {
       markUnsolved();
     },
   );
+  const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  layer(
+    objects,
+    () =>
+      showsObjects() && [
+        versions(app.planes.objects),
+        shownClasses(),
+        app.coloured,
+        app.litObject,
+        app.highlighted.version,
+      ],
+    () => {
+      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
+      if (showsObjects()) drawObjects(objects, covering(app.planes.objects), layout(), palette(shownClasses()), style);
+    },
+  );
+  when(app, showsObjects, objects.canvas);
+  app.watch(
+    () => Math.min(1, LINE_OPACITY * app.opacity),
+    (opacity) => objects.canvas.style.setProperty("opacity", String(opacity)),
+  );
   layer(
     marks,
     () => [versions(app.planes.seeds), shownClasses(), progressOf(erasures())],
@@ -210,12 +233,11 @@ export function stage(app) {
   );
   app.watch(
     // Nobody paints blind: the marks show for as long as the brush is down.
-    () => (app.drawing ? Math.max(app.opacity, DRAWING_OPACITY) : app.overlay ? app.opacity : 0),
+    () => Math.min(1, Math.max(app.drawing ? DRAWING_OPACITY : 0, app.overlay ? LINE_OPACITY * app.opacity : 0)),
     (opacity) => marks.canvas.style.setProperty("opacity", String(opacity)),
   );
   app.watch(
-    // Thin lines and colour scales need about twice the opacity of a tint to be read.
-    () => Math.min(1, app.opacity * (app.mode === "labels" ? (app.outlined ? 2.2 : 1) : 1.8)),
+    () => Math.min(1, app.opacity * (app.mode === "labels" ? (app.outlined ? LINE_OPACITY : 1) : 1.8)),
     (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity)),
   );
 
@@ -236,7 +258,7 @@ export function stage(app) {
   }
   const brushing = () => app.brushing && !app.panning;
   follow(ring, () => (app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null));
-  follow(doubt, () => app.doubt);
+  follow(doubt, () => app.spot);
   app.watch(
     () => (app.panning ? "pan" : app.tool),
     (tool) => element.setAttribute("data-tool", tool),

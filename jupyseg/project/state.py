@@ -34,10 +34,14 @@ DONE = Layer("done", "uint8")
 """The labels that a picture had when it was marked as done."""
 OUTSIDE = Layer("outside", "bool")
 """What is not in a picture's region. On a stack it may be flat, and then holds for all slices."""
+PINS = Layer("pins", "int32")
+"""Corrections to the objects, as `segment` takes them."""
+DONE_OBJECTS = Layer("done-objects", "int32")
+"""The instances that go with the `DONE` labels. Without those, they mean nothing."""
 CLASS_LAYERS = (SEEDS, DONE)
 """The layers that hold class values. Only these change when classes are renumbered or deleted."""
 
-_BY_CLASS = ("classes", "declared", "values", "model-classes")  # sections whose names are class numbers
+_BY_CLASS = ("classes", "declared", "values", "model-classes", "counted")  # sections whose names are class numbers
 _BY_PICTURE = ("pictures", "starts", "mask-starts", "superseded", "skipped")  # and those whose names are pictures' keys
 
 
@@ -99,6 +103,11 @@ class ProjectState:
             if not re.fullmatch("#[0-9a-fA-F]{6}", entry.color):
                 raise ValueError(f'A class colour is written "#rrggbb", not {entry.color!r}.')
         return self.with_record("classes", {str(c.value): [c.name, c.color] for c in checked})
+
+    def with_model(self, file: bytes, values: Mapping[int, int], trained: bool = False) -> ProjectState:
+        """`values` has the value of each of the model's classes here. A `trained` one was made from these marks."""
+        state = self.with_record("model-classes", {str(ours): theirs for theirs, ours in values.items()})
+        return state.with_entries("model", {"file": file} | ({"trained": b"true"} if trained else {}))
 
     def without_model(self) -> ProjectState:
         return self.with_entries("model", {}).with_entries("model-classes", {})

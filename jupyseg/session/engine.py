@@ -18,7 +18,7 @@ from ..segmenter import Segmenter, warm_up
 from .errors import explain
 from .gallery import Gallery
 from .inputs import LoadedModel, SegmentationInputs
-from .results import PredictedResult, RenumberedSolution
+from .results import PredictedResult, RenumberedSolution, repinned
 from .segmenters import Segmenters
 from .solving import SeedsSolver
 from .threads import first_picture_sent, worker
@@ -116,10 +116,19 @@ class Engine:
         final = self.segmenters.arriving is None
         if not last or (last.inputs, last.final) != (inputs, final) or len(last.visited) > _KEPT_RESULTS:
             self._last = last = self._predicting = None
-            results = self._predicted(inputs, inputs.model) if inputs.model else self._solver.results(segmenter, inputs)
-            self._last = last = ResultSet(inputs, results, final)
+            self._last = last = ResultSet(inputs, self._results(segmenter, inputs), final)
         last.visited.add(index)
         return last
+
+    def _results(self, segmenter: Segmenter, inputs: SegmentationInputs) -> list[Result[Model]]:
+        if not inputs.model:
+            return self._solver.results(segmenter, inputs)
+        results = self._predicted(inputs, inputs.model)
+        if inputs.model.trained and inputs.seeds:
+            own = self._solver.results(segmenter, inputs)
+            for index, _ in inputs.seeds:
+                results[index] = own[index]
+        return results
 
     def _configure(self, inputs: SegmentationInputs) -> Segmenter:
         _warm[:] = [*(engine for engine in _warm if engine is not self), self]
@@ -144,7 +153,11 @@ class Engine:
 
         def solve(index: int) -> Solution:
             solution = model.predict(gallery.image(index), mask=masks[index], device=device).solution
+            if model.counting and (pins := inputs.pins.get((index, solution.image.pixel_shape))):
+                solution = repinned(solution, model, pins, device)
             return RenumberedSolution(solution, loaded.values) if loaded.values else solution
 
         classes = inputs.keywords["classes"]
-        return [PredictedResult(partial(solve, index), classes, lambda: model) for index in range(len(gallery))]
+        values = {loaded.values.get(entry.value, entry.value) for entry in model.counted}
+        counted = tuple(entry for entry in classes if entry.value in values)
+        return [PredictedResult(partial(solve, i), classes, lambda: model, counted) for i in range(len(gallery))]
