@@ -18,6 +18,7 @@ WIDTH = 15
 """The width of objects, in its own pixels, that the network is best at. It copes with half to twice that."""
 _STRIDE = 8  # of its coarsest layers
 _REACH = 48  # no answer depends on a pixel further away, so bands with this halo give the same bits
+_BAND = 120  # the fewest rows that are worth a thread, given that halo
 _SECTIONS = 32  # at a time, to bound memory
 
 
@@ -61,7 +62,7 @@ def _from_the_side(planes: Array, axis: int, apart: float) -> Array:
 
 def _seen(planes: Array) -> Array:
     xp, rows = array_module(planes), planes.shape[2]
-    bands = min(thread_count(), rows // (4 * _REACH)) if planes.shape[1] == 1 and not is_gpu(xp) else 1
+    bands = min(thread_count(), rows // _BAND) if planes.shape[1] == 1 and not is_gpu(xp) else 1
     if bands < 2:
         found = infer(shipped("objects"), [planes[:-1]], planes[-1:])[0]
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from math import prod
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -98,6 +99,8 @@ class Split:
         more = set(wanted)
         while more:
             tiles |= zip(sorted(more), parallel_map(lambda core: self.tile(core, pins), sorted(more)), strict=True)
+            if len(tiles) == prod(cells(self._extent, self._shape)):
+                break
             beyond = [(core, face, self._beside(core, *face)) for core in tiles for face in tiles[core].fragments.faces]
             if not (beyond := [entry for entry in beyond if entry[2] not in tiles]):
                 break
