@@ -12,6 +12,7 @@ from ..image.filters import SAME, blur, correlate, gaussian
 
 _GAINS = (1, 2, 3, 4)
 _BLURRED = 0.7  # a volume is blurred if its squared slope across slices is less than this share of that within them
+_SHARP = 1.5  # above 1, since the mask also raises the noise across slices
 
 
 @storable("axial")
@@ -43,7 +44,7 @@ class Axial:
 
         if min(tones.shape[1:]) < 8 or width / apart < 4 or sharpness(0) >= _BLURRED:
             return None
-        return cls(next((gain for gain in _GAINS[:-1] if sharpness(gain) >= 1), _GAINS[-1]), width / apart)
+        return cls(next((gain for gain in _GAINS[:-1] if sharpness(gain) >= _SHARP), _GAINS[-1]), width / apart)
 
     def sharpened(self, tones: Array, width: float) -> Array:
         """Of (tones, slices, rows, cols), in which objects are `width` pixels wide."""

@@ -13,7 +13,7 @@ from .inputs import PACKED, Tone
 from .relief import WIDTH, relief_of
 from .splitting import Cells, Splitter, shares
 
-_LOOK = 112  # the side of the square, in the network's pixels, from which the width is judged
+_LOOK = 96  # the side of the square, in the network's pixels, from which the width is judged
 _LOOKS = 4
 _AGREED = 0.7  # the Dice score at which a threshold counts as having found the same things as the classifier
 

@@ -31,7 +31,7 @@ _SADDLE = 0.9  # two hills are one object if the pass between them is this high,
 _PEAK = 0.4  # a lower hill is no object
 _SUPPORT = 0.1  # the least share of an object that the pixel classifier must have found
 _DEBRIS = 0.2  # anything narrower, as a share of the typical width, is dropped
-_MERGE, _SOLID_MERGE = 0.2, 0.4  # see `merged`. Each view of a volume misses the seams that lie in its plane
+_MERGE, _SOLID_MERGE = 0.15, 0.4  # see `merged`. Each view of a volume misses the seams that lie in its plane
 _ZOOMS = 9.5, 4.5  # objects narrower than each of these are enlarged once more
 _LEAST_SLICES = 2.5  # an object that spans fewer cannot be seen from the side
 

@@ -129,6 +129,15 @@ def test_volumes(step, spacing):
     assert f1(jupyseg.segment(image[::step], dabs(truth), objects=2, spacing=spacing).instances, truth) > 0.85
 
 
+def test_a_volume_that_is_blurred_along_its_axis_is_sharpened():
+    points = np.moveaxis(np.indices((60, 56, 56)), 0, -1)
+    truth = measure.label(np.linalg.norm(points % [15, 19, 19] - [7, 9, 9], axis=-1) < 6.9)  # columns of balls
+    image = ndimage.gaussian_filter(shaded(truth), (4, 1, 1)) + np.random.default_rng(0).normal(0, 0.05, truth.shape)
+    result = jupyseg.segment(image, dabs(truth, (1, 14, 23)), objects=2)
+    assert result.model.counting.splitter.axial
+    assert f1(result.instances, truth) > 0.9
+
+
 def test_objects_run_through_slices_that_are_far_apart():
     truth = np.stack([np.roll(discs((96, 96)), 2 * z, axis=1) for z in range(4)])
     image = np.stack([photographed(plane > 0, seed=z) for z, plane in enumerate(truth)])
