@@ -20,6 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import drawn
 import imagecodecs
 import numpy as np
 import pandas as pd
@@ -27,7 +28,6 @@ import PIL.Image
 import pycocotools.mask
 import rasterio
 import rasterio.features
-import specimens
 import tifffile
 import zarr
 from common import best
@@ -227,12 +227,12 @@ def predict(options: argparse.Namespace, work: Path) -> None:
 def objects(options: argparse.Namespace, work: Path) -> None:
     """Tables and files of ever more touching objects, whose instances are given, beside scikit-image's table."""
     clock = time.process_time if options.cpu_time else time.perf_counter
-    truth = specimens.discs((96, 96), 4, 20)
-    model = jupyseg.segment(specimens.photographed(truth > 0), specimens.dabs(truth), objects=[2]).model
+    truth = drawn.discs((96, 96), 4, 20)
+    model = jupyseg.segment(drawn.photographed(truth > 0), drawn.dabs(truth), objects=[2]).model
     wanted = ["label", "area", "centroid", "axis_major_length", "axis_minor_length", "eccentricity", "perimeter"]
     for number in options.objects:
-        truth = specimens.discs((side := 20 * round((number / 2) ** 0.5) + 2, side), 4, 20)
-        image = specimens.photographed(truth > 0)
+        truth = drawn.discs((side := 20 * round((number / 2) ** 0.5) + 2, side), 4, 20)
+        image = drawn.photographed(truth > 0)
         result = model.predict(image).with_labels(1 + (truth > 0), truth)
         tasks = {
             "regionprops_table": partial(measure.regionprops_table, truth, image, [*wanted, "intensity_mean"]),

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import drawn
 import numpy as np
 import PIL.Image
-import specimens
 from accuracy import fold_of, held_out
 from common import parser_with_data, timed
+from drawn import f1
 from peers import forest
 from scipy import ndimage
 from skimage import feature, measure, segmentation
-from specimens import f1
 from stroke import earlier
 
 import jupyseg
@@ -66,7 +66,7 @@ def gestures(result: jupyseg.Result, truth: np.ndarray) -> Iterator[tuple[Any, n
         elif over and (both[over, 1:] > true_sizes[1:] / 2).sum() > 1 and both[over, number] > own.sum() / 2:
             inside = truth * np.append(False, both[over, 1:] > true_sizes[1:] / 2)[truth]
             nearest = inside[tuple(ndimage.distance_transform_edt(inside == 0, return_indices=True)[1])]
-            yield edits.cut, specimens.lines(nearest == number) & (found == over)
+            yield edits.cut, drawn.lines(nearest == number) & (found == over)
         elif not found[click := _click(own)].any():
             planes = result.image.read()[0][:, 0]
             yield edits.add, edits.object_at(planes, found, tuple(np.argwhere(click)[0]), result.object_width)
@@ -129,15 +129,15 @@ def membranes(arguments: argparse.Namespace) -> None:
     print(f"series/em: F1 {np.mean(scores):.3f}")
 
 
-def drawn(arguments: argparse.Namespace) -> None:
-    for name, image, seeds, truth in specimens.kinds():
+def kinds(arguments: argparse.Namespace) -> None:
+    for name, image, seeds, truth in drawn.kinds():
         result = jupyseg.segment(image, seeds, objects=2)
         print(f"{name}: F1 {f1(result.instances, truth):.3f}, at a width of {result.object_width:.0f}")
 
 
 def _field(side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    truth = specimens.discs((side, side), 14, 70)
-    return specimens.photographed(specimens.shaded(truth), noise=0.1), specimens.dabs(truth), truth
+    truth = drawn.discs((side, side), 14, 70)
+    return drawn.photographed(drawn.shaded(truth), noise=0.1), drawn.dabs(truth), truth
 
 
 def stroke(arguments: argparse.Namespace) -> None:
@@ -171,9 +171,9 @@ def stroke(arguments: argparse.Namespace) -> None:
 
 
 def scaling(arguments: argparse.Namespace) -> None:
-    truth = specimens.discs((520, 520), 5, 26)
-    image = specimens.photographed(specimens.shaded(truth))
-    model = jupyseg.segment(image, specimens.dabs(truth), objects=2).model
+    truth = drawn.discs((520, 520), 6, 26)
+    image = drawn.photographed(drawn.shaded(truth))
+    model = jupyseg.segment(image, drawn.dabs(truth), objects=2).model
     for copies in (3, 6, 12):
         large = np.tile(image, (copies, copies))
         tracemalloc.start()
@@ -184,7 +184,7 @@ def scaling(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (instances, volume, membranes, drawn, stroke, scaling)}
+    parts = {part.__name__: part for part in (instances, volume, membranes, kinds, stroke, scaling)}
     parser = parser_with_data(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--work", type=Path)

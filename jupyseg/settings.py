@@ -36,7 +36,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "device": DEVICES,
 }
 """The names that each setting takes."""
-_COUNTING_MARGIN = -3.0  # who counts objects most likely wants them all
+_COUNTING_MARGIN = -1.0  # who counts objects most likely wants them all
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,14 +22,11 @@ from .flooding import spread
 from .fragments import BORDER, PIXELS, SUMS, Fragments, class_counts, cut_out, joined, with_sums
 from .kinds import Kinds, described, traits
 from .limits import Limits
-from .pins import obey_marks, pinned, take_in
+from .pins import join_along_strokes, obey_marks, pinned, take_in
 from .splitting import Splitter
 
 Reader = Callable[[View], Patch]
 """Gives all of a view of the image, normalised."""
-
-_TILE, _HALO = 256, 32  # in the splitter's cells
-_STACK_TILE, _STACK_HALO = 128, 16
 
 
 class Found(NamedTuple):
@@ -92,19 +89,32 @@ class Counting:
         return replace(self, splitter=splitter, kinds=self.kinds and self.kinds.scaled(factor))
 
     def tiling(self, image: Image) -> tuple[Extent, Extent]:
-        """The size of the tiles that an image is split in, and of their halo."""
-        extent, cell = image.extent, self.splitter.cell
-        if not is_tiled(extent):
-            return extent, (0, 0, 0)
+        """The size of the tiles that an image is split in, and of their halo, which is about two objects wide."""
+        (slices, rows, cols), cell, zoom = image.extent, self.splitter.cell, self.splitter.zoom
+        if not is_tiled((slices, rows * zoom, cols * zoom)):
+            return image.extent, (0, 0, 0)
+        unit = 8 * cell  # the network's coarsest pixels, which all tiles must place alike
         if is_deep(image):
-            side, halo = min(_STACK_TILE * cell, max(256, 32 * cell)) // (8 * cell) * 8 * cell, _STACK_HALO * cell
+            side, halo = max(min(128 * cell, 256) // zoom // unit, 4) * unit, -(-2 // zoom) * unit
             span = min(max(2, ceil(self.splitter.slices(image))), 32)
             return (min(max(6 * span, 16), 96), side, side), (span, halo, halo)
-        side = min(max(_TILE * cell, 512), max(2048, 64 * cell)) // (8 * cell) * 8 * cell
-        return (1, side, side), (0, _HALO * cell, _HALO * cell)
+        side, halo = max(min(max(256 * cell, 512), 2048) // zoom // unit, 8) * unit, -(-4 // zoom) * unit
+        return (1, side, side), (0, halo, halo)
 
-    def find(self, core: Window, window: Window, labels: np.ndarray, marks: Marks, read: Reader, deep: bool) -> Found:
-        """Split the `labels` of a window. `marks` are counted from its corner."""
+    def find(
+        self,
+        core: Window,
+        window: Window,
+        labels: np.ndarray,
+        marks: Marks,
+        read: Reader,
+        deep: bool,
+        scene: bool = False,
+    ) -> Found:
+        """Split the `labels` of a window. `marks` are counted from its corner.
+
+        In a `scene`, such as a photo, an object has parts that look like objects, and a stroke holds them together.
+        """
         inside, objects = among(labels, self.counted), np.zeros(labels.shape, np.int32)
         if inside.any():
             # From where the data starts, so that a border without any moves nothing.
@@ -113,6 +123,8 @@ class Counting:
             objects[data.slices] = self.splitter.split(inside[data.slices], partial(cells_of, read, part), deep)
             if not labels.all():
                 objects[labels == 0] = 0
+            if scene:
+                objects = join_along_strokes(objects, marks[np.isin(marks.values, self.counted)], deep)
             obey_marks(objects, inside, marks, np.array(self.counted), deep)
             if not self.others:  # no class could take what is left over
                 take_in(objects, np.flatnonzero(inside), deep)

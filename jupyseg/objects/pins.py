@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import ndimage
+from scipy.sparse import coo_array, csgraph
 
 from ..backend.arrays import to_host
 from ..core.marks import Marks
@@ -51,6 +52,16 @@ def obey_marks(objects: np.ndarray, inside: np.ndarray, marks: Marks, counted: n
             parts = regions(_shared(own, values[box]), linked)
             objects[box][parts > 0] = parts[parts > 0] + last
             last += parts.max()
+
+
+def join_along_strokes(objects: np.ndarray, marks: Marks, linked: bool) -> np.ndarray:
+    """The objects, with all that one unbroken stroke runs through as one."""
+    drawn = np.zeros_like(objects)
+    drawn.reshape(-1)[marks.positions] = marks.values
+    strokes, under = (own.reshape(-1)[marks.positions] for own in (regions(drawn, linked), objects))
+    count, on = int(objects.max()) + 1, under > 0
+    graph = coo_array((np.ones(on.sum()), (under[on], count + strokes[on])), (count + len(marks) + 1,) * 2)
+    return csgraph.connected_components(graph, directed=False)[1].astype(np.int32).take(objects)
 
 
 def _reclaimed(objects: np.ndarray, inside: np.ndarray, marks: Marks, counted: bool, linked: bool) -> np.ndarray:

@@ -19,6 +19,7 @@ WIDTH = 15
 _STRIDE = 8  # of its coarsest layers
 _REACH = 48  # no answer depends on a pixel further away, so bands with this halo give the same bits
 _BAND = 120  # the fewest rows that are worth a thread, given that halo
+_MOST = 450_000  # pixels at a time: the layers take about 350 bytes for each
 _SECTIONS = 32  # at a time, to bound memory
 
 
@@ -61,8 +62,9 @@ def _from_the_side(planes: Array, axis: int, apart: float) -> Array:
 
 
 def _seen(planes: Array) -> Array:
-    xp, rows = array_module(planes), planes.shape[2]
-    bands = min(thread_count(), rows // _BAND) if planes.shape[1] == 1 and not is_gpu(xp) else 1
+    xp, (_, slices, rows, cols) = array_module(planes), planes.shape
+    threads = thread_count() if slices == 1 and not is_gpu(xp) else 1
+    bands = min(max(threads, -(-rows * cols // _MOST)), rows // _BAND)
     if bands < 2:
         found = infer(shipped("objects"), [planes[:-1]], planes[-1:])[0]
     else:

@@ -86,8 +86,10 @@ class Split:
         with self._locks.setdefault(core, Lock()), stage("objects"):
             if core not in self._found:
                 labels = np.ascontiguousarray(self.pixels.labels_in(window, 1, True))
-                marks = self.marks.within(window)
-                self._found[core] = run(lambda: self.counting.find(core, window, labels, marks, read, self._deep))
+                marks, scene = self.marks.within(window), self.pixels.nearness >= 0.5
+                self._found[core] = run(
+                    lambda: self.counting.find(core, window, labels, marks, read, self._deep, scene)
+                )
             if core not in self._pinned or not same_marks(self._pinned[core][0], pins):
                 tile = run(lambda: self.counting.tile(self._found[core], pins, read, self._extent, self._deep))
                 self._pinned[core] = pins, tile

@@ -5,8 +5,8 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+from drawn import dabs, discs, f1, photographed
 from scipy import ndimage
-from specimens import dabs, discs, f1, photographed
 
 import jupyseg
 from jupyseg.core import tiling
@@ -138,6 +138,14 @@ def test_a_click_outlines_a_missed_object(result):
     left = np.where(TRUTH == 9, 0, TRUTH)
     region = edits.object_at(IMAGE[None], left, centre(9), result.object_width)
     assert (region & (TRUTH == 9)).sum() / (region | (TRUTH == 9)).sum() > 0.8
+
+
+def test_a_stroke_holds_the_parts_of_an_object_together_in_a_scene_alone():
+    seeds = SEEDS.copy()
+    seeds[ndimage.binary_dilation(stroke(centre(9), centre(10)))] = 2
+    for reach, joined in (("near", True), ("everywhere", False)):
+        at = jupyseg.segment(IMAGE, seeds, objects=2, reach=reach).instances
+        assert (at[centre(9)] == at[centre(10)]) == joined
 
 
 def test_limits_are_in_physical_units(result):

@@ -1,11 +1,11 @@
 """The splitter's inner loops against SciPy and scikit-image, and its result on every kind of drawn specimen."""
 
+import drawn
 import numpy as np
 import pytest
-import specimens
+from drawn import balls, dabs, discs, f1, photographed, shaded
 from scipy import ndimage
 from skimage import measure, morphology
-from specimens import balls, dabs, discs, f1, photographed, shaded
 
 import jupyseg
 from jupyseg.image import as_image
@@ -94,7 +94,7 @@ def test_threads_do_not_change_the_relief(monkeypatch):
 def test_every_kind_of_specimen_is_counted():
     scores = {
         name: f1(jupyseg.segment(image, seeds, objects=2).instances, truth)
-        for name, image, seeds, truth in specimens.kinds()
+        for name, image, seeds, truth in drawn.kinds()
     }
     assert {name: score for name, score in scores.items() if score < 0.85} == {}
 

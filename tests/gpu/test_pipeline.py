@@ -155,7 +155,7 @@ def test_a_result_depends_on_no_earlier_stroke(xp, patches):
 
 @pytest.mark.parametrize("radius", [3, 14])
 def test_objects(xp, radius):
-    from specimens import dabs, discs, f1, photographed
+    from drawn import dabs, discs, f1, photographed
 
     truth = discs((68, 68), radius, 4 * radius + 6)
     found, expected = both(photographed(truth > 0), dabs(truth, [1]), objects=2)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import cv2
 import dask.array as da
+import drawn
 import numpy as np
 import PIL.Image
 import pycocotools.mask
 import pytest
 import roifile
 import shapely
-import specimens
 import tifffile
 import yaml
 import yaozarrs
@@ -25,13 +25,13 @@ from jupyseg.image import as_image
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")  # pycocotools
 CLASSES = {1: "glass", 2: "007", 7: 'no: "dust"'}
-TRUTH = specimens.discs((48, 96))
+TRUTH = drawn.discs((48, 96))
 
 
 @pytest.fixture(scope="module")
 def counted():
-    image = np.uint8(40 + 150 * specimens.photographed(TRUTH > 0))
-    return jupyseg.segment(image, specimens.dabs(TRUTH, (1, 4)), classes=CLASSES, objects=[2, 7])
+    image = np.uint8(40 + 150 * drawn.photographed(TRUTH > 0))
+    return jupyseg.segment(image, drawn.dabs(TRUTH, (1, 4)), classes=CLASSES, objects=[2, 7])
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +83,7 @@ def test_every_export_has_the_instances_under_their_numbers(counted, seed, class
 
 
 def test_touching_objects_are_rows_and_other_classes_come_after_them(counted):
-    assert specimens.f1(counted.instances, TRUTH) == 1 and label(counted.labels == 2).max() == 2
+    assert drawn.f1(counted.instances, TRUTH) == 1 and label(counted.labels == 2).max() == 2
     assert counted.objects()["object"].tolist() == [1, 2, 3, 4]
     assert counted.objects(["glass", 2])[["object", "value"]].values.tolist() == [
         [1, 2],
