@@ -12,7 +12,7 @@ from ..image.filters import SAME, blur, correlate, gaussian
 
 _GAINS = (1, 2, 3, 4)
 _BLURRED = 0.7  # a volume is blurred if its squared slope across slices is less than this share of that within them
-_SHARP = 1.5  # above 1, since the mask also raises the noise across slices
+_SHARP = 2  # above 1, since the mask also raises the noise across slices
 
 
 @storable("axial")

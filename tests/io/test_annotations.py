@@ -13,7 +13,7 @@ import pytest
 import rasterio.warp
 import roifile
 import shapely
-import specimens
+from drawn import dabs, discs, photographed
 from samples import UTM, write_raster
 from scipy import ndimage
 from skimage.measure import label
@@ -27,8 +27,8 @@ from jupyseg.io.readers.folders import listed_images
 from jupyseg.io.readers.pairing import matched_seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")  # pycocotools
-TRUTH = specimens.discs((48, 96))
-PIXELS = np.uint8(40 + 150 * specimens.photographed(TRUTH > 0))
+TRUTH = discs((48, 96))
+PIXELS = np.uint8(40 + 150 * photographed(TRUTH > 0))
 CLASSES = as_classes({1: "background", 2: "007", 7: "forêt: 2"})
 ROWS, COLS = np.indices(TRUTH.shape) + 0.5
 
@@ -41,7 +41,7 @@ def in_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def counted():
-    return jupyseg.segment(PIXELS, specimens.dabs(TRUTH, (1, 4)), classes=CLASSES, objects=[2, 7])
+    return jupyseg.segment(PIXELS, dabs(TRUTH, (1, 4)), classes=CLASSES, objects=[2, 7])
 
 
 def tangle(result, seed=0):
@@ -89,7 +89,7 @@ def test_a_stack_and_plain_labels_come_back_too(counted, name):
     stack.save(name)
     seeds, pins = drawn(name, stack.image, counted.counted)
     np.testing.assert_array_equal([seeds, pins], [stack.labels, stack.instances])
-    plain = jupyseg.segment(PIXELS, specimens.dabs(TRUTH, (1, 4)), classes=["a", "b"])
+    plain = jupyseg.segment(PIXELS, dabs(TRUTH, (1, 4)), classes=["a", "b"])
     plain.save(name)
     again = jupyseg.segment(PIXELS, name)
     assert again.classes == plain.classes and np.array_equal(again.labels, plain.labels)
@@ -243,7 +243,7 @@ def test_imagejs_rois_are_named_by_class_or_are_just_objects():
     rois[1].name, rois[2].name = "0015-0020", "0021-0065"
     roifile.roiwrite("RoiSet.zip", rois[1:3])
     np.testing.assert_array_equal(jupyseg.segment(PIXELS, "RoiSet.zip", objects="cell").instances, expected)
-    pinned = jupyseg.segment(PIXELS, specimens.dabs(TRUTH, (1,)) * (expected == 0), objects=2, pins="RoiSet.zip")
+    pinned = jupyseg.segment(PIXELS, dabs(TRUTH, (1,)) * (expected == 0), objects=2, pins="RoiSet.zip")
     assert [len(set(pinned.instances[expected == number]) - {0}) for number in (1, 2)] == [1, 1]
     assert pinned.instances[expected > 0].all()
 
