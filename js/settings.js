@@ -37,7 +37,7 @@ export function setting(app, name, ...controls) {
 }
 
 /** Why some of these settings are disabled. @param {App} app @param {string[]} names */
-function reason(app, ...names) {
+export function reason(app, ...names) {
   const text = () => names.map((name) => app.state?.idle[name]).find(Boolean) ?? "";
   return when(app, text, live(app, "note", text));
 }
@@ -117,11 +117,11 @@ export function settingsBar(app) {
     "div",
     { class: "jsg-bar jsg-settings" },
     setting(app, "smoothness", group("Smoothing", el("span", {}, "Smoothness"), input, amount)),
-    reason(app, "smoothness", "reach"),
     box(
       "side",
       setting(app, "reach", group("Reach", el("span", {}, "Reach"), box("switch", ...reaches))),
       moreSettings(app),
     ),
+    reason(app, "smoothness", "reach"),
   );
 }
