@@ -85,7 +85,8 @@ class Counting:
 
     def scaled(self, factor: float) -> Counting:
         """For an image in which the same objects are `factor` times as many pixels wide."""
-        splitter = replace(self.splitter, width=min(max(self.splitter.width * factor, 1), 4096))
+        width, apart = self.splitter.width * factor, self.splitter.apart and self.splitter.apart * factor
+        splitter = replace(self.splitter, width=min(max(width, 1), 4096), apart=apart and min(max(apart, 0.01), 100))
         return replace(self, splitter=splitter, kinds=self.kinds and self.kinds.scaled(factor))
 
     def tiling(self, image: Image) -> tuple[Extent, Extent]:

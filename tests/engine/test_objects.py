@@ -1,6 +1,7 @@
 """Counted classes: instances, pins, limits, and their way through lists, tiles, models and Dask."""
 
 import pickle
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
@@ -176,6 +177,13 @@ def test_models_and_pickles_carry_the_objects(result):
     copy = pickle.loads(pickle.dumps(result))
     np.testing.assert_array_equal(copy.instances, result.instances)
     agrees(copy)
+
+
+def test_what_was_learned_can_be_scaled_to_finer_pixels(result):
+    model, truth = result.model, discs((420, 420), 27, 132)
+    finer = replace(model, predictor=replace(model.predictor, scale=1 / 3), counting=model.counting.scaled(3))
+    found = finer.predict(photographed(truth > 0, 3))
+    assert (f1(found.instances, truth), found.object_width) == (1, 3 * result.object_width)
 
 
 def test_a_list_takes_pins_for_each_image():

@@ -1,5 +1,7 @@
 """The splitter's inner loops against SciPy and scikit-image, and its result on every kind of drawn specimen."""
 
+from dataclasses import replace
+
 import drawn
 import numpy as np
 import pytest
@@ -146,8 +148,6 @@ def test_objects_run_through_slices_that_are_far_apart():
 
 
 def test_each_frame_of_a_time_series_has_its_own_objects():
-    from dataclasses import replace
-
     truth = discs((96, 96))
     frames = replace(as_image(np.stack([photographed(truth > 0)] * 3), color="gray"), is_time=True)
     found = jupyseg.segment(frames, np.stack([dabs(truth), 0 * truth, 0 * truth]), objects=2).instances
