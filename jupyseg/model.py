@@ -219,7 +219,8 @@ class Model:
             return solution
         from .pipeline.lazy_objects import with_objects
 
-        return with_objects(solution, self.predictor.preprocessing.normalisation, self.counting, device)
+        counting = self.counting.scaled(1 / self.predictor.reference.scale(solution.image))
+        return with_objects(solution, self.predictor.preprocessing.normalisation, counting, device)
 
     def _result(self, solution: Solution) -> Result[Model]:
         return Result(lambda: solution, self.classes, lambda: self, self.counted)

@@ -13,7 +13,7 @@ from .examples import Example, class_counts
 _CROPS, _SIDE = 6, 80
 _MARK_WEIGHT = 3  # beside a pixel whose class was only inferred
 # The deviations of the changes to a crop. Those of brightness are in units of the images' own deviation.
-_ZOOM, _CONTRAST, _BRIGHTNESS, _TINT, _STAIN, _DETAIL = 0.2, 0.3, 0.3, 0.2, 0.15, 0.5
+_ZOOM, _CONTRAST, _BRIGHTNESS, _TINT, _STAIN, _DETAIL = 0.3, 0.5, 0.6, 0.35, 0.25, 0.9
 
 
 class Crops:

@@ -106,7 +106,7 @@ class Plan:
         return None
 
     def _look(self, image: MarkSampler, window: Window, reach: str) -> WholeSolution | None:
-        """Solve a window at a size that the prior can take in. None for a field, or for structures too fine for that."""
+        """Solve a window at a size that the prior can take in; None for a field, or if its structures vanish."""
         view = image.prepared.overview_of(window, len(self.marked))
         if reach == "auto" and view.reduced and loses_detail(image, view, self._fit.marks[image]):
             return None
