@@ -10,7 +10,7 @@ import PIL.Image
 import strokes
 import synthetic
 from folds import fold_of
-from phases import phases, thresholded
+from phases import layers, meshes, phases, reliefs, thresholded
 from photos import photos, swatches, varied
 from problems import other_cases, suite_cases
 from scipy import ndimage
@@ -20,7 +20,7 @@ from jupyseg.evaluation import problems
 
 Rng = np.random.Generator
 VERSIONS = {"series": 70, "micro": 60, "instances-training": 130, "thresholded": 130}  # of each experiment, or in all
-GENERATED = {phases: 900, synthetic.field: 170, synthetic.specks: 90}
+GENERATED = {phases: 700, meshes: 330, reliefs: 150, layers: 170, synthetic.field: 130, synthetic.specks: 90}
 TRACED, DISTANT = 130, 560
 SCENES = {"icgbench": 3, "objects": 5, "medical": 11, "textures": 4}
 _WINDOW = 645  # the side of the largest image that the prior sees unreduced
@@ -29,7 +29,7 @@ _WINDOW = 645  # the side of the largest image that the prior sees unreduced
 class Task(NamedTuple):
     fold: int
     kind: str
-    """"real", "generated" or "scene"."""
+    """"real", "generated", "layered" or "scene"."""
     image: np.ndarray
     seeds: list[np.ndarray]
     truth: np.ndarray
@@ -54,7 +54,7 @@ def field_tasks(data: Path, rng: Rng) -> Iterator[Task]:
     squares = swatches(photos(data))
     for make, count in GENERATED.items():
         for _ in range(count):
-            yield _marked(rng, -1, "generated", *make(rng, squares))
+            yield _marked(rng, -1, "layered" if make is layers else "generated", *make(rng, squares))
     yield from traced_tasks(rng, squares)
     yield from skeleton_tasks(data, rng)
 

@@ -31,10 +31,10 @@ from jupyseg.priors.base import ImageMarks, Votes
 from jupyseg.priors.learned.gate import gate_inputs
 from jupyseg.priors.learned.teacher import LOGIT_UNIT, teacher_inputs
 
-FOLD_STEPS, SHIPPED_STEPS = 1500, 3500  # after the common start
+TEACHER_STEPS, GATE_STEPS = (7000, 3500), (1000, 1500)  # for the common start, and after it
 # How often each kind of task is drawn.
-TEACHER_MIX = {"generated": 0.54, "real": 0.38, "scene": 0.08}
-GATE_MIX = {"generated": 0.2, "real": 0.27, "scene": 0.53}
+TEACHER_MIX = {"generated": 0.56, "layered": 0.06, "real": 0.32, "scene": 0.06}
+GATE_MIX = {"generated": 0.21, "layered": 0.02, "real": 0.24, "scene": 0.53}
 
 
 class Example(NamedTuple):
@@ -100,8 +100,8 @@ def _gate_example(task: Task, sampler: MarkSampler, marks: Marks) -> Example:
     return Example(task.fold, task.kind, own[None], shared[None])
 
 
-def _answers(net: UNet, example: Example, rng: np.random.Generator, side: int) -> tuple[torch.Tensor, Callable]:
-    """(classes, outputs, rows, cols) on a mirrored square of one crop, and what cuts the same square from a map."""
+def _square(example: Example, rng: np.random.Generator, side: int) -> tuple[torch.Tensor, Callable]:
+    """The (classes, rows, cols, planes) inputs on a mirrored square of one crop, and what cuts it from a map."""
     crop, shape = rng.integers(len(example.own)), example.own.shape[2:4]
     rows, cols = (min(side, n - n % 16 if n > 32 else n) for n in shape)  # PyTorch compiles anew for every shape
     top, left = (rng.integers(n - m + 1) for n, m in zip(shape, (rows, cols), strict=True))
@@ -112,13 +112,21 @@ def _answers(net: UNet, example: Example, rng: np.random.Generator, side: int) -
         return cut.transpose(1, 2) if turned else cut
 
     own = part(example.own)
-    planes = torch.cat([own, part(example.shared[:, None]).expand(len(own), -1, -1, -1)], 3).float().div_(UNIT)
-    return net(planes.permute(0, 3, 1, 2)), part
+    return torch.cat([own, part(example.shared[:, None]).expand(len(own), -1, -1, -1)], 3), part
 
 
-def teacher_loss(net: UNet, example: Example, rng: np.random.Generator) -> torch.Tensor:
+def _answers(net: UNet, squares: list[torch.Tensor]) -> list[torch.Tensor]:
+    """(classes, outputs, rows, cols) for each square. Those of one size go through together, which is much faster."""
+    answers = {}
+    for size in {square.shape[1:] for square in squares}:
+        alike = {n: square for n, square in enumerate(squares) if square.shape[1:] == size}
+        out = net(torch.cat([*alike.values()]).float().div_(UNIT).permute(0, 3, 1, 2))
+        answers.update(zip(alike, out.split([len(square) for square in alike.values()]), strict=True))
+    return [answers[n] for n in range(len(squares))]
+
+
+def teacher_loss(out: torch.Tensor, example: Example, part: Callable) -> torch.Tensor:
     """Cross-entropy and Dice. Classes weigh by their areas in the whole example, since the square may miss one."""
-    out, part = _answers(net, example, rng, 64)
     logs = (LOGIT_UNIT * out[:, 0]).log_softmax(0)
     truth = (part(example.target[:, None]) == torch.arange(1, len(logs) + 1)[:, None, None]).float()
     counts = torch.from_numpy(np.bincount(example.target.ravel(), minlength=len(logs) + 1)[1:])
@@ -129,8 +137,8 @@ def teacher_loss(net: UNet, example: Example, rng: np.random.Generator) -> torch
     return 0.7 * entropy + wrong.mean()
 
 
-def gate_loss(net: UNet, example: Example, rng: np.random.Generator) -> torch.Tensor:
-    odds = 3 * _answers(net, example, rng, 96)[0].mean()
+def gate_loss(out: torch.Tensor, example: Example, part: Callable) -> torch.Tensor:
+    odds = 3 * out.mean()
     return functional.softplus(odds if example.kind == "scene" else -odds)
 
 
@@ -142,7 +150,15 @@ def fitted(
     kinds = np.array([example.kind for example in known])
     odds = sum(share * (kinds == kind) / max(1, (kinds == kind).sum()) for kind, share in mix.items())
     order = iter(rng.choice(len(known), steps * batch, p=odds / odds.sum()))
-    train(net, lambda: loss(net, known[next(order)], rng), steps, batch, 4e-3, 0.1)
+
+    def mean_loss() -> torch.Tensor:
+        chosen = [known[next(order)] for _ in range(batch)]
+        squares, parts = zip(
+            *(_square(example, rng, 64 if loss is teacher_loss else 96) for example in chosen), strict=True
+        )
+        return sum(map(loss, _answers(net, list(squares)), chosen, parts)) / batch
+
+    train(net, mean_loss, steps, 1, 4e-3, 0.1)
     return net
 
 
@@ -162,13 +178,15 @@ def main() -> None:
 
     for_teacher, for_gate = examples(chain(field_tasks(arguments.data, rng), scene_tasks(arguments.data, rng)), rng)
     for_gate += examples(distant_tasks(arguments.data, rng), rng)[1]
-    plans = {"gate": (gate_loss, for_gate, GATE_MIX, 800), "teacher": (teacher_loss, for_teacher, TEACHER_MIX, 1800)}
-    for name, (loss, known, mix, steps) in plans.items():
+    plans = {
+        "teacher": (teacher_loss, for_teacher, TEACHER_MIX, TEACHER_STEPS),
+        "gate": (gate_loss, for_gate, GATE_MIX, GATE_STEPS),
+    }
+    for name, (loss, known, mix, (steps, more)) in plans.items():
         # Every fold starts from what images of no suite teach.
         shared = [example for example in known if example.fold < 0]
         first = fitted(blank(known[0], name == "teacher"), loss, shared, mix, steps)
         for fold in (*range(FOLDS), None):
-            more = SHIPPED_STEPS if fold is None and name == "teacher" else FOLD_STEPS
             net = fitted(first, loss, [example for example in known if example.fold != fold], mix, more)
             net.save(WEIGHTS / f"{name}.npz" if fold is None else arguments.folds / f"{name}_{fold}.npz")
 

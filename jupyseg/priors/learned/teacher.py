@@ -7,6 +7,8 @@ against plain linear ones, and has learned where boundaries then lie. It runs on
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ...backend.dispatch import infer, kernels_for
@@ -18,6 +20,8 @@ from .evidence import margins
 
 # The features of each linear discriminant, by how their names begin. One that finds none of them takes all.
 _DISCRIMINANTS = {"colour": "blur 1", "fine contrast": "contrast 3", "wide contrast": "contrast 12", "all": ""}
+_RIDGES = (("trough 1.5", "crest 1.5"), ("trough 3", "crest 3"))
+_ROUNDS = 4
 LOGIT_UNIT = 3
 """The log-odds for which the network's output is 1."""
 _SHRINKAGE = 0.3  # the share of the mean variance that is added to each
@@ -37,6 +41,13 @@ def teacher_inputs(lesson: Lesson) -> list[tuple[np.ndarray, np.ndarray]]:
     rows = [[n for n, name in enumerate(names) if name.startswith(start)] for start in _DISCRIMINANTS.values()]
     discriminants = [_Discriminant(lesson.samples, own or list(range(len(names)))) for own in rows]
 
+    colors = discriminants[0]
+    usual = np.concatenate(
+        [crop.features[..., ::4, ::4][:, crop.valid[..., ::4, ::4]] for crop in lesson.crops], axis=1
+    )
+    usual = (usual if usual.size else lesson.samples.features).astype(np.float32)
+    mixture, ridges = _Mixture(colors, usual), _Ridges(lesson.samples, names, usual)
+
     def evidence(crop: Crop, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = crop.features.reshape(len(names), -1).astype(np.float32)
         votes = -0.7 * np.log(lesson.trained.votes(crop.features) * np.float32(1 / lesson.trained.total) + 0.03)
@@ -46,16 +57,19 @@ def teacher_inputs(lesson: Lesson) -> list[tuple[np.ndarray, np.ndarray]]:
         )
         for number, one in enumerate(discriminants, 2):
             leads[:, number] = _squashed(leads[:, number] / one.separation[:, None, None, None])
-        oddness = 0.4 * np.log(discriminants[0].squared_distances(values).reshape(votes.shape) + 1) - 1
-        own = np.concatenate([leads, distances[:, None], oddness[:, None]], axis=1)
+        white = colors.whitened(values)
+        oddness = 0.4 * np.log(_squared_distances(white, colors.centres) + 1) - 1
+        more = np.stack([distances.reshape(oddness.shape), oddness, *mixture.cues(white), *ridges.cues(values)], axis=1)
+        own = np.concatenate([leads, more.reshape(*more.shape[:2], *votes.shape[1:])], axis=1)
         return own, np.stack([lowest[0], 3 * crop.edges - 1.5, crop.valid], dtype=np.float32)
 
     found = parallel_map(lambda pair: evidence(*pair), zip(lesson.crops, lesson.drawn, strict=True))
     pairs = zip(found, lesson.crops, strict=True)
-    wins = sum(((own[:, [0, 2]] > 0) & crop.valid).sum(axis=(2, 3, 4)) for (own, _), crop in pairs)
+    wins = sum(((own[:, [0, 2, 8]] > 0) & crop.valid).sum(axis=(2, 3, 4)) for (own, _), crop in pairs)
     facts = [
         *(0.5 * np.log(one.separation + 0.1) - 0.7 for one in discriminants),
         *(0.6 * np.log(won / max(won.sum(), 1) + 0.003) + 1 for won in np.transpose(wins)),
+        mixture.drift,
         0.7 * np.log(lesson.counts / lesson.counts.max()) + 0.5,
     ]
     constants = np.transpose(facts).astype(np.float32)[..., None, None, None]
@@ -80,9 +94,9 @@ class _Discriminant:
         scatter += np.eye(len(rows)) * (_SHRINKAGE * np.trace(scatter) / len(rows) + 0.5)
         whiten = np.linalg.inv(np.linalg.cholesky(scatter))
         centres = means @ whiten.T
-        self._whiten, self._centres = whiten.astype(np.float32), centres.astype(np.float32)
+        self._whiten, self.centres = whiten.astype(np.float32), centres.astype(np.float32)
         self._weights = (centres @ whiten).astype(np.float32)
-        self._halves = np.square(self._centres).sum(axis=1, keepdims=True) / 2
+        self._halves = np.square(self.centres).sum(axis=1, keepdims=True) / 2
         gaps = np.square(centres[:, None] - centres).sum(axis=2) + np.diag(np.full(len(means), np.inf))
         self.separation = (gaps.min(axis=1) / 2 + 1e-3).astype(np.float32)
         """Each class's lead over the nearest other one, at its own mean."""
@@ -92,10 +106,60 @@ class _Discriminant:
         # Not a matrix product: BLAS would start threads of its own beside the pool's.
         return self._halves - np.einsum("kf,fn->kn", self._weights, values[self._rows])
 
-    def squared_distances(self, values: np.ndarray) -> np.ndarray:
-        """The squared Mahalanobis distance from each class's mean."""
-        white = np.einsum("gf,fn->gn", self._whiten, values[self._rows])
-        return np.square(white - self._centres[..., None]).sum(axis=1)
+    def whitened(self, values: np.ndarray) -> np.ndarray:
+        """Coordinates in which plain distances, as from the classes' `centres`, are Mahalanobis distances."""
+        return np.einsum("gf,fn->gn", self._whiten, values[self._rows])
+
+
+class _Mixture:
+    """The classes' colours as the `usual` pixels of the crops have them. People mark the most extreme ones."""
+
+    def __init__(self, colors: _Discriminant, usual: np.ndarray) -> None:
+        white, centres = colors.whitened(usual), colors.centres
+        for _ in range(_ROUNDS):  # k-means, from the marks
+            members = _squared_distances(white, centres).argmin(axis=0) == np.arange(len(centres))[:, None]
+            totals = np.einsum("kn,gn->kg", members.astype(np.float32), white)
+            centres = (totals + colors.centres) / (members.sum(axis=1, keepdims=True, dtype=np.float32) + 1)
+        gaps = _squared_distances(centres.T, centres) + np.diag(np.full(len(centres), np.inf, np.float32))
+        self._centres, self._gaps = centres, gaps.min(axis=1, keepdims=True) + 1e-3
+        self.drift = 0.5 * np.log(np.square(centres - colors.centres).sum(axis=1) / self._gaps[:, 0] + 0.02) + 1
+        """How far each class has moved from its marks."""
+        # Each class's direction from the bulk of the pixels, in units of the bulk's own spread along it.
+        middle = np.median(white, axis=1)
+        self._middle, away = middle[:, None], colors.centres - middle
+        spread = np.median(np.abs(np.einsum("kg,gn->kn", away, white - self._middle)), axis=1)
+        self._away = away / (spread + 0.02 * np.square(away).sum(axis=1) + 1e-6)[:, None]
+
+    def cues(self, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each class's lead by the moved colours, and how far a point stands out from the bulk toward the class."""
+        leads = margins(_squared_distances(white, self._centres)[None])[0][:, 0]
+        return _squashed(leads / self._gaps), _squashed(0.3 * np.einsum("kg,gn->kn", self._away, white - self._middle))
+
+
+class _Ridges:
+    """Lines and spots that are bright or dark as a class is. Marks on its thick parts say nothing else of its thin ones."""
+
+    def __init__(self, samples: Samples, names: tuple[str, ...], usual: np.ndarray) -> None:
+        self._rows = [[names.index(name) for name in pair if name in names] for pair in _RIDGES]
+        shade = names.index("blur 1") if "blur 1" in names else 0
+        means = np.bincount(samples.labels, samples.features[shade]) / np.bincount(samples.labels)
+        others = (means.sum() - means) / (len(means) - 1)
+        bright = np.tanh((means - others) / (usual[shade].std() + 1)).astype(np.float32)[:, None]
+        self._dark, self._bright, self._usual = np.maximum(-bright, 0), np.maximum(bright, 0), usual
+
+    def cues(self, values: np.ndarray) -> Iterator[np.ndarray]:
+        """A (classes, n) plane for each scale; zeros where the features hold no ridges."""
+        for rows in self._rows:
+            if len(rows) < 2:
+                yield np.zeros((len(self._dark), values.shape[1]), np.float32)
+                continue
+            trough, crest = ((values[n] - self._usual[n].mean()) / (self._usual[n].std() + 1) for n in rows)
+            yield self._dark * trough - self._bright * crest
+
+
+def _squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(centres, n) for (coordinates, n) points."""
+    return np.square(points - centres[..., None]).sum(axis=1)
 
 
 def _squashed(values: np.ndarray) -> np.ndarray:
