@@ -3,6 +3,8 @@
 /** @import { App } from "./app.js" */
 /** @import { LabelClass } from "./protocol" */
 import { box, button, el, field, popover, when } from "./dom.js";
+import { configure, setting } from "./settings.js";
+import { clamp } from "./viewport.js";
 
 /** @param {number} share */
 export function percent(share) {
@@ -10,13 +12,41 @@ export function percent(share) {
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
 }
 
-/** A class's share in the legend, and its tooltip. @param {App} app @param {number} value */
-function shareOf({ summary, image, masked }, value) {
+/** A class's share in the legend, or the number of its objects, and its tooltip. @param {App} app @param {number} value */
+function shareOf({ summary, image, masked, counted }, value) {
   if (!summary) return ["–", ""];
+  if (counted.includes(value)) {
+    const count = summary.counts?.[value];
+    if (count === undefined) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+    const area = summary.shares ? `, on ${(100 * (summary.shares[value] ?? 0)).toFixed(2)}% of the pixels` : "";
+    return [`× ${count}`, `${count} object${count === 1 ? "" : "s"}${area}`];
+  }
   if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
   const share = summary.shares[value] ?? 0;
   const whole = (image?.extent[0] ?? 1) > 1 ? "this slice" : "the image";
   return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
+}
+
+/** @param {App} app */
+function countSwitch(app) {
+  const input = el("input", { type: "checkbox", role: "switch", "aria-label": "Count objects" });
+  input.addEventListener("change", () => {
+    const others = app.counted.filter((value) => value !== app.value);
+    configure(app, "objects", input.checked ? [...others, app.value] : others);
+  });
+  app.watch(
+    () => app.counted.includes(app.value),
+    (on) => {
+      input.checked = on;
+    },
+  );
+  const label = el(
+    "label",
+    { title: "Split this class into single objects, also where they touch" },
+    input,
+    "Count objects",
+  );
+  return setting(app, "objects", label);
 }
 
 /** @param {App} app */
@@ -49,9 +79,10 @@ function editor(app) {
   };
   const { card, element } = popover(
     app,
-    { label: "Edit class", icon: "edit", tip: "Rename, recolour, hide or delete the selected class" },
+    { label: "Edit class", icon: "edit", tip: "Rename, recolour, count, hide or delete the selected class" },
     field("Class", name, color),
     el("hr"),
+    countSwitch(app),
     button(app, {
       label: "Hide class",
       icon: "eye",
@@ -112,17 +143,32 @@ export function classBar(app) {
         on: c.value === app.value,
         off: app.hidden.includes(c.value),
         share: shareOf(app, c.value),
+        counted: app.counted.includes(c.value),
       })),
     (shown) =>
-      shown.forEach(({ on, off, share: [text, tip] }, place) => {
+      shown.forEach(({ on, off, counted, share: [text, tip] }, place) => {
         const element = chips.children[place];
         element.setAttribute("aria-pressed", String(on));
         element.classList.toggle("jsg-off", off);
+        element.classList.toggle("jsg-counted", counted);
         element.lastElementChild?.replaceChildren(text);
         element.lastElementChild?.setAttribute("title", tip);
       }),
   );
-  const add = button(app, { label: "Add class", icon: "add", click: () => app.act({ type: "add_class" }) });
+  app.watch(
+    () => app.classes.findIndex(({ value }) => value === app.value),
+    (place) => {
+      // Not with scrollIntoView, which would scroll the notebook too.
+      const { offsetTop = 0, offsetHeight = 0 } = /** @type {HTMLElement} */ (chips.children[place] ?? {});
+      chips.scrollTop = clamp(chips.scrollTop, offsetTop + offsetHeight - chips.clientHeight, offsetTop);
+    },
+  );
+  const add = button(app, {
+    label: "Add class",
+    icon: "add",
+    click: () => app.addClass(),
+    enabled: () => !!app.nextClass,
+  });
   const scope = when(app, () => (app.image?.extent[0] ?? 1) > 1, el("span", { class: "jsg-size" }, "% of this slice"));
   return el("div", { class: "jsg-bar jsg-classes" }, chips, scope, box("group", add, edit));
 }

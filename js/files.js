@@ -4,6 +4,7 @@
 /** @import { ICONS } from "./icons.js" */
 import { button, el, popover } from "./dom.js";
 import { uniqueId } from "./link.js";
+import { trainButton } from "./training.js";
 
 const CHUNK_BYTES = 2 << 20;
 /** As in jupyseg/session/actions.py. */
@@ -16,7 +17,10 @@ async function download(app, what) {
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
   if (!name) return;
   const href = URL.createObjectURL(new Blob([data]));
-  el("a", { href, download: String(name) }).click();
+  // VS Code saves only from a link that is on the page.
+  const link = document.body.appendChild(el("a", { href, download: String(name), hidden: "" }));
+  link.click();
+  link.remove();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
@@ -59,11 +63,13 @@ export function files(app) {
         act();
       },
     });
+  /** @type {ReturnType<typeof popover>} */
   const menu = popover(
     app,
-    { label: "Files", icon: "folder", tip: "Download, load a model, start over" },
+    { label: "Files", icon: "folder", tip: "Download, load or train a model, start over" },
     ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
     item("Load a model", "upload", () => picker.click()),
+    trainButton(app, () => menu.card.hidePopover()),
     el("hr"),
     item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.index })),
     item("Start over", "restart", () => app.set({ confirming: true })),

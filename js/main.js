@@ -1,17 +1,24 @@
 /** @import { Model } from "./protocol" */
 import { App } from "./app.js";
+import { censusPanel } from "./census.js";
 import { classBar } from "./classes.js";
 import { box, el } from "./dom.js";
-import { settingsBar, statusBar } from "./footer.js";
+import { keepFocus } from "./focus.js";
+import { statusBar } from "./footer.js";
 import { help, listenToKeys } from "./keys.js";
 import { messages } from "./messages.js";
 import { imageBar, sliceBar } from "./navigation.js";
+import { keepNotebookUp } from "./notebook.js";
+import { objectCard, objectsBar } from "./objects.js";
 import { keepUnsentStrokes } from "./outbox.js";
 import { listenToPointers } from "./pointer.js";
 import { regionBar } from "./region.js";
 import { startOverDialog } from "./restart.js";
+import { settingsBar } from "./settings.js";
+import { contactSheet } from "./sheet.js";
 import { stage } from "./stage.js";
 import { toolbar } from "./toolbar.js";
+import { trainingProgress } from "./training.js";
 
 /** @param {{ model: Model, el: HTMLElement }} context */
 function render({ model, el: parent }) {
@@ -30,15 +37,25 @@ function render({ model, el: parent }) {
   root.append(
     toolbar(app, root),
     classBar(app),
-    box("middle", drawingArea, messages(app), help(app), startOverDialog(app, root)),
+    box(
+      "middle",
+      box("view", drawingArea, objectCard(app), messages(app)),
+      censusPanel(app),
+      contactSheet(app),
+      help(app),
+      startOverDialog(app, root),
+    ),
     regionBar(app),
+    objectsBar(app),
     sliceBar(app),
     imageBar(app),
+    trainingProgress(app),
     settingsBar(app),
     statusBar(app),
   );
   listenToPointers(app, root, drawingArea);
-  listenToKeys(app, root);
+  listenToKeys(app, root, keepNotebookUp(app, model, root));
+  keepFocus(app, root);
   keepUnsentStrokes(app);
   // The last watcher, so that the overlay is painted before this says so.
   app.watch(

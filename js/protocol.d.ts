@@ -3,6 +3,33 @@
 /** A pixel as [row, col]. */
 export type Pixel = [number, number];
 
+/** The point in the middle of a view as row and column, and its scale; null to fit. */
+export type Place = [number, number, number] | null;
+
+export type Range = [number, number];
+
+export interface Histogram {
+  ends: Range;
+  counts: number[];
+}
+
+export interface Channel {
+  on: boolean;
+  color: string;
+  /** The black and the white point; null for those that suit each image. */
+  range: Range | null;
+}
+
+/** How a view shows its image. The kernel saves it, and draws snapshots alike. */
+export interface Display {
+  channels: Channel[];
+  overlay: boolean;
+  opacity: number;
+  outlined: boolean;
+  coloured: boolean;
+  hidden: number[];
+}
+
 export interface LabelClass {
   value: number;
   name: string;
@@ -17,7 +44,7 @@ export interface Action {
 
 /** One gesture, or part of one. */
 export interface Stroke extends Action {
-  type: "brush" | "airbrush" | "polygon" | "region";
+  type: "brush" | "airbrush" | "polygon" | "region" | "edit";
   gesture: string;
   image: number;
   slice: number;
@@ -25,9 +52,12 @@ export interface Stroke extends Action {
   paint: LabelClass | null;
   points: Pixel[];
   radius?: number;
+  /** The classes whose marks it leaves as they are. */
+  spared?: number[];
   /** Of a region. An ellipse fills the box around the points. */
   outline?: "ellipse" | "polygon";
-  how?: "set" | "add" | "remove";
+  /** Of a region, or of an edit to the objects. */
+  how?: "set" | "add" | "remove" | "cut" | "join" | "delete";
 }
 
 export type Dtype = "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
@@ -40,11 +70,13 @@ export interface ImageInfo {
   /** Slices, rows, columns. */
   extent: [number, number, number];
   channels: string[];
-  color: "rgb" | "gray" | "channels";
+  /** Images of one kind share their channels' looks. */
+  kind: string;
+  looks: Channel[];
   /** The type of picture tiles. */
   dtype: Dtype;
   /** The black and white point that each channel starts with. */
-  ranges: [number, number][];
+  ranges: Range[];
   /** How the axes were read. */
   reading: string;
 }
@@ -62,6 +94,8 @@ export interface State {
   index: number;
   count: number;
   classes: LabelClass[];
+  /** Those that adding classes would give, in order. */
+  nextClasses: LabelClass[];
   marked: number[];
   done: number[];
   skipped: number[];
@@ -72,9 +106,24 @@ export interface State {
   redo: string | null;
   smoothness: number;
   reach: string;
+  /** The values of the classes whose objects are counted. */
+  counted: number[];
+  limits: { min_size: number | null; max_size: number | null; exclude_border: boolean };
+  /** The images whose objects have been edited. */
+  pinned: number[];
+  more: {
+    menus: Record<string, { options: [string, string | number][]; value: string | number }>;
+    features: Record<string, boolean>;
+    caption: string;
+  };
+  /** Why a setting would change nothing now, for each one that would not. */
+  idle: Record<string, string>;
   /** Whether there is anything to segment from. */
   solvable: boolean;
-  hasModel: boolean;
+  /** A trained network gives the labels of the unmarked images, and a loaded model those of all. */
+  model: "trained" | "loaded" | null;
+  /** From 0 to 1 while a network is being trained. */
+  training: number | null;
   /** The images that have a region. */
   masked: number[];
   hasStartingMask: boolean;
@@ -90,6 +139,8 @@ export interface State {
 export interface Summary {
   /** Each class's exact share of the slice's labelled pixels; null while `counting`, or if they are too many. */
   shares: Record<number, number> | null;
+  /** The number of objects of each counted class in the image; null as for the shares, or if none is counted. */
+  counts: Record<number, number> | null;
   counting: boolean;
   reach: string;
   /** Whether the labels were made without the backbone that is asked for. */
@@ -109,6 +160,8 @@ export interface View {
   /** The tiles that are wanted, each with the version already held. */
   tiles: Record<string, number | null>;
   drawing: boolean;
+  /** Null if the kernel has it already. */
+  display: Display | null;
 }
 
 export interface Reply {
@@ -123,6 +176,8 @@ export interface Reply {
   image?: ImageInfo | null;
   names?: string[];
   slice?: number;
+  /** For a new view: how the image was last shown. */
+  resume?: { zoom: Place; opacity: number; outlined: boolean; coloured: boolean };
   summary?: Summary | null;
   /** For each tile of the overlay that was asked for, whether the view now has the result's own. */
   final?: Record<string, boolean>;
@@ -139,10 +194,67 @@ export interface Reply {
   answer?: { id: number; value: unknown };
 }
 
+/** jupyseg/widget/errands.py answers each type. */
+export type Errand = Action;
+
+export interface ErrandReply {
+  errand: string;
+  ready: boolean;
+  value?: unknown;
+  error?: string;
+}
+
+/** One measurement of all objects. A tile of "objects" holds 256 times an object's key, plus its class's value. */
+export interface Distribution {
+  /** A title and a name each. */
+  measures: [string, string][];
+  measure: string;
+  isSize: boolean;
+  keys: number[];
+  values: number[];
+  histogram: Histogram;
+}
+
+/** A place to zoom to. */
+export interface Spot {
+  slice: number;
+  pixel: Pixel;
+  radius: number;
+}
+
+export interface ObjectInfo extends Spot {
+  key: number;
+  title: string;
+  rows: [string, number][];
+}
+
+export interface SheetAnswer {
+  /** Index, serial, doubt and error, for each entry that is newer than the view's last. */
+  entries: [number, number, number | null, string | null][];
+  /** Index, serial and JPEG file in base 64. */
+  thumbnails: [number, number, string][];
+  /** Entries with a lower serial are of earlier marks. */
+  freshFrom: number;
+  working: boolean;
+}
+
+type Listener = (message: Reply | ErrandReply | { rerun: string }, buffers?: ArrayBufferView[]) => void;
+
+interface Outputs {
+  length: number;
+  get(index: number): { data: Record<string, unknown> };
+  set(index: number, output: object): void;
+}
+
 export interface Model {
-  on(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
-  off(event: string, callback: (message: Reply, buffers?: ArrayBufferView[]) => void): void;
+  on(event: string, callback: Listener): void;
+  off(event: string, callback: Listener): void;
   send(message: unknown): void;
-  /** Jupyter's; other hosts have no kernel there. */
-  widget_manager?: { kernel?: { status: string } | null };
+  set(trait: string, value: unknown): void;
+  save_changes(): void;
+  /** Jupyter's; other hosts have no kernel or notebook there. */
+  widget_manager?: {
+    kernel?: { status: string } | null;
+    context?: { model: { cells: Iterable<{ outputs?: Outputs }> } };
+  };
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from math import isfinite
@@ -11,13 +12,15 @@ from typing import Any
 from . import classifiers, features, solvers
 from .backend.device import DEVICES
 from .classifiers import as_classifier
-from .core.classes import as_classes
-from .core.registry import chosen
+from .core.classes import LabelClass, as_classes
+from .core.registry import check_whole, chosen
 from .features import as_features
 from .image.view import check_scale
+from .objects.limits import Limits
 from .pipeline.stages import METHODS, Stages
 from .priors import backbones
 from .priors.backbones import as_backbone
+from .priors.learned.prior import LearnedPrior
 from .solvers import as_solver
 
 __all__ = ["CHOICES", "METHODS", "Settings", "Stages"]
@@ -33,6 +36,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "device": DEVICES,
 }
 """The names that each setting takes."""
+_COUNTING_MARGIN = -3.0  # who counts objects most likely wants them all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +52,12 @@ class Settings:
     backbone: Any = None
     mask: Any = None
     scale: float = 1.0
+    adapt: bool = True
     classes: Any = None
+    objects: Any = None
+    min_size: float | None = None
+    max_size: float | None = None
+    exclude_border: bool = False
     channel_axis: int | None = None
     color: str | None = None
     spacing: Any = None
@@ -60,8 +69,10 @@ class Settings:
         if not (isinstance(self.smoothness, Real) and isfinite(self.smoothness) and self.smoothness >= 0):
             raise ValueError(f"smoothness is 0 (none), 1 (the default) or any number above 0, not {self.smoothness!r}.")
         check_scale(self.scale)
-        if self.classes is not None:
-            as_classes(self.classes)
+        if self.adapt not in (True, False):
+            raise ValueError(f"adapt is True or False, not {self.adapt!r}.")
+        self.counted()
+        self.limits()
         self.stages()
 
     @classmethod
@@ -82,6 +93,25 @@ class Settings:
         """The keywords that say how to read an image."""
         return {"channel_axis": self.channel_axis, "color": self.color, "spacing": self.spacing}
 
+    def counted(self, classes: Sequence[LabelClass] | None = None) -> tuple[int, ...]:
+        """The values that `objects` names, ascending, among `classes` or else the declared ones, if there are any."""
+        classes = classes or (None if self.classes is None else as_classes(self.classes))
+        entries = () if self.objects is None else self.objects
+        entries = [entries] if isinstance(entries, str) or not isinstance(entries, Iterable) else entries
+        names, values = {entry.name: entry.value for entry in classes or ()}, set()
+        for entry in entries:
+            if not isinstance(entry, str):
+                check_whole("Each of objects", entry, range(1, 256))
+                if classes and entry not in names.values():
+                    raise ValueError(f"objects has {entry}, but the classes' values are {list(names.values())}.")
+            elif not classes:
+                raise ValueError(f"objects has the name {entry!r}: name the classes in classes=, or give its value.")
+            values.add(chosen("Each of objects", entry, names) if isinstance(entry, str) else int(entry))
+        return tuple(sorted(values))
+
+    def limits(self) -> Limits:
+        return Limits(self.min_size, self.max_size, self.exclude_border)
+
     def stages(self) -> Stages:
         stages = self.method if isinstance(self.method, Stages) else chosen("method", self.method, METHODS)
         if self.features is not None:
@@ -90,4 +120,6 @@ class Settings:
             stages = replace(stages, classifier=as_classifier(self.classifier))
         if self.solver is not None:
             stages = replace(stages, solver=as_solver(self.solver))
+        if isinstance(stages.prior, LearnedPrior) and self.counted():
+            stages = replace(stages, prior=replace(stages.prior, margin=_COUNTING_MARGIN))
         return stages if self.backbone is None else stages.with_backbone(as_backbone(self.backbone))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -16,19 +16,23 @@ from ..project import regions, shapes
 from ..project.classes import free_value, with_class, with_foreign_classes
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
-from ..project.state import DONE, SEEDS, ProjectState
+from ..project.state import DONE, DONE_OBJECTS, PINS, SEEDS, ProjectState
 from ..result import Result
-from .annotations import with_seeds
+from . import choices, object_edits
+from .annotations import reopened, with_pins, with_seeds
 from .errors import counted
+from .object_edits import PinChange
 from .reduction import slice_window
 from .session import Session
 from .threads import SlowCalls
+from .training import start_training
 
 Action = dict[str, Any]
 """A "type", and the keywords of the method `_on_<type>`."""
 
 _LARGEST_MODEL = 256 << 20
 _ACCEPTED_REACH = 1024  # pixels from the click; a region of a large image is taken no further
+_EDIT_WAIT = 0.1  # seconds; most edits take a few milliseconds, which is less than asking again
 _STROKES = ("brush", "airbrush", "polygon", "region")
 _OUTLINES = {"ellipse": shapes.ellipse, "polygon": shapes.polygon}
 # A browser keeps these until they are acknowledged, and hands them to a later kernel: see js/outbox.js.
@@ -86,7 +90,7 @@ class Actions:
         if count := sum(step.id in gestures for step in project.undo_steps):
             session.notices["recovered"] = f"Restored {counted(count, 'stroke')} that had not reached the kernel."
 
-    def _on_accept(self, image: int, slice: int, pixel: list[int], view: list[int]) -> None:
+    def _on_accept(self, image: int, slice: int, pixel: list[int], view: list[int], hidden: Sequence[int] = ()) -> None:
         shape = self._session.gallery.shape(image)
         (row, col), (top, left, bottom, right), extent = pixel, view, Raster(shape).extent
         near = Window((slice, row, col), (slice + 1, row + 1, col + 1)).grown(
@@ -100,9 +104,11 @@ class Actions:
             return window, *_connected(result, window, (row, col))
 
         window, value, mask = self._slow_calls.result("action", find)
+        if value in hidden:
+            raise ValueError(f"That is “{self._name(value)}”, which is hidden. Show it to accept it.")
         self.focus = pixel
         if value:
-            self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None)
+            self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None, hidden)
 
     def _on_cancel(self, gesture: str) -> None:
         self._session.project.cancel(gesture)
@@ -114,8 +120,8 @@ class Actions:
         self.slice = self._session.redo()
 
     def _on_clear(self, image: int) -> None:
-        session = self._session
-        session.change(with_seeds(session.state, self._key(image), Raster(session.gallery.shape(image))), "clearing")
+        session, state = self._session, self._without_pins(image)
+        session.change(with_seeds(state, self._key(image), Raster(session.gallery.shape(image))), "clearing")
 
     def _on_clear_region(self, image: int) -> None:
         session = self._session
@@ -128,9 +134,12 @@ class Actions:
     def _on_restore_marks(self) -> None:
         self._session.annotations.restore_kept_aside()
 
-    def _on_add_class(self) -> None:
-        state = self._session.state
-        self._session.change(with_class(state, free_value({c.value for c in state.classes})), "adding a class")
+    def _on_add_class(self, entry: dict[str, Any] | None = None) -> None:
+        """`entry` is the class that the view already paints with. Another view may have taken its value since."""
+        state, entry = self._session.state, entry or {}
+        if entry.get("value", 0) in (taken := {0, *(c.value for c in state.classes)}):
+            entry = {"value": free_value(taken)}
+        self._session.change(with_class(state, **entry), "adding a class")
 
     def _on_edit_class(self, value: int, name: str | None = None, color: str | None = None) -> None:
         state = self._session.state
@@ -149,6 +158,8 @@ class Actions:
         self._session.change(state, "clearing a class")
 
     def _on_delete_class(self, value: int) -> None:
+        if value in (counted := self._session.inputs().keywords["objects"] or ()):
+            self._session.count(counted)  # in the project, so that undoing this counts the class again
         state = before = self._session.state
         if len(state.classes) == 1:
             raise ValueError("The last class cannot be deleted.")
@@ -161,25 +172,61 @@ class Actions:
                         layer, key, raster.without(value) if layer == SEEDS else Raster(raster.shape)
                     )
         if needed:
-            (name,) = (entry.name for entry in state.classes if entry.value == value)
+            name = self._name(value)
             self._session.notices["class kept"] = f"“{name}” stays, since images that are not shown here have it."
             self._session.touch()
         else:
             state = state.with_classes(entry for entry in state.classes if entry.value != value)
+            state = state.updated("counted", {str(value): None})
         self._session.change(state.without_model(), "deleting a class")
 
     def _on_configure(self, name: str, value: Any) -> None:
-        self._session.configure({name: value})
+        self._session.configure(choices.chosen(self._session.inputs().keywords, name, value))
 
     def _on_show(self, image: int) -> None:
         self._session.show(image)
 
     def _on_done(self, image: int, done: bool) -> None:
         session, key = self._session, self._key(image)
-        labels = Raster(session.gallery.shape(image))
+
+        def freeze() -> tuple[Raster, Raster]:
+            result = session.results()[image]
+            labels = Raster.of(np.asarray(result.labels))
+            return labels, Raster.of(np.asarray(result.instances)) if result.counted else Raster(labels.shape)
+
+        state = reopened(session.state, key, session.gallery.shape(image))
         if done:
-            labels = self._slow_calls.result("action", lambda: Raster.of(np.asarray(session.results()[image].labels)))
-        session.change(session.state.with_raster(DONE, key, labels), "marking as done" if done else "reopening")
+            labels, objects = self._slow_calls.result("action", freeze)
+            state = state.with_raster(DONE, key, labels).with_raster(DONE_OBJECTS, key, objects)
+        session.change(state, "marking as done" if done else "reopening")
+
+    def _on_edit(self, image: int, slice: int, how: str, points: shapes.Points, value: int, gesture: str) -> None:
+        pins, self.focus = self._session.annotations.raster(PINS, image), list(points[-1])
+        self._pin(image, how, lambda result: object_edits.edited(result, pins, how, points, slice), value)
+
+    def _on_exclude(self, image: int, measure: str, range: list[float]) -> None:
+        self._pin(image, "exclude", lambda result: object_edits.excluded(result, measure, *range))
+
+    def _pin(self, image: int, how: str, edit: Callable[[Result[Model]], PinChange | None], value: int = 0) -> None:
+        """Make the change that `edit` finds for the image's result."""
+        session, key, results = self._session, self._key(image), self._session.results_later()
+        if not (change := self._slow_calls.result("action", lambda: edit(results()[image]), _EDIT_WAIT)):
+            session.notices["missed"] = object_edits.MISSES[how]
+            session.touch()
+            return
+        pins = session.annotations.raster(PINS, image)
+        state = with_pins(session.state, key, pins.written(*change))
+        if how == "add":
+            counted = session.inputs().keywords["objects"]
+            state = object_edits.with_added_marks(state, key, pins.shape, change, counted, value)
+        session.change(state, "excluding objects" if how == "exclude" else STROKE)
+
+    def _on_clear_pins(self, image: int) -> None:
+        self._session.change(self._without_pins(image), "clearing the edits")
+
+    def _without_pins(self, image: int) -> ProjectState:
+        none = Raster(self._session.gallery.shape(image), dtype=PINS.dtype)
+        return with_pins(self._session.state, self._key(image), none)
 
     def _on_skip(self, image: int, skip: bool) -> None:
         self._session.annotations.skip({image: skip})
@@ -198,6 +245,12 @@ class Actions:
     def _on_drop_model(self) -> None:
         self._session.change(self._session.state.without_model(), "unloading a model")
 
+    def _on_train_network(self) -> None:
+        start_training(self._session)
+
+    def _on_cancel_training(self) -> None:
+        self._session.training.cancelled = True
+
     def _on_save(self) -> None:
         """Nothing: a save follows every action."""
 
@@ -207,11 +260,16 @@ class Actions:
         session, model = self._session, load_model(file)
         session.gallery.image(session.index).like(model.channels, model.color)
         state, values = with_foreign_classes(session.state, model.classes)
-        state = state.with_record("model-classes", {str(ours): theirs for theirs, ours in values.items()})
-        session.change(state.with_entries("model", {"file": content}), "loading a model")
+        if model.counted or session.inputs().counted:
+            session.count(session.inputs().keywords["objects"] or ())
+            state = state.with_record("counted", {str(values[entry.value]): True for entry in model.counted})
+        session.change(state.with_model(content, values), "loading a model")
 
     def _key(self, image: int) -> str:
         return self._session.annotations.catalogue.key(image)
+
+    def _name(self, value: int) -> str:
+        return next(entry.name for entry in self._session.state.classes if entry.value == value)
 
     def _received(self, client: str) -> int:
         """The number of the view's last recoverable action that changed the project."""
@@ -222,7 +280,14 @@ class Actions:
         project.change(project.state.updated("received", {client: number}), None)
 
     def _stroke(
-        self, kind: str, key: str, shape: tuple[int, ...], gesture: str, paint: dict[str, Any] | None, **track: Any
+        self,
+        kind: str,
+        key: str,
+        shape: tuple[int, ...],
+        gesture: str,
+        paint: dict[str, Any] | None,
+        spared: Sequence[int] = (),
+        **track: Any,
     ) -> None:
         state, value = self._session.state, 0
         if kind == "region":
@@ -236,7 +301,7 @@ class Actions:
             value = values.get(paint["name"], paint["value"])
             if value not in values.values():
                 state = with_class(state, value, paint["name"], paint["color"])
-        self._paint(state, key, shape, _footprints(kind, Raster(shape).extent, **track), value, gesture)
+        self._paint(state, key, shape, _footprints(kind, Raster(shape).extent, **track), value, gesture, spared)
 
     def _paint(
         self,
@@ -246,8 +311,9 @@ class Actions:
         footprints: Iterable[Footprint],
         value: int,
         gesture: str | None,
+        spared: Sequence[int],
     ) -> None:
-        seeds = state.raster(SEEDS, key, shape).painted(footprints, value)
+        seeds = state.raster(SEEDS, key, shape).painted(footprints, value, spared)
         self._session.change(with_seeds(state, key, seeds), STROKE, gesture)
 
 

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import zlib
 from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any
 
+from ..project.raster import Raster
 from ..project.regions import outside_in
 from ..project.state import OUTSIDE
 from ..session.doubt import most_doubtful
@@ -48,6 +50,9 @@ class Exchange:
         self._queue = ActionQueue(session, client, self._slow_calls)
         self._pictures = PictureReader(session.gallery)
         self._overlays = OverlayScheduler(session)
+        # The layers as the last reply had them, and its tiles of those.
+        self._held: dict[str, Raster] = {}
+        self._held_tiles: dict[TileName, Tile] = {}
         self._greeted = False
         self._unreadable: str | None = None
 
@@ -58,7 +63,11 @@ class Exchange:
         buffers: list[bytes] = []
         if request["image"] is None:
             session.project.pull()
+        elif request.get("display"):
+            with suppress(*IMAGE_ERRORS):  # `_locate` reports it
+                session.display.take(session.gallery.image(request["image"]), **request["display"])
         waiting = self._queue.apply(request["first"], request["actions"], reply["errors"])
+        training = session.training.progress is not None  # if it ends during this reply, the view asks once more
         current = self._locate(request, reply)
         names = {TileName.parse(text): text for text in request["tiles"]} if current else {}
         overlay = (
@@ -98,7 +107,7 @@ class Exchange:
         errors = [self._unreadable or (answered.error if answered else engine.start_error)]
         state = status(session, current, self._activity(), errors)
         behind = solving or fetching or waiting or bool(reply.get("image")) or "slice" in reply
-        again = _LATER if behind or unfinished or state["activity"] else None
+        again = _LATER if behind or unfinished or state["activity"] or training else None
         if fetching or (behind and not engine.starting):
             again = _WHILE_FILLING if overlay and solving and overlay.ready.is_set() and not fetching else _SOON
         reply |= {"ack": self._queue.applied, "state": state, "settled": not behind, "again": again}
@@ -112,13 +121,16 @@ class Exchange:
         session, index, actions = self._session, self._session.index, self._queue.actions
         if not self._greeted or request["image"] is None:
             reply["names"] = session.gallery.titles
+        if not self._greeted or (request["image"] is None and not self._unreadable):
+            reply["resume"] = {"zoom": session.display.zoom, **session.display.record()["style"]}
+            self._greeted = False
         jump, actions.slice = actions.slice if self._greeted else session.slice, None
         self._greeted, self._unreadable = True, None
         session.identify([index])
         try:
             key, image = session.annotations.catalogue.key(index), session.gallery.image(index)
             if request["image"] != index:
-                reply["image"] = tiles.describe(image, index, session.gallery.titles[index], key)
+                reply["image"] = tiles.describe(image, index, session.gallery.titles[index], key, session.display)
         except IMAGE_ERRORS as error:
             self._unreadable, reply["image"] = explain(error), None
             return False
@@ -131,13 +143,17 @@ class Exchange:
         """Tiles of the project's layers."""
         session, found = self._session, {}
         rasters = {layer.name: raster for layer, raster in session.annotations.layers(session.index).items()}
+        held = {
+            name: tile for name, tile in self._held_tiles.items() if rasters.get(name.layer) == self._held[name.layer]
+        }
         for name in names:
             if raster := rasters.get(name.layer):
                 window = name.window(session.gallery.image(session.index).extent)
                 read = partial(outside_in, raster) if name.layer == OUTSIDE.name else raster.read
-                found[name] = tiles.as_runs(read(window, name.step))
+                found[name] = held.get(name) or tiles.as_runs(read(window, name.step))
             elif name.layer not in ("picture", *tiles.OVERLAYS):
                 found[name] = Tile(b"")
+        self._held, self._held_tiles = rasters, {name: tile for name, tile in found.items() if name.layer in rasters}
         return found
 
     def _overlay_tiles(self, names: dict[TileName, str], reply: Message) -> dict[TileName, Tile]:

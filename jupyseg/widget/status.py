@@ -5,10 +5,15 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..project.classes import next_classes
 from ..project.project import last_step
-from ..project.state import DONE, OUTSIDE, SEEDS
+from ..project.state import DONE, OUTSIDE, PINS, SEEDS
+from ..session import choices
 from ..session.notices import Notice, notices
-from ..session.session import Session
+from ..session.session import LIMITS, Session
+from ..settings import METHODS
 
 
 def status(session: Session, readable: bool, activity: str | None, errors: Iterable[str | None]) -> dict[str, Any]:
@@ -22,6 +27,7 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "index": session.index,
         "count": len(session.gallery),
         "classes": [entry._asdict() for entry in session.state.classes],
+        "nextClasses": [entry._asdict() for entry in next_classes(session.state.classes)],
         "marked": annotations.having(SEEDS),
         "done": annotations.having(DONE),
         "skipped": annotations.skipped(),
@@ -31,8 +37,14 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "redo": redo and redo.label,
         "smoothness": float(inputs.keywords["smoothness"]),
         "reach": inputs.keywords["reach"],
+        "counted": inputs.keywords["objects"] or [],
+        "limits": {name: np.asarray(inputs.keywords[name]).tolist() for name in LIMITS},
+        "pinned": annotations.having(PINS),
+        "more": _more_settings(inputs.keywords),
+        "idle": _idle_settings(session),
         "solvable": inputs.solvable,
-        "hasModel": inputs.model is not None,
+        "model": inputs.model and ("trained" if inputs.model.trained else "loaded"),
+        "training": session.training.progress,
         "masked": annotations.having(OUTSIDE),
         "hasStartingMask": bool(session.call.regions),
         "hasStartingSeeds": bool(session.call.seeds),
@@ -46,3 +58,28 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         },
         "notices": [{"id": notice.text, **notice._asdict()} for notice in shown],
     }
+
+
+def _more_settings(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "menus": {name: choices.menu(name, keywords[name])._asdict() for name in choices.MENUS},
+        "features": choices.split_features(keywords["features"])[0],
+        "caption": choices.features_caption(keywords["features"]),
+    }
+
+
+def _idle_settings(session: Session) -> dict[str, str]:
+    """Why a setting would change nothing now, for each one that would not."""
+    inputs, idle = session.inputs(), dict[str, str]()
+    method = inputs.keywords["method"]
+    if not (METHODS[method] if isinstance(method, str) else method).prior.spatial:
+        idle["reach"] = "This method always looks everywhere"
+    if session.index in session.annotations.having(DONE):
+        idle |= dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
+    if inputs.model:
+        names = ["objects"]
+        if not (inputs.model.trained and any(index == session.index for index, _ in inputs.seeds)):
+            names += ["smoothness", "reach", "features", *(name for name in choices.MENUS if name != "device")]
+        which = "trained network" if inputs.model.trained else "loaded model"
+        idle |= dict.fromkeys(names, f"The {which} has its own settings")
+    return idle

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend.arrays import to_host
-from ..core.window import Extent, Window, cells, triple
+from ..core.window import Extent, Window, cells
 from ..image import Image
 from ..io.rendering import display_ranges
 from ..model import Model
 from ..result import Result
+from ..session.display import Display, kind_of
 from ..session.doubt import uncertainty
-from ..session.reduction import block_means
+from ..session.reduction import block_means, enclosing
 
 SIDE = 512
 _LEAST_SIDE = 128
-OVERLAYS = ("labels", "probability", "uncertainty")
+OVERLAYS = ("labels", "probability", "uncertainty", "objects")
 """The layers that come from a result. Any other but "picture" is the project's layer of that name."""
 
 
@@ -60,8 +61,7 @@ class TileName(NamedTuple):
 
 def span(names: Sequence[TileName], extent: Extent) -> Window:
     """The smallest window that holds some tiles."""
-    starts, stops = zip(*(name.window(extent) for name in names), strict=True)
-    return Window(triple(map(min, zip(*starts, strict=True))), triple(map(max, zip(*stops, strict=True))))
+    return enclosing(name.window(extent) for name in names)
 
 
 def as_runs(plane: np.ndarray) -> Tile:
@@ -138,7 +138,7 @@ def previews(result: Result[Model], names: Sequence[TileName]) -> dict[TileName,
     return found
 
 
-def describe(image: Image, index: int, name: str, key: str) -> dict[str, Any]:
+def describe(image: Image, index: int, name: str, key: str, display: Display) -> dict[str, Any]:
     """What a view needs to know of an image: `ImageInfo` in js/protocol.d.ts."""
     words = {"z": "slices", "y": "rows", "x": "columns", "c": "channels"}
     axes = ", ".join(words[axis] for axis in image.read_axes)
@@ -149,7 +149,8 @@ def describe(image: Image, index: int, name: str, key: str) -> dict[str, Any]:
         "picture": {"key": key, "shape": image.pixel_shape},
         "extent": image.extent,
         "channels": image.channel_names,
-        "color": image.color,
+        "kind": kind_of(image),
+        "looks": [channel._asdict() for channel in display.channels_of(image)],
         "dtype": _wire_dtype(image.dtype).name,
         "ranges": display_ranges(image),
         "reading": f"Read as ({axes}): {repr(image).removeprefix('<Image ').removesuffix('>')}.{advice}",

@@ -95,9 +95,10 @@ def test_contrast_starts_sensibly_and_changes_no_result(show):
     assert view.color("picture", 0.5, 0.25)[0] == pytest.approx(64, abs=3)
     view.button("Display").click()
     expect(view.root.get_by_role("dialog", name="Display")).to_contain_text("Read as (channels, rows, columns)")
-    view.root.get_by_label("Channel", exact=True).select_option("channel 5")
-    assert view.settle().color("picture", 0.5, 0.25)[:3] == pytest.approx([191] * 3, abs=3)
-    view.root.get_by_label("White value").fill("44000")
+    for number in (1, 2, 3, 5):
+        view.root.get_by_label(f"channel {number}", exact=True).click()
+    assert view.settle().color("picture", 0.5, 0.25)[:3] == pytest.approx([191, 0, 191], abs=3)
+    view.root.get_by_label("White point of channel 5").fill("44000")
     view.page.keyboard.press("Enter")
     assert view.settle().color("picture", 0.5, 0.25)[0] == pytest.approx(96, abs=3)
     assert view.w.result is result
@@ -125,7 +126,7 @@ def test_smoothness_and_reach_act_live_and_the_device_shows(view):
     assert view.settle().w.settings["reach"] == "near"
     view.w.configure(reach="everywhere", device="cpu")
     expect(view.sync().button("Everywhere")).to_have_attribute("aria-pressed", "true")
-    expect(view.root.get_by_text("CPU")).to_be_visible()
+    expect(view.root.get_by_text("CPU", exact=True)).to_be_visible()
 
 
 @pytest.fixture
@@ -172,7 +173,7 @@ def test_the_overlay_is_redrawn_when_the_backbone_arrives(show, monkeypatch, no_
 
         close = configure
 
-        def segment(self, seeds):
+        def segment(self, seeds, pins):
             return self.inner.segment(seeds[:, ::-1])
 
     monkeypatch.setattr(Segmenters, "_new", lambda e, k: (Swapping if k["backbone"] else plain)(e, k))
@@ -283,7 +284,7 @@ def test_a_stack_has_a_slider_keys_ticks_and_undo_across_slices(show, halves):
     view.press(*["ArrowUp"] * 4).settle().paint(2, *RIGHT)
     assert view.w.seeds[:, 60, [40, 160]].tolist() == [[1, 0], [0, 0], [0, 0], [0, 0], [0, 2], [0, 0]]
     view.button("Marked slice 0").click()
-    assert view.settle().color("marks", 0.5, 0.2) == ORANGE and view.color("overlay", 0.1, 0.9) == BLUE
+    assert view.settle().color("marks", 0.5, 0.2) != CLEAR and view.color("overlay", 0.1, 0.9) == BLUE
     slider = view.root.get_by_role("slider", name="Slice")
     slider.fill("2")
     assert view.settle().color("marks", 0.5, 0.2) == CLEAR

@@ -1,0 +1,91 @@
+"""What a view asks for beside its requests: `Errand` in js/protocol.d.ts. No stroke waits for any of it."""
+
+from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from ..project.state import DONE
+from ..session.display import channel_histograms
+from ..session.errors import explain
+from ..session.objects import Census
+from ..session.reduction import MOST_SOLVED
+from ..session.review import Review
+from ..session.session import Session
+from ..session.threads import NotReadyError, SlowCalls, background
+from .portrait import Portrait
+
+Answer = TypeVar("Answer")
+_BRIEF_WAIT = 0.01  # seconds
+
+
+class Errands:
+    """One method for each type of errand. One that is not ready raises `NotReadyError`, and the view asks again."""
+
+    def __init__(self, session: Session, portrait: Portrait) -> None:
+        self._session, self._portrait = session, portrait
+        self._calls = SlowCalls(background)
+        self._id = ""
+        self._measured: tuple[tuple[Any, ...], Census] | None = None
+        self.review = Review(session)
+
+    def reply(self, errand: dict[str, Any]) -> dict[str, Any]:
+        """The `ErrandReply`."""
+        arguments = dict(errand)
+        self._id, kind = arguments.pop("errand"), arguments.pop("type")
+        try:
+            return {"errand": self._id, "ready": True, "value": getattr(self, f"_on_{kind}")(**arguments)}
+        except NotReadyError:
+            return {"errand": self._id, "ready": False}
+        except Exception as error:  # raised in a handler, it would reach no cell
+            return {"errand": self._id, "ready": True, "value": None, "error": explain(error)}
+
+    def _later(self, compute: Callable[[], Answer]) -> Answer:
+        return self._calls.result(self._id, compute, _BRIEF_WAIT)
+
+    def _on_rest(self, image: int, zoom: list[float] | None) -> None:
+        if image == self._session.index:
+            self._session.display.zoom = zoom
+        self._session.save_view()
+
+    def _on_picture(self, solved: bool) -> dict[str, Any]:
+        """`solved` says whether the view has had all of the slice solved, so that its labels cost little."""
+        portrait = self._portrait
+        if self._id in self._calls.running or portrait.stale:
+            portrait.show(self._later(partial(portrait.draw, MOST_SOLVED * solved)))
+        return {"id": portrait.saved.id, "version": portrait.saved.version}
+
+    def _on_saved_output(self) -> dict[str, str]:
+        return self._portrait.saved.output
+
+    def _on_sheet(self, wanted: list[int], held: list[int], since: int) -> dict[str, Any]:
+        """`SheetAnswer`. `held` has the serial of the thumbnail that the view has of each of the `wanted` images."""
+        working = self.review.look(wanted)
+        entries = self.review.entries.copy()
+        own = {index: serial for index, serial in zip(wanted, held, strict=True) if index in entries}
+        newer = ((index, entries[index]) for index, serial in own.items() if entries[index].serial > serial)
+        return {
+            "entries": [(i, own.serial, own.doubt, own.error) for i, own in entries.items() if own.serial > since],
+            "thumbnails": [(i, own.serial, b64encode(own.thumbnail or b"").decode()) for i, own in newer],
+            "freshFrom": self.review.fresh_from,
+            "working": working,
+        }
+
+    def _on_sheet_closed(self) -> None:
+        self.review.stop()
+
+    def _on_object(self, image: int, key: int) -> dict[str, Any] | None:
+        return self._later(lambda: self._census(image).describe(key))
+
+    def _on_distribution(self, image: int, measure: str) -> dict[str, Any]:
+        return self._later(lambda: self._census(image).distribution(measure))
+
+    def _census(self, image: int) -> Census:
+        session = self._session
+        basis = session.inputs(), image, session.annotations.raster(DONE, image)
+        if not self._measured or self._measured[0] != basis:
+            self._measured = basis, Census(session.results()[image])
+        return self._measured[1]
+
+    def _on_histograms(self, image: int) -> list[dict[str, Any]]:
+        return self._later(lambda: channel_histograms(self._session.gallery.image(image)))
