@@ -81,6 +81,8 @@ def test_an_added_object_takes_the_chosen_class_and_the_marks_under_it(annotate,
     edit(act, w, "add", (26, 55), (26, 65), (34, 65), (34, 55), value=3)
     number = w.instances[30, 60]
     assert (w.instances[26:35, 55:66] == number).all() and w.result.instance_classes[number - 1] == 3
+    act(w, "edit", image=0, slice=0, how="delete", points=[(30, 60), (15, 15)], value=2, gesture="g", hidden=[3])
+    assert w.instances[30, 60] and not w.instances[15, 15]
 
 
 def test_a_loaded_models_objects_are_counted_and_can_be_edited(annotate, act, tmp_path):
@@ -113,3 +115,20 @@ def test_the_labels_of_a_done_image_teach_the_model(annotate, act):
     assert before != w.model.fingerprint == taught[0].model.fingerprint
     w.skipped = [False, True, False]
     assert w.model.fingerprint == before
+
+
+def test_a_trained_network_is_kept_with_the_project_and_counts_as_the_settings_say(annotate, act, monkeypatch):
+    (image, seeds), other = cells(), cells(seed=1)[0]
+    network = jupyseg.segment(other, seeds, classes=CLASSES, smoothness=3).model
+    monkeypatch.setattr(jupyseg.Result, "train_network", lambda result: network)
+    w = annotate([image, other], [seeds, None], classes=CLASSES)
+    assert w.model.fingerprint != network.fingerprint == w.train_network().fingerprint
+    annotate.restart()
+    w = annotate([image, other], [seeds, None], classes=CLASSES)
+    assert w.model.fingerprint == network.fingerprint
+    w.configure(objects=[2])
+    assert (w.instances[1] == w.model.predict(other).instances).all()
+    edit(act, w, "delete", (75, 75), image=1)
+    assert w.instances[1].max() == 11 and w.model.predictor.smoothness == network.predictor.smoothness
+    w.configure(min_size=1e6)
+    assert w.instances[1].max() == w.model.predict(other).instances.max() == 0
