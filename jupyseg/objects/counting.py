@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +22,11 @@ from .flooding import spread
 from .fragments import BORDER, PIXELS, SUMS, Fragments, class_counts, cut_out, joined, with_sums
 from .kinds import Kinds, described, traits
 from .limits import Limits
-from .pins import obey_marks, pinned, take_in
+from .pins import join_along_strokes, obey_marks, pinned, take_in
 from .splitting import Splitter
 
 Reader = Callable[[View], Patch]
 """Gives all of a view of the image, normalised."""
-
-_TILE, _HALO = 256, 32  # in the splitter's cells
-_STACK_TILE, _STACK_HALO = 128, 16
 
 
 class Found(NamedTuple):
@@ -84,29 +83,49 @@ class Counting:
         if self.kinds:
             self.kinds.check(len(self.counted), channels)
 
-    def tiling(self, image: Image) -> tuple[Extent, Extent]:
-        """The size of the tiles that an image is split in, and of their halo."""
-        extent, cell = image.extent, self.splitter.cell
-        if not is_tiled(extent):
-            return extent, (0, 0, 0)
-        if is_deep(image):
-            side, halo = min(_STACK_TILE * cell, max(256, 32 * cell)) // (8 * cell) * 8 * cell, _STACK_HALO * cell
-            return (64, side, side), (min(halo, 32), halo, halo)
-        side = min(max(_TILE * cell, 512), max(2048, 64 * cell)) // (8 * cell) * 8 * cell
-        return (1, side, side), (0, _HALO * cell, _HALO * cell)
+    def scaled(self, factor: float) -> Counting:
+        """For an image in which the same objects are `factor` times as many pixels wide."""
+        width, apart = self.splitter.width * factor, self.splitter.apart and self.splitter.apart * factor
+        splitter = replace(self.splitter, width=min(max(width, 1), 4096), apart=apart and min(max(apart, 0.01), 100))
+        return replace(self, splitter=splitter, kinds=self.kinds and self.kinds.scaled(factor))
 
-    def find(self, core: Window, window: Window, labels: np.ndarray, marks: Marks, read: Reader, deep: bool) -> Found:
-        """Split the `labels` of a window. `marks` are counted from its corner."""
+    def tiling(self, image: Image) -> tuple[Extent, Extent]:
+        """The size of the tiles that an image is split in, and of their halo, which is about two objects wide."""
+        (slices, rows, cols), cell, zoom = image.extent, self.splitter.cell, self.splitter.zoom
+        if not is_tiled((slices, rows * zoom, cols * zoom)):
+            return image.extent, (0, 0, 0)
+        unit = 8 * cell  # the network's coarsest pixels, which all tiles must place alike
+        if is_deep(image):
+            side, halo = max(min(128 * cell, 256) // zoom // unit, 4) * unit, -(-2 // zoom) * unit
+            span = min(max(2, ceil(self.splitter.slices(image))), 32)
+            return (min(max(6 * span, 16), 96), side, side), (span, halo, halo)
+        side, halo = max(min(max(256 * cell, 512), 2048) // zoom // unit, 8) * unit, -(-4 // zoom) * unit
+        return (1, side, side), (0, halo, halo)
+
+    def find(
+        self,
+        core: Window,
+        window: Window,
+        labels: np.ndarray,
+        marks: Marks,
+        read: Reader,
+        deep: bool,
+        scene: bool = False,
+    ) -> Found:
+        """Split the `labels` of a window. `marks` are counted from its corner.
+
+        In a `scene`, such as a photo, an object has parts that look like objects, and a stroke holds them together.
+        """
         inside, objects = among(labels, self.counted), np.zeros(labels.shape, np.int32)
         if inside.any():
             # From where the data starts, so that a border without any moves nothing.
             data = data_box(labels) if core == window else Window.whole(labels.shape)
             part = View(window).covered(data)
-            objects[data.slices] = self.splitter.split(
-                inside[data.slices], lambda cell: read(View(part, (1, cell, cell))), deep
-            )
+            objects[data.slices] = self.splitter.split(inside[data.slices], partial(cells_of, read, part), deep)
             if not labels.all():
                 objects[labels == 0] = 0
+            if scene:
+                objects = join_along_strokes(objects, marks[np.isin(marks.values, self.counted)], deep)
             obey_marks(objects, inside, marks, np.array(self.counted), deep)
             if not self.others:  # no class could take what is left over
                 take_in(objects, np.flatnonzero(inside), deep)
@@ -121,7 +140,7 @@ class Counting:
             wanted = np.isin(marks.values, counted)
             objects.reshape(-1)[marks.positions[~wanted]] = 0
             objects[labels == 0] = 0
-            take_in(objects, marks.positions[wanted] if self.others else np.flatnonzero(labels), deep)
+            take_in(objects, marks.positions[wanted] if self.others else np.flatnonzero(labels), deep, len(pin_of))
         pin_of = np.pad(pin_of, (0, max(0, objects.max() + 1 - len(pin_of))))
         numbers, fragments = cut_out(objects, pin_of, labels, window, core, extent, deep)
         if len(counted) > 1:
@@ -171,6 +190,10 @@ def labelled(census: Census, core: Window, numbers: np.ndarray, rest: np.ndarray
     """The labels of any part of the tile at `core`, from the same part of its `numbers` and its `rest`."""
     found = census.values[census.numbers[core]].take(numbers)
     return found + (found == 0) * rest
+
+
+def cells_of(read: Reader, window: Window, cell: int) -> Patch:
+    return read(View(window, (1, cell, cell)))
 
 
 def is_deep(image: Image) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
+from math import prod
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -20,9 +22,10 @@ from ..core.window import Window, cells, triple
 from ..image import Image
 from ..image.normalisation import Normalisation, Patch
 from ..image.view import View
-from ..objects.counting import Census, Counting, Found, Tile, among, data_box, is_deep, labelled
+from ..objects.counting import Census, Counting, Found, Tile, among, cells_of, data_box, is_deep, labelled
 from ..objects.fragments import joined
 from ..objects.kinds import Kinds
+from ..objects.learning import learned
 from ..objects.limits import Limits
 from ..objects.splitting import Splitter
 from ..objects.tables import pixel_size
@@ -30,7 +33,10 @@ from .frame import has_overview
 from .prepare import PreparedImage
 from .solution import Solution, strided_part
 
-_SAMPLE = (32, 1024, 1024)  # the most of an image that the size of its objects is learned from
+_SAMPLE, _STACK_SAMPLE = (
+    (1, 1024, 1024),
+    (24, 400, 400),
+)  # the most of an image that the size of its objects is learned from
 _FEW_TILES = 16
 
 
@@ -80,8 +86,10 @@ class Split:
         with self._locks.setdefault(core, Lock()), stage("objects"):
             if core not in self._found:
                 labels = np.ascontiguousarray(self.pixels.labels_in(window, 1, True))
-                marks = self.marks.within(window)
-                self._found[core] = run(lambda: self.counting.find(core, window, labels, marks, read, self._deep))
+                marks, scene = self.marks.within(window), self.pixels.nearness >= 0.5
+                self._found[core] = run(
+                    lambda: self.counting.find(core, window, labels, marks, read, self._deep, scene)
+                )
             if core not in self._pinned or not same_marks(self._pinned[core][0], pins):
                 tile = run(lambda: self.counting.tile(self._found[core], pins, read, self._extent, self._deep))
                 self._pinned[core] = pins, tile
@@ -93,6 +101,8 @@ class Split:
         more = set(wanted)
         while more:
             tiles |= zip(sorted(more), parallel_map(lambda core: self.tile(core, pins), sorted(more)), strict=True)
+            if len(tiles) == prod(cells(self._extent, self._shape)):
+                break
             beyond = [(core, face, self._beside(core, *face)) for core in tiles for face in tiles[core].fragments.faces]
             if not (beyond := [entry for entry in beyond if entry[2] not in tiles]):
                 break
@@ -117,19 +127,18 @@ def learn_splitter(pixels: Solution, source: Source, marks: Marks, counted: tupl
     """What the labels around the marks of the counted classes say of their objects."""
     own = marks[np.isin(marks.values, counted)]
     own = own if len(own) else marks
+    shape = (_STACK_SAMPLE if marks.extent[0] > 1 else _SAMPLE) if is_tiled(marks.extent) else marks.extent
     middle = [along[len(own) // 2] for along in own.coordinates()]
-    start = triple(
-        max(0, min(at - n // 2, most - n)) for at, n, most in zip(middle, _SAMPLE, marks.extent, strict=True)
-    )
-    window = Window(start, triple(np.add(start, _SAMPLE))).overlap(Window.whole(marks.extent))
+    start = triple(max(0, min(at - n // 2, most - n)) for at, n, most in zip(middle, shape, marks.extent, strict=True))
+    window = Window(start, triple(np.add(start, shape))).overlap(Window.whole(marks.extent))
     labels = pixels.labels_in(window, 1, True)
     data = data_box(labels)
     part, inside = View(window).covered(data), among(labels[data.slices], counted)
     with stage("objects"):
-        return source.device.run(lambda: Splitter.learn(inside, lambda cell: source.read(View(part, (1, cell, cell)))))
+        return source.device.run(lambda: learned(inside, partial(cells_of, source.read, part), is_deep(source.image)))
 
 
-def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds:
+def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds | None:
     """The classes of the marked objects of some images, each with its pins."""
     found = []
     for split, pins in splits:
@@ -137,7 +146,7 @@ def learn_kinds(splits: Iterable[tuple[Split, Marks]]) -> Kinds:
         if cores:
             tiles = split.whole_objects(cores, pins)
             found.append(split.counting.examples(joined({at: own.fragments for at, own in tiles.items()}).sums))
-    return Kinds.learn(*map(np.concatenate, zip(*found, strict=True)))
+    return Kinds.learn(*map(np.concatenate, zip(*found, strict=True))) if found else None
 
 
 class CountedSolution:

@@ -1,12 +1,13 @@
 """Counted classes: instances, pins, limits, and their way through lists, tiles, models and Dask."""
 
 import pickle
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
 import pytest
+from drawn import dabs, discs, f1, photographed
 from scipy import ndimage
-from specimens import dabs, discs, f1, photographed
 
 import jupyseg
 from jupyseg.core import tiling
@@ -140,6 +141,14 @@ def test_a_click_outlines_a_missed_object(result):
     assert (region & (TRUTH == 9)).sum() / (region | (TRUTH == 9)).sum() > 0.8
 
 
+def test_a_stroke_holds_the_parts_of_an_object_together_in_a_scene_alone():
+    seeds = SEEDS.copy()
+    seeds[ndimage.binary_dilation(stroke(centre(9), centre(10)))] = 2
+    for reach, joined in (("near", True), ("everywhere", False)):
+        at = jupyseg.segment(IMAGE, seeds, objects=2, reach=reach).instances
+        assert (at[centre(9)] == at[centre(10)]) == joined
+
+
 def test_limits_are_in_physical_units(result):
     sizes = np.bincount(result.instances.ravel())[1:]
     least = int(np.median(sizes)) + 0.5
@@ -168,6 +177,13 @@ def test_models_and_pickles_carry_the_objects(result):
     copy = pickle.loads(pickle.dumps(result))
     np.testing.assert_array_equal(copy.instances, result.instances)
     agrees(copy)
+
+
+def test_what_was_learned_can_be_scaled_to_finer_pixels(result):
+    model, truth = result.model, discs((420, 420), 27, 132)
+    finer = replace(model, predictor=replace(model.predictor, scale=1 / 3), counting=model.counting.scaled(3))
+    found = finer.predict(photographed(truth > 0, 3))
+    assert (f1(found.instances, truth), found.object_width) == (1, 3 * result.object_width)
 
 
 def test_a_list_takes_pins_for_each_image():
