@@ -9,6 +9,7 @@ import numpy as np
 from ..core.tiling import tile_shape
 from ..core.window import Window, cells
 from ..model import Model
+from ..objects.doubt import uncertainty
 from ..result import Result
 from .reduction import block_means
 from .session import Session
@@ -18,15 +19,6 @@ _MOST_READ = 1 << 25  # pixels; of a larger image, only some of the tiles are lo
 _ACROSS = 24  # regions along the image's longer side
 
 _maps: WeakKeyDictionary[Result[Model], np.ndarray] = WeakKeyDictionary()
-
-
-def uncertainty(probabilities: np.ndarray) -> np.ndarray:
-    """One minus the lead of the likeliest class over the next; 0 where there is no data."""
-    first, second = np.zeros((2, *probabilities.shape[1:]), np.float32)
-    for plane in probabilities:
-        second = np.maximum(second, np.minimum(first, plane))
-        first = np.maximum(first, plane)
-    return (1 - first + second) * (first > 0)
 
 
 def most_doubtful(session: Session, image: int, rank: int) -> dict[str, Any] | None:

@@ -1,16 +1,12 @@
 """What a widget has exported to a folder: each file's image, and whether anyone has changed the file since."""
 
-import re
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..io.readers.formats import suffix_of
+from ..io.readers.outputs import EXPORT_LOG
 from ..io.writers.journal import append_to_journal, read_journal
 from .digests import content_digest
-
-NAME = ".jupyseg-export.jsonl"
 
 
 class Entry(NamedTuple):
@@ -31,7 +27,7 @@ class ExportLog:
         self._folder = folder
         self.entries: dict[str, Entry] = {}
         with suppress(OSError):
-            for fields in read_journal(folder / NAME):
+            for fields in read_journal(folder / EXPORT_LOG):
                 with suppress(TypeError, AttributeError):
                     entry = Entry(*fields)
                     self.entries[entry.name.casefold()] = entry
@@ -46,18 +42,4 @@ class ExportLog:
         entry = Entry(name, source, picture, content_digest(self._folder / name))
         if self.entries.get(name.casefold()) != entry:
             self.entries[name.casefold()] = entry
-            append_to_journal(self._folder / NAME, [entry])
-
-
-def stem_of(path: Path) -> str:
-    """A file's name without its ending, which may be ".nii.gz"."""
-    return path.name[: len(path.name) - len(suffix_of(path))]
-
-
-def exported_files(files: Sequence[Path]) -> tuple[set[Path], set[Path]]:
-    """Those of `files` that a log lists as exports; and others that are named like the export of one of `files`."""
-    logs = {folder: ExportLog(folder).entries for folder in {path.parent for path in files}}
-    logged = {path for path in files if path.name.casefold() in logs[path.parent]}
-    stems = {(path.parent, stem_of(path)) for path in files}
-    named = ((path, re.fullmatch(r"(.+)-labels(-\d+)?", stem_of(path))) for path in files)
-    return logged, {path for path, match in named if match and (path.parent, match[1]) in stems} - logged
+            append_to_journal(self._folder / EXPORT_LOG, [entry])

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Generic, NamedTuple, TypeVar
 from zipfile import ZipFile
 
+from ..io.readers.outputs import exported_files, stem_of
 from ..io.writers.formats import checked_export, usual_suffix
 from ..model import Model
 from ..project import store
@@ -19,7 +20,7 @@ from ..result import Result
 from .catalogue import relative
 from .digests import content_digest
 from .errors import counted, explain
-from .export_log import ExportLog, exported_files, stem_of
+from .export_log import ExportLog
 from .session import Session
 
 Value = TypeVar("Value")

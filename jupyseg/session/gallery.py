@@ -20,9 +20,9 @@ from ..image.axes import Shape
 from ..image.collection import ImageCollection
 from ..io.readers.folders import image_files, is_folder, passed_over
 from ..io.readers.images import open_image
+from ..io.readers.outputs import exported_files
 from .digests import Stamp, picture_digest, stamp
 from .errors import IMAGE_ERRORS
-from .export_log import exported_files
 from .threads import readers
 
 # Seconds. File systems keep coarse times, so a file this new can be written again without a new stamp.

@@ -13,9 +13,9 @@ from ..core.window import Extent, Window, cells
 from ..image import Image
 from ..io.rendering import display_ranges
 from ..model import Model
+from ..objects.doubt import uncertainty
 from ..result import Result
 from ..session.display import Display, kind_of
-from ..session.doubt import uncertainty
 from ..session.reduction import block_means, enclosing
 
 SIDE = 512

@@ -6,6 +6,7 @@ import sys
 import dask.array as da
 import numpy as np
 import pytest
+from scipy import ndimage
 from spot_fields import lines, overlap, photo, rewritten, spots
 
 import jupyseg
@@ -102,3 +103,11 @@ def test_a_damaged_network_is_refused(model):
         if at[1] != 3 and layers[at] != value and (at[1] not in (0, 2) or value in (-2, 10**6)):
             with pytest.raises(ValueError, match="damaged"):
                 jupyseg.load_model(rewritten(model, change))
+
+
+def test_a_network_counts_objects_at_another_pixel_size():
+    apart = spots(3, 8)
+    model = jupyseg.segment(photo(apart), lines(apart), objects=[2], spacing=1).train_network(lambda share: None)
+    assert model.predict(0.5 * photo(apart[::-1])).instances.max() == 8
+    finer = photo(ndimage.zoom(apart * 1.0, 3, order=1))
+    assert model.predict(finer, spacing=1 / 3).instances.max() == 8

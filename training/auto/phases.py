@@ -72,7 +72,7 @@ def meshes(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray
 
 
 def reliefs(rng: Rng, swatches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Pits or bumps of one or two sizes, whose rims show more than their shade does, as etching or phase contrast give."""
+    """Pits or bumps of one or two sizes, whose rims show more than their shade, as after etching."""
     shape = _shape(rng)
     large = _structure(rng, shape, rng.choice(["grains", "instances", "pores"]))
     small = _structure(rng, shape, "specks") & ~ndimage.binary_dilation(large, iterations=4) & (rng.random() < 0.5)

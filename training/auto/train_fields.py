@@ -34,7 +34,7 @@ from jupyseg.priors.learned.teacher import LOGIT_UNIT, teacher_inputs
 TEACHER_STEPS, GATE_STEPS = (7000, 3500), (1000, 1500)  # for the common start, and after it
 # How often each kind of task is drawn.
 TEACHER_MIX = {"generated": 0.56, "layered": 0.06, "real": 0.32, "scene": 0.06}
-GATE_MIX = {"generated": 0.21, "layered": 0.02, "real": 0.24, "scene": 0.53}
+GATE_MIX = {"generated": 0.17, "real": 0.21, "scene": 0.62}  # layers are left out: a landscape has them too
 
 
 class Example(NamedTuple):

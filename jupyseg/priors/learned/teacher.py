@@ -137,7 +137,7 @@ class _Mixture:
 
 
 class _Ridges:
-    """Lines and spots that are bright or dark as a class is. Marks on its thick parts say nothing else of its thin ones."""
+    """Lines and spots that are bright or dark as a class is: all that marks on its thick parts say of thin ones."""
 
     def __init__(self, samples: Samples, names: tuple[str, ...], usual: np.ndarray) -> None:
         self._rows = [[names.index(name) for name in pair if name in names] for pair in _RIDGES]
