@@ -57,6 +57,8 @@ class Histogram:
         self._even = shares**0.2 / np.linalg.norm(shares**0.2)
         self.main = tuple(edges[best[shares.argmax() :][:2]])
         """The range of the largest part, which is mostly the background."""
+        self._minor = self._peaks[[end for end in (0, 2) if end != shares.argmax()]]
+        self._apart = np.abs(self._minor - self._peaks[shares.argmax()]) + self._blur
         self._level = max(self._peaks[shares.argmax()], 0) + 0.06 * self._span
 
     def contrast(self, offset: np.ndarray | float) -> np.ndarray:
@@ -65,6 +67,8 @@ class Histogram:
 
     def match(self, other: np.ndarray, noise: float) -> tuple[float, float]:
         """The gain and offset for an image with the quantiles `other`, and this much noise."""
+        if self._is_all_foreground(other, noise):
+            return 1.0, 0.0
 
         def best(gains: np.ndarray, offsets: np.ndarray) -> int:
             return int(self._scores(other, noise, gains, offsets).argmax())
@@ -87,6 +91,15 @@ class Histogram:
                 index = best(gains, offsets := offsets.ravel())
             found.append((gains[index], offsets[index]))
         return found[best(*np.transpose(found))]
+
+    def _is_all_foreground(self, other: np.ndarray, noise: float) -> bool:
+        """Whether an image has, as it is, the one level of a minor part, and the reference's noise.
+
+        By its histogram alone, it could be a blank field at another exposure.
+        """
+        low, middle, high = (np.interp((0.05, 0.5, 0.95), RANKS, other) - self._minor[:, None]).T / self._apart
+        at_a_peak = (np.abs(middle) < 0.15) & (high - low < 0.3)
+        return bool(at_a_peak.any() and 0.6 < (noise + self._blur / 10) / self._noise < 1.5)
 
     def _counts(self, quantiles: np.ndarray, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """(candidates, bins): the share of an image's pixels in each bin, after each gain and offset."""

@@ -53,6 +53,15 @@ def test_a_sparse_or_crowded_field_keeps_its_share(camera, count):
     assert overlap(trained(camera).predict(photo(truth, camera) * 0.6), truth) > 0.85
 
 
+@pytest.mark.parametrize("camera", [CAMERAS[0], CAMERAS[3]])
+def test_a_field_that_is_all_foreground_is_not_taken_for_a_blank_one(camera):
+    assert trained(camera).predict(photo(np.ones((99, 99)), camera)).adaptation == 0
+
+
+def test_a_blank_field_as_bright_as_the_foreground_is_known_by_its_noise():
+    assert np.mean(trained().predict(3 * photo(np.zeros((99, 99)))).labels == 2) < 0.005
+
+
 def test_a_field_without_the_brightest_class_does_not_gain_it():
     dim, bright = spots(0, 10), spots(7, 10) & ~ndimage.binary_dilation(spots(0, 10), iterations=3)
     seeds = np.where(lines(bright) == 2, 3, lines(dim | bright))

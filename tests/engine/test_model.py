@@ -33,7 +33,10 @@ def test_a_model_is_the_everywhere_result_without_its_marks(discs):
     assert np.mean(result.model.predict(case.image).labels == result.labels) > 0.999
 
 
-@pytest.mark.parametrize(("version", "method"), [(1, "auto"), (1, "santner"), (1, "co3"), (2, "auto"), (2, "scaled")])
+@pytest.mark.parametrize(
+    ("version", "method"),
+    [(1, "auto"), (1, "santner"), (1, "co3"), (2, "auto"), (2, "scaled"), (2, "adapting"), (2, "network")],
+)
 def test_each_format_opens_and_predicts_as_it_did(version, method):
     folder = Path(__file__).parent / f"format-{version}"
     stored = np.load(folder / "expected.npz")
