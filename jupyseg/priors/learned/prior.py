@@ -51,7 +51,7 @@ class LearnedPrior(Prior):
     """Likewise, the network that tells a field from a scene. Without one, every image is a scene."""
     teacher: Network | str | None = "teacher"
     """Likewise, the network that makes pseudo-labels for a field."""
-    margin: float = 1.0
+    margin: float = 3.0
     """The log-odds that a field needs. The doubtful cases are mostly photos, unless objects are counted."""
 
     spatial: ClassVar[bool] = True
