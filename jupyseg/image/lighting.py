@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.arrays import to_host
+from ..backend.arrays import array_module, to_host
 from ..core.window import Extent, Window, scattered_windows
 from .adaptation import light_terms, within_frame
 from .image import Image
@@ -78,9 +78,8 @@ def _around(
     values: np.ndarray, valid: np.ndarray | None, rows: np.ndarray, cols: np.ndarray, taps: np.ndarray
 ) -> list[np.ndarray]:
     """The mean and the deviation of the 3×3 pixels that start at each of these rows and cols; NaN without data."""
-    down, across = (
-        np.minimum((at + taps[:, None]).ravel(), n - 1) for at, n in zip((rows, cols), values.shape[2:], strict=True)
-    )
+    xp, spans = array_module(values), zip((rows, cols), values.shape[2:], strict=True)
+    down, across = (xp.asarray(np.minimum((at + taps[:, None]).ravel(), n - 1)) for at, n in spans)
     pixels = to_host(values[:, 0][:, down][:, :, across]).astype(np.float64, order="C")
     if valid is not None:
         pixels[:, ~to_host(valid[0][down][:, across])] = np.nan

@@ -60,15 +60,27 @@ class Fit:
         )
 
     @cached_property
-    def lesson(self) -> Lesson:
-        """It leaves out corrections on other images: by its marks alone, a speck is like the rim of every object."""
+    def main_samples(self) -> Samples:
+        """The `samples` without corrections, which are the few marks of a class on an image that is not its main one.
+
+        A prior goes by these: by its marks alone, a speck on another image is like the rim of every object.
+        """
         pairs = zip(self.marks, self._samples_by_image, strict=True)
         main = np.concatenate([self.on(image).shares[own.labels] > 0 for image, own in pairs])
-        samples = self.samples.only(main)
-        fitted = self.fitted if main.all() else self.trained_on(samples, self.stages.classifier)
+        return self.samples if main.all() else self.samples.only(main)
+
+    @cached_property
+    def main_fitted(self) -> FittedStages:
+        samples = self.main_samples
+        return self.fitted if samples is self.samples else self.trained_on(samples, self.stages.classifier)
+
+    @cached_property
+    def lesson(self) -> Lesson:
         crops = self._device.run(lambda: [place.crop() for place in self.places])
         drawn = [place.drawn(self.marks[place.image], self.marked) for place in self.places]
-        return Lesson(crops, drawn, samples, fitted.trained, self._counts[:, self.marked].sum(axis=0))
+        return Lesson(
+            crops, drawn, self.main_samples, self.main_fitted.trained, self._counts[:, self.marked].sum(axis=0)
+        )
 
     @property
     def _device(self) -> Device:

@@ -117,8 +117,8 @@ class Plan:
         grid, tile = prepared.for_prior(prior), prepared.tile(prepared.whole)
 
         def by_votes() -> tuple[Array, Cues]:
-            votes = fit.fitted.votes(tile)
-            return votes, prior.cues_from_votes(grid, marks, Votes(votes, fit.fitted.trained.total))
+            votes = fit.main_fitted.votes(tile)
+            return votes, prior.cues_from_votes(grid, marks, Votes(votes, fit.main_fitted.trained.total))
 
         with stage("prior"):
             answer, cues = side_by_side(by_votes, lambda: prior.cues_from_marks(grid, marks))
@@ -126,7 +126,9 @@ class Plan:
             if reach == "auto" and prior.is_field(grid, marks, cues):
                 return None
             costs = prior.costs(grid, marks, cues, reach)
-        return WholeSolution(prepared, tile, answer[0], Objective(fit.fitted, costs, marks.marks, self._smoothness))
+        return WholeSolution(
+            prepared, tile, answer[0], Objective(fit.main_fitted, costs, marks.marks, self._smoothness)
+        )
 
     def _refined(self, image: MarkSampler, window: Window, coarse: WholeSolution) -> Solution:
         """The solution of a window's own pixels, which leans to that of its overview."""
@@ -137,7 +139,7 @@ class Plan:
 
         def objective() -> Objective:
             prior = coarse.objective.prior.leaning_to(part.prepared.xp.asarray(coarse.labels), fit.marked, factor)
-            return Objective(fit.fitted, prior, fit.marks[part], self._smoothness)
+            return Objective(fit.main_fitted, prior, fit.marks[part], self._smoothness)
 
         return solved(part.prepared, fit.marked, objective, Overview(coarse, factor))
 
