@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from problems import Case, only_marked, well_posed
 
 import jupyseg
 from jupyseg.core.network import Network
+from jupyseg.core.tiling import OVERVIEW
 from jupyseg.costs.data import PriorCosts
 from jupyseg.evaluation import corrected
 from jupyseg.image.resampling import cell_means
@@ -58,7 +60,8 @@ def examples(
     """One for each task and, most times, one more after a few corrections of what `network` makes of it."""
     listener = _Listener(network=network or "untrained", gate=None)
     method = replace(METHODS["auto"], prior=listener)
-    for case in cases:
+    # The pipeline shows the network only a part of a larger image, or a reduced copy, which the truth would not fit.
+    for case in (case for case in cases if prod(case.image.shape[:2]) <= OVERVIEW):
         color = "channels" if case.image.ndim == 3 and rng.random() < 0.06 else None
         segmenter = jupyseg.Segmenter(case.image, method=method, color=color, device="cpu", **settings)
         for seeds, truth in case.tasks:
