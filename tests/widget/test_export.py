@@ -97,7 +97,7 @@ def test_one_odd_file_costs_the_others_nothing(annotate, picture, seeds, day, ki
     w = annotate("day")
     written, labels = names(w.export("out")), w.labels
     assert written[-2:] == ["b-labels.png", "c-labels.png"] and np.array_equal(labels[1:], expected)
-    assert len(written) == 3 or (labels[0] is None and "a.png: " in str(recwarn[0].message))
+    assert len(written) == 3 or (labels[0] is None and "a.png: " in str(recwarn.pop(UserWarning).message))
     if kind != "truncated":  # marked, it gets labels of its own
         w.seeds = [seeds(4, 21), *w.seeds[1:]]
         assert len(w.export("out")) == 3
