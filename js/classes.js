@@ -55,6 +55,7 @@ function editor(app) {
   const color = el("input", { type: "color", "aria-label": "Class colour", title: "Colour" });
   /** The class in the fields: a click on another one selects that before the name reports its change. */
   let value = 0;
+  let filled = "";
   name.addEventListener("change", () => app.act({ type: "edit_class", value, name: name.value.trim() }));
   color.addEventListener("change", () => app.act({ type: "edit_class", value, color: color.value }));
   name.addEventListener("focus", () => name.select());
@@ -66,6 +67,7 @@ function editor(app) {
   });
   /** @param {LabelClass | null} entry */
   function fill(entry) {
+    filled = JSON.stringify(entry);
     if (entry) [value, name.value, color.value] = [entry.value, entry.name, entry.color];
   }
   function close() {
@@ -102,7 +104,11 @@ function editor(app) {
   );
   card.classList.add("jsg-menu");
   card.addEventListener("beforetoggle", (event) => event.newState === "open" && fill(app.selected));
-  app.watch(() => app.selected, fill);
+  // Watchers run a frame late, when the card may have opened on this class and its new name be half typed.
+  app.watch(
+    () => app.selected,
+    (entry) => JSON.stringify(entry) === filled || fill(entry),
+  );
   return { card, element };
 }
 

@@ -1514,6 +1514,7 @@ function editor(app) {
   const name = el("input", { type: "text", maxlength: 200, autofocus: "", "aria-label": "Class name" });
   const color = el("input", { type: "color", "aria-label": "Class colour", title: "Colour" });
   let value = 0;
+  let filled = "";
   name.addEventListener("change", () => app.act({ type: "edit_class", value, name: name.value.trim() }));
   color.addEventListener("change", () => app.act({ type: "edit_class", value, color: color.value }));
   name.addEventListener("focus", () => name.select());
@@ -1524,6 +1525,7 @@ function editor(app) {
     close();
   });
   function fill(entry) {
+    filled = JSON.stringify(entry);
     if (entry) [value, name.value, color.value] = [entry.value, entry.name, entry.color];
   }
   function close() {
@@ -1559,7 +1561,10 @@ function editor(app) {
   );
   card.classList.add("jsg-menu");
   card.addEventListener("beforetoggle", (event) => event.newState === "open" && fill(app.selected));
-  app.watch(() => app.selected, fill);
+  app.watch(
+    () => app.selected,
+    (entry) => JSON.stringify(entry) === filled || fill(entry)
+  );
   return { card, element };
 }
 function classBar(app) {
