@@ -3,6 +3,8 @@
 Numba's cache does not notice edits to this file: touch the kernels' files after changing a constant.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 BALANCE = 0.7
@@ -13,6 +15,9 @@ TIE = 1e-6
 """A sample of a binary pattern this close to the centre equals it, however the interpolation rounded."""
 UNIT = 2.0**24
 """n·log(n) is held as a whole number of 1 / UNIT."""
+_XYZ = np.array([[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169], [0.019334, 0.119193, 0.950227]])
+XYZ = (_XYZ / _XYZ.sum(axis=1, keepdims=True)).astype(np.float32)
+"""Linear sRGB to CIE XYZ, with each row divided by its share of the D65 white point."""
 
 
 def cost_gain(scale: float, shares: int) -> np.float32:
@@ -20,6 +25,7 @@ def cost_gain(scale: float, shares: int) -> np.float32:
     return np.float32(scale * (2 if shares > 1 else 1))
 
 
+@lru_cache(256)
 def byte_scale(low: float, high: float, root: bool) -> tuple[np.float32, np.float32]:
     """The value, or signed square root, that becomes byte 0, and the bytes to a unit of it."""
     ends = np.array([low, high], np.float32)

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, is_gpu, to_host, to_module
+from ..backend.arrays import Array, array_module, to_host, to_module
 from ..backend.dispatch import kernels_for
-from ..backend.pool import over_bands
 from ..core.cache import cached_property
 from ..core.pca import principal_components
 from ..core.registry import chosen, storable
@@ -25,13 +24,8 @@ LOW, HIGH = -0.2, 1.35
 """Normalised values lie between these."""
 
 _SAMPLE = 20_000  # pixels that a fit looks at, at least
-_BAND = 1 << 15  # pixels whose colours are converted at a time, so that each step stays in the cache
 _TAIL = 0.05
 _TONES = 4  # more channels than this are mixed down for the features that look at neighbours
-
-# sRGB to CIE XYZ, with each row divided by its share of the D65 white point.
-_XYZ = np.array([[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169], [0.019334, 0.119193, 0.950227]])
-_XYZ /= _XYZ.sum(axis=1, keepdims=True)
 
 
 @storable("normalisation")
@@ -164,12 +158,7 @@ class Patch:
             return data
         tones = xp.empty((3 + len(data), *data.shape[1:]), np.float32)
         tones[3:] = data
-        rgb, lab = self.values[:3].reshape(3, -1), tones[:3].reshape(3, -1)
-
-        def convert(first: int, last: int) -> None:
-            lab[:, first:last] = _lab(rgb[:, first:last])
-
-        over_bands(convert, rgb.shape[1], rgb.shape[1] if is_gpu(xp) else _BAND, each=8)
+        kernels_for(tones).to_lab(xp.ascontiguousarray(self.values[:3]), tones[:3])
         return tones
 
     @cached_property
@@ -223,23 +212,3 @@ def _mixed(planes: Array, weights: np.ndarray) -> Array:
     for plane, weight in zip(planes[1:], weights[1:], strict=True):
         total += plane * np.float32(weight)
     return total
-
-
-def _lab(rgb: Array) -> Array:
-    """CIELAB / 100. Each curve meets its linear foot tangentially, so the two are added instead of selected."""
-    xp = array_module(rgb)
-    curve = xp.maximum(rgb, 0.04045)
-    linear = (rgb - curve) * (1 / 12.92)
-    curve += 0.055
-    xp.log(curve, out=curve)
-    curve *= 2.4
-    curve -= float(2.4 * np.log(1.055))
-    linear += xp.exp(curve, out=curve)
-    x, y, z = xyz = [_mixed(linear, row) for row in _XYZ]
-    for plane in xyz:
-        knee = xp.maximum(plane, 0.008856)
-        plane -= knee
-        plane *= 7.787
-        plane += kernels_for(knee).cube_root(knee)
-    curve[0], curve[1], curve[2] = 1.16 * y - 0.16, 5 * (x - y), 2 * (y - z)
-    return curve

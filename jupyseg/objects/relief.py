@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, is_gpu, to_host
+from ..backend.arrays import Array, array_module, to_host
 from ..backend.dispatch import infer
-from ..backend.pool import parallel_map, thread_count
+from ..backend.pool import parallel_map
 from ..core.window import triple
 from ..image.resampling import resized
 from ..priors.learned.weights import shipped
@@ -17,9 +17,9 @@ from ..priors.learned.weights import shipped
 WIDTH = 15
 """The width of objects, in its own pixels, that the network is best at. It copes with half to twice that."""
 _STRIDE = 8  # of its coarsest layers
-_REACH = 48  # no answer depends on a pixel further away, so bands with this halo give the same bits
-_BAND = 120  # the fewest rows that are worth a thread, given that halo
-_MOST = 450_000  # pixels at a time: the layers take about 350 bytes for each
+_REACH = 48  # no answer depends on a pixel further away
+_BAND = 120  # the fewest rows that are worth a band, given that halo
+_MOST = 450_000  # pixels at a time: the layers take about 250 bytes for each
 _SECTIONS = 32  # at a time, to bound memory
 
 
@@ -62,9 +62,8 @@ def _from_the_side(planes: Array, axis: int, apart: float) -> Array:
 
 
 def _seen(planes: Array) -> Array:
-    xp, (_, slices, rows, cols) = array_module(planes), planes.shape
-    threads = thread_count() if slices == 1 and not is_gpu(xp) else 1
-    bands = min(max(threads, -(-rows * cols // _MOST)), rows // _BAND)
+    xp, (rows, cols) = array_module(planes), planes.shape[2:]
+    bands = min(-(-rows * cols // _MOST), rows // _BAND)
     if bands < 2:
         found = infer(shipped("objects"), [planes[:-1]], planes[-1:])[0]
     else:

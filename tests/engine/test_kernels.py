@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
+from skimage.color import rgb2lab
 from skimage.measure import block_reduce
 
 from jupyseg.backend import cpu
+from jupyseg.backend.cpu import network as network_kernel
 from jupyseg.backend.dispatch import infer
 from jupyseg.classifiers import Forest, Samples
 from jupyseg.core.network import Network
 from jupyseg.core.window import Window
 from jupyseg.image import filters, resampling
+from jupyseg.priors.learned.weights import shipped
 
 EXTENTS = [(1, 1, 1), (1, 2, 33), (1, 37, 5), (3, 17, 16), (2, 40, 71), (1, 65, 130)]
 
@@ -44,9 +47,11 @@ def test_enlarge_is_linear_interpolation_in_any_window(extent):
         np.testing.assert_allclose(resampling.enlarge(planes, cell, window), whole[window.slices], atol=1e-5)
 
 
-def test_cube_roots_are_correctly_rounded():
-    values = np.geomspace(0.001, 1000, 5001, dtype=np.float32)
-    np.testing.assert_array_equal(cpu.cube_root(values), np.cbrt(values.astype(np.float64)).astype(np.float32))
+@pytest.mark.parametrize("extent", EXTENTS)
+def test_lab_is_scikit_images(extent):
+    rgb, out = random(3, *extent) ** 3, np.empty((3, *extent), np.float32)
+    cpu.to_lab(rgb, out)
+    np.testing.assert_allclose(100 * out, rgb2lab(rgb.astype(float), channel_axis=0), atol=0.01)
 
 
 def test_quantise_spreads_the_range_and_saturates():
@@ -58,7 +63,7 @@ def test_quantise_spreads_the_range_and_saturates():
 
 
 @pytest.mark.parametrize("classes", [2, 3, 13, 64])
-@pytest.mark.parametrize("pixels", [1, 255, 700])
+@pytest.mark.parametrize("pixels", [1, 255, 1100])
 def test_votes_are_those_of_walking_each_tree(classes, pixels):
     rng = np.random.default_rng(classes)
     labels = (np.arange(40 * classes) % classes).astype(np.uint8)
@@ -128,3 +133,12 @@ def test_network_is_its_layers_in_scipy(extent):
     network = Network(np.array(layers), np.concatenate(weights).astype(np.float32), 3)
     found = infer(network, [item[:3] for item in planes], planes[0, 3:])
     np.testing.assert_allclose(found, made[-1][..., :3].transpose(0, 4, 1, 2, 3), atol=1e-3)
+
+
+@pytest.mark.parametrize("extent", [(1, 203, 97), (1, 130, 251)])
+def test_a_network_depends_on_neither_its_threads_nor_what_its_memory_held(extent, monkeypatch):
+    planes, scratch = random(4, *extent), network_kernel.scratch
+    expected = infer(shipped("objects"), [planes[:1]], planes[1:])
+    monkeypatch.setattr(network_kernel, "thread_count", lambda: 3)
+    monkeypatch.setattr(network_kernel, "scratch", lambda size, clear: scratch(size) + np.nan)
+    np.testing.assert_array_equal(infer(shipped("objects"), [planes[:1]], planes[1:]), expected)

@@ -67,7 +67,7 @@ def test_filters(xp, extent):
     planes = Image(random(2, *extent) - 0.3)
     for down, across in [(1, 1), (3, 5), (9, 13), (1, 75)]:
         check(xp, "correlate", planes, random(down), random(across, seed=1), tolerance=1e-5)
-    check(xp, "cube_root", Image(random(*extent) + 0.01), tolerance=1e-6)
+    check(xp, "to_lab", Image(1.55 * random(3, *extent) - 0.2), Image(random(3, *extent)), tolerance=3e-6)
     for root in (False, True):
         check(xp, "quantise", planes, -0.2, 0.6, root, Image(levels(1, 2, *extent)), strays=1e-3)
 

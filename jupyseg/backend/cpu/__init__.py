@@ -2,7 +2,7 @@
 
 from .additive import additive_votes
 from .bregman import bregman_steps
-from .filters import correlate, cube_root, quantise
+from .filters import correlate, quantise, to_lab
 from .forest import forest_votes
 from .geodesic import geodesic
 from .haralick import haralick
@@ -18,7 +18,6 @@ __all__ = [
     "binary_patterns",
     "bregman_steps",
     "correlate",
-    "cube_root",
     "forest_votes",
     "geodesic",
     "haralick",
@@ -29,5 +28,6 @@ __all__ = [
     "quantise",
     "run_network",
     "shrink",
+    "to_lab",
     "weigh",
 ]

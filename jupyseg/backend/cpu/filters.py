@@ -1,14 +1,29 @@
-"""Separable filters, cube roots, and the rounding of features to bytes."""
+"""Separable filters, CIELAB, and the rounding of features to bytes."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
-from ..tables import byte_scale
-from .jit import compiled
-from .simd import FLOATS, copy, load, repeat, store
+from ..pool import over_bands
+from ..tables import XYZ, byte_scale
+from .jit import compiled, inner
+from .simd import (
+    FLOATS,
+    from_bits,
+    get,
+    load,
+    maximum,
+    minimum,
+    put,
+    read,
+    repeat,
+    store,
+    to_bits,
+    write,
+)
 
-_RUN = 2 * FLOATS  # two sums at a time hide the latency of each
+_RUN = 2 * FLOATS  # of two rows: four sums at a time hide the latency of each
 
 
 def correlate(planes: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
@@ -19,9 +34,9 @@ def correlate(planes: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.nd
         wide = planes.take(_reflected(cols, halo + _RUN), axis=-1)
         return correlate(wide, down, across)[..., halo + _RUN : halo + _RUN + cols].copy()
     out = np.empty_like(planes)
-    row_at, col_at = _reflected(rows, len(down) // 2), _reflected(cols, len(across) // 2)
-    line = np.empty(len(col_at), np.float32)
-    _correlate(planes.reshape(-1, rows, cols), down, across, row_at * cols, col_at, line, out.reshape(-1))
+    row_at, col_at = _reflected(rows, len(down) // 2 + 2)[2:], _reflected(cols, len(across) // 2)
+    lines = np.empty(2 * len(col_at), np.float32)
+    _correlate(planes.reshape(-1, rows, cols), down, across, row_at, col_at, lines, out.reshape(-1))
     return out
 
 
@@ -37,53 +52,81 @@ def _correlate(
     across: np.ndarray,
     row_at: np.ndarray,
     col_at: np.ndarray,
-    line: np.ndarray,
+    lines: np.ndarray,
     out: np.ndarray,
 ) -> None:
     count, rows, cols = planes.shape
-    halo = len(across) // 2
-    for row in range(count * rows):
-        y = row % rows
-        for start in range(0, cols, _RUN):
-            x = min(start, cols - _RUN)
-            left = right = repeat(np.float32(0))
-            for tap in range(len(down)):
-                at = (row - y) * cols + row_at[y + tap] + x
-                left = left + load(planes, at) * down[tap]
-                right = right + load(planes, at + FLOATS) * down[tap]
-            store(line, halo + x, left)
-            store(line, halo + x + FLOATS, right)
-        for x in range(halo):
-            copy(line, x, line, halo + col_at[x], 1)
-            copy(line, halo + cols + x, line, halo + col_at[halo + cols + x], 1)
-        for start in range(0, cols, _RUN):
-            x = min(start, cols - _RUN)
-            left = right = repeat(np.float32(0))
-            for tap in range(len(across)):
-                left = left + load(line, x + tap) * across[tap]
-                right = right + load(line, x + tap + FLOATS) * across[tap]
-            store(out, row * cols + x, left)
-            store(out, row * cols + x + FLOATS, right)
+    halo, length = len(across) // 2, len(col_at)
+    for plane in range(0, count * rows * cols, rows * cols):
+        for y in range(0, rows, 2):
+            for start in range(0, cols, _RUN):
+                x = minimum(start, cols - _RUN)
+                a = b = c = d = repeat(np.float32(0))
+                at = plane + get(row_at, y) * cols + x
+                left, right = load(planes, at), load(planes, at + FLOATS)
+                for tap in range(len(down)):
+                    at, weight = plane + get(row_at, y + tap + 1) * cols + x, get(down, tap)
+                    a, b = a + left * weight, b + right * weight
+                    left, right = load(planes, at), load(planes, at + FLOATS)
+                    c, d = c + left * weight, d + right * weight
+                store(lines, halo + x, a)
+                store(lines, halo + x + FLOATS, b)
+                store(lines, length + halo + x, c)
+                store(lines, length + halo + x + FLOATS, d)
+            for step in range(2 * halo):
+                x = step if step < halo else cols + step
+                put(lines, x, get(lines, halo + get(col_at, x)))
+                put(lines, length + x, get(lines, length + halo + get(col_at, x)))
+            for start in range(0, cols, _RUN):
+                x = minimum(start, cols - _RUN)
+                a = b = c = d = repeat(np.float32(0))
+                for tap in range(len(across)):
+                    at, weight = x + tap, get(across, tap)
+                    a, b = a + load(lines, at) * weight, b + load(lines, at + FLOATS) * weight
+                    c, d = c + load(lines, length + at) * weight, d + load(lines, length + at + FLOATS) * weight
+                at = plane + y * cols + x
+                store(out, at, a)
+                store(out, at + FLOATS, b)
+                if y + 1 < rows:
+                    store(out, at + cols, c)
+                    store(out, at + cols + FLOATS, d)
 
 
-def cube_root(values: np.ndarray) -> np.ndarray:
-    """Of float32 values from 0.001 to 1000. Without AVX-512, NumPy's takes five times as long."""
-    out = np.empty_like(values)
-    _cube_root(values.reshape(-1), out.reshape(-1), out.reshape(-1).view(np.int32))
-    return out
+def to_lab(rgb: np.ndarray, out: np.ndarray) -> None:
+    """Fill three float32 planes with CIELAB / 100, from three of sRGB that lie near 0..1."""
+    over_bands(partial(_to_lab, rgb.reshape(3, -1), XYZ, out.reshape(3, -1)), rgb[0].size, 100_000)
 
 
 @compiled
-def _cube_root(values: np.ndarray, out: np.ndarray, bits: np.ndarray) -> None:
-    copy(out, 0, values, 0, len(values))
-    for i in range(len(bits)):  # a third of the exponent is within 4% (Kahan)
-        bits[i] = np.int32(np.float32(bits[i]) * np.float32(1 / 3)) + np.int32(709921077)
-    for i in range(len(values)):  # two of Halley's steps
-        value, root = np.float64(values[i]), np.float64(out[i])
-        for _ in range(2):
-            cube = root * root * root
-            root *= (cube + 2 * value) / (2 * cube + value)
-        out[i] = root
+def _to_lab(rgb: np.ndarray, mixes: np.ndarray, out: np.ndarray, first: int, last: int) -> None:
+    """Each curve meets its linear foot tangentially, so the two are added instead of selected."""
+    size = rgb.shape[1]
+    for at in range(first, last, FLOATS):
+        red = green = blue = x = y = z = repeat(np.float32(0))
+        for channel in range(3):
+            value = read(rgb, channel * size + at, last - at)
+            knee = maximum(value, 0.04045)
+            base = (knee + 0.055) * (1 / 1.055)
+            power = base * _root(base, np.float32(5))
+            red, green, blue = green, blue, (value - knee) * (1 / 12.92) + power * power
+        for row in range(0, 9, 3):
+            value = red * get(mixes, row) + green * get(mixes, row + 1) + blue * get(mixes, row + 2)
+            knee = maximum(value, 0.008856)
+            x, y, z = y, z, (value - knee) * 7.787 + _root(knee, np.float32(3))
+        write(out, at, y * 1.16 - 0.16, last - at)
+        write(out, size + at, (x - y) * 5, last - at)
+        write(out, 2 * size + at, (y - z) * 2, last - at)
+
+
+@inner
+def _root(values: Any, degree: np.float32) -> Any:
+    """The third or fifth root. That part of the exponent is within 4% (Kahan), and two of Halley's steps follow."""
+    root = from_bits(to_bits(values) * (1 / degree) + (1 - 1 / degree) * 1064866805)
+    for _ in range(2):
+        power = root * root * root
+        power = power * root * root if degree == 5 else power
+        root = root + root * (values - power) / (power * ((degree + 1) / 2) + values * ((degree - 1) / 2))
+    return root
 
 
 def quantise(planes: np.ndarray, low: float, high: float, root: bool, out: np.ndarray) -> None:

@@ -1,16 +1,20 @@
 """A forest's votes on every pixel.
 
-No pixel walks a tree. Each holds the number of its current leaf in a byte, and every split in turn moves
-those that are in its leaf and above its threshold to a new one: the same few instructions for 64 pixels.
+No pixel walks a tree. A leaf is a mask with a bit for each of 512 pixels, and every split in turn moves the bits that
+are above its threshold to a new leaf. Features are masks too: one for each value of either half of their byte.
 """
 
 import numpy as np
 
 from ..pool import over_bands
-from .jit import compiled
-from .simd import BYTES, copy, load, repeat, scratch, store, where
+from .jit import compiled, inner
+from .simd import BYTES, copy, get, load, minimum, prefetch, repeat, scratch, store
 
-_BLOCK = 4 * BYTES
+_BLOCK = 8 * BYTES  # pixels
+_MASK = BYTES // 8  # words
+_LEVELS = 17 * _MASK  # the masks of half a byte: where it is at least 0, 1, ..., 16
+# In words: the eight masks of a byte's bits, each leaf's mask, and then eight for each class's count.
+_LEAVES, _COUNTS = 8 * _MASK, (8 + 256) * _MASK
 
 
 def forest_votes(features: np.ndarray, splits: np.ndarray, starts: np.ndarray, leaves: np.ndarray) -> np.ndarray:
@@ -22,49 +26,87 @@ def forest_votes(features: np.ndarray, splits: np.ndarray, starts: np.ndarray, l
     """
     flat = features.reshape(len(features), -1)
     votes = np.empty((leaves.shape[1] - 1, flat.shape[1]), np.uint8)
+    used, tables = np.flatnonzero(np.bincount(splits[:, 0])), map(np.ascontiguousarray, (splits, starts, leaves))
+    forest = used, *tables, len(leaves).bit_length()
 
     def band(first: int, last: int) -> None:
-        block, counts = scratch(len(flat) * _BLOCK, np.uint8), scratch(len(votes) * _BLOCK, np.uint8)
-        _votes(flat, splits, starts, leaves, block, counts, votes, first, last)
+        masks = scratch(_COUNTS + 8 * _MASK * len(votes) + 2 * _LEVELS * len(flat), np.int64, clear=False)
+        _votes(flat, *forest, masks, masks.view(np.uint8), votes, first, last)
 
-    over_bands(band, flat.shape[1], 20_000_000 // (len(splits) + 100), each=2)
+    over_bands(band, flat.shape[1], 80_000_000 // (len(splits) + 600), each=2)
     return votes.reshape(-1, *features.shape[1:])
 
 
 @compiled
 def _votes(
     features: np.ndarray,
+    used: np.ndarray,
     splits: np.ndarray,
     starts: np.ndarray,
     leaves: np.ndarray,
-    block: np.ndarray,
-    counts: np.ndarray,
+    digits: int,
+    masks: np.ndarray,
+    as_bytes: np.ndarray,
     votes: np.ndarray,
     first: int,
     last: int,
 ) -> None:
-    classes, pixels = votes.shape
+    classes, pixels, none, every = len(votes), votes.shape[1], repeat(np.int64(0)), repeat(np.int64(-1))
+    levels = _COUNTS + 8 * _MASK * classes
     for start in range(first, last, _BLOCK):
-        size = min(_BLOCK, last - start)
-        for feature in range(len(features)):
-            copy(block, feature * _BLOCK, features, feature * pixels + start, size)
-        for at in range(0, classes * _BLOCK, BYTES):
-            store(counts, at, repeat(np.uint8(0)))
+        size = minimum(_BLOCK, last - start)
+        for index in range(len(used)):
+            copy(as_bytes, 0, features, get(used, index) * pixels + start, size)
+            for at in range(_BLOCK, 2 * _BLOCK, BYTES):
+                prefetch(features, get(used, index) * pixels + start + at)
+            _transpose(masks, np.int64(0))
+            for half in range(2):
+                bits, to = half * 4 * _MASK, levels + (2 * get(used, index) + half) * _LEVELS
+                a, b = load(masks, bits), load(masks, bits + _MASK)
+                c, d = load(masks, bits + 2 * _MASK), load(masks, bits + 3 * _MASK)
+                reached = every
+                for passed in (c | d, d, c & d, none):  # the upper two bits are at least 1, 2, 3 and 4
+                    store(masks, to, reached)
+                    store(masks, to + _MASK, passed | (reached & (a | b)))
+                    store(masks, to + 2 * _MASK, passed | (reached & b))
+                    store(masks, to + 3 * _MASK, passed | (reached & a & b))
+                    reached, to = passed, to + 4 * _MASK
+                store(masks, to, none)
+        for at in range(_COUNTS, levels, _MASK):
+            store(masks, at, none)
         for tree in range(len(leaves)):
-            a = b = c = d = repeat(np.uint8(leaves[tree, 0]))
-            for index in range(starts[tree], starts[tree + 1]):
-                split = splits[np.uint64(index)]
-                at, threshold, leaf, new = split[0] * _BLOCK, split[1], split[2], split[3]
-                a = where((a == leaf) & (load(block, at) > threshold), new, a)
-                b = where((b == leaf) & (load(block, at + BYTES) > threshold), new, b)
-                c = where((c == leaf) & (load(block, at + 2 * BYTES) > threshold), new, c)
-                d = where((d == leaf) & (load(block, at + 3 * BYTES) > threshold), new, d)
+            layout, leaf = tree * (classes + 1), 0
+            store(masks, _LEAVES + (get(leaves, layout) & 255) * _MASK, every)
+            for split in range(4 * get(starts, tree), 4 * get(starts, tree + 1), 4):
+                at, threshold = levels + 2 * _LEVELS * get(splits, split), get(splits, split + 1)
+                high, old = at + _LEVELS + (threshold >> 4 & 15) * _MASK, (get(splits, split + 2) & 255) * _MASK
+                above = load(masks, high + _MASK) | (load(masks, high) & load(masks, at + (threshold % 16 + 1) * _MASK))
+                own = load(masks, _LEAVES + old)
+                store(masks, _LEAVES + old, own ^ (own & above))
+                store(masks, _LEAVES + (get(splits, split + 3) & 255) * _MASK, own & above)
             for k in range(classes):
-                own, at = leaves[tree, 1 + k], k * _BLOCK
-                for vector in (a, b, c, d):
-                    so_far = load(counts, at)
-                    store(counts, at, where(vector < own, so_far + 1, so_far))
-                    at += BYTES
-                a, b, c, d = a - own, b - own, c - own, d - own  # counted leaves wrap round, out of reach
+                carry = none
+                for _ in range(get(leaves, layout + 1 + k) & 255):
+                    carry, leaf = carry | load(masks, _LEAVES + (leaf & 255) * _MASK), leaf + 1
+                for at in range(_COUNTS + 8 * k * _MASK, _COUNTS + (8 * k + digits) * _MASK, _MASK):
+                    digit = load(masks, at)
+                    store(masks, at, digit ^ carry)
+                    carry = digit & carry
         for k in range(classes):
-            copy(votes, k * pixels + start, counts, k * _BLOCK, size)
+            _transpose(masks, _COUNTS + 8 * k * _MASK)
+            copy(votes, k * pixels + start, as_bytes, 8 * _COUNTS + k * _BLOCK, size)
+
+
+@inner
+def _transpose(masks: np.ndarray, first: int) -> None:
+    """Turn eight vectors of bytes into a mask for each of their bits, or back (Warren, Hacker's Delight, 7-3)."""
+    shift, lower = 4, 0x0F0F0F0F0F0F0F0F
+    while shift:
+        for pair in range(4):
+            at = first + (pair + (pair & -shift)) * _MASK
+            one, other = load(masks, at), load(masks, at + shift * _MASK)
+            swapped = ((one >> shift) ^ other) & lower
+            store(masks, at, one ^ (swapped << shift))
+            store(masks, at + shift * _MASK, other ^ swapped)
+        shift >>= 1
+        lower ^= lower << shift

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..pool import over_bands
-from .jit import compiled
+from .jit import compiled, inner
 from .simd import FLOATS, load, minimum, scratch, store
 
 FAR = 1e6
@@ -76,14 +76,14 @@ def _rounds(
                     distance[z, y, x] = row[x]
 
 
-@compiled
+@inner
 def _transpose(source: np.ndarray, pitch: int, target: np.ndarray, target_pitch: int, rows: int, cols: int) -> None:
     for y in range(rows):
         for x in range(cols):
             target[np.uint64(x * target_pitch + y)] = source[np.uint64(y * pitch + x)]
 
 
-@compiled
+@inner
 def _sweep(
     planes: np.ndarray,
     size: int,

@@ -7,10 +7,12 @@ samples to the same trees, and neither stroke order nor thread count can matter.
 import numpy as np
 
 from ..pool import over_bands
-from .jit import compiled
+from .jit import compiled, inner
+from .simd import FLOATS, copy, get, load, maximum, minimum, put, repeat, store
 
-_BINS = 16  # over a node's own range of values, so deep nodes see single levels
+_BINS = FLOATS  # over a node's own range of values, so deep nodes see single levels
 _CLEAN = 1.96  # a split that divides no class has purity 2
+_BEGIN, _END, _PATH, _CLASS, _NUMBER, _FIELDS = range(6)  # of a leaf: its range in `members`, and its path's hash
 
 
 def grow_trees(
@@ -37,11 +39,9 @@ def grow_trees(
     layout = np.zeros((trees, classes + 1), np.int32)
 
     def band(first: int, last: int) -> None:
-        members, values = np.empty((2, len(labels)), np.uint32), np.empty(len(labels), np.uint8)
-        nodes, mixture = np.empty((leaves, 5), np.int64), np.empty(leaves, np.float32)
-        counts, tallies = np.empty((_BINS, classes), np.int32), np.empty((3, classes), np.float32)
-        work = members[0], members[1], values, nodes, mixture, counts, tallies
-        _grow_each(samples, labels, keys, limits, tries, plain, work, splits, layout, first, last)
+        members, nodes = np.empty((2, len(labels)), np.int32), np.empty(leaves * _FIELDS, np.int64)
+        counts, tallies = np.zeros(_BINS * classes, np.int32), np.zeros((2 + _BINS) * classes + leaves, np.float32)
+        _grow(samples, labels, keys, limits, tries, plain, members, nodes, counts, tallies, splits, layout, first, last)
 
     over_bands(band, trees, 8)
     used = layout[:, 1:].sum(axis=1) - 1
@@ -49,7 +49,7 @@ def grow_trees(
     return splits[np.arange(leaves) < used[:, None]], starts, layout
 
 
-@compiled
+@inner
 def _mix(value: int) -> int:
     """Wellons's 32-bit integer hash."""
     value = ((value ^ (value >> 16)) * 0x7FEB352D) & 0xFFFFFFFF
@@ -58,150 +58,170 @@ def _mix(value: int) -> int:
 
 
 @compiled
-def _grow_each(
-    samples: np.ndarray,
-    labels: np.ndarray,
-    keys: np.ndarray,
-    limits: np.ndarray,
-    tries: int,
-    plain: bool,
-    work: tuple[np.ndarray, ...],
-    splits: np.ndarray,
-    layout: np.ndarray,
-    first: int,
-    last: int,
-) -> None:
-    # In one call, since each return to Python would wait for the other thread to let go of the GIL.
-    for tree in range(first, last):
-        _grow(samples, labels, keys, limits, tree, tries, plain and tree % 4 > 0, work, splits[tree], layout[tree])
-
-
-@compiled
 def _grow(
     samples: np.ndarray,
     labels: np.ndarray,
     keys: np.ndarray,
     limits: np.ndarray,
-    tree: int,
     tries: int,
     plain: bool,
-    work: tuple[np.ndarray, ...],
+    members: np.ndarray,
+    nodes: np.ndarray,
+    counts: np.ndarray,
+    tallies: np.ndarray,
     splits: np.ndarray,
     layout: np.ndarray,
+    first: int,
+    last: int,
 ) -> None:
-    """One tree. A row of `nodes` is a leaf's range in `members`, its path's hash, its class and its number."""
-    members, spare, values, nodes, mixture, counts, tallies = work
-    features, classes = len(samples), counts.shape[1]
-    weights, totals, below = tallies[0], tallies[1], tallies[2]
-    salt, size = _mix(tree + 1), 0
-    for k in range(classes):
-        weights[k] = 0
-    for i in range(len(labels)):
-        members[size] = i
-        size += _mix(np.int64(keys[i]) ^ salt) < limits[i]
-    for i in range(size):
-        weights[labels[members[i]]] += 1
-    for k in range(classes):
-        weights[k] = 1 / max(weights[k], 1)
-    nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0, size, salt
-    mixture[0], used = _summarise(labels, members, weights, totals, nodes[0]), 1
+    """Some trees in one call, since each return to Python would wait for the other thread to let go of the GIL.
 
-    while used < len(nodes):
-        leaf = 0
-        for other in range(used):
-            if mixture[other] > mixture[leaf]:
-                leaf = other
-        if mixture[leaf] <= 0:
-            break
-        begin, end, path = nodes[leaf, 0], nodes[leaf, 1], nodes[leaf, 2]
-        own = members[begin:end]
-        _summarise(labels, members, weights, totals, nodes[leaf])
+    `members` has a row to spare. `tallies` holds each class's weight, its total in a leaf, and its `_BINS`; and
+    then how mixed each leaf is.
+    """
+    (features, n), leaves, classes = samples.shape, splits.shape[1], layout.shape[1] - 1
+    mixtures = (2 + _BINS) * classes
+    for tree in range(first, last):
+        salt, size, used = _mix(tree + 1), 0, 1
+        for k in range(classes):
+            put(tallies, k, 0)
+        for i in range(n):
+            put(members, size, i)
+            size += _mix(get(keys, i) ^ salt) < get(limits, i)
+        for i in range(size):
+            k = get(labels, get(members, i))
+            put(tallies, k, get(tallies, k) + 1)
+        for k in range(classes):
+            put(tallies, k, 1 / maximum(int(get(tallies, k)), 1))
+        _describe(labels, members, tallies, classes, nodes, used - 1, used - 1, size, salt)
 
-        best, chosen, threshold, attempt, tried = np.float32(0), -1, 0, -int(plain and used == 1), 0
-        while tried < tries and attempt < tries + features:
-            # A constant feature is no try; in the end, every feature is looked at.
-            feature = (_mix(path + attempt) if attempt < tries else path + attempt) % features if attempt >= 0 else 0
-            attempt += 1
-            row, low, high = samples[feature], 255, 0
-            for i in range(len(own)):
-                values[i] = row[own[i]]
-            for i in range(len(own)):
-                low, high = min(low, values[i]), max(high, values[i])
-            if low == high:
-                continue
-            tried += 1
-            scale = (_BINS << 16) // (high - low + 1)
-            for level in range(_BINS):
-                for k in range(classes):
-                    counts[level, k] = 0
-            for i in range(len(own)):
-                counts[np.uint64((values[i] - low) * scale >> 16), labels[own[i]]] += 1
-            for k in range(classes):
-                below[k] = 0
-            for level in range((high - low) * scale >> 16):
-                left = right = left_squares = right_squares = np.float32(1e-12)
-                for k in range(classes):
-                    below[k] += np.float32(counts[level, k]) * weights[k]
-                    above = max(totals[k] - below[k], np.float32(0))
-                    left, left_squares = left + below[k], left_squares + below[k] * below[k]
-                    right, right_squares = right + above, right_squares + above * above
-                purity = left_squares / left + right_squares / right  # Gini (Santner, equation 3.3)
+        while used < leaves:
+            leaf = 0
+            for other in range(used):
+                if get(tallies, mixtures + other) > get(tallies, mixtures + leaf):
+                    leaf = other
+            if get(tallies, mixtures + leaf) <= 0:
+                break
+            begin, end = get(nodes, leaf * _FIELDS + _BEGIN), get(nodes, leaf * _FIELDS + _END)
+            path, attempt = get(nodes, leaf * _FIELDS + _PATH), -int(plain & (tree & 3 > 0) & (used == 1))
+            best, chosen, threshold, tried = np.float32(0), -1, 0, 0
+            while tried < tries and attempt < tries + features:
+                # A constant feature is no try; in the end, every feature is looked at.
+                feature = (_mix(path + attempt) if attempt < tries else path + attempt) % features * (attempt >= 0)
+                purity, cut = _best_cut(samples, feature, labels, members, begin, end, counts, tallies)
+                attempt += 1
+                if attempt == 0 and purity <= _CLEAN:
+                    continue
+                tried += tries if attempt == 0 else purity > 0
                 if purity > best:
-                    best, chosen, threshold = purity, feature, low + (((level + 1) << 16) - 1) // scale
-            if attempt == 0:
-                if best > _CLEAN:
-                    break
-                best, chosen, tried = np.float32(0), -1, 0
-        if chosen < 0:
-            mixture[leaf] = 0
-            continue
+                    best, chosen, threshold = purity, feature, cut
+            if chosen < 0:
+                put(tallies, mixtures + leaf, 0)
+                continue
 
-        row, stay, leave, low, high = samples[chosen], 0, 0, 0, 255
-        for i in range(len(own)):
-            member = own[i]
-            value = int(row[member])
-            moves = value > threshold
-            own[stay] = spare[leave] = member
-            stay, leave = stay + 1 - moves, leave + moves
-            low, high = max(low, 0 if moves else value), min(high, value if moves else 255)
-        for i in range(leave):
-            own[stay + i] = spare[i]
-        # Anywhere in the gap between the two sides: the trees then disagree about values that no stroke has.
-        split = splits[used - 1]
-        split[0], split[1], split[2], split[3] = chosen, low + _mix(path ^ 0x51) % (high - low), leaf, used
-        nodes[leaf, 1], nodes[leaf, 2] = begin + stay, _mix(path ^ 0xA3A3A3)
-        nodes[used, 0], nodes[used, 1], nodes[used, 2] = begin + stay, end, _mix(path ^ 0x5C5C5C5C)
-        mixture[leaf] = _summarise(labels, members, weights, totals, nodes[leaf])
-        mixture[used] = _summarise(labels, members, weights, totals, nodes[used])
-        used += 1
+            stay, leave, low, high = begin, n, 0, 255
+            for i in range(begin, end):
+                member = get(members, i)
+                value = get(samples, chosen * n + member)
+                moves = value > threshold
+                put(members, stay, member)
+                put(members, leave, member)
+                stay, leave = stay + 1 - moves, leave + moves
+                low, high = maximum(low, value * (1 - moves)), minimum(high, value + 255 * (1 - moves))
+            copy(members, stay, members, n, end - stay)
+            # Anywhere in the gap between the two sides: the trees then disagree about values that no stroke has.
+            split = (tree * leaves + used - 1) * 4
+            put(splits, split, chosen)
+            put(splits, split + 1, low + _mix(path ^ 0x51) % (high - low))
+            put(splits, split + 2, leaf)
+            put(splits, split + 3, used)
+            _describe(labels, members, tallies, classes, nodes, leaf, begin, stay, _mix(path ^ 0xA3A3A3))
+            _describe(labels, members, tallies, classes, nodes, used, stay, end, _mix(path ^ 0x5C5C5C5C))
+            used += 1
 
-    number = 0
+        number, row = 0, tree * (classes + 1)
+        for k in range(classes):
+            for leaf in range(0, used * _FIELDS, _FIELDS):
+                if get(nodes, leaf + _CLASS) == k:
+                    put(nodes, leaf + _NUMBER, number)
+                    put(layout, row + 1 + k, get(layout, row + 1 + k) + 1)
+                    number += 1
+        put(layout, row, get(nodes, _NUMBER))
+        for at in range(tree * leaves * 4, (tree * leaves + used - 1) * 4):
+            if at & 2:
+                put(splits, at, get(nodes, get(splits, at) * _FIELDS + _NUMBER))
+
+
+@inner
+def _best_cut(
+    samples: np.ndarray,
+    feature: int,
+    labels: np.ndarray,
+    members: np.ndarray,
+    begin: int,
+    end: int,
+    counts: np.ndarray,
+    tallies: np.ndarray,
+) -> tuple[np.float32, int]:
+    """The Gini purity (Santner, equation 3.3) and the threshold of the best split by a feature; 0 if it is constant."""
+    n, classes, low, high = len(labels), len(counts) // _BINS, 255, 0
+    for i in range(begin, end):
+        value = get(samples, feature * n + get(members, i))
+        put(members, n + i, value)
+        low, high = minimum(low, value), maximum(high, value)
+    if low == high:
+        return np.float32(0), 0
+    scale = (_BINS << 16) // (high - low + 1)
+    for i in range(begin, end):
+        at = get(labels, get(members, i)) * _BINS + ((get(members, n + i) - low) * scale >> 16)
+        put(counts, at, get(counts, at) + 1)
+    left = right = left_squares = right_squares = repeat(np.float32(1e-12))
     for k in range(classes):
-        for leaf in range(used):
-            if nodes[leaf, 3] == k:
-                nodes[leaf, 4] = number
-                number += 1
-                layout[1 + k] += 1
-    layout[0] = nodes[0, 4]
-    for index in range(used - 1):
-        splits[index, 2], splits[index, 3] = nodes[splits[index, 2], 4], nodes[splits[index, 3], 4]
+        total, bins = 0, 2 * classes + k * _BINS
+        for level in range(_BINS):
+            total += get(counts, k * _BINS + level)
+            put(tallies, bins + level, total)
+        store(counts, k * _BINS, repeat(np.int32(0)))
+    for k in range(classes):
+        bins = 2 * classes + k * _BINS
+        below = load(tallies, bins) * get(tallies, k)
+        above = (load(tallies, bins) - get(tallies, bins + _BINS - 1)) * -get(tallies, k)
+        left, left_squares = left + below, left_squares + below * below
+        right, right_squares = right + above, right_squares + above * above
+    store(tallies, 2 * classes, left_squares / left + right_squares / right)
+    best, chosen = np.float32(0), 0
+    for level in range((high - low) * scale >> 16):
+        if get(tallies, 2 * classes + level) > best:
+            best, chosen = get(tallies, 2 * classes + level), level
+    return best, low + (((chosen + 1) << 16) - 1) // scale
 
 
-@compiled
-def _summarise(
-    labels: np.ndarray, members: np.ndarray, weights: np.ndarray, totals: np.ndarray, node: np.ndarray
-) -> float:
-    """Fill `totals` with a leaf's weight by class, note its class, and return the weight of the others."""
-    for k in range(len(totals)):
-        totals[k] = 0
-    for i in range(node[0], node[1]):
-        totals[labels[members[i]]] += np.float32(1)
-    top, rest = 0, 0.0
-    for k in range(len(totals)):
-        totals[k] *= weights[k]
-        if totals[k] > totals[top]:
-            top = k
-    for k in range(len(totals)):
-        rest += 0 if k == top else totals[k]
-    node[3] = top
-    return rest
+@inner
+def _describe(
+    labels: np.ndarray,
+    members: np.ndarray,
+    tallies: np.ndarray,
+    classes: int,
+    nodes: np.ndarray,
+    leaf: int,
+    begin: int,
+    end: int,
+    path: int,
+) -> None:
+    """Fill a leaf's fields, and its mixture: the weight of the classes other than its own."""
+    for k in range(classes):
+        put(tallies, classes + k, 0)
+    for i in range(begin, end):
+        at = classes + get(labels, get(members, i))
+        put(tallies, at, get(tallies, at) + np.float32(1))
+    top, most, rest = 0, np.float32(0), 0.0
+    for k in range(classes):
+        total = get(tallies, classes + k) * get(tallies, k)
+        if total > most:
+            top, most, total = k, total, most
+        rest += total
+    put(tallies, (2 + _BINS) * classes + leaf, rest)
+    put(nodes, leaf * _FIELDS + _BEGIN, begin)
+    put(nodes, leaf * _FIELDS + _END, end)
+    put(nodes, leaf * _FIELDS + _PATH, path)
+    put(nodes, leaf * _FIELDS + _CLASS, top)

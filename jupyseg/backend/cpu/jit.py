@@ -8,6 +8,8 @@ from numba import config, njit
 from numba.core.codegen import get_host_cpu_features
 
 FAST_MATH = ("contract", "nnan", "nsz")  # nothing that reorders sums, so results do not depend on the bands
+_OPTIONS: Any = {"error_model": "numpy", "fastmath": set(FAST_MATH), "_nrt": False}
+_OPTIONS["no_cfunc_wrapper"] = True
 
 # glibc hands freed memory back to the system, and then pays a page fault for each 4 kB of the next temporary,
 # until it has seen one larger block freed. This is that block; it is never touched.
@@ -16,12 +18,15 @@ np.empty(30 << 20, np.uint8)
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a kernel on first use. It allocates nothing, so its slices need no reference counts."""
-    options: Any = {"nogil": True, "error_model": "numpy", "fastmath": set(FAST_MATH), "_nrt": False}
-    options["no_cfunc_wrapper"] = True
     try:
-        return njit(cache=True, **options)(function)
+        return njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # no cache folder is writable
-        return njit(**options)(function)
+        return njit(nogil=True, **_OPTIONS)(function)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call. It needs no wrapper for Python, and is cached as a part of them."""
+    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def has_wide_registers() -> bool:

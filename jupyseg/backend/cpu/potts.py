@@ -3,6 +3,9 @@
 A step on one row needs only the rows beside it, so all steps run as one wavefront down the image, in a
 ring of rows that stays in the cache. A band that starts `steps` rows early gets the same numbers as the
 whole image would, which lets threads share the work without waiting for each other.
+
+A few steps that refine a coarser solution move no boundary far. They leave out, for each 16 pixels of a row, the labels
+that have no share nearby and are nowhere the cheapest; and leave out those pixels if only one label remains.
 """
 
 import numpy as np
@@ -10,8 +13,30 @@ import numpy as np
 from ...core.window import Extent
 from ..pool import over_bands
 from ..tables import BALANCE, cost_gain
-from .jit import compiled
-from .simd import FLOATS, copy, load, maximum, minimum, repeat, scratch, sqrt, store, where
+from .jit import compiled, inner
+from .simd import (
+    FLOATS,
+    copy,
+    get,
+    lanes,
+    load,
+    maximum,
+    minimum,
+    put,
+    read,
+    repeat,
+    scratch,
+    sqrt,
+    store,
+    twice,
+    where,
+    write,
+)
+
+_FEW_STEPS = 8
+_NEARBY = 2  # pixels
+_TRACE = 0.05  # a share that counts as none
+_PRESENT, _READ = 1, 2  # the bits of a label's role: whether it takes part, and whether any pixels need its values
 
 # The lines in a row of the ring: the three edge weights, then these six for each label.
 _WEIGHTS = 3
@@ -45,13 +70,78 @@ def potts_steps(
     slot, slots = (_WEIGHTS + _LINES * len(start)) * width, min(rows, (steps + 2) * lag + 1)
     gain = cost_gain(scale, len(start))
 
+    roles = _roles(costs, start, cell, values is None) if cell[2] > 1 and steps <= _FEW_STEPS else None
+    if roles is None:
+        roles = np.full((len(costs), rows, width // FLOATS + 1), _PRESENT | _READ, np.uint8)
+
     def band(first: int, last: int) -> None:
-        ring, trial = scratch((slots + 1) * slot + 2 * FLOATS), scratch(max(FLOATS * len(start), width))
-        problem = costs, gain, weights, start, *cell, steps, lag
-        _wavefront(*problem, ring[FLOATS:], slots, width, trial, names, state, labels, first, last)
+        ring, trial = scratch((slots + 1) * slot + 2 * FLOATS)[FLOATS:], scratch(FLOATS * len(start))
+        lists = np.empty((slots, width // FLOATS - 1, len(costs) + 1), np.int64)
+        problem = costs, gain, weights, start, *cell, steps, lag, roles
+        _wavefront(*problem, ring, lists, trial, names, state, labels, first, last)
 
     over_bands(band, rows, max(3 * steps * lag // 2, 150_000 // (extent[2] * len(start) * (steps + 2))))
     return state if values is None else labels
+
+
+def _roles(costs: np.ndarray, start: np.ndarray, cell: Extent, keep_all: bool) -> np.ndarray:
+    """(labels, slices, rows, vectors) uint8, with one more vector before each row and one after it."""
+    _, slices, rows, cols = costs.shape
+    present = np.zeros((len(costs), slices, rows, -(-cols // FLOATS) + 2), np.uint8)
+
+    def band(first: int, last: int) -> None:
+        _find(costs, start, *cell[:2], scratch(cols + FLOATS), present, first, last)
+
+    over_bands(band, slices * rows, 500_000 // (len(costs) * cols))
+    for _ in range(_NEARBY):
+        present = _grown(present, (1, 2))
+    if keep_all:
+        return present | _READ
+    return present | _READ * _grown(present & (present.sum(axis=0, dtype=np.uint8) != 1), (1, 2, 3))
+
+
+def _grown(masks: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """Dilated by one step along any one of the `axes`."""
+    out = masks.copy()
+    for axis in axes:
+        source, target = masks.swapaxes(0, axis), out.swapaxes(0, axis)
+        target[1:] |= source[:-1]
+        target[:-1] |= source[1:]
+    return out
+
+
+@compiled
+def _find(
+    costs: np.ndarray,
+    start: np.ndarray,
+    deep: int,
+    high: int,
+    least: np.ndarray,
+    present: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    """Mark the labels that have a share, or are the cheapest, in each vector or just beside it."""
+    classes, slices, rows, cols = costs.shape
+    shares, _, _, coarse_rows, coarse_cols = start.shape
+    for row in range(first, last):
+        for k in range(classes):
+            for x in range(0, cols, FLOATS):
+                cost = read(costs, (k * slices * rows + row) * cols + x, cols - x)
+                store(least, x, minimum(cost, load(least, x)) if k else cost)
+        for k in range(classes):
+            line, before, beside = k * slices * rows + row, 0, 0
+            coarse = (row // rows // deep * coarse_rows + row % rows // high) * coarse_cols
+            coarse += k * (start.size // shares) * (shares > 1)
+            for x in range(0, cols, FLOATS):
+                share = twice(read(start, coarse + x // 2, coarse_cols - x // 2))
+                held = share < 1 - _TRACE if k < classes - shares else share > _TRACE
+                found = lanes(held | (read(costs, line * cols + x, cols - x) == load(least, x)))
+                found &= (1 << minimum(cols - x, FLOATS)) - 1
+                at = line * present.shape[3] + x // FLOATS
+                put(present, at, before | (found & (1 << _NEARBY) - 1) > 0)
+                before, beside = found | beside, found >> FLOATS - _NEARBY
+                put(present, at + 1, before > 0)
 
 
 @compiled
@@ -65,9 +155,9 @@ def _wavefront(
     wide: int,
     steps: int,
     lag: int,
+    roles: np.ndarray,
     ring: np.ndarray,
-    slots: int,
-    width: int,
+    lists: np.ndarray,
     trial: np.ndarray,
     names: np.ndarray,
     state: np.ndarray,
@@ -75,80 +165,94 @@ def _wavefront(
     first: int,
     last: int,
 ) -> None:
-    _, slices, rows, cols = costs.shape
-    shares, axes = len(start), len(weights)
-    slot = (_WEIGHTS + _LINES * shares) * width
-    begin, end = max(0, first - (steps + 1) * lag), min(slices * rows, last + (steps + 1) * lag)
+    """For each vector in the ring, `lists` holds how many labels take part, and then their numbers."""
+    classes, slices, rows, cols = costs.shape
+    shares, parts, coarse_slices, coarse_rows, coarse_cols = start.shape
+    slots, vectors, entries = lists.shape
+    axes, width, every = len(weights), (vectors + 1) * FLOATS, slices * rows
+    slot, coarse_size = (_WEIGHTS + _LINES * shares) * width, coarse_slices * coarse_rows * coarse_cols
+    begin, end = maximum(0, first - (steps + 1) * lag), minimum(every, last + (steps + 1) * lag)
     blank = slots * slot  # a row of zeros stands for those outside the band
     for front in range(begin, last + steps * lag):
         if front < end:
-            z, y, at = front // rows, front % rows, front % slots * slot
+            at, coarse = (
+                front % slots * slot,
+                (front // rows // deep * coarse_rows + front % rows // high) * coarse_cols,
+            )
             for axis in range(axes):
-                copy(ring, at + axis * width, weights, (axis * slices * rows + front) * cols, cols)
-            for k in range(shares):
-                own = at + (_WEIGHTS + k * _LINES) * width
-                line, cost, base = ring[own:], costs[k if shares > 1 else 1, z, y], costs[0, z, y]
-                relative = np.float32(shares == 1)
-                for x in range(cols):
-                    line[x] = gain * (cost[x] - relative * base[x])
-                for part in range(start.shape[1]):
-                    line, coarse = ring[own + (_SHARE + part) * width :], start[k, part, z // deep, y // high]
-                    if wide == 1:
-                        copy(line, 0, coarse, 0, cols)
-                    else:
-                        for x in range(len(coarse)):
-                            line[2 * x] = line[2 * x + 1] = coarse[x]
-                        for x in range(0, cols if part else 0, FLOATS):
-                            dual = load(line, x) / (load(ring, at + (part - 1) * width + x) + 1e-6)
-                            store(line, x, minimum(maximum(dual, -1), 1))
+                copy(ring, at + axis * width, weights, (axis * every + front) * cols, cols)
+            listed = front % slots * vectors * entries
+            for vector in range(vectors):
+                put(lists, listed + vector * entries, 0)
+            for k in range(classes):
+                line, number = k * every + front, k - classes + shares
+                own, source = at + (_WEIGHTS + number * _LINES) * width, number * parts * coarse_size + coarse
+                for vector in range(vectors):
+                    x, role = vector * FLOATS, get(roles, line * (vectors + 2) + vector + 1)
+                    if role & _PRESENT:
+                        count = get(lists, listed + vector * entries) + 1
+                        put(lists, listed + vector * entries, count)
+                        put(lists, listed + vector * entries + count, k)
+                    if role & _READ == 0 or number < 0:
+                        continue
+                    cost, left = read(costs, line * cols + x, cols - x), x >> wide - 1
+                    if shares == 1:
+                        cost = cost - read(costs, front * cols + x, cols - x)
+                    store(ring, own + _COST * width + x, cost * gain)
+                    for part in range(parts):
+                        value = read(start, source + part * coarse_size + left, coarse_cols - left)
+                        value = twice(value) if wide > 1 else value
+                        if part == 0:
+                            store(ring, own + _AHEAD * width + x, value)
+                        elif wide > 1:
+                            value = value / (load(ring, at + (part - 1) * width + x) + 1e-6)
+                            value = minimum(maximum(value, -1), 1)
+                        store(ring, own + (_SHARE + part) * width + x, value)
 
         for step in range(steps):
             row = front - step * lag
             if begin <= row < end:
                 above = (row - 1) % slots * slot if row > begin else blank
                 behind = (row - lag) % slots * slot if row - lag >= begin else blank
-                _descend(ring, row % slots * slot, above, behind, width, shares, axes == 3, trial)
+                _descend(ring, lists, row % slots, slot, above, behind, axes == 3, trial)
             row -= lag
             if begin <= row < end:
                 below = (row + 1) % slots * slot if row + 1 < end else blank
                 ahead = (row + lag) % slots * slot if row + lag < end else blank
-                _ascend(ring, row % slots * slot, below, ahead, width, shares, axes == 3)
+                _ascend(ring, lists, row % slots, slot, below, ahead, axes == 3)
 
         row = front - steps * lag
         if row < first:
             continue
         at = row % slots * slot + (_WEIGHTS + _SHARE) * width
         for k in range(len(state)):
-            for part in range(axes + 1):
-                to = ((k * (axes + 1) + part) * slices * rows + row) * cols
-                copy(state, to, ring, at + (k * _LINES + part) * width, cols)
-        if len(names):
-            for x in range(0, cols, FLOATS):
-                best, name = repeat(np.float32(0.5 if shares == 1 else -1)), repeat(names[0])
-                for k in range(shares):
-                    share = load(ring, at + k * _LINES * width + x)
-                    best, name = maximum(best, share), where(share > best, names[k + (shares == 1)], name)
-                store(trial, x, name)
-            out = labels[row // rows, row % rows]
-            for x in range(cols):
-                out[x] = np.int32(trial[x])
+            for part in range(parts):
+                copy(state, ((k * parts + part) * every + row) * cols, ring, at + (k * _LINES + part) * width, cols)
+        for vector in range(vectors if len(names) else 0):
+            x, listed = vector * FLOATS, (row % slots * vectors + vector) * entries
+            best, name = repeat(np.float32(0.5 if shares == 1 else -1)), repeat(get(names, get(lists, listed + 1)))
+            for entry in range(
+                listed + 1 + classes - shares, listed + 1 + get(lists, listed) * (get(lists, listed) > 1)
+            ):
+                share = load(ring, at + (get(lists, entry) - classes + shares) * _LINES * width + x)
+                best, name = maximum(best, share), where(share > best, get(names, get(lists, entry)), name)
+            write(labels, row * cols + x, name, cols - x)
 
 
-@compiled
+@inner
 def _descend(
-    ring: np.ndarray,
-    row: int,
-    above: int,
-    behind: int,
-    width: int,
-    shares: int,
-    stack: bool,
-    trial: np.ndarray,
+    ring: np.ndarray, lists: np.ndarray, number: int, slot: int, above: int, behind: int, stack: bool, trial: np.ndarray
 ) -> None:
     """The primal step on one row, with each pixel's own step size (Pock and Chambolle, 2011)."""
     zero, one = repeat(np.float32(0)), repeat(np.float32(1))
+    _, vectors, entries = lists.shape
+    row, width, single = number * slot, (vectors + 1) * FLOATS, entries == 3
     up, back = above - row, behind - row
-    for at in range(row, row + width - FLOATS, FLOATS):
+    for vector in range(vectors):
+        at, listed = row + vector * FLOATS, (number * vectors + vector) * entries
+        if get(lists, listed) < 2:
+            continue
+        shares = get(lists, listed) - single  # of two labels, the list's 0 leads to the one share
         right, left = load(ring, at), load(ring, at - 1)
         lower, upper = load(ring, at + width), load(ring, at + width + up)
         far = near = zero
@@ -157,7 +261,7 @@ def _descend(
         size = repeat(np.float32(BALANCE)) / (right + left + lower + upper + far + near + 1e-3)
         top = repeat(np.float32(-1e30))
         for k in range(shares):
-            own = at + (_WEIGHTS + k * _LINES) * width
+            own = at + (_WEIGHTS + get(lists, listed + 1 + k) * _LINES) * width
             x, y, z = own + _DUAL_X * width, own + _DUAL_Y * width, own + _DUAL_Z * width
             flow = right * load(ring, x) - left * load(ring, x - 1) - load(ring, own + _COST * width)
             flow = flow + (lower * load(ring, y) - upper * load(ring, y + up))
@@ -177,23 +281,29 @@ def _descend(
                     total, count = total + maximum(excess, 0), where(excess > 0, count + 1, count)
                 shift = shift + (total - 1) / maximum(count, one)
         for k in range(shares):
-            own = at + (_WEIGHTS + k * _LINES) * width
+            own = at + (_WEIGHTS + get(lists, listed + 1 + k) * _LINES) * width
             share = minimum(maximum(load(trial, k * FLOATS) - shift, zero), one)
             store(ring, own + _AHEAD * width, share + share - load(ring, own + _SHARE * width))
             store(ring, own + _SHARE * width, share)
 
 
-@compiled
-def _ascend(ring: np.ndarray, row: int, below: int, ahead: int, width: int, shares: int, stack: bool) -> None:
+@inner
+def _ascend(ring: np.ndarray, lists: np.ndarray, number: int, slot: int, below: int, ahead: int, stack: bool) -> None:
     """The dual step on one row: a disc within the slice, and an interval across slices."""
     one, step = repeat(np.float32(1)), repeat(np.float32(0.5 / BALANCE))
+    _, vectors, entries = lists.shape
+    row, width, single = number * slot, (vectors + 1) * FLOATS, entries == 3
     down, forward = below - row, ahead - row
-    for at in range(row, row + width - FLOATS, FLOATS):
+    for vector in range(vectors):
+        at, listed = row + vector * FLOATS, (number * vectors + vector) * entries
+        if get(lists, listed) < 2:
+            continue
+        shares = get(lists, listed) - single
         right, lower = load(ring, at), load(ring, at + width)
         size = step / (maximum(right, lower) + 1e-9)
         right, lower = right * size, lower * size
         for k in range(shares):
-            own = at + (_WEIGHTS + k * _LINES) * width
+            own = at + (_WEIGHTS + get(lists, listed + 1 + k) * _LINES) * width
             at_share, x, y, z = (
                 own + _AHEAD * width,
                 own + _DUAL_X * width,

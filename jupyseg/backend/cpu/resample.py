@@ -7,6 +7,7 @@ import numpy as np
 from ...core.window import Extent, cells
 from ..pool import over_bands
 from .jit import compiled
+from .simd import FLOATS, copy, get, load, minimum, pair_sums, put, read, repeat, store
 
 _BAND = 600_000  # fewer values than this are done sooner than another thread wakes
 
@@ -19,7 +20,7 @@ def shrink(planes: np.ndarray, cell: Extent) -> np.ndarray:
     rows = prod(target.shape[:3])
 
     def band(first: int, last: int) -> None:
-        _shrink(source, *cell, np.empty(out.shape[-1] * cell[2], np.float32), target, first, last)
+        _shrink(source, *cell, np.zeros(out.shape[-1] * cell[2] + 2 * FLOATS, np.float32), target, first, last)
 
     over_bands(band, rows, 2 * _BAND * rows // planes.size)
     return out
@@ -37,25 +38,28 @@ def _shrink(
     last: int,
 ) -> None:
     _, slices, rows, cols = out.shape
+    _, fine_slices, fine_rows, fine_cols = source.shape
     for index in range(first, last):
-        plane, z, y = index // (slices * rows), index // rows % slices, index % rows
-        for x in range(len(line)):
-            line[x] = 0
-        for fine_z in range(z * deep, min((z + 1) * deep, source.shape[1])):
-            for fine_y in range(y * high, min((y + 1) * high, source.shape[2])):
-                row = source[plane, fine_z, fine_y]
-                for x in range(len(row)):
-                    line[x] += np.float32(row[x])
-        sums = out[plane, z, y]
-        if wide == 2:  # a constant stride vectorises
-            for x in range(cols):
-                sums[x] = line[2 * x] + line[2 * x + 1]
-        else:
-            for x in range(cols):
-                total = np.float32(0)
-                for step in range(wide):
-                    total += line[np.uint64(x * wide + step)]
-                sums[x] = total
+        plane, z, y = index // (slices * rows), index // rows % slices * deep, index % rows * high
+        corner = ((plane * fine_slices + z) * fine_rows + y) * fine_cols
+        tall = minimum(high, fine_rows - y)
+        for x in range(0, cols * wide, FLOATS):
+            total = repeat(np.float32(0))
+            for behind in range(minimum(deep, fine_slices - z)):
+                for down in range(tall):
+                    total = total + read(source, corner + (behind * fine_rows + down) * fine_cols + x, fine_cols - x)
+            store(line, x, total)
+        left = wide
+        while left & 1 == 0:
+            left >>= 1
+            for x in range(0, cols * left, FLOATS):
+                store(line, x, pair_sums(load(line, 2 * x), load(line, 2 * x + FLOATS)))
+        for x in range(cols * (left > 1)):
+            summed = np.float32(0)
+            for step in range(left):
+                summed += get(line, x * left + step)
+            put(line, x, summed)
+        copy(out, index * cols, line, 0, cols)
 
 
 def interpolate(planes: np.ndarray, axis: int, before: np.ndarray, share: np.ndarray) -> np.ndarray:

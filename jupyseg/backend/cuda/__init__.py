@@ -4,7 +4,7 @@ Images are CuPy arrays; taps, tables and trained models stay NumPy's. No functio
 """
 
 from .classifiers import additive_votes, forest_votes
-from .features import binary_patterns, correlate, cube_root, haralick, histograms, quantise
+from .features import binary_patterns, correlate, haralick, histograms, quantise, to_lab
 from .geodesic import geodesic
 from .network import run_network
 from .resample import interpolate, shrink, weigh
@@ -15,7 +15,6 @@ __all__ = [
     "binary_patterns",
     "bregman_steps",
     "correlate",
-    "cube_root",
     "forest_votes",
     "geodesic",
     "haralick",
@@ -26,5 +25,6 @@ __all__ = [
     "quantise",
     "run_network",
     "shrink",
+    "to_lab",
     "weigh",
 ]

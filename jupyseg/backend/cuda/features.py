@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, array_module
-from ..tables import TIE, UNIT, byte_scale, circle, pair_tables
+from ..tables import TIE, UNIT, XYZ, byte_scale, circle, pair_tables
 from .launch import kernel
 
 _SAME = np.ones(1, np.float32)
@@ -20,8 +20,8 @@ def correlate(planes: Array, down: np.ndarray, across: np.ndarray) -> Array:
     return out
 
 
-def cube_root(values: Array) -> Array:
-    return array_module(values).cbrt(values)
+def to_lab(rgb: Array, out: Array) -> None:
+    kernel(array_module(out), "filters.cu", "to_lab")(out.size // 3, rgb, XYZ, out.size // 3, out)
 
 
 def quantise(planes: Array, low: float, high: float, root: bool, out: Array) -> None:
