@@ -149,6 +149,12 @@ export class App {
     return this.classes.find((entry) => entry.value === this.value) ?? null;
   }
 
+  /** The class of a new object: the selected one, unless that is the background and there is another. */
+  get objectValue() {
+    const objects = this.classes.filter(({ name }) => name.trim().toLowerCase() !== "background");
+    return (objects.find(({ value }) => value === this.value) ?? objects[0] ?? this).value;
+  }
+
   /** How each channel of the image is shown. */
   get looks() {
     return this.#looks.get(this.image?.kind ?? "") ?? [];

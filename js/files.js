@@ -2,18 +2,39 @@
 
 /** @import { App } from "./app.js" */
 /** @import { ICONS } from "./icons.js" */
-import { button, el, popover } from "./dom.js";
+import { box, button, el, popover, select, when } from "./dom.js";
 import { uniqueId } from "./link.js";
 import { trainButton } from "./training.js";
 
 const CHUNK_BYTES = 2 << 20;
-/** As in jupyseg/session/actions.py. */
-const LARGEST_MODEL = 256 << 20;
+/** As in jupyseg/session/importing.py. */
+const LARGEST_UPLOAD = 256 << 20;
+const IMPORTS = {
+  marks: "Outlines (GeoJSON, a shapefile with its other files, GeoPackage, ImageJ, COCO, labelme) or class masks",
+  objects: "The same outlines, or instance masks, as counted objects. Those with no class get the chosen one",
+};
 
-/** @param {App} app @param {string} what */
-async function download(app, what) {
-  app.tell(`Preparing the ${what}…`);
-  const [name, data] = await app.link.ask({ type: "download", what });
+/** The exports that suit the image on show: a label and a name each. @param {App} app @returns {[string, string][]} */
+function exportsOf({ image, counting }) {
+  const stack = (image?.extent[0] ?? 1) > 1;
+  /** @type {[string, string, boolean][]} */
+  const all = [
+    ["COCO", "coco", true],
+    ["YOLO", "yolo", !stack],
+    ["Class masks", "labels", true],
+    ["Instance masks", "instances", counting],
+    ["ImageJ ROI sets", "rois", true],
+    ["GeoJSON", "polygons", true],
+    ["Table of objects", "objects", true],
+    ["Table of areas", "areas", true],
+  ];
+  return all.flatMap(([label, name, suits]) => (suits ? [[label, name]] : []));
+}
+
+/** @param {App} app @param {string} what @param {boolean} done Whether to take only the images that are. */
+async function download(app, what, done = false) {
+  app.tell("Preparing the download…");
+  const [name, data] = await app.link.ask({ type: "download", what, done });
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
   if (!name) return;
   const href = URL.createObjectURL(new Blob([data]));
@@ -34,47 +55,91 @@ function base64(blob) {
   });
 }
 
-/** @param {App} app @param {File} file */
-async function upload(app, file) {
-  if (file.size > LARGEST_MODEL) throw new Error(`${file.name} is too large to be a jupyseg model.`);
+/** @param {App} app @param {File[]} chosen @param {boolean} isModel */
+async function upload(app, chosen, isModel) {
+  if (chosen.reduce((sum, { size }) => sum + size, 0) > LARGEST_UPLOAD)
+    throw new Error(`${chosen[0].name} is too large to upload.`);
   const id = uniqueId();
-  for (let at = 0; at === 0 || at < file.size; at += CHUNK_BYTES) {
-    const data = await base64(file.slice(at, at + CHUNK_BYTES));
-    app.link.act({ type: "upload", id, name: file.name, data, last: at + CHUNK_BYTES >= file.size });
+  for (const file of chosen) {
+    for (let at = 0; at === 0 || at < file.size; at += CHUNK_BYTES) {
+      const data = await base64(file.slice(at, at + CHUNK_BYTES));
+      app.link.act({ type: "upload", id, name: file.name, data, last: isModel && at + CHUNK_BYTES >= file.size });
+    }
   }
+}
+
+/** @param {App} app @param {string} label @param {(chosen: File[]) => Promise<void>} take */
+function filePicker(app, label, take) {
+  const picker = el("input", { type: "file", hidden: "", "aria-label": label });
+  picker.addEventListener("change", async () => {
+    const chosen = [...(picker.files ?? [])];
+    if (chosen.length) await take(chosen).catch((error) => app.tell(error.message, "error"));
+    picker.value = "";
+  });
+  return picker;
 }
 
 /** @param {App} app */
 export function files(app) {
-  const picker = el("input", { type: "file", hidden: "", "aria-label": "Model file" });
-  picker.addEventListener("change", async () => {
-    const file = picker.files?.[0];
-    if (file) await upload(app, file).catch((error) => app.tell(error.message, "error"));
-    picker.value = "";
+  const model = filePicker(app, "Model file", (chosen) => upload(app, chosen, true));
+  const imports = Object.entries(IMPORTS).map(([kind, tip]) => {
+    const picker = filePicker(app, `Files of ${kind}`, async (chosen) => {
+      const action = { type: "import", image: app.index, value: app.objectValue, objects: kind === "objects" };
+      await upload(app, chosen, false);
+      app.act(action);
+    });
+    return { kind, tip, picker: Object.assign(picker, { multiple: true }) };
   });
   /** @param {string} label @param {keyof typeof ICONS} icon @param {() => void} act */
-  const item = (label, icon, act) =>
+  const item = (label, icon, act, tip = label) =>
     button(app, {
       label,
       icon,
+      tip,
       text: true,
       click() {
         menu.card.hidePopover();
         act();
       },
     });
+  let format = "coco";
+  const suiting = () => exportsOf(app).find(([, name]) => name === format)?.[1] ?? "coco";
+  const formats = select(app, {
+    label: "Export format",
+    options: () => exportsOf(app),
+    get: suiting,
+    set(name) {
+      format = name;
+    },
+  });
+  const doneOnly = el("input", { type: "checkbox" });
   /** @type {ReturnType<typeof popover>} */
   const menu = popover(
     app,
-    { label: "Files", icon: "folder", tip: "Download, load or train a model, start over" },
-    ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
-    item("Load a model", "upload", () => picker.click()),
+    { label: "Files", icon: "folder", tip: "Download, export, import, load or train a model, start over" },
+    item("Download labels", "download", () => download(app, "labels", doneOnly.checked)),
+    box(
+      "field",
+      item(
+        "Export",
+        "download",
+        () => download(app, suiting(), doneOnly.checked),
+        "Download all images in this format",
+      ),
+      formats,
+    ),
+    when(app, () => (app.state?.count ?? 1) > 1, el("label", {}, doneOnly, "Done images only")),
+    el("hr"),
+    ...imports.map(({ kind, tip, picker }) => item(`Import ${kind}`, "upload", () => picker.click(), tip)),
+    el("hr"),
+    ...["project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
+    item("Load a model", "upload", () => model.click()),
     trainButton(app, () => menu.card.hidePopover()),
     el("hr"),
     item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.index })),
     item("Start over", "restart", () => app.set({ confirming: true })),
   );
   menu.card.classList.add("jsg-menu");
-  menu.element.append(picker);
+  menu.element.append(model, ...imports.map(({ picker }) => picker));
   return menu.element;
 }

@@ -10,6 +10,7 @@ from ..core.classes import MAX_CLASSES, LabelClass, default_color, numbered_clas
 from .state import ProjectState
 
 IDENTITY = np.arange(256, dtype=np.uint8)
+_BACKGROUND = "background"
 
 
 def free_value(taken: Collection[int]) -> int:
@@ -20,6 +21,16 @@ def free_value(taken: Collection[int]) -> int:
 def is_unnamed(entry: LabelClass) -> bool:
     """Whether a class still has the name that its value gave it."""
     return entry.name == numbered_classes([entry.value])[0].name
+
+
+def is_background(entry: LabelClass) -> bool:
+    return entry.name.strip().casefold() == _BACKGROUND
+
+
+def with_background(state: ProjectState, objects: Collection[int]) -> ProjectState:
+    """`state` with a class for what lies between the objects of the classes with these values, if it has none."""
+    values = {entry.value for entry in state.classes}
+    return state if values - set(objects) else with_class(state, free_value(values), _BACKGROUND)
 
 
 def with_class(state: ProjectState, value: int, name: str | None = None, color: str | None = None) -> ProjectState:

@@ -16,11 +16,12 @@ from ..project import regions, shapes
 from ..project.classes import free_value, with_class, with_foreign_classes
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
-from ..project.state import DONE, DONE_OBJECTS, PINS, SEEDS, ProjectState
+from ..project.state import DONE, DONE_OBJECTS, PINS, SEEDS, Edit, ProjectState, apply, difference
 from ..result import Result
-from . import choices, object_edits
+from . import choices, kept, object_edits
 from .annotations import reopened, with_pins, with_seeds
 from .errors import counted
+from .importing import LARGEST_UPLOAD, Given, uploaded
 from .object_edits import PinChange
 from .reduction import slice_window
 from .session import Session
@@ -30,7 +31,6 @@ from .training import start_training
 Action = dict[str, Any]
 """A "type", and the keywords of the method `_on_<type>`."""
 
-_LARGEST_MODEL = 256 << 20
 _ACCEPTED_REACH = 1024  # pixels from the click; a region of a large image is taken no further
 _EDIT_WAIT = 0.1  # seconds; most edits take a few milliseconds, which is less than asking again
 _STROKES = ("brush", "airbrush", "polygon", "region")
@@ -44,7 +44,7 @@ class Actions:
 
     def __init__(self, session: Session, client: str, slow_calls: SlowCalls) -> None:
         self._session, self._client, self._slow_calls = session, client, slow_calls
-        self._upload: tuple[str, bytearray] = ("", bytearray())
+        self._upload: tuple[str, dict[str, bytearray]] = ("", {})
         self.slice: int | None = None
         """The slice that an undo or redo changed."""
         self.focus: list[int] | None = None
@@ -240,16 +240,38 @@ class Actions:
     def _on_skip(self, image: int, skip: bool) -> None:
         self._session.annotations.skip({image: skip})
 
-    def _on_upload(self, id: str, name: str, data: str, last: bool) -> None:
+    def _on_upload(self, id: str, name: str, data: str, last: bool = False) -> None:
+        """A part of one of the files of the upload `id`. The `last` part of a model loads it."""
         if self._upload[0] != id:
-            self._upload = id, bytearray()
-        content = self._upload[1]
-        if len(content) > _LARGEST_MODEL:
-            raise ValueError(f"{name} is too large to be a jupyseg model.")
-        content += b64decode(data)
+            self._upload = id, {}
+        files = self._upload[1]
+        if sum(map(len, files.values())) > LARGEST_UPLOAD:
+            raise ValueError(f"{name} is too large to upload.")
+        files.setdefault(name, bytearray()).extend(b64decode(data))
         if last:
-            self._upload = "", bytearray()
-            self._use_model(bytes(content), name)
+            self._upload = "", {}
+            self._use_model(bytes(files[name]), name)
+
+    def _on_import(self, image: int, value: int, objects: bool) -> None:
+        """Lay the marks of the uploaded files over those that are there."""
+        session, files = self._session, self._upload[1]
+        if objects:
+            session.count(session.inputs().keywords["objects"] or ())  # in the project, so that it is undone too
+        before = session.state
+
+        def read() -> tuple[Edit, Given]:
+            content = {name: bytes(own) for name, own in files.items()}
+            state, given = uploaded(content, session.gallery, image, before, value, objects)
+            return difference(before, state), given
+
+        classes, given = self._slow_calls.result("action", read)
+        self._upload = "", {}
+        session.identify(given.seeds)
+        state = apply(session.state, classes)
+        for index, seeds in given.seeds.items():
+            state = kept.with_imported(state, self._key(index), seeds, given.pins.get(index))
+        session.change(state, "importing")
+        session.notices["imported"] = f"Imported marks on {counted(len(given.seeds), 'image')}."
 
     def _on_drop_model(self) -> None:
         self._session.change(self._session.state.without_model(), "unloading a model")

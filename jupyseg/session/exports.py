@@ -1,4 +1,4 @@
-"""Writing a session's labels, project and model as files."""
+"""Writing a session's results, project and model as files."""
 
 from __future__ import annotations
 
@@ -9,18 +9,22 @@ from io import BytesIO
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Generic, NamedTuple, TypeVar
-from zipfile import ZipFile
+from typing import Any, Generic, NamedTuple, TypeVar
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from ..io.readers.outputs import exported_files, stem_of
-from ..io.writers.formats import checked_export, usual_suffix
+from ..io.writers.formats import SUFFIXES, checked_export, usual_suffix
+from ..io.writers.summaries import SUMMARIES
 from ..model import Model
 from ..project import store
+from ..project.state import DONE
 from ..result import Result
+from ..results import Results
 from .catalogue import relative
 from .digests import content_digest
-from .errors import counted, explain
+from .errors import IMAGE_ERRORS, counted, explain
 from .export_log import ExportLog
+from .results import failing
 from .session import Session
 
 Value = TypeVar("Value")
@@ -54,17 +58,59 @@ def for_each_image(session: Session, indices: list[int], function: Callable[[int
     return outcomes
 
 
-def export(session: Session, folder: Path, format: str | None = None, overwrite: bool = False) -> Outcomes[Path]:
-    """Write the labels of each image that is not skipped to `folder`, and return the paths. See `Annotator.export`."""
+def exported_images(session: Session, done: bool) -> list[int]:
+    """The indices of the images that are not skipped, or of those that are `done`."""
+    gallery = session.gallery
+    outputs = exported_files([path for path in gallery.paths if path])[0] if gallery.many else set()
+    session.find_all_marks()
+    wanted = set(session.annotations.having(DONE) if done else range(len(gallery))) - set(session.annotations.skipped())
+    if done and not wanted:
+        raise ValueError("No image is marked as done.")
+    return [index for index in sorted(wanted) if gallery.paths[index] not in outputs]
+
+
+def as_results(session: Session, done: bool = False) -> Results[Model]:
+    """The results of the `exported_images`, by their titles."""
+    if not (indices := exported_images(session, done)):
+        raise ValueError("Every image is skipped.")
+    gallery, every = session.gallery, session.results(keep=not session.gallery.many)
+
+    def checked(index: int) -> Result[Model]:
+        try:
+            gallery.check(index)
+        except IMAGE_ERRORS as error:
+            return failing(error, every[index].classes, every[index].counted)
+        return every[index]
+
+    settings = session.inputs().keywords | {"project": session.project.path}
+    return Results(map(checked, indices), [gallery.titles[index] for index in indices], settings)
+
+
+def hand_over(
+    session: Session, path: Path, what: str, done: bool, overwrite: bool, **options: Any
+) -> tuple[Path, dict[str, str]]:
+    """Write any export but the labels. Returns its one file or its folder, and why each image that failed did."""
+    results, suffix = as_results(session, done), SUFFIXES[what][0]
+    if what not in SUMMARIES or path.suffix == suffix:
+        results.save(path, what, **options)
+        return path, results.failed
+    log, name = ExportLog(path), what + suffix
+    if (path / name).exists() and not (overwrite or log.is_unchanged(name)):
+        raise FileExistsError(f"{path / name} is not as it was exported. To replace it, pass overwrite=True.")
+    results.save(path / name, what, **options)
+    log.add(name, "", "")
+    return path / name, results.failed
+
+
+def export(
+    session: Session, folder: Path, format: str | None = None, overwrite: bool = False, done: bool = False
+) -> Outcomes[Path]:
+    """Write the labels of the `exported_images` to `folder`, and return the paths. See `Annotator.export`."""
     gallery, folder = session.gallery, folder.resolve()
     format = format and "." + format.lstrip(".")
     if format:
         checked_export(Path(f"labels{format}"), None)
-    files = [path for path in gallery.paths if path]
-    inputs, outputs = gallery.files(), exported_files(files)[0] if gallery.many else set()
-    session.find_all_marks()
-    skipped = set(session.annotations.skipped())
-    indices = [index for index, path in enumerate(gallery.paths) if index not in skipped and path not in outputs]
+    inputs, indices = gallery.files(), exported_images(session, done)
     results = dict(enumerate(session.results(keep=not gallery.many)))
     log = ExportLog(folder)
     names = _Names(session, folder, log)
@@ -129,8 +175,8 @@ class Download(NamedTuple):
     problems: str | None = None
 
 
-def download(session: Session, what: str) -> Download:
-    """A file for the browser to save: the "labels", the "project" or the "model"."""
+def download(session: Session, what: str, done: bool = False) -> Download:
+    """A file for the browser to save: the "project", the "model", or an export of all images or the `done` ones."""
     file = BytesIO()
     if what == "project":
         # In the widget's class values, which the stored numbers then are.
@@ -138,14 +184,20 @@ def download(session: Session, what: str) -> Download:
     if what == "model":
         session.model().save(file)
         return Download("model.jupyseg", file.getvalue())
-    with TemporaryDirectory() as folder:
-        outcomes = export(session, Path(folder))
-        paths, problems = list(outcomes.values.values()), outcomes.report(session, "exported")
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        if what == "labels":
+            problems = export(session, folder, done=done).report(session, "exported")
+        else:
+            failed = hand_over(session, folder, what, done, False)[1]
+            problems = "\n".join(f"{title} is left out. {reason}" for title, reason in failed.items()) or None
+        paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
         if not paths:
             raise ValueError(problems or "Every image is skipped.")
-        if not session.gallery.many:
-            return Download(paths[0].name, paths[0].read_bytes())
-        with ZipFile(file, "w") as archive:
+        if what in SUMMARIES or (len(paths) == 1 and not session.gallery.many):
+            path = folder / (what + SUFFIXES[what][0]) if what in SUMMARIES else paths[0]
+            return Download(path.name, path.read_bytes(), problems)
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             for path in paths:
-                archive.write(path, path.name)
-    return Download("labels.zip", file.getvalue(), problems)
+                archive.write(path, path.relative_to(folder))
+    return Download(f"{what}.zip", file.getvalue(), problems)

@@ -42,6 +42,8 @@ class Gallery:
     ----------
     many : bool
         Whether it was a list or a folder.
+    sources : list
+        Each image's array, `Image` or path.
     paths : list of Path or None
         For each image, the file that it was given as.
     folder : Path or None
@@ -62,8 +64,8 @@ class Gallery:
             if not (sources := [path for path in files if path not in outputs and path not in lookalikes]):
                 raise ValueError(f"There are no images in {image}.")
             self.passed_over = passed_over(image) + sorted(lookalikes)
-        self._sources = [_absolute(source) if _is_path(source) else source for source in sources]
-        self.paths: list[Path | None] = [source if isinstance(source, Path) else None for source in self._sources]
+        self.sources = [_absolute(source) if _is_path(source) else source for source in sources]
+        self.paths: list[Path | None] = [source if isinstance(source, Path) else None for source in self.sources]
         if missing := next((path for path in self.paths if path and not path.exists()), None):
             raise FileNotFoundError(f"There is no file {missing}.")
         parents = {path.parent for path in self.paths if path}
@@ -80,12 +82,12 @@ class Gallery:
         """Open a single image, a list's arrays, and the files with starting seeds, whose shapes may settle axes."""
         sources: list[Any] = [
             source if self.many and isinstance(source, Path) else self._open(source, seeds_shape=shape)
-            for source, shape in zip(self._sources, seeds_shapes, strict=True)
+            for source, shape in zip(self.sources, seeds_shapes, strict=True)
         ]
         self.digests = {i: picture_digest(image) for i, image in enumerate(sources) if not self.paths[i]}
         if not self.many and not self.paths[0]:
             sources = [_copied(sources[0], self.digests[0])]
-        self._sources = sources
+        self.sources = sources
         self.images = ImageCollection(sources, self._open, Cache(segmenter.MEMORY_BUDGET))
         for index, shape in enumerate(seeds_shapes):
             if shape is not None:
@@ -97,7 +99,7 @@ class Gallery:
 
     def files(self) -> set[Path]:
         """Every file and store that the images are known to be read from."""
-        inputs = ([source.resolve()] if isinstance(source, Path) else source.inputs for source in self._sources)
+        inputs = ([source.resolve()] if isinstance(source, Path) else source.inputs for source in self.sources)
         return {path for paths in inputs for path in paths}
 
     def image(self, index: int) -> Image:

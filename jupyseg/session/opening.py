@@ -11,29 +11,33 @@ from ..project.classes import with_classes_for
 from ..project.pictures import digest_of
 from ..project.project import Project, open_project
 from ..project.raster import Raster, unpack, values_in
-from ..project.state import OUTSIDE, SEEDS, ProjectState
-from .annotations import Annotations, with_seeds
+from ..project.state import OUTSIDE, PINS, SEEDS, ProjectState
+from .annotations import Annotations, with_pins, with_seeds
 from .autosave import choose_project
 from .catalogue import identify_likely
 from .errors import explain
 from .format1 import Format1Names
 from .gallery import Gallery
+from .importing import Given
 
 
 class Call:
-    """The images, classes, starting seeds and mask that `annotate` was given. Rasters are by the image's index."""
+    """The images, classes, starting marks and mask that `annotate` was given. Rasters are by the image's index."""
 
     def __init__(
         self,
         gallery: Gallery,
         classes: tuple[LabelClass, ...] | None,
-        seeds: Mapping[int, Raster],
+        given: Given,
         regions: Mapping[int, Raster],
     ) -> None:
         self.gallery, self.classes, self.regions = gallery, classes, regions
-        self.seeds = {index: raster for index, raster in seeds.items() if raster.tiles}
+        self.seeds, self.pins = ({index: own for index, own in kind.items() if own.tiles} for kind in given)
         check_values(_values(self.seeds), classes)
         self._starts = {index: sha256(raster.array().data).hexdigest()[:16] for index, raster in self.seeds.items()}
+        for index, raster in self.pins.items():
+            content = self._starts.get(index, "").encode() + raster.array().tobytes()
+            self._starts[index] = sha256(content).hexdigest()[:16]
         self._format_1 = Format1Names(gallery, self._starts)
         self.elsewhere: dict[str, list[Path]] = {}
         """By digest, the other default projects with marks of pictures that may be among the unidentified files."""
@@ -81,12 +85,16 @@ class Call:
                 problems.append(f"The marks in {path} are not shown. {explain(error)}")
         return problems
 
-    def with_seeds(self, annotations: Annotations, state: ProjectState, seeds: Mapping[int, Raster]) -> ProjectState:
-        """`state` with `seeds` on their images, and a class for each value, unless the call names the classes."""
+    def with_marks(
+        self, annotations: Annotations, state: ProjectState, seeds: Mapping[int, Raster], pins: Mapping[int, Raster]
+    ) -> ProjectState:
+        """`state` with these on their images, and a class for each value, unless the call names the classes."""
         check_values(_values(seeds), self.classes and (*self.classes, *state.classes))
         state = with_classes_for(state, _values(seeds), self.classes or ())
         for index, raster in seeds.items():
             state = with_seeds(state, annotations.catalogue.key(index), raster)
+        for index, raster in pins.items():
+            state = with_pins(state, annotations.catalogue.key(index), raster)
         return state
 
     def _annotations(self, project: Project, by_name: bool) -> Annotations:
@@ -122,10 +130,11 @@ class Call:
         """Apply the starting seeds that the project has not had yet, and record where the pictures are now."""
         catalogue, earlier = annotations.catalogue, annotations.having()
         applied, starts = annotations.state.record("starts"), {catalogue.key(i): d for i, d in self._starts.items()}
-        new = {i: raster for i, raster in self.seeds.items() if applied.get(catalogue.key(i)) != self._starts[i]}
+        new = {index for index, digest in self._starts.items() if applied.get(catalogue.key(index)) != digest}
+        seeds, pins = ({index: own[index] for index in own.keys() & new} for own in (self.seeds, self.pins))
         annotations.change(catalogue.recorded(annotations.state.updated("starts", starts), starts), None)
-        label = "new seeds" if new.keys() & earlier else None
-        annotations.change(self.with_seeds(annotations, annotations.state, new), label)
+        label = "new seeds" if new.intersection(earlier) else None
+        annotations.change(self.with_marks(annotations, annotations.state, seeds, pins), label)
         self._start_regions(annotations, earlier)
         annotations.find_changed_pictures()
         annotations.change(catalogue.relocated(annotations.state), None)
@@ -146,6 +155,7 @@ class Call:
     def _differs(self, annotations: Annotations, index: int) -> bool:
         """Whether an image has other seeds or another region than the call gives it, or has neither."""
         layers, given = annotations.layers(index), {SEEDS: self.seeds.get(index), OUTSIDE: self.regions.get(index)}
+        given |= {PINS: self.pins[index]} if index in self.pins else {}
         if not any(given.values()):
             return True
         return any(layers.get(layer) != (own if own and own.tiles else None) for layer, own in given.items())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -25,6 +25,15 @@ Classes = tuple[LabelClass, ...]
 def deferred(make: Callable[[], Result[Model]], classes: Classes, counted: Classes) -> Result[Model]:
     """The result of `make`, which is called only when it is read."""
     return Result(lambda: make().solution, classes, lambda: make().model, counted)
+
+
+def failing(error: Exception, classes: Classes, counted: Classes) -> Result[Model]:
+    """A result that raises `error` when it is read."""
+
+    def fail() -> NoReturn:
+        raise error
+
+    return deferred(fail, classes, counted)
 
 
 class DoneResult(Result[Model]):

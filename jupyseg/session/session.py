@@ -9,12 +9,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from ..core.classes import as_classes
-from ..io.readers.seeds import check_seeds, open_seeds
+from ..core.classes import numbered_classes
+from ..io.readers.annotations import is_outlines
+from ..io.readers.annotations.matching import declared_classes
+from ..io.readers.seeds import open_seeds
 from ..model import Model
 from ..project.project import Project
 from ..project.raster import Raster
@@ -34,22 +36,23 @@ from ..project.state import (
 from ..result import Result
 from ..settings import Settings
 from . import autosave
-from .annotations import Annotations, with_pins
+from .annotations import Annotations
 from .display import Display
 from .engine import Engine
 from .errors import explain
 from .gallery import Gallery
+from .importing import Given, for_each, rasters_of
 from .inputs import LoadedModel, SegmentationInputs
 from .masks import MaskSetting, regions_from
 from .opening import Call
-from .results import DoneResult, deferred
+from .results import DoneResult, failing
 
 LIMITS = ("min_size", "max_size", "exclude_border")
 # The device belongs to a machine, and how an image is read to the call.
 _SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale", *LIMITS)
 _FIXED = ("classes", "channel_axis", "color", "spacing")
 # The notices that last until the next change.
-_PASSING = {"restored", "renamed", "recovered", "class kept", "callback", "training", "missed"}
+_PASSING = {"restored", "renamed", "recovered", "class kept", "callback", "training", "missed", "imported", "rest"}
 
 
 @dataclass
@@ -71,19 +74,23 @@ class Session:
         Messages for the user, by topic.
     """
 
-    def __init__(self, image: Any, seeds: Any, project: Any, keywords: dict[str, Any]) -> None:
+    def __init__(self, image: Any, seeds: Any, project: Any, keywords: dict[str, Any], pins: Any = None) -> None:
         if not (project is None or isinstance(project, bool | str | os.PathLike)):
             raise TypeError(f"project is a path, or False for no autosave, not {project!r}.")
-        settings = Settings.of(**keywords)
-        self.gallery = Gallery(image, settings.reading())
-        starting = [None] * len(self.gallery) if seeds is None else self._listed(seeds)
-        self.gallery.open([None if own is None else np.shape(open_seeds(own)) for own in starting])
-        classes = None if settings.classes is None else as_classes(settings.classes)
-        self.call = Call(self.gallery, classes, self._rasters(starting), regions_from(settings.mask, self.gallery))
+        # Outlines name their own classes, which `objects` may refer to.
+        reading = Settings.of(**keywords | {"objects": None}).reading()
+        self.gallery = gallery = Gallery(image, reading)
+        seeds, pins = for_each(seeds, gallery), for_each(pins, gallery, "pins")
+        gallery.open([None if own is None or is_outlines(own) else np.shape(open_seeds(own)) for own in seeds])
+        classes = declared_classes(keywords.get("classes"), seeds, keywords.get("objects"))
+        settings = Settings.of(**keywords | {"classes": classes})
+        counted = settings.counted()
+        given = rasters_of(gallery, seeds, pins, classes or (numbered_classes(counted) if counted else ()), counted)
+        self.call = Call(gallery, classes, given, regions_from(settings.mask, gallery))
         self._mask = MaskSetting(self.gallery)
         self._explicit = {name: value for name, value in keywords.items() if name not in ("classes", "mask")}
         if "objects" in keywords:  # by value, since a class can be renamed
-            self._explicit["objects"] = settings.counted(classes)
+            self._explicit["objects"] = counted
         self._changes = 0
         self.training = Training()
         self.index = 0
@@ -217,29 +224,21 @@ class Session:
 
     def assign(self, seeds: Any) -> None:
         """Replace the seeds of all images, in one undo step."""
-        rasters = self._rasters(self._listed(seeds))
-        self.identify(rasters)
+        if seeds is None:
+            raise TypeError("Seeds cannot be None. To clear them, assign zeros, or a list with None for each image.")
+        given = self._given(seeds, None)
+        self.identify(given.seeds)
         shapes = {key: raster.shape for _, key, raster in self.state.rasters(SEEDS)}
         cleared = {i: Raster(shapes[key]) for i, key in self.annotations.catalogue.keys.items() if key in shapes}
-        self.change(self.call.with_seeds(self.annotations, self.state, cleared | rasters), "assigning seeds")
+        marked = self.call.with_marks(self.annotations, self.state, cleared | given.seeds, given.pins)
+        self.change(marked, "assigning seeds")
 
     def assign_pins(self, pins: Any) -> None:
         """Replace the pins of all images, in one undo step."""
-        from ..objects.pins import check_numbering
-
-        listed = [None] * len(self.gallery) if pins is None else self._listed(pins, "pins")
-        self.identify([index for index, own in enumerate(listed) if own is not None])
-        state, pinned = self.state, self.annotations.having(PINS)
-        for index, own in enumerate(listed):
-            if own is not None or index in pinned:
-                shape = self.gallery.shape(index)
-                raster = (
-                    Raster(shape, dtype=PINS.dtype)
-                    if own is None
-                    else Raster.of(check_numbering(open_seeds(own), shape))
-                )
-                state = with_pins(state, self.annotations.catalogue.key(index), raster)
-        self.change(state, "assigning pins")
+        given = self._given(None, pins).pins
+        self.identify(given)
+        cleared = {i: Raster(self.gallery.shape(i), dtype=PINS.dtype) for i in self.annotations.having(PINS)}
+        self.change(self.call.with_marks(self.annotations, self.state, {}, cleared | given), "assigning pins")
 
     def assign_mask(self, mask: Any) -> None:
         """Replace the regions of all images, in one undo step."""
@@ -253,18 +252,11 @@ class Session:
         """Go back to the seeds and the mask of the call, in one undo step."""
         state = self.state.cleared(self.annotations.catalogue.indices).without_model()
         state = self.annotations.with_regions(state, self.call.regions)
-        self.change(self.call.with_seeds(self.annotations, state, self.call.seeds), "starting over")
+        self.change(self.call.with_marks(self.annotations, state, self.call.seeds, self.call.pins), "starting over")
 
-    def _listed(self, seeds: Any, what: str = "seeds") -> list[Any]:
-        count, many = len(self.gallery), self.gallery.many
-        if many and not (isinstance(seeds, list | tuple) and len(seeds) == count):
-            raise ValueError(f"{count} images need a list of as many {what}; use None for an image without.")
-        return list(seeds) if many else [seeds]
-
-    def _rasters(self, seeds: list[Any]) -> dict[int, Raster]:
-        image = self.gallery.image
-        given = ((i, open_seeds(own, image(i), alone=False)) for i, own in enumerate(seeds) if own is not None)
-        return {index: Raster.of(check_seeds(own, self.gallery.shape(index))) for index, own in given}
+    def _given(self, seeds: Any, pins: Any) -> Given:
+        listed = for_each(seeds, self.gallery), for_each(pins, self.gallery, "pins")
+        return rasters_of(self.gallery, *listed, self.state.classes, self.inputs().keywords["objects"] or ())
 
     def show(self, index: int) -> None:
         if not -len(self.gallery) <= index < len(self.gallery):
@@ -371,7 +363,7 @@ class Session:
             except Exception as error:  # whatever stops the others, the done images have their labels
                 if not done:
                     raise
-                found = [deferred(partial(_fail, error), state.classes, inputs.counted)] * len(self.gallery)
+                found = [failing(error, state.classes, inputs.counted)] * len(self.gallery)
             for index, frozen in done.items():
                 found[index] = DoneResult(found[index], partial(self.gallery.image, index), *frozen)
             return found
@@ -382,10 +374,6 @@ class Session:
         """The trained network or the loaded model, if there is one; otherwise what the marks taught."""
         found = self.engine.results(self.inputs())
         return found.model() if found.model else found.results[self.index].model
-
-
-def _fail(error: Exception) -> NoReturn:
-    raise error
 
 
 def _loaded_model(state: ProjectState) -> LoadedModel | None:

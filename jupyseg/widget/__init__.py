@@ -21,21 +21,22 @@ ProjectFile = str | os.PathLike[str] | bool | None
 
 @overload
 def annotate(
-    image: ImageList, seeds: ImageList | None = None, *, project: ProjectFile = True, **settings: Any
+    image: ImageList, seeds: Any = None, *, pins: Any = None, project: ProjectFile = True, **settings: Any
 ) -> Annotator[list[np.ndarray | None], list[Result[Model]]]: ...
 
 
 @overload
 def annotate(
-    image: Shaped | Picture, seeds: ImageSource | None = None, *, project: ProjectFile = True, **settings: Any
+    image: Shaped | Picture, seeds: Any = None, *, pins: Any = None, project: ProjectFile = True, **settings: Any
 ) -> Annotator[np.ndarray, Result[Model]]: ...
 
 
 @overload
 def annotate(
     image: str | os.PathLike[str],
-    seeds: ImageSource | ImageList | None = None,
+    seeds: Any = None,
     *,
+    pins: Any = None,
     project: ProjectFile = True,
     **settings: Any,
 ) -> Annotator[np.ndarray | list[np.ndarray | None], Result[Model] | list[Result[Model]]]: ...
@@ -43,8 +44,9 @@ def annotate(
 
 def annotate(
     image: ImageSource | ImageList,
-    seeds: ImageSource | ImageList | None = None,
+    seeds: Any = None,
     *,
+    pins: Any = None,
     project: ProjectFile = True,
     **settings: Any,
 ) -> Annotator[Any, Any]:
@@ -55,7 +57,9 @@ def annotate(
     image : array, path, list of them, or folder
         The marks on all the images of a list or a folder train together.
     seeds : array, path, or list of them, optional
-        Seeds to start from, as `segment` takes them.
+        Seeds to start from, as `segment` takes them: also a folder of them, or another tool's outlines.
+    pins : array, path, or list of them, optional
+        Pins to start from, likewise.
     project : path or bool, default True
         The file that each change is saved to and restored from. True chooses one in `.jupyseg/`; False saves nothing.
     **settings
@@ -66,7 +70,7 @@ def annotate(
     Annotator
         The widget. For a list or a folder, its seeds, labels, probabilities and results are lists.
     """
-    session = Session(image, seeds, project, settings)
+    session = Session(image, seeds, project, settings, pins)
     if session.project.damage:  # also for a run with no browser
         warn(session.project.damage, stacklevel=2)
     return Annotator(session)

@@ -20,6 +20,8 @@ from traitlets import All, Bunch, Float
 
 from ..core.classes import LabelClass
 from ..image.collection import ImageList, ImageSource
+from ..io.writers.exports import check_options
+from ..io.writers.formats import SUFFIXES
 from ..model import Model
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, PINS, SEEDS
@@ -271,22 +273,35 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         return callback
 
     def export(
-        self, folder: str | os.PathLike[str], format: str | None = None, *, overwrite: bool = False
+        self,
+        folder: str | os.PathLike[str],
+        format: str | None = None,
+        *,
+        overwrite: bool = False,
+        done: bool = False,
+        **options: Any,
     ) -> list[Path]:
-        """Write the labels of each image that is not skipped, as `NAME-labels.png`.
+        """Write the labels of each image that is not skipped, as `NAME-labels.png`; or another export of them.
 
         Parameters
         ----------
         folder : path
-        format : {"png", "tif", "npy", "zarr", "nii", "nii.gz", "nrrd"}, optional
-            By default PNG; TIFF where there are slices, a pixel size or georeferencing; NIfTI or NRRD for a scan.
+            For "coco", "objects" and "areas", it may also be the one file to write.
+        format : str, optional
+            For labels: "png", "tif", "npy", "zarr", "nii", "nii.gz" or "nrrd". By default PNG; TIFF where there are
+            slices, a pixel size or georeferencing; NIfTI or NRRD for a scan.
+            Or any other export of `Results.save`, such as "coco", "yolo", "instances" or "rois".
         overwrite : bool, default False
-            Whether to replace files that were changed after their export, or were never exported.
+            Whether to replace labels, or the one file, that were changed after their export or were never exported.
+        done : bool, default False
+            Whether to write only the images that are marked as done.
+        **options
+            For the other exports, as in `Results.save`.
 
         Returns
         -------
         list of Path
-            The files that hold the current labels, in the order of the images.
+            The files that hold the current labels, in the order of the images; or another export's file or folder.
 
         Warns
         -----
@@ -295,7 +310,10 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             A single image's failure is raised.
         """
         folder, session = Path(folder).expanduser(), self.session
-        outcomes = exports.export(session, folder, format, overwrite)
+        if format in SUFFIXES and format != "labels":
+            return [exports.hand_over(session, folder, format, done, overwrite, **options)[0]]
+        check_options("labels", options)
+        outcomes = exports.export(session, folder, None if format == "labels" else format, overwrite, done)
         others = ", ".join(path.name for path in session.gallery.passed_over)
         if problems := [
             text

@@ -666,6 +666,11 @@ var App = class {
   get selected() {
     return this.classes.find((entry) => entry.value === this.value) ?? null;
   }
+  /** The class of a new object: the selected one, unless that is the background and there is another. */
+  get objectValue() {
+    const objects = this.classes.filter(({ name }) => name.trim().toLowerCase() !== "background");
+    return (objects.find(({ value }) => value === this.value) ?? objects[0] ?? this).value;
+  }
   /** How each channel of the image is shown. */
   get looks() {
     return this.#looks.get(this.image?.kind ?? "") ?? [];
@@ -2099,10 +2104,28 @@ function trainingProgress(app) {
 
 // js/files.js
 var CHUNK_BYTES = 2 << 20;
-var LARGEST_MODEL = 256 << 20;
-async function download(app, what) {
-  app.tell(`Preparing the ${what}…`);
-  const [name, data] = await app.link.ask({ type: "download", what });
+var LARGEST_UPLOAD = 256 << 20;
+var IMPORTS = {
+  marks: "Outlines (GeoJSON, a shapefile with its other files, GeoPackage, ImageJ, COCO, labelme) or class masks",
+  objects: "The same outlines, or instance masks, as counted objects. Those with no class get the chosen one"
+};
+function exportsOf({ image, counting }) {
+  const stack = (image?.extent[0] ?? 1) > 1;
+  const all = [
+    ["COCO", "coco", true],
+    ["YOLO", "yolo", !stack],
+    ["Class masks", "labels", true],
+    ["Instance masks", "instances", counting],
+    ["ImageJ ROI sets", "rois", true],
+    ["GeoJSON", "polygons", true],
+    ["Table of objects", "objects", true],
+    ["Table of areas", "areas", true]
+  ];
+  return all.flatMap(([label, name, suits]) => suits ? [[label, name]] : []);
+}
+async function download(app, what, done = false) {
+  app.tell("Preparing the download…");
+  const [name, data] = await app.link.ask({ type: "download", what, done });
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
   if (!name) return;
   const href = URL.createObjectURL(new Blob([data]));
@@ -2119,42 +2142,84 @@ function base64(blob) {
     reader.readAsDataURL(blob);
   });
 }
-async function upload(app, file) {
-  if (file.size > LARGEST_MODEL) throw new Error(`${file.name} is too large to be a jupyseg model.`);
+async function upload(app, chosen2, isModel) {
+  if (chosen2.reduce((sum, { size }) => sum + size, 0) > LARGEST_UPLOAD)
+    throw new Error(`${chosen2[0].name} is too large to upload.`);
   const id = uniqueId();
-  for (let at = 0; at === 0 || at < file.size; at += CHUNK_BYTES) {
-    const data = await base64(file.slice(at, at + CHUNK_BYTES));
-    app.link.act({ type: "upload", id, name: file.name, data, last: at + CHUNK_BYTES >= file.size });
+  for (const file of chosen2) {
+    for (let at = 0; at === 0 || at < file.size; at += CHUNK_BYTES) {
+      const data = await base64(file.slice(at, at + CHUNK_BYTES));
+      app.link.act({ type: "upload", id, name: file.name, data, last: isModel && at + CHUNK_BYTES >= file.size });
+    }
   }
 }
-function files(app) {
-  const picker = el("input", { type: "file", hidden: "", "aria-label": "Model file" });
+function filePicker(app, label, take) {
+  const picker = el("input", { type: "file", hidden: "", "aria-label": label });
   picker.addEventListener("change", async () => {
-    const file = picker.files?.[0];
-    if (file) await upload(app, file).catch((error) => app.tell(error.message, "error"));
+    const chosen2 = [...picker.files ?? []];
+    if (chosen2.length) await take(chosen2).catch((error) => app.tell(error.message, "error"));
     picker.value = "";
   });
-  const item = (label, icon2, act) => button(app, {
+  return picker;
+}
+function files(app) {
+  const model = filePicker(app, "Model file", (chosen2) => upload(app, chosen2, true));
+  const imports = Object.entries(IMPORTS).map(([kind, tip]) => {
+    const picker = filePicker(app, `Files of ${kind}`, async (chosen2) => {
+      const action = { type: "import", image: app.index, value: app.objectValue, objects: kind === "objects" };
+      await upload(app, chosen2, false);
+      app.act(action);
+    });
+    return { kind, tip, picker: Object.assign(picker, { multiple: true }) };
+  });
+  const item = (label, icon2, act, tip = label) => button(app, {
     label,
     icon: icon2,
+    tip,
     text: true,
     click() {
       menu.card.hidePopover();
       act();
     }
   });
+  let format = "coco";
+  const suiting = () => exportsOf(app).find(([, name]) => name === format)?.[1] ?? "coco";
+  const formats = select(app, {
+    label: "Export format",
+    options: () => exportsOf(app),
+    get: suiting,
+    set(name) {
+      format = name;
+    }
+  });
+  const doneOnly = el("input", { type: "checkbox" });
   const menu = popover(
     app,
-    { label: "Files", icon: "folder", tip: "Download, load or train a model, start over" },
-    ...["labels", "project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
-    item("Load a model", "upload", () => picker.click()),
+    { label: "Files", icon: "folder", tip: "Download, export, import, load or train a model, start over" },
+    item("Download labels", "download", () => download(app, "labels", doneOnly.checked)),
+    box(
+      "field",
+      item(
+        "Export",
+        "download",
+        () => download(app, suiting(), doneOnly.checked),
+        "Download all images in this format"
+      ),
+      formats
+    ),
+    when(app, () => (app.state?.count ?? 1) > 1, el("label", {}, doneOnly, "Done images only")),
+    el("hr"),
+    ...imports.map(({ kind, tip, picker }) => item(`Import ${kind}`, "upload", () => picker.click(), tip)),
+    el("hr"),
+    ...["project", "model"].map((what) => item(`Download ${what}`, "download", () => download(app, what))),
+    item("Load a model", "upload", () => model.click()),
     trainButton(app, () => menu.card.hidePopover()),
     el("hr"),
     item("Clear this image's marks", "eraser", () => app.act({ type: "clear", image: app.index })),
     item("Start over", "restart", () => app.set({ confirming: true }))
   );
   menu.card.classList.add("jsg-menu");
-  menu.element.append(picker);
+  menu.element.append(model, ...imports.map(({ picker }) => picker));
   return menu.element;
 }
 

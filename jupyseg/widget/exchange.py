@@ -174,7 +174,7 @@ class Exchange:
                     key, partial(most_doubtful, session, question["image"], question["rank"])
                 )
             else:
-                file = self._slow_calls.result(key, partial(download, session, question["what"]))
+                file = self._slow_calls.result(key, partial(download, session, question["what"], question["done"]))
                 value = file.name
                 buffers.append(file.content)
                 reply["errors"] += [file.problems] if file.problems else []
