@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cache
 from hashlib import blake2b
 from math import prod, sqrt
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from ...backend.arrays import Array, array_module, is_gpu, to_host
-from ...backend.device import AT_CLOSE
+from ...backend.arrays import array_module, is_gpu
 from ...core.cache import Cache
-from ...core.extras import require
 from ...core.registry import storable
 from ...features.base import Planes, Sample
 from ...image.normalisation import Patch
 from ...image.resampling import resized
+from .pretrained import loaded, pytorch, standard_rgb
 from .token_cues import TokenCues, projected, token_components
 
 _HUB_NAME = "facebook/dinov2-small"
 _TOKEN = 14  # pixels
 _TOKENS = 1600  # in a whole image, which is resized to suit
 _COMPONENTS = 12
-_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None, None]
 _recent = Cache(40 * 2**20)  # the fit, the features and the prior all ask for the same tokens
 
 
@@ -66,7 +61,7 @@ class Dinov2:
         yield Planes("dinov2", resized(components, patch.window.shape), -4, 4)
 
     def tokens(self, patch: Patch) -> np.ndarray:
-        rgb = to_host(_as_rgb(patch))
+        rgb = standard_rgb(patch)
         slices, rows, cols = patch.window.shape
         # Tiles must agree with each other, and a stack is slow enough as it is.
         zoom = min(3, sqrt(_TOKENS / (rows * cols)) * _TOKEN) if prod(patch.view.extent) == rows * cols else 1
@@ -76,36 +71,10 @@ class Dinov2:
         return _recent.get(key, lambda: np.stack([_run(self.folder, rgb[:, z], size, on_gpu) for z in range(slices)]))
 
 
-def _as_rgb(patch: Patch) -> Array:
-    """Colour as it is; otherwise grey, or the first three channels or components."""
-    planes = patch.values if patch.is_rgb else patch.tones
-    return array_module(planes).stack([planes[min(n, len(planes) - 1)] for n in range(3)])
-
-
 def _run(folder: str | None, rgb: np.ndarray, size: tuple[int, int], on_gpu: bool) -> np.ndarray:
-    torch = require("torch", "deep", "A backbone")
-    network = _on_gpu(folder) if on_gpu and torch.cuda.is_available() else _network(folder)
+    torch, network = pytorch(), loaded("Dinov2Model", _HUB_NAME, folder, on_gpu)
     with torch.inference_mode():
-        pixels = torch.from_numpy((rgb.clip(0, 1)[:, None] - _MEAN) / _DEVIATION).transpose(0, 1).to(network.device)
+        pixels = torch.from_numpy(rgb[None]).to(network.device)
         pixels = torch.nn.functional.interpolate(pixels, [n * _TOKEN for n in size], mode="bilinear", antialias=True)
         tokens = network(pixels).last_hidden_state[0, 1:].float()
         return torch.nn.functional.normalize(tokens, dim=1).reshape(*size, -1).cpu().numpy()
-
-
-@cache
-def _on_gpu(folder: str | None) -> Any:
-    AT_CLOSE.add(_leave_gpu)
-    return deepcopy(_network(folder)).to("cuda")
-
-
-def _leave_gpu() -> None:
-    _on_gpu.cache_clear()
-    require("torch", "deep", "A backbone").cuda.empty_cache()
-
-
-@cache
-def _network(folder: str | None) -> Any:
-    transformers = require("transformers", "deep", "A backbone")
-    if folder is not None and not Path(folder).is_dir():  # or it would be taken for a name on the hub
-        raise FileNotFoundError(f"The backbone's folder {folder} is missing: put the files of {_HUB_NAME} there.")
-    return transformers.Dinov2Model.from_pretrained(folder or _HUB_NAME, use_safetensors=True).eval()

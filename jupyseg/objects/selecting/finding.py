@@ -1,0 +1,164 @@
+"""Finding the object that some prompts mean: where to look, how closely, and whom to ask."""
+
+from __future__ import annotations
+
+from threading import Lock
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from ...backend.arrays import is_gpu
+from ...backend.device import Device
+from ...core.cache import Cache
+from ...core.network import Network
+from ...priors.backbones.pretrained import standard_rgb
+from ...priors.backbones.sam import Embedding, Sam
+from ...priors.learned.weights import shipped
+from .boxes import Box, box_around, overlap, size_of
+from .cues import SIDE
+from .outline import Found
+from .passes import crop_around, extent_of, one_pass
+from .picture import Picture, Slices
+from .prompts import Prompts
+from .proposals import blended, proposal
+
+_FRAME, _CLOSE_FRAME = 1024, 512  # pixels along a side of a picture, and of one that is made for a small object
+_FIRST_VIEW, _WIDER, _PHOTO = 384, 4, 3000
+_PASSES, _MOST_PASSES = 2, 5
+
+
+class Frame(NamedTuple):
+    """Which part of the image a picture shows, and by how much it is reduced."""
+
+    axes: tuple[int, ...]
+    z: int
+    corners: tuple[float, ...]
+    step: int
+
+    @classmethod
+    def around(cls, slices: Slices, z: int, view: Box, side: int) -> Frame:
+        """One of few frames that holds `view`, so that views that are nearly the same share a picture."""
+        step, whole = 1, slices.box[1]
+        while ((size_of(view) > 0.75 * side * step) & (whole > side * step)).any():
+            step *= 2
+        size, pitch = side * step, side * step / 4
+        start = (np.round(view.mean(axis=0) / pitch) * pitch - size / 2).clip(0, np.maximum(whole - size, 0))
+        return cls(slices.axes, z, (*start.tolist(), *np.minimum(start + size, whole).tolist()), step)
+
+    @property
+    def box(self) -> Box:
+        return np.reshape(self.corners, (2, 2))
+
+
+class _Prepared:
+    def __init__(self, picture: Picture, embedding: Embedding | None) -> None:
+        self.picture, self.embedding = picture, embedding
+        self.nbytes = picture.nbytes + (embedding.nbytes if embedding else 0)
+
+
+class Finder:
+    """Works on the slices of one image, whose pictures it keeps in `cache`."""
+
+    def __init__(self, cache: Cache, sam: Sam | None, device: Device, network: Network | None) -> None:
+        self._cache, self._sam, self._device, self._given = cache, sam, device, network
+        self._key, self._preparing = object(), Lock()
+        self._kept: WeakValueDictionary[Frame, _Prepared] = WeakValueDictionary()
+        """What the cache has not dropped yet."""
+
+    @property
+    def _network(self) -> Network:
+        return self._given or shipped("selecting")
+
+    def prepare(self, slices: Slices, z: int, shown: Box | None) -> None:
+        self._prepared(slices, Frame.around(slices, z, slices.box if shown is None else shown, _FRAME))
+
+    def ready(self, slices: Slices, z: int, shown: Box | None) -> bool:
+        return Frame.around(slices, z, slices.box if shown is None else shown, _FRAME) in self._kept
+
+    def glance(self, slices: Slices, z: int, prompts: Prompts, shown: Box | None) -> Found | None:
+        """Like `find`, within the picture that is `ready`; None if there is none."""
+        view = slices.box if shown is None else shown
+        prepared = self._kept.get(Frame.around(slices, z, view, _FRAME))
+        if prepared is None or (overlap(prompts.inside, prepared.picture.box) != prompts.inside).any():
+            return None
+        return self._in_view(None, z, prepared, view, prompts)
+
+    def find(self, slices: Slices, z: int, prompts: Prompts, shown: Box | None) -> Found:
+        """Look in what is `shown`, and then further for as long as the object runs out of view.
+
+        With nothing on show, a large image is first seen close up, where a small object stands out.
+        """
+        held = box_around(prompts.anchors, 0.5)
+        if shown is not None:
+            view = overlap(box_around(np.concatenate([shown, held])), slices.box)
+        elif slices.box.max() <= (_FRAME if self._sam else 2 * _FIRST_VIEW):
+            view = slices.box
+        else:
+            view = _square(held, max(_FIRST_VIEW * (2 if self._sam else 1), 1.5 * size_of(held).max()), slices)
+        while True:
+            prepared = self._prepared(slices, Frame.around(slices, z, view, _FRAME))
+            found, side = self._in_view(slices, z, prepared, view, prompts), size_of(view).max()
+            if prompts.box is not None or (view == slices.box).all():
+                return found
+            seen, extent = prepared.picture.box if self._sam else view, extent_of(found.odds, prompts)
+            gaps = np.array([[1], [-1]]) * (extent - seen)
+            runs_out = ((gaps < 2 * found.odds.cell) & (seen != slices.box)).any()
+            if not runs_out and (shown is not None or side >= _PHOTO or _stands_out(found, extent, side)):
+                return found
+            view = _square(view, _WIDER * side, slices)
+
+    def grown(self, slices: Slices, found: dict[int, Found], prompts: dict[int, Prompts]) -> dict[int, Found]:
+        return found
+
+    def _in_view(self, slices: Slices | None, z: int, prepared: _Prepared, view: Box, prompts: Prompts) -> Found:
+        """Given the `slices`, an object that is small in a reduced picture is looked at in a closer one."""
+        picture, embedding = prepared.picture, prepared.embedding
+        if embedding:
+            first = self._device.run(lambda: proposal(embedding, picture, prompts, is_gpu(self._device.xp)))
+        else:
+            crop = crop_around(view, picture, 0.02) if prompts.box is None else crop_around(prompts.box, picture)
+            first = one_pass(self._network, picture, crop, prompts, None)
+        odds, extent = first, extent_of(first, prompts)
+        for done in range(1, _MOST_PASSES + 1):
+            picture = prepared.picture
+            if slices and picture.step > 1 and size_of(extent).max() < 2 * SIDE * picture.step:
+                close = _square(extent, 2 * size_of(extent).max(), slices)
+                picture = self._close(slices, Frame.around(slices, z, close, _CLOSE_FRAME))
+            odds = one_pass(self._network, picture, crop_around(extent, picture), prompts, odds)
+            extent, before = extent_of(odds, prompts), extent
+            # A crop that fitted the object badly has cut it off, or has seen it too coarsely.
+            if done >= _PASSES and (abs(extent - before) < 0.12 * size_of(before) + odds.cell).all():
+                break
+        if embedding:
+            odds = blended(first, odds, prompts)
+        return Found(odds, prompts, picture.normalisation, picture.step, in_pieces=bool(embedding))
+
+    def _close(self, slices: Slices, frame: Frame) -> Picture:
+        def make() -> Picture:
+            return Picture.of(slices.patch(frame.z, frame.box, frame.step), frame.box, frame.step)
+
+        return self._cache.get((self._key, "close", frame), make)
+
+    def _prepared(self, slices: Slices, frame: Frame) -> _Prepared:
+        def make() -> _Prepared:
+            with self._preparing:  # a click waits for the thread that is preparing, and does not do it all again
+                if (made := self._kept.get(frame)) is None:
+                    patch, sam, device = slices.patch(frame.z, frame.box, frame.step), self._sam, self._device
+                    embedding = sam and device.run(lambda: sam.embed(standard_rgb(patch)[:, 0], is_gpu(device.xp)))
+                    made = self._kept[frame] = _Prepared(Picture.of(patch, frame.box, frame.step), embedding)
+                return made
+
+        return self._cache.get((self._key, frame), make)
+
+
+def _square(around: Box, side: float, slices: Slices) -> Box:
+    """A square about the middle of a box, moved and cut so that it lies on the image."""
+    start = (around.mean(axis=0) - side / 2).clip(0, np.maximum(slices.box[1] - side, 0))
+    return overlap(np.array([start, start + side]), slices.box)
+
+
+def _stands_out(found: Found, extent: Box, side: float) -> bool:
+    """Whether an object is too small to be seen in a wider view, and so distinct that it is not a part of another."""
+    odds = found.odds.values
+    return bool(size_of(extent).max() < side / 3 and (odds > 1.5).sum() > 0.75 * (odds > -1.5).sum())
