@@ -37,7 +37,11 @@ def held_out(folder: Path | None, fold: int, backbone: str | None) -> Stages:
     stages = METHODS["auto"]
     if folder is None:
         return stages
-    files = {"network": f"fusion_{backbone}" if backbone else "fusion", "gate": "gate", "teacher": "teacher"}
+    files = {
+        "network": f"fusion_{backbone}" if backbone == "dinov2" else "fusion",
+        "gate": "gate",
+        "teacher": "teacher",
+    }
     networks = {part: Network.load(folder / f"{name}_{fold}.npz") for part, name in files.items()}
     return replace(stages, prior=replace(stages.prior, **networks))
 
@@ -130,10 +134,12 @@ def converge(method: str, arguments: argparse.Namespace) -> None:
 
 
 def stacks(method: str, arguments: argparse.Namespace) -> None:
-    for name in ("em", "video"):
-        _, images, seeds, truths, _ = zip(*problems(arguments.data / "stacks" / name), strict=True)
-        labels = prepared(method, "micro" if name == "em" else "stacks", name, np.stack(images), arguments)
-        print(f"{name}: {dice(labels(np.stack(seeds)), np.stack(truths)):.4f}")
+    """Each is scored as one volume, by the networks that saw nothing like it."""
+    like = {"em": "series/em", "nuclei": "series/nuclei", "ct": "series/em"}  # the fold of `em` has the CT scans
+    for folder in sorted((*arguments.data.glob("volumes/*"), *arguments.data.glob("stacks/*"))):
+        _, images, seeds, truths, _ = zip(*problems(folder), strict=True)
+        labels = prepared(method, like.get(folder.name, "stacks"), folder.name, np.stack(images), arguments)
+        print(f"{folder.name}: {dice(labels(np.stack(seeds)), np.stack(truths)):.4f}", flush=True)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from .histograms import Histograms
 from .lbp import LBP
 from .own import OwnArray, OwnFunction
 from .patches import Patches
+from .volume import Volume
 
 __all__ = [
     "HSV",
@@ -30,6 +31,7 @@ __all__ = [
     "Planes",
     "Structure",
     "Texture",
+    "Volume",
     "as_features",
     "encode",
 ]
@@ -40,6 +42,7 @@ NAMED: dict[str, Feature] = {
     "structure": Structure(),
     "contrast": Contrast(),
     "texture": Texture(),
+    "volume": Volume(),
     "gray": Gray(),
     "rgb": RGB(),
     "hsv": HSV(),

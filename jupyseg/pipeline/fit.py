@@ -8,7 +8,6 @@ import numpy as np
 
 from ..backend.device import Device
 from ..classifiers.base import Classifier, Samples
-from ..classifiers.forest import Forest
 from ..core.cache import cached_property
 from ..core.marks import Marks, class_numbers
 from ..core.timing import stage
@@ -102,9 +101,4 @@ class Fit:
         return parts
 
     def trained_on(self, samples: Samples, classifier: Classifier) -> FittedStages:
-        classifier = classifier if len(self.marked) > 1 else Forest(trees=1)
-        with stage("train"):
-            count, scales = len(samples.features), self.stages.scales
-            groups = (samples._replace(features=samples.features[count * n // scales :]) for n in range(scales))
-            first, *finer = map(classifier.train, groups)
-            return FittedStages(self.marked, first, self.stages.term, self.stages.solver, tuple(finer))
+        return self.stages.trained_on(samples, self.marked, classifier)

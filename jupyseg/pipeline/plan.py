@@ -66,11 +66,11 @@ class Plan:
 
     def examples(self) -> list[Example]:
         """The results of the marked images and the labels of the done ones, or of some if they are many."""
-        unexplained = self._scene(self._lead) is not None and not self._scene_examples
+        unexplained = self.scene(self._lead) is not None and not self._scene_examples
         return self._examples(self._solved_by_appearance if unexplained else self.solution)
 
     def solution(self, image: MarkSampler) -> Solution:
-        return self._scene(image) or self._solved_by_appearance(image)
+        return self.scene(image) or self._solved_by_appearance(image)
 
     def _solved_by_appearance(self, image: MarkSampler) -> Solution:
         return self._framed(image, *image.prepared.device.run(lambda: self._by_appearance(image)))
@@ -79,7 +79,7 @@ class Plan:
         whole = image.prepared.image
         return framed(solution, whole, view, self._marks.get(image) or Marks.none(whole.extent), outside)
 
-    def _scene(self, image: MarkSampler) -> Solution | None:
+    def scene(self, image: MarkSampler) -> Solution | None:
         """An image's solution if it is a scene. The lead's is kept, since it decides how the others are solved."""
         if image is self._lead and self._lead_scene:
             return self._lead_scene[0]
@@ -162,12 +162,12 @@ class Plan:
     def _scene_examples(self) -> list[Example]:
         """Empty for a field, even with `reach="near"`: one object would teach to find none of its look-alikes."""
         lead, marks = self._lead, self._fit.marks[self._lead]
-        if not self._fit.stages.prior.tells_fields or self._scene(lead) is None:
+        if not self._fit.stages.prior.tells_fields or self.scene(lead) is None:
             return []
         judged = _window_to_judge(marks, lead.prepared.whole)
         if self._reach == "near" and lead.prepared.device.run(lambda: self._look(lead, judged, "auto")) is None:
             return []
-        return self._examples(self._scene)
+        return self._examples(self.scene)
 
     def _examples(self, solve: Callable[[MarkSampler], Solution | None]) -> list[Example]:
         """Of some done images, and of the most marked ones for which `solve` has a solution."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +17,23 @@ from ..image.view import View, may_lack_data
 from .prepare import PreparedImage
 
 
+class Slices(NamedTuple):
+    """The slices of a stack that is no volume, as images of their own."""
+
+    at: Callable[[int], MarkSampler]
+    related: bool
+    """Whether things can be followed from one to the next."""
+
+
 class MarkSampler:
-    def __init__(self, prepared: PreparedImage) -> None:
-        self.prepared = prepared
+    def __init__(self, prepared: PreparedImage, slices: Callable[[], Slices | None] = lambda: None) -> None:
+        self.prepared, self._slices = prepared, slices
         self._known: tuple[np.ndarray, np.ndarray] | None = None
         self._parts: dict[View, MarkSampler] = {}
+
+    @cached_property
+    def slices(self) -> Slices | None:
+        return self._slices()
 
     def part(self, inner: View) -> MarkSampler:
         """The sampler of a view of this one's view."""

@@ -5,20 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 from ..backend.device import Device
 from ..core.cache import Cache, cached_property
 from ..core.tiling import sample_windows
 from ..core.timing import stage
+from ..core.window import Window
 from ..features.base import Feature, FittedFeature
+from ..features.volume import Volume
 from ..image import Image
 from ..image.normalisation import Normalisation, Patch
 from ..image.reference import Reference
+from ..image.relation import Relation, relation_of
 from ..image.view import View, data_window
 from .predict import Predictor
 from .prepare import PreparedImage, Preprocessing
-from .sampling import MarkSampler
+from .sampling import MarkSampler, Slices
 from .stages import Stages
+
+_DEEPEST = 5  # pixels between slices, beyond which the filters of a volume reach no other slice
 
 
 class Series:
@@ -51,9 +57,8 @@ class Series:
         if index not in self._samplers:
             load = self._adapted(self._loader(index)) if index != self.first else self._unadapted
             view = partial(self._view, load, index == self.first)
-            self._samplers[index] = MarkSampler(
-                PreparedImage(load, view, self._preprocessing, self._kept, self._device)
-            )
+            prepared = self._prepared(load, view)
+            self._samplers[index] = MarkSampler(prepared, partial(self._slices, prepared, index == self.first))
         return self._samplers[index]
 
     def forget(self, index: int) -> None:
@@ -63,6 +68,27 @@ class Series:
     def for_other_images(self, predictor: Predictor) -> Predictor:
         """A predictor that was fitted to these images' views, as one for images that come as they are."""
         return replace(predictor, scale=predictor.scale * self._scale, reference=self.reference)
+
+    def _prepared(self, load: Callable[[], Image], view: Callable[[], View]) -> PreparedImage:
+        return PreparedImage(load, view, self._preprocessing, self._kept, self._device)
+
+    @cached_property
+    def _first_relation(self) -> Relation | None:
+        return relation_of(self._unadapted(), self._normalisation, self._view(self._unadapted, True))
+
+    def _slices(self, stack: PreparedImage, is_first: bool) -> Slices | None:
+        """Each slice is adapted on its own, as the images of a list are."""
+        relation = self._first_relation if is_first else relation_of(stack.image, self._normalisation, stack.view)
+        if relation is None or relation.kind == "volume":
+            return None
+        made: dict[int, MarkSampler] = {}
+
+        def make(z: int) -> MarkSampler:
+            view = stack.view.part(View(Window((z, 0, 0), (z + 1, *stack.whole.stop[1:]))))
+            adaptation = cache(lambda: self.reference.adaptation(_one_slice(stack.image, z)))
+            return MarkSampler(self._prepared(lambda: replace(stack.image, adaptation=adaptation()), lambda: view))
+
+        return Slices(lambda z: made.get(z) or made.setdefault(z, make(z)), relation.kind == "sequence")
 
     def _unadapted(self) -> Image:
         return replace(self._open_first(), adaptation=None)
@@ -80,7 +106,9 @@ class Series:
         return View(data_window(image)).scaled(self._scale * (1 if is_first else self.reference.scale(image)))
 
     def _fitted(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
-        """Features with no fixed range take one from the first image."""
+        """Features with no fixed range take one from the first image, and those of a volume take its depth."""
+        if any(isinstance(own, Volume) for own in features):
+            features = _suited(features, self._first_relation)
 
         def sample(count: int, side: int) -> list[Patch]:
             image, view = self._unadapted(), self._view(self._unadapted, True)
@@ -90,3 +118,29 @@ class Series:
         return tuple(
             self._device.run(partial(own.fitted, sample)) if isinstance(own, FittedFeature) else own for own in features
         )
+
+
+def _suited(features: tuple[Feature, ...], relation: Relation | None) -> tuple[Feature, ...]:
+    """The features with those of a volume at its depth, or without them if they would see a single slice."""
+    if relation and relation.kind == "volume" and relation.depth <= _DEEPEST:
+        return tuple(
+            replace(own, depth=max(own.depth, relation.depth)) if isinstance(own, Volume) else own for own in features
+        )
+    return tuple(own for own in features if not isinstance(own, Volume)) or features
+
+
+def _one_slice(image: Image, z: int) -> Image:
+    """A slice of a stack as a stack of its own. Nothing is read."""
+    mask = _one_slice(image.mask, z) if image.mask and image.mask.is_stack else image.mask
+    return replace(image, data=_Slab(image.data, image.axes.index("z"), z), mask=mask)
+
+
+class _Slab:
+    """An array that is cut down to index `at` of one axis, which keeps a length of 1."""
+
+    def __init__(self, data: Any, axis: int, at: int) -> None:
+        self._data, self._axis, self._at, self.dtype = data, axis, at, data.dtype
+        self.shape = (*data.shape[:axis], 1, *data.shape[axis + 1 :])
+
+    def __getitem__(self, index: tuple) -> Any:
+        return self._data[(*index[: self._axis], slice(self._at, self._at + 1), *index[self._axis + 1 :])]

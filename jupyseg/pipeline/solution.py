@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from threading import Lock
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +18,7 @@ from ..core.memory import require_room
 from ..core.window import Extent, Window, cells
 from ..image import Image
 from ..image.resampling import cells_around
+from .label_store import LabelStore
 from .objective import Objective
 from .prepare import PreparedImage, PreparedTile
 
@@ -115,8 +115,7 @@ class TiledSolution:
     ) -> None:
         self.image, self.marked, self.overview = prepared.image, marked, overview
         self._prepared, self._make_objective = prepared, objective
-        self._solved: dict[Window, np.ndarray] = {}
-        self._locks: dict[Window, Lock] = {}
+        self._solved = LabelStore(prepared.whole.stop)
         self.nearness = overview.solution.nearness if overview else 0.0
         prepared.device.watch(self)
 
@@ -132,7 +131,7 @@ class TiledSolution:
     def labels(self) -> np.ndarray:
         require_room(self._prepared.whole.size, f"The labels of {self.image!r}")
         labels = self.labels_in(self._prepared.whole, 1, exact=True)
-        self._solved = {tile: labels[tile.slices] for tile in self._solved}
+        self._solved.share(labels)
         return labels
 
     @property
@@ -145,10 +144,7 @@ class TiledSolution:
         objective = self.objective
 
         def solve(core: Window) -> np.ndarray:
-            with self._locks.setdefault(core, Lock()):  # two readers may want the same tile
-                if core not in self._solved:
-                    self._solved[core] = self._tile_labels(objective, core)
-            return self._solved[core]
+            return self._solved.get(core, lambda: self._tile_labels(objective, core))
 
         return self._assembled(solve, window, step, (), np.uint8)
 
@@ -198,7 +194,7 @@ class TiledSolution:
             out[(*every, *target)] = found[(*every, *source)]
             advance()
 
-        with _progress(len(tiles), window == self._prepared.whole) as advance:
+        with progress(len(tiles), "tile", window == self._prepared.whole) as advance:
             parallel_map(place, tiles)
         return out
 
@@ -289,14 +285,15 @@ def planes_by_class(planes: np.ndarray, marked: np.ndarray, values: Sequence[int
 
 
 @contextmanager
-def _progress(tiles: int, shown: bool) -> Iterator[Callable[[], object]]:
+def progress(parts: int, unit: str, shown: bool) -> Iterator[Callable[[], object]]:
+    """A bar for work that takes long. It gives the function to call after each part."""
     # The engine also runs from a checkout that has only the scientific libraries, as benchmarks/gpu.py promises.
     if not (shown and find_spec("tqdm")):
         yield lambda: None
         return
     from tqdm.auto import tqdm
 
-    with tqdm(total=tiles, desc="Segmenting", unit="tile", delay=2) as bar:
+    with tqdm(total=parts, desc="Segmenting", unit=unit, delay=2) as bar:
         yield bar.update
 
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..classifiers.additive import GentleBoost
-from ..classifiers.base import Classifier
+from ..classifiers.base import Classifier, Samples
 from ..classifiers.forest import Forest
+from ..core.timing import stage
 from ..costs.boundary_model import BoundaryModel
 from ..costs.data import DataTerm, LogLikelihood
 from ..costs.edges import ContrastEdges, Edges
@@ -16,12 +19,14 @@ from ..features.color import Lab
 from ..features.filters import Blurs, Contrast, Structure, Texture
 from ..features.histograms import Histograms
 from ..features.lbp import LBP
-from ..priors.backbones import Backbone
+from ..features.volume import Volume
+from ..priors.backbones import Backbone, Sam, guided
 from ..priors.base import Prior
 from ..priors.distance import DistancePrior
 from ..priors.learned.prior import LearnedPrior
 from ..solvers import Bregman, Potts
 from ..solvers.base import RevisingSolver, Solver
+from .objective import FittedStages
 
 
 @dataclass(frozen=True)
@@ -42,17 +47,28 @@ class Stages:
         revised = not others and isinstance(self.solver, RevisingSolver)
         return first.scales if revised and isinstance(first, MultiscaleFeature) else 1
 
-    def with_backbone(self, backbone: Backbone) -> Stages:
-        """These stages with a backbone's features and, for a learned prior, its cues."""
-        prior = self.prior
-        if isinstance(prior, LearnedPrior):
-            prior = prior.with_source(backbone.evidence, backbone.name)
-        return replace(self, features=(*self.features, backbone), prior=prior)
+    def trained_on(self, samples: Samples, marked: np.ndarray, classifier: Classifier) -> FittedStages:
+        """These stages with a classifier, which may be a variant of their own, trained on the `marked` classes."""
+        classifier = classifier if len(marked) > 1 else Forest(trees=1)
+        with stage("train"):
+            count = len(samples.features)
+            groups = (
+                samples._replace(features=samples.features[count * n // self.scales :]) for n in range(self.scales)
+            )
+            first, *finer = map(classifier.train, groups)
+            return FittedStages(marked, first, self.term, self.solver, tuple(finer))
+
+    def with_backbone(self, backbone: Backbone | Sam) -> Stages:
+        """These stages with a backbone's features, if it has any, and for a learned prior its evidence."""
+        prior = guided(self.prior, backbone) if isinstance(self.prior, LearnedPrior) else self.prior
+        return replace(
+            self, features=self.features if isinstance(backbone, Sam) else (*self.features, backbone), prior=prior
+        )
 
 
 METHODS = {
     "auto": Stages(
-        (Lab(), Blurs(), Structure(), Contrast(), Texture()),
+        (Lab(), Blurs(), Structure(), Contrast(), Texture(), Volume()),
         Forest(),
         LogLikelihood(),
         LearnedPrior(),

@@ -16,7 +16,7 @@ from jupyseg.evaluation import corrected
 from jupyseg.image.resampling import cell_means
 from jupyseg.pipeline.stages import METHODS
 from jupyseg.priors.base import Cues, ImageMarks, Prior, Votes
-from jupyseg.priors.learned.grid_features import GridFeatures
+from jupyseg.priors.learned.grid_features import GridFeatures, grid_cell
 from jupyseg.priors.learned.prior import LearnedPrior, PreparedGrid, network_inputs
 
 UNIT = 20  # steps of an int8 in 1
@@ -60,8 +60,10 @@ def examples(
     """One for each task and, most times, one more after a few corrections of what `network` makes of it."""
     listener = _Listener(network=network or "untrained", gate=None)
     method = replace(METHODS["auto"], prior=listener)
-    # The pipeline shows the network only a part of a larger image, or a reduced copy, which the truth would not fit.
-    for case in (case for case in cases if prod(case.image.shape[:2]) <= OVERVIEW):
+    for case in cases:
+        # The truth is held at half a cell. Of a larger image the network sees only a part, or a reduced copy.
+        if prod(case.image.shape[:2]) > OVERVIEW or grid_cell((1, *case.image.shape[:2]))[1] == 1:
+            continue
         color = "channels" if case.image.ndim == 3 and rng.random() < 0.06 else None
         segmenter = jupyseg.Segmenter(case.image, method=method, color=color, device="cpu", **settings)
         for seeds, truth in case.tasks:

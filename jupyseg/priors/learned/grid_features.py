@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +17,11 @@ from ...features.filters import oriented_energy
 from ...image.filters import blur, slope
 from ...image.normalisation import Patch
 from ...image.resampling import cell_means, enlarge
+from ...image.view import View
 from .weights import shipped
 
 _CELLS = 26_000  # in a slice of the grid, at most: the networks see every image at about one size
+_STACK_CELLS = 100_000
 _MODES = 5
 
 
@@ -49,11 +53,28 @@ class GridFeatures(NamedTuple):
         return sum(getattr(field, "nbytes", 0) for field in (*self, *self.context.values()))
 
 
-def grid_cell(extent: Extent) -> Extent:
-    side = 2
+def grid_cell(extent: Extent, depth: float = 1) -> Extent:
+    """The pixels of a cell, for slices that are `depth` pixels apart. Only a very small slice has one for each."""
+    deep, side = 1, 1 if extent[1] * extent[2] <= _CELLS // (1 if extent[0] > 1 else 2) else 2
     while extent[1] * extent[2] > _CELLS * side**2:
         side *= 2
-    return 1, side, side
+    while prod(cells(extent, (deep, side, side))) > _STACK_CELLS:
+        if (deep + 1) * depth <= 4 * side or side > 2:
+            deep += 1
+        else:
+            side *= 2
+    return deep, side, side
+
+
+def in_slabs(patch: Patch, deep: int) -> Patch:
+    """A patch with each run of `deep` slices averaged, as a grid's cells are."""
+    if deep == 1:
+        return patch
+    cell, view = (deep, 1, 1), patch.view.part(View(patch.window, (deep, 1, 1)))
+    valid = None if patch.valid is None else cell_means(patch.valid.view(np.uint8), cell) > 0.999
+    return replace(
+        patch, values=cell_means(patch.values, cell), valid=valid, view=view, window=Window.whole(view.extent)
+    )
 
 
 def descriptors(patch: Patch, cell: Extent) -> tuple[Array, Array]:
@@ -90,8 +111,9 @@ def boundary_inputs(color: Array, energies: Array) -> Array:
     return xp.concatenate([6 * (mean - blur(mean, 3)), *corners, 2 * mean[:1] - 1, 0.7 * xp.log(energies + 0.01) + 2.3])
 
 
-def grid_features(patch: Patch) -> GridFeatures:
-    xp, cell = array_module(patch.values), grid_cell(patch.window.shape)
+def grid_features(patch: Patch, cell: Extent) -> GridFeatures:
+    """Of a patch that is `in_slabs` of the cell's depth."""
+    xp, whole_cell, cell = array_module(patch.values), cell, (1, cell[1], cell[2])
     color, energies = descriptors(patch, cell)
     inputs = boundary_inputs(color, energies)
     boundary = 1 / (1 + xp.exp(-xp.clip(infer(shipped("boundaries"), [inputs[:1]], inputs[1:])[0], -20, 20)))
@@ -124,7 +146,7 @@ def grid_features(patch: Patch) -> GridFeatures:
     depth, height, width = patch.spacing
     valid = xp.ones(patch.window.shape, bool) if patch.valid is None else patch.valid
     return GridFeatures(
-        cell=cell,
+        cell=whole_cell,
         lengths=(depth / cell[1], height, width),
         context=context,
         boundary_cost=boundary_cost[0],

@@ -17,7 +17,7 @@ from ..base import Cues, ImageMarks, Lesson, Prior, Votes
 from .cues import Distances, PixelVotes, RegionVotes
 from .evidence import EvidenceSource, GridMarks, margins
 from .gate import is_field
-from .grid_features import GridFeatures, grid_features
+from .grid_features import GridFeatures, grid_cell, grid_features, in_slabs
 from .teacher import teacher_logits
 from .weights import shipped
 
@@ -25,6 +25,7 @@ OFFSET, GAIN, SWITCH = 3, 2, 2
 """The units of the network's offset, of its gain at most, and of the input that asks for "near"."""
 FINENESS = -3
 """The network's fineness is the log share of cells that a boundary crosses, less this."""
+_JUDGED_SLICES = 4
 
 
 class PreparedGrid(NamedTuple):
@@ -66,7 +67,9 @@ class LearnedPrior(Prior):
         return replace(self, sources=(*self.sources, source), network=network)
 
     def prepare(self, patch: Patch) -> PreparedGrid:
-        grid, by_source = grid_features(patch), []
+        cell = grid_cell(patch.window.shape, patch.spacing[0])
+        patch = in_slabs(patch, cell[0])
+        grid, by_source = grid_features(patch, cell), []
         for source in self.sources:
             own, context = source.prepare(patch, grid)
             grid.context.update(context)
@@ -86,14 +89,21 @@ class LearnedPrior(Prior):
         return {name: cue for cues in found for name, cue in cues.items()}
 
     def is_field(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues) -> bool:
-        return self.gate is not None and is_field(_loaded(self.gate), prepared.grid, marks, cues, self.margin)
+        if self.gate is None or len(prepared.grid.valid) == 1:
+            return self.gate is not None and is_field(_loaded(self.gate), prepared.grid, marks, cues, self.margin)
+        # The gate knows flat images only. In a volume, the slices between the marks show whether look-alikes are wanted.
+        network, count = _loaded(self.network), len(prepared.grid.valid)
+        some = slice(count // (2 * _JUDGED_SLICES), None, -(-count // _JUDGED_SLICES))
+        grid = prepared.grid._replace(context={name: own[some] for name, own in prepared.grid.context.items()})
+        inputs = network_inputs(network.inputs, grid, {name: cue[:, some] for name, cue in cues.items()}, False)
+        return bool(to_host(infer(network, *inputs))[:, 2].mean() < 0)
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
         return teacher_logits(_loaded(self.teacher), lesson()) if self.teacher else None
 
     def costs(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
-        network = _loaded(self.network)
-        answers = infer(network, *network_inputs(network.inputs, prepared.grid, cues, reach == "near"))
+        network, near = _loaded(self.network), reach == "near" or (self.tells_fields and len(prepared.grid.valid) > 1)
+        answers = infer(network, *network_inputs(network.inputs, prepared.grid, cues, near))
 
         xp = array_module(answers)
         offsets, gain = -OFFSET * answers[:, 0], GAIN * _sigmoid(answers[:, 1].mean(axis=0))
@@ -106,8 +116,8 @@ class LearnedPrior(Prior):
             doubt = float(1 - marks.shares.min())
             gain += (1 - gain) * doubt
             smoothness += (self.alone - smoothness) * doubt
-        near = 1.0 if reach == "near" else float(_sigmoid(3 * nearness))
-        return PriorCosts(xp.concatenate([offsets, gain[None]]), prepared.grid.cell, smoothness, near)
+        nearness = 1.0 if near else float(_sigmoid(3 * nearness))
+        return PriorCosts(xp.concatenate([offsets, gain[None]]), prepared.grid.cell, smoothness, nearness)
 
 
 def input_names(grid: GridFeatures, cues: Cues) -> tuple[str, ...]:

@@ -1,0 +1,92 @@
+"""How the slices of a stack relate to each other, measured on a few pairs of them."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..core.window import Window, cells
+from .filters import blur, correlate, taps
+from .image import Image
+from .normalisation import Normalisation
+from .resampling import cell_means
+from .view import View, relative_spacing
+
+_SIDE = 1024  # of the middle of a slice, which is all that is read
+_SHADING = 12  # pixels: what varies more slowly may be the light, which unrelated images share
+_LAGS = (1, 2, 4, 8)
+_LEAST_LIKENESS = 0.6  # of neighbours in a volume, beside that of pixels 4 apart in a slice
+_CHANCE = 0.02  # a correlation that noise may have
+_MATCHED = 0.3  # the share of the blocks that find each other in related slices; unrelated ones have half of it
+
+
+class Relation(NamedTuple):
+    kind: Literal["volume", "sequence", "series"]
+    """In a volume, neighbouring slices show the same things in the same places. In a sequence, such as a clip or thick
+    sections, those have moved. The slices of a series are unrelated."""
+    depth: float = 1.0
+    """How many pixels apart the slices of a volume are, by its spacing or by how much they differ."""
+
+
+def relation_of(image: Image, normalisation: Normalisation, view: View) -> Relation | None:
+    """None for a single slice. What the image says of itself counts, unless its slices are too unlike for that."""
+    slices, rows, cols = view.extent
+    if slices == 1:
+        return None
+    middle = Window((0, rows // 2, cols // 2), (slices, rows // 2, cols // 2)).grown(
+        (0, _SIDE // 2, _SIDE // 2), view.extent
+    )
+    windows = [
+        Window((z, *middle.start[1:]), (z + 2, *middle.stop[1:]))
+        for z in sorted({(slices - 1) * quarter // 4 for quarter in (1, 2, 3)})
+    ]
+    patches = [normalisation.patch(image, window, np, view) for window in windows]
+    across, *within = _correlations([patch.gray[0] for patch in patches])
+    alike = across + _CHANCE >= max(_LEAST_LIKENESS * within[2], _LEAST_LIKENESS * within[1] / 3)
+    if alike and image.is_time:
+        return Relation("sequence")
+    if not (alike and image.has_depth):
+        matched, moving = _movement([patch.tones for patch in patches])
+        if not alike or moving:
+            return Relation("sequence" if alike or matched > _MATCHED else "series")
+    falling = np.minimum.accumulate(within) - _CHANCE
+    return Relation("volume", max(float(np.interp(-across, -falling, _LAGS)), relative_spacing(image, view)[0]))
+
+
+def _correlations(pairs: list[np.ndarray]) -> np.ndarray:
+    """Of the detail in (2, rows, cols) pairs: from one slice to the other, then within a slice at each of `_LAGS`."""
+    sums = np.zeros((1 + len(_LAGS), 2))
+    for pair in pairs:
+        detail = pair - blur(pair, _SHADING)
+        shifted = [[(detail[:, lag:], detail[:, :-lag]), (detail[..., lag:], detail[..., :-lag])] for lag in _LAGS]
+        for total, parts in zip(sums, [[tuple(detail)], *shifted], strict=True):
+            for one, other in parts:
+                total += (one * other).sum(dtype=np.float64), (one * one + other * other).sum(dtype=np.float64) / 2
+    return sums[:, 0] / (sums[:, 1] + 1e-6)
+
+
+def _movement(pairs: list[np.ndarray]) -> tuple[float, bool]:
+    """For pairs of slices' tones: the share of the blocks that find each other, and whether things move.
+
+    An outline also shifts from slice to slice of a volume, but what is inside it does not go along, and it has no
+    common direction.
+    """
+    from .motion import PIXELS, STEP, levels_of, motion  # not above: it loads Numba
+
+    shares, sums = [], np.zeros(4)
+    for pair in pairs:
+        while np.prod(cells(pair.shape[1:], (2, 1, 1))) > PIXELS:
+            pair = cell_means(pair, (1, 2, 2))
+        first, second = levels_of(pair[:, :1]), levels_of(pair[:, 1:])
+        found = motion(first, second)
+        real = found.returns(motion(second, first))
+        change = cell_means(np.abs(pair[:, :1] - pair[:, 1:]), (1, STEP, STEP)).mean(axis=0)
+        change = correlate(change, taps(0.25, 0.5, 0.25), taps(0.25, 0.5, 0.25))  # over a block
+        weights = np.square(np.maximum(change - 2 * np.median(found.mismatch), 0))
+        moved = weights * (real & (np.hypot(*found.shifts) > 2))
+        drift = np.hypot(*(found.shifts * weights * real).sum(axis=(1, 2, 3)))
+        sums += weights.sum(), moved.sum(), moved[found.mismatch < 0.3 * change].sum(), drift
+        shares.append(real.mean())
+    moved, explained, drift = sums[1:] / (sums[0] + 1e-6)
+    return float(np.mean(shares)), bool(explained > 0.25 or (moved > 0.5 and drift > 1.8))
