@@ -15,9 +15,11 @@ from ..features.base import as_bytes
 from ..image.view import View
 from ..io.readers.images import open_image
 from ..io.readers.seeds import open_seeds
+from ..pipeline.corrected import CorrectedSolution
 from ..pipeline.frame import FramedSolution
 from ..pipeline.prepare import PreparedImage
-from ..pipeline.solution import TiledSolution, WholeSolution
+from ..pipeline.slicewise import SlicewiseSolution
+from ..pipeline.solution import Solution, TiledSolution, WholeSolution, planes_by_class
 from ..result import Result
 from ..segmenter import Segmenter
 from ..settings import Settings
@@ -45,14 +47,26 @@ def edge_weights(prepared: PreparedImage) -> np.ndarray:
 
 def prior(result: Result) -> tuple[np.ndarray, np.ndarray]:
     """The marked classes' values, and their (classes, ...) shares from the prior alone, over the overview."""
-    solution, view = result.solution, View.whole(result.image.extent)
+    solution, extent = result.solution, result.image.extent
+    overview = View(Window.whole(extent), overview_factor(extent, 1))
+    slices, rows, cols = overview.centres(Window.whole(overview.extent))
+    if not isinstance(solution, SlicewiseSolution):
+        return _prior_at(solution, (slices, rows, cols))
+    parts = (_prior_at(solution.of_slice(z), (np.array([z]), rows, cols)) for z in slices)
+    planes = [planes_by_class(shares, marked, solution.marked.tolist()) for marked, shares in parts]
+    return solution.marked, np.concatenate(planes, axis=1)
+
+
+def _prior_at(solution: Solution, places: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+    view = View.whole(solution.image.extent)
+    if isinstance(solution, CorrectedSolution):
+        solution = solution.guess
     if isinstance(solution, FramedSolution):
         view, solution = solution.view, solution.inner
     assert isinstance(solution, WholeSolution | TiledSolution)
-    found, extent = solution.objective.prior, result.image.extent
-    centres = View(Window.whole(extent), overview_factor(extent, 1))
+    found = solution.objective.prior
     costs = to_host(found.planes[:-1])
-    for axis, at in enumerate(centres.centres(Window.whole(centres.extent))):
+    for axis, at in enumerate(places):
         cell = (at - view.window.start[axis]) / view.factor[axis] // found.cell[axis]
         costs = costs.take(cell.astype(int), axis + 1, mode="clip")
     odds = np.exp(costs.min(axis=0) - costs)
@@ -73,12 +87,13 @@ class SolverInput(NamedTuple):
 
 
 def solver_input(image: Any, seeds: Any, **settings: Any) -> SolverInput:
-    """What `segment` would give its solver; for a large image, on a reduced copy."""
+    """What `segment` would give its solver; for a large image, on a reduced copy, and for a clip, on its main frame."""
     common = Settings.of(**settings)
     image = open_image(image, seeds_shape=np.shape(open_seeds(seeds)), **common.reading())
     scale = working_scale(image.extent, common.scale)
     (result,) = Segmenter([image], **settings | {"scale": scale}).segment([seeds])
-    solution = result.solution.inner if isinstance(result.solution, FramedSolution) else result.solution
+    solution = result.solution.first if isinstance(result.solution, SlicewiseSolution) else result.solution
+    solution = solution.inner if isinstance(solution, FramedSolution) else solution
     assert isinstance(solution, WholeSolution)
     objective, tile = solution.objective, solution.prepared.tile(solution.prepared.whole)
     costs = objective.costs(objective.fitted.votes(tile), tile.window, objective.mark_price)

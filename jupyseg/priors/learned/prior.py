@@ -25,7 +25,7 @@ OFFSET, GAIN, SWITCH = 3, 2, 2
 """The units of the network's offset, of its gain at most, and of the input that asks for "near"."""
 FINENESS = -3
 """The network's fineness is the log share of cells that a boundary crosses, less this."""
-_JUDGED_SLICES = 4
+_JUDGED_SLICES = 3
 
 
 class PreparedGrid(NamedTuple):
@@ -91,12 +91,14 @@ class LearnedPrior(Prior):
     def is_field(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues) -> bool:
         if self.gate is None or len(prepared.grid.valid) == 1:
             return self.gate is not None and is_field(_loaded(self.gate), prepared.grid, marks, cues, self.margin)
-        # The gate knows flat images only. In a volume, the slices between the marks show whether look-alikes are wanted.
+        # The gate knows flat images only. A volume is a field if the look-alikes seem wanted in any of a few slices.
         network, count = _loaded(self.network), len(prepared.grid.valid)
-        some = slice(count // (2 * _JUDGED_SLICES), None, -(-count // _JUDGED_SLICES))
+        evenly = (count * (2 * n + 1) // (2 * _JUDGED_SLICES) for n in range(_JUDGED_SLICES))
+        some = sorted({marks.marks.busiest_slice() // prepared.grid.cell[0], *evenly})
+        some = array_module(prepared.grid.valid).asarray(some)
         grid = prepared.grid._replace(context={name: own[some] for name, own in prepared.grid.context.items()})
         inputs = network_inputs(network.inputs, grid, {name: cue[:, some] for name, cue in cues.items()}, False)
-        return bool(to_host(infer(network, *inputs))[:, 2].mean() < 0)
+        return bool(to_host(infer(network, *inputs))[:, 2].mean(axis=(0, 2, 3)).min() < 0)
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
         return teacher_logits(_loaded(self.teacher), lesson()) if self.teacher else None
