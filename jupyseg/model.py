@@ -11,7 +11,7 @@ from hashlib import sha256
 from math import prod
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, overload
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 from zlib import error as ZlibError
 
 import numpy as np
@@ -203,6 +203,10 @@ class Model:
         image = masked(open_image(source, channels=self.channels, **reading), mask)
         if image.lazy and hasattr(image.data, "dask"):
             return self._lazy_solution(image, device.setting if isinstance(device, Device) else device, adapt)
+        return self.solution(image, device, adapt)
+
+    def solution(self, image: Image, device: str | Device, adapt: bool) -> Solution:
+        """The pipeline's own arrays for an opened image. With a `Device`, a large one is solved as it is read."""
         predictor, image = self.predictor.conform(image, adapt)
         with stage("adapt"):
             image = replace(image, adaptation=predictor.reference.adaptation(image))
@@ -251,6 +255,14 @@ class Model:
 
 class _NewerFormat(Exception):
     pass
+
+
+def is_model_file(source: Any) -> bool:
+    """Whether `source` is the path of a ZIP that is laid out as a model, whatever its ending."""
+    if not (isinstance(source, str | os.PathLike) and is_zipfile(path := Path(source).expanduser())):
+        return False
+    with ZipFile(path) as file:
+        return "header.npy" in file.namelist()
 
 
 def load_model(path: File) -> Model:

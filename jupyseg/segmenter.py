@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from math import prod
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .core.cache import Cache, cached_property
-from .core.classes import check_values, numbered_classes
+from .core.classes import LabelClass, check_values, matched_values, numbered_classes
 from .core.marks import Marks, NoMarksError
 from .core.timing import stage
 from .image import Image
@@ -24,15 +25,23 @@ from .io.readers.annotations.drawing import drawn_lists
 from .io.readers.annotations.matching import declared_classes
 from .io.readers.annotations.shapes import Annotations
 from .io.readers.folders import image_names, listed_images, matching_files
+from .io.readers.guesses import background_of, named
 from .io.readers.images import open_images
 from .io.readers.pairing import matched_seeds
-from .io.readers.seeds import check_seeds, open_seeds
+from .io.readers.seeds import check_seeds, open_seeds, refuse_mask
 from .model import Model
+from .objects.limits import Limits
 from .pipeline.calibration import choose_device
+from .pipeline.examples import Example
+from .pipeline.given import RenumberedSolution
+from .pipeline.guesses import StoredGuesses, cached_solutions
+from .pipeline.guided import Guided
 from .pipeline.inputs import files_of, masked, masks_for, snapshots
 from .pipeline.plan import Labels, Plan
 from .pipeline.prepare import PreparedImage
+from .pipeline.relearning import Relearning
 from .pipeline.sampling import MarkSampler
+from .pipeline.selected import SelectedSolution, only_objects, selections
 from .pipeline.series import Series
 from .pipeline.solution import Solution
 from .result import Result
@@ -46,6 +55,27 @@ MEMORY_BUDGET = 600 * 2**20
 """The bytes of features and opened files that a `Segmenter` keeps. It changes speed, never a result."""
 
 Done = Mapping[int, ArrayLike | Labels] | None
+
+
+Classes = tuple[LabelClass, ...]
+
+
+class _Given(NamedTuple):
+    """What one call was given, by each image's place in the list."""
+
+    marks: dict[int, Marks]
+    pins: dict[int, Marks]
+    done: dict[int, Labels]
+    classes: Classes
+    counted: tuple[int, ...]
+
+
+class _Route(NamedTuple):
+    """A way to the results. Nothing is computed until one of these is called."""
+
+    solve: Callable[[int], Solution]
+    model: Callable[[], Model]
+    examples: Callable[[], list[Example]]
 
 
 class _Taught(NamedTuple):
@@ -94,7 +124,14 @@ class Segmenter:
         self._series: Series | None = None
         self._masks = snapshots(masks_for(self.settings.mask, len(images)))
         self._inputs = {path for source in (*images.sources, *self._masks) for path in files_of(source)}
-        """The files that no export may overwrite: the images, the masks, and the seeds so far."""
+        """The files that no export may overwrite: the images, the masks, the guesses and the seeds so far."""
+        self._open_guesses()
+
+    def _open_guesses(self) -> None:
+        initial, self._guesses = self.settings.initial, None
+        if initial is not None and not isinstance(initial, Model):
+            self._guesses = StoredGuesses(self._each(initial), self._images, self.image)
+            self._inputs.update(self._guesses.files)
 
     def _pixels(self) -> int:
         """The size of the first image, at the working scale; a photo's if it cannot be read yet."""
@@ -104,13 +141,20 @@ class Segmenter:
 
     def _prepare(self) -> None:
         self._taught: tuple[_Taught, Objects] | None = None
+        self._guided: Guided | None = None
+        _ = self.classes  # which checks any guesses
         if not self._many:
-            try:
-                series = self._series_for([0])
-            except AmbiguousAxesError:
-                return  # the seeds will settle them
-            overview = series.sampler(0).prepared.overview
-            self._device.run(lambda: overview.for_prior(self.settings.stages().prior))
+            self._warm()
+
+    def _warm(self) -> None:
+        try:
+            own = self._series_for([0]).sampler(0).prepared
+        except AmbiguousAxesError:
+            return  # the seeds will settle them
+        if self.settings.initial is None:
+            self._device.run(lambda: own.overview.for_prior(self.settings.stages().prior))
+        elif not own.tiled:
+            self._device.run(lambda: own.tile(own.whole))
 
     @property
     def device(self) -> str:
@@ -121,6 +165,15 @@ class Segmenter:
     def notice(self) -> str | None:
         """Why `device="auto"` has left the GPU, if it has."""
         return self._device.notice
+
+    @property
+    def classes(self) -> Classes | None:
+        """The classes that the settings declare, or else those of the initial guess. Seeds may add to the latter."""
+        settings = self.settings
+        declared = declared_classes(settings.classes, (), None)
+        if isinstance(settings.initial, Model):
+            matched_values(settings.initial.classes, declared := declared or settings.initial.classes)
+        return self._guesses.legend(declared, settings.counted()).classes if self._guesses else declared
 
     def image(self, index: int = 0) -> Image:
         """An image as it is read, with no data outside its mask."""
@@ -146,6 +199,8 @@ class Segmenter:
                 getattr(old.stages(), name) != getattr(settings.stages(), name) for name in ("features", "edges")
             ):
                 self._series = None
+            if settings.initial is not old.initial or isinstance(changes.get("initial"), np.ndarray):
+                self._open_guesses()  # an array may have been changed in place
             self._prepare()
         except Exception:
             vars(self).update(before)
@@ -156,23 +211,23 @@ class Segmenter:
     def close(self) -> None:
         """Free what was prepared. It is prepared again if needed."""
         self._cache.clear()
-        self._taught = None
+        self._taught = self._guided = None
         self._device.close()
 
     @overload
     def segment(self, seeds: ImageList | Mapping[Any, Any], pins: Any = ..., done: Done = ...) -> Results[Model]: ...
 
     @overload
-    def segment(self, seeds: ImageSource, pins: Any = ...) -> Result[Model]: ...
+    def segment(self, seeds: ImageSource | None = ..., pins: Any = ...) -> Result[Model]: ...
 
-    def segment(self, seeds: Any, pins: Any = None, done: Done = None) -> Result[Model] | Results[Model]:
+    def segment(self, seeds: Any = None, pins: Any = None, done: Done = None) -> Result[Model] | Results[Model]:
         """Give every pixel one of the classes marked in `seeds`.
 
         Parameters
         ----------
         seeds : array or path
             Whole numbers over the image's pixels, 0 where unmarked. Several images take a list with None for an
-            unmarked one, a mapping from names to seeds, or a folder of seeds.
+            unmarked one, a mapping from names to seeds, or a folder of seeds. With `initial`, there need be none.
         pins : array or path, or a list like the seeds, optional
             Corrections to the objects, as in `jupyseg.segment`. If only they have changed, the classes are not
             solved again.
@@ -185,37 +240,133 @@ class Segmenter:
         Result, or Results for several images
             Those are solved when they are first read.
         """
-        settings = self.settings
+        settings, given = self.settings, self._given(seeds, pins, done or {})
+        values = [entry.value for entry in given.classes]
+        if settings.initial is not None:
+            route = self._from_guesses(given)
+        elif set(values) > set(given.counted) > set() and only_objects(given.marks, given.pins, given.counted):
+            route = self._from_selections(given)
+        else:
+            route = self._from_marks(given, dict(done or {}))
+        counted = tuple(entry for entry in given.classes if entry.value in given.counted)
+        result = partial(Result, classes=given.classes, model=route.model, counted=counted, examples=route.examples)
+        if self._many:
+            results = (result(partial(route.solve, index)) for index in range(len(self._images)))
+            return Results(results, self._names, settings.keywords())
+        solution = route.solve(0)
+        return result(lambda: solution)
+
+    def _given(self, seeds: Any, pins: Any, done: Mapping[int, Any]) -> _Given:
+        settings, guided = self.settings, self.settings.initial is not None
         with stage("marks"):
-            seeds, pins = self._each(seeds), [None] * len(self._images) if pins is None else self._each(pins)
-            declared = declared_classes(settings.classes, seeds, settings.objects)
+            seeds, pins = self._each(seeds), self._each(pins)
+            declared = self.classes if guided else declared_classes(settings.classes, seeds, settings.objects)
             self._inputs.update(own.path for own in (*seeds, *pins) if isinstance(own, Annotations))
-            seeds, pins = drawn_lists(seeds, pins, self.image, declared, settings.counted(declared))
-            series, marks = self._marks(seeds)
-        finished = {series.sampler(index): self._reader(index, own) for index, own in sorted((done or {}).items())}
-        plan = Plan(marks, settings.stages(), settings.smoothness, settings.reach, finished)
-        check_values(plan.marked, declared)
-        classes = declared or numbered_classes(plan.marked)
-        pinned, counted = self._pins(pins), settings.counted(classes)
-        if pinned and not counted:
+            counted = settings.counted(None if guided and settings.classes is None else declared)
+            seeds, pins = drawn_lists(seeds, pins, self.image, declared, counted, guided)
+            marks, pinned = self._marks(seeds, declared, guided or bool(counted)), self._pins(pins)
+        marked = set(np.flatnonzero(sum(own.counts() for own in marks.values())).tolist())
+        check_values(marked, None if guided and settings.classes is None else declared)
+        if guided and declared:
+            added = (marked | set(counted)) - {entry.value for entry in declared}
+            declared = tuple(sorted(declared + numbered_classes(added))) if added else declared
+        elif not declared and marked <= set(counted):
+            if any(selections(own, pinned.get(index), counted) for index, own in marks.items()):
+                declared = named({*counted, rest := background_of(None, counted) or 0}, rest)
+        classes = declared or numbered_classes(marked)
+        if not (counted := counted if guided else settings.counted(classes)) and pinned:
             raise ValueError("Pins correct objects, but no class is counted. Name one in objects=.")
+        return _Given(marks, pinned, {n: self._reader(n, own) for n, own in sorted(done.items())}, classes, counted)
+
+    def _from_marks(self, given: _Given, done: dict[int, Any]) -> _Route:
+        settings, series = self.settings, self._series
+        assert series
         samplers = [series.sampler(index) for index in range(len(self._images))]
-        objects = None
-        if counted:
-            plan, objects = self._objects(_Taught(samplers, marks, dict(done or {}), plan), counted)
-        counting = cache(lambda: objects.counting(pinned, settings.limits()) if objects else None)
+        marks, finished = ({samplers[n]: own for n, own in part.items()} for part in (given.marks, given.done))
+        plan, objects = Plan(marks, settings.stages(), settings.smoothness, settings.reach, finished), None
+        if given.counted:
+            plan, objects = self._objects(_Taught(samplers, marks, done, plan), given.counted)
+        counting = cache(lambda: objects.counting(given.pins, settings.limits()) if objects else None)
 
         def solve(index: int) -> Solution:
-            return _counted(objects, pinned, counting, index) if objects else plan.solution(samplers[index])
+            return _counted(objects, given.pins, counting, index) if objects else plan.solution(samplers[index])
 
-        model = cache(lambda: Model(classes, series.for_other_images(plan.predictor), counting()))
-        named = tuple(entry for entry in classes if entry.value in counted)
-        result = partial(Result, classes=classes, model=model, counted=named, examples=plan.examples)
-        if self._many:
-            results = (result(partial(solve, index)) for index in range(len(samplers)))
-            return Results(results, self._names, settings.keywords())
-        solution = solve(0)
-        return result(lambda: solution)
+        model = cache(lambda: Model(given.classes, series.for_other_images(plan.predictor), counting()))
+        return _Route(solve, model, plan.examples)
+
+    def _from_selections(self, given: _Given) -> _Route:
+        limits, series, loaders = self.settings.limits(), self._series, self._loaders()
+        assert series
+        values = [background_of(given.classes, given.counted) or 0, *(entry.value for entry in given.classes)]
+
+        def solve(index: int, limits: Limits = limits) -> Solution:
+            nothing = Marks.none((image := loaders(index)).extent)
+            pins = series.sampler(index).with_data(given.pins[index]) if index in given.pins else nothing
+            return SelectedSolution(image, given.marks.get(index, nothing), pins, values, given.counted, limits)
+
+        return _Route(solve, *self._relearned(given, series, partial(solve, limits=Limits()), (), limits))
+
+    def _from_guesses(self, given: _Given) -> _Route:
+        settings, (marks, pins, done, classes, counted) = self.settings, given
+        initial, device, loaders = settings.initial, self._device, self._loaders()
+        limits = settings.limits()
+        if isinstance(initial, Model) and initial.counting and limits == Limits():
+            limits = initial.counting.limits
+        indices = self._guesses.indices if self._guesses else range(len(self._images))
+        series = self._series_for([*indices[:1], *marks])
+        if not self._guided or self._guided.series is not series:
+            self._guided = Guided(self._guess_for(counted, limits), indices, series, counted, limits)
+        guided = self._guided
+        rest = background_of(classes, counted)
+        others = tuple(sorted((c.value for c in classes if c.value not in counted), key=lambda value: value != rest))
+
+        def pixels(index: int) -> Solution:
+            return guided.pixels(index, guided.guess(index), marks.get(index), pins.get(index))  # type: ignore[arg-type]
+
+        def solve(index: int) -> Solution:
+            guess = guided.guess(index) or model().solution(loaders(index), device, settings.adapt)
+            return guided.solution(index, guess, marks.get(index), pins.get(index), others)
+
+        guessed = given._replace(marks={index: own for index, own in marks.items() if index in indices})
+        model, examples = self._relearned(guessed, series, pixels, indices, limits)
+        if isinstance(initial, Model) and not (marks or done) and settings.limits() == Limits():
+            own = [[entry.value for entry in part] for part in (initial.classes, initial.counted)]
+            if own == [list(matched_values(initial.classes, classes).values()), list(counted)]:
+                model = partial(_same, initial if classes == initial.classes else replace(initial, classes=classes))
+        return _Route(solve, model, examples)
+
+    def _guess_for(self, counted: tuple[int, ...], limits: Limits) -> Callable[[int], Solution | None]:
+        settings, device, loaders = self.settings, self._device, self._loaders()
+        if guesses := self._guesses:
+            legend = guesses.legend(declared_classes(settings.classes, (), None), counted)
+            return lambda index: guesses.solution(index, legend)
+        values = matched_values(settings.initial.classes, self.classes or ())
+        same = tuple(sorted(values[entry.value] for entry in settings.initial.counted)) == counted != ()
+        model = replace(settings.initial, counting=replace(settings.initial.counting, limits=limits) if same else None)
+
+        def solve(index: int) -> Solution:
+            solution = model.solution(loaders(index), device, settings.adapt)
+            return solution if [*values] == [*values.values()] else RenumberedSolution(solution, values)
+
+        return cached_solutions(self._images, solve)
+
+    def _relearned(
+        self,
+        given: _Given,
+        series: Series,
+        pixels: Callable[[int], Solution],
+        others: Sequence[int],
+        limits: Limits,
+    ) -> tuple[Callable[[], Model], Callable[[], list[Example]]]:
+        """The model and the examples that finished results give."""
+        settings, values = self.settings, [entry.value for entry in given.classes]
+        learning = Relearning(series, pixels, given.marks, given.done, others, values, settings.stages())
+
+        def model() -> Model:
+            counting = learning.counting(given.counted, limits) if given.counted else None
+            return Model(given.classes, learning.predictor(settings.smoothness), counting)
+
+        return cache(model), learning.examples
 
     def _objects(self, taught: _Taught, counted: tuple[int, ...]) -> tuple[Plan, Objects]:
         """The plan and the objects for these marks: those of the last call, if only the pins have changed."""
@@ -233,6 +384,8 @@ class Segmenter:
 
     def _each(self, seeds: Any) -> list[Any]:
         """Seeds or pins, as one entry for each image."""
+        if seeds is None:
+            return [None] * len(self._images)
         return matched_seeds(seeds if self._many else [seeds], self._images.sources)
 
     def _reader(self, index: int, labels: ArrayLike | Labels) -> Labels:
@@ -259,32 +412,33 @@ class Segmenter:
                     found[index] = pinned
         return found
 
-    def _marks(self, seeds: list[Any]) -> tuple[Series, dict[MarkSampler, Marks]]:
-        """The prepared images, and each one's marks on pixels with data, if it has any."""
-        marked = {}
+    def _marks(self, seeds: list[Any], declared: Classes | None, partial_marks: bool) -> dict[int, Marks]:
+        """Each image's marks on pixels with data, if it has any. With `partial_marks`, one class may be all there is."""
+        marked, guided = {}, self.settings.initial is not None
+        alone = sum(one is not None for one in seeds) == 1 and not partial_marks
         for index, own in enumerate(seeds):
             if own is not None:
                 source, own, before = own, open_seeds(own), self._images.seeds_shape(index)
                 layout = self._images.layout(index, np.shape(own))
                 if own is not source:  # a file says more than its values, which the image may contradict
                     self._inputs.update(files_of(source))
-                    own = open_seeds(
-                        source, self._images.image(index), alone=sum(one is not None for one in seeds) == 1
-                    )
+                    own = open_seeds(source, self._images.image(index), alone=alone)
                 if layout.seeds_shape != before:  # the image may now read otherwise
                     self._forget(index)
                 if marks := Marks.of(check_seeds(own, layout.pixel_shape)):
                     marked[index] = marks
+                    if alone and 255 not in (entry.value for entry in declared or ()):
+                        refuse_mask(marks.values.astype(getattr(own, "dtype", np.uint8)), "The seeds' array", False)
+        if not marked and guided:
+            return {}
         if not marked:
             raise NoMarksError("Nothing is marked yet: paint a stroke, or set some seeds to 1, 2, ... (0 is unmarked).")
-        series, usable = self._series_for(list(marked)), {}
-        for index, marks in marked.items():
-            sampler = series.sampler(index)
-            if marks := sampler.with_data(marks):
-                usable[sampler] = marks
-        if not usable:
+        first = (self._guesses.indices if self._guesses else [0])[:guided]  # so that no stroke changes the reference
+        series = self._series_for([*first, *marked])
+        usable = {index: own for index, marks in marked.items() if (own := series.sampler(index).with_data(marks))}
+        if not (usable or guided):
             raise NoMarksError("Every mark lies where the image has no data: mark some pixels that have.")
-        return series, usable
+        return usable
 
     def _series_for(self, marked: list[int]) -> Series:
         """The first marked image is the reference; a grey one gives way to one in colour."""
@@ -300,6 +454,10 @@ class Segmenter:
         elif self._series:
             self._series.forget(index)
 
+    def _loaders(self) -> Callable[[int], Image]:
+        """What gives any image as it reads now, whatever is configured later."""
+        return copy(self).image
+
     def _loader(self, index: int) -> Callable[[], Image]:
         """What gives an image as it reads now. A file is opened again if the cache has dropped it."""
         opened, mask = partial(self._images.opened, index, self._images.seeds_shape(index)), self._masks[index]
@@ -313,6 +471,13 @@ class Segmenter:
         return load
 
 
+class _Once(Segmenter):
+    """For one call, which prepares only what it turns out to need."""
+
+    def _warm(self) -> None:
+        pass
+
+
 def _counted(objects: Objects, pins: dict[int, Marks], counting: Callable[[], Any], index: int) -> Solution:
     from .pipeline.counted import CountedSolution
 
@@ -320,20 +485,26 @@ def _counted(objects: Objects, pins: dict[int, Marks], counting: Callable[[], An
     return CountedSolution(split, pins.get(index) or Marks.none(split.marks.extent), learned)
 
 
+def _same(model: Model) -> Model:
+    return model
+
+
 def _mask_bytes(mask: Image) -> int:
     return prod(mask.extent)
 
 
 @overload
-def segment(image: ImageList, seeds: ImageList, *, pins: Any = ..., **settings: Any) -> Results[Model]: ...
+def segment(image: ImageList, seeds: ImageList | None = ..., *, pins: Any = ..., **settings: Any) -> Results[Model]: ...
 
 
 @overload
-def segment(image: ImageSource, seeds: ImageSource, *, pins: Any = ..., **settings: Any) -> Result[Model]: ...
+def segment(
+    image: ImageSource, seeds: ImageSource | None = ..., *, pins: Any = ..., **settings: Any
+) -> Result[Model]: ...
 
 
 def segment(
-    image: ImageSource | ImageList, seeds: Any, *, pins: Any = None, **settings: Any
+    image: ImageSource | ImageList, seeds: Any = None, *, pins: Any = None, **settings: Any
 ) -> Result[Model] | Results[Model]:
     """Give every pixel of `image` one of the classes marked in `seeds`.
 
@@ -363,6 +534,10 @@ def segment(
     mask : array or path, optional
         True inside the region to segment. Outside it there is no data: label 0, and no part in any table.
         A list of images takes one mask for all, or a list.
+    initial : array, path or Model, optional
+        A first guess: labels, a binary mask, probabilities with a plane for each class, or a model. The result begins
+        as that, needs no seeds, and each stroke corrects it around itself. Several images take one model, or guesses
+        in any form that their seeds can have.
     scale : float, default 1
         Below 1, the work is done on a copy that is so much smaller. Labels come back at full size.
     adapt : bool, default True
@@ -387,14 +562,18 @@ def segment(
     ValueError
         If nothing is marked, or the seeds do not fit the image.
     """
-    image = listed_images(image, without=[file for own in (seeds, pins) for file in matching_files(own) or ()]) or image
-    # Outlines name their own classes, which `objects` may refer to.
-    seeds = matched_seeds(seeds, image) if isinstance(image, list | tuple) else matched_seeds([seeds], [image])
-    settings["classes"] = declared_classes(settings.get("classes"), seeds, settings.get("objects"))
-    if isinstance(image, list | tuple):
+    beside = [file for own in (seeds, pins, settings.get("initial")) for file in matching_files(own) or ()]
+    image = listed_images(image, without=beside) or image
+    many = isinstance(image, list | tuple)
+    if seeds is not None:
+        # Outlines name their own classes, which `objects` may refer to.
+        seeds = matched_seeds(seeds, image) if isinstance(image, list | tuple) else matched_seeds([seeds], [image])
+        if settings.get("initial") is None:
+            settings["classes"] = declared_classes(settings.get("classes"), seeds, settings.get("objects"))
+    if many:
         return Segmenter(image, **settings).segment(seeds, pins)
-    segmenter = Segmenter([image], **settings)
-    (result,) = segmenter.segment(seeds, [pins])
+    segmenter = _Once(image, **settings)
+    result = segmenter.segment(seeds and seeds[0], pins)
     if not result.image.lazy:
         _ = result.labels  # now, so that a result holds no features
         segmenter.close()
@@ -406,3 +585,8 @@ def warm_up(device: str = "cpu") -> None:
     seeds = np.zeros((48, 48), np.uint8)
     seeds[0], seeds[-1] = 1, 2
     segment(np.arange(48.0 * 48).reshape(48, 48), seeds, device=device)
+
+
+def guessed_classes(image: ImageSource | ImageList | ImageCollection, **settings: Any) -> Classes | None:
+    """`Segmenter.classes`, without preparing an image."""
+    return _Once(image, **settings | {"device": "cpu"}).classes

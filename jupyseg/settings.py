@@ -12,10 +12,11 @@ from typing import Any
 from . import classifiers, features, solvers
 from .backend.device import DEVICES
 from .classifiers import as_classifier
-from .core.classes import LabelClass, as_classes
+from .core.classes import LabelClass, as_classes, matched_values
 from .core.registry import check_whole, chosen
 from .features import as_features
 from .image.view import check_scale
+from .model import Model, is_model_file, load_model
 from .objects.limits import Limits
 from .pipeline.stages import METHODS, Stages
 from .priors import backbones
@@ -51,6 +52,7 @@ class Settings:
     reach: str = "auto"
     backbone: Any = None
     mask: Any = None
+    initial: Any = None
     scale: float = 1.0
     adapt: bool = True
     classes: Any = None
@@ -84,6 +86,8 @@ class Settings:
                 close = get_close_matches(name, names, 1)
                 advice = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(names)}."
                 raise TypeError(f"There is no setting {name!r}. {advice}")
+        if is_model_file(keywords.get("initial")):
+            keywords["initial"] = load_model(keywords["initial"])
         return cls(**keywords)
 
     def keywords(self) -> dict[str, Any]:
@@ -94,15 +98,21 @@ class Settings:
         return {"channel_axis": self.channel_axis, "color": self.color, "spacing": self.spacing}
 
     def counted(self, classes: Sequence[LabelClass] | None = None) -> tuple[int, ...]:
-        """The values that `objects` names, ascending, among `classes` or else the declared ones, if there are any."""
-        classes = classes or (None if self.classes is None else as_classes(self.classes))
+        """The values that `objects` names, ascending, among `classes` or else the declared ones, if there are any.
+
+        Without `objects`, they are those that an initial model counts.
+        """
+        model = self.initial if isinstance(self.initial, Model) else None
+        classes = classes or (model and model.classes if self.classes is None else as_classes(self.classes))
+        if model and classes and self.objects is None:
+            return tuple(sorted(matched_values(model.classes, classes)[entry.value] for entry in model.counted))
         entries = () if self.objects is None else self.objects
         entries = [entries] if isinstance(entries, str) or not isinstance(entries, Iterable) else entries
         names, values = {entry.name: entry.value for entry in classes or ()}, set()
         for entry in entries:
             if not isinstance(entry, str):
                 check_whole("Each of objects", entry, range(1, 256))
-                if classes and entry not in names.values():
+                if classes and entry not in names.values() and not (model and self.classes is None):
                     raise ValueError(f"objects has {entry}, but the classes' values are {list(names.values())}.")
             elif not classes:
                 raise ValueError(f"objects has the name {entry!r}: name the classes in classes=, or give its value.")

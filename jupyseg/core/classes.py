@@ -72,6 +72,17 @@ def check_values(values: Iterable[int], classes: Iterable[LabelClass] | None) ->
         )
 
 
+def matched_values(theirs: Sequence[LabelClass], ours: Sequence[LabelClass]) -> dict[int, int]:
+    """Our value for each of a model's classes: that of the class with its name, or else its own."""
+    by_name = {entry.name: entry.value for entry in ours}
+    found = {entry.value: by_name[entry.name] for entry in theirs if entry.name in by_name}
+    free = set(by_name.values()) - set(found.values())
+    for entry in theirs:
+        if entry.value not in found and entry.value not in free:
+            raise ValueError(f"The model has the class {entry.name!r}, but the classes are {list(by_name)}. Add it.")
+    return {entry.value: found.get(entry.value, entry.value) for entry in theirs}
+
+
 def class_mask(labels: np.ndarray, classes: Sequence[LabelClass]) -> np.ndarray:
     """Which pixels of `labels` belong to one of `classes`."""
     return np.isin(np.arange(256), [entry.value for entry in classes])[labels]

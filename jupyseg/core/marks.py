@@ -95,6 +95,24 @@ class Marks:
         masks.reshape(len(masks), -1)[class_numbers(self.values, marked), self.positions] = True
         return masks
 
+    def placed(self, window: Window, extent: Extent) -> Marks:
+        """These marks of a window, as marks of the image that has `extent`."""
+        at = tuple(along + start for along, start in zip(self.coordinates(), window.start, strict=True))
+        return Marks(extent, np.ravel_multi_index(at, extent), self.values)
+
+    def over(self, *others: Marks) -> Marks:
+        """These marks, and those of `others` on pixels that have none yet."""
+        positions, first = np.unique(np.concatenate([own.positions for own in (self, *others)]), return_index=True)
+        return Marks(self.extent, positions, np.concatenate([own.values for own in (self, *others)])[first])
+
+    def write(self, out: np.ndarray, window: Window, step: int = 1) -> np.ndarray:
+        """Put the values into `out`, which holds every `step`th row and col of a window, and return it."""
+        marks = self.within(window)
+        z, y, x = marks.coordinates()
+        on = np.flatnonzero((y % step == 0) & (x % step == 0))
+        out[z[on], y[on] // step, x[on] // step] = marks.values[on]
+        return out
+
     def within(self, window: Window) -> Marks:
         """The marks in a window, counted from its corner."""
         if window.shape == self.extent:

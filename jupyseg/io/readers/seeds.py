@@ -27,15 +27,27 @@ def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -
     """
     if is_outlines(source):
         raise ValueError("Outlines can be the seeds of jupyseg.segment. Here, seeds are an array or an image file.")
-    if isinstance(source, str | os.PathLike):
-        marked = read_file(Path(source), Request(layout_hints(color="gray"), by_index=True), {})
-    elif is_instance(source, "PIL.Image", "Image"):
-        files = origins(source)
-        marked = replace(from_pil(source, by_index=True), files=files)
-    elif isinstance(source, Image):
-        marked = source
-    else:
+    if not (isinstance(source, str | os.PathLike | Image) or is_instance(source, "PIL.Image", "Image")):
         return source.filled(0) if isinstance(source, np.ma.MaskedArray) else source
+    marked = marked_image(source)
+    seeds = values_on(marked, image)
+    if image is not None and marked.inputs:
+        refuse_mask(seeds, marked.name or "The picture", alone)
+    return seeds
+
+
+def marked_image(source: Any) -> Image:
+    """A path, a Pillow image or an `Image` that holds class values, with a palette's indices as its values."""
+    if isinstance(source, str | os.PathLike):
+        return read_file(Path(source), Request(layout_hints(color="gray"), by_index=True), {})
+    if isinstance(source, Image):
+        return source
+    files = origins(source)
+    return replace(from_pil(source, by_index=True), files=files)
+
+
+def values_on(marked: Image, image: Image | None) -> np.ndarray:
+    """The class values of a `marked_image`, on the grid of the `image` that they are for."""
     if marked.color == "channels" and marked.read_axes == "cyx":
         marked = as_image(marked, color="gray")
     if marked.color == "channels":
@@ -45,8 +57,6 @@ def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -
     if valid is not None:
         values = np.where(valid, values, values.dtype.type(0))
     seeds = values[0] if marked.channels == 1 else _values_of_colors(values, name)
-    if image is not None and marked.inputs:
-        _refuse_mask(seeds, name, alone)
     if image is not None and marked.scan and image.scan and not image.is_time:
         if (laid := marked.scan.laid_on(image.scan, image.extent, seeds)) is None:
             raise ValueError(
@@ -54,12 +64,18 @@ def open_seeds(source: Any, image: Image | None = None, *, alone: bool = True) -
                 "Resample it onto the scan, or save it with the scan's affine."
             )
         return laid.reshape(image.pixel_shape)
-    if image is not None and marked.geo and image.geo and not marked.geo.matches(image.geo, *marked.extent[1:]):
-        raise ValueError(
-            f"{name} is georeferenced elsewhere than {image.name or 'the image'}, or on another grid. "
-            "Warp it onto the image's grid first (rio warp --like)."
-        )
+    if image is not None:
+        check_place(marked, image)
     return seeds.reshape(marked.pixel_shape)
+
+
+def check_place(marked: Image, image: Image) -> None:
+    """Refuse a file that lies elsewhere on the map than the image."""
+    if marked.geo and image.geo and not marked.geo.matches(image.geo, *marked.extent[1:]):
+        raise ValueError(
+            f"{marked.name or 'The picture'} is georeferenced elsewhere than {image.name or 'the image'}, or on "
+            "another grid. Warp it onto the image's grid first (rio warp --like)."
+        )
 
 
 def open_truth(source: Any, image: Image, classes: Sequence[LabelClass], counted: Sequence[LabelClass]) -> np.ndarray:
@@ -105,12 +121,13 @@ def check_seeds(seeds: Any, pixel_shape: tuple[int, ...], noun: str = "seeds") -
     return array.astype(np.uint8)
 
 
-def _refuse_mask(seeds: np.ndarray, name: str, alone: bool) -> None:
+def refuse_mask(seeds: np.ndarray, name: str, alone: bool) -> None:
+    """Raise for seeds of one value, if they are `alone` or that is what a binary mask holds."""
     value = seeds.max()
     if value and (alone or seeds.dtype == bool or value == 255) and not ((seeds != 0) & (seeds != value)).any():
         raise ValueError(
             f"{name} marks one class only ({int(value)}), since 0 means unmarked, so every pixel would get that class. "
-            "If it is a mask, give its background a value too: seeds = np.where(mask, 2, 1)."
+            "If it is a mask to start from, pass it as initial= (--initial on the command line)."
         )
 
 

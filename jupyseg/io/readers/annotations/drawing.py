@@ -31,10 +31,12 @@ def drawn_lists(
     image_at: Callable[[int], Image],
     declared: Sequence[LabelClass] | None,
     objects: Sequence[int],
+    corrections: bool = False,
 ) -> tuple[list[Any], list[Any]]:
     """The seeds and pins of a list of images, with arrays in place of `Annotations`.
 
     Outlines given as seeds also pin the objects whose class values are in `objects`, unless that image has pins.
+    `corrections` to a guess may be of one class.
     """
     seeds, pins, alone = list(seeds), list(pins), sum(own is not None for own in seeds) == 1
     classes = declared or (numbered_classes(objects) if objects else ())
@@ -48,7 +50,7 @@ def drawn_lists(
         if isinstance(file, Annotations):
             seeds[index], outlined = draw(file, image_at(index), classes, counted, alone=alone)
             pins[index] = outlined if pins[index] is None else pins[index]
-            if alone and not ((own := seeds[index]) != own.max())[own > 0].any():
+            if alone and not corrections and not ((own := seeds[index]) != own.max())[own > 0].any():
                 raise ValueError(
                     f"{file.path.name} marks one class only, so every pixel would get that class. If it outlines "
                     'every object, name the class in objects=, or use read_annotations(path, rest="background").'

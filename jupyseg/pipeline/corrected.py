@@ -1,0 +1,164 @@
+"""A guess, with what each stroke changes around itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from hashlib import blake2b
+from math import ceil, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backend.pool import parallel_map
+from ..core.cache import cached_property
+from ..core.marks import Marks
+from ..core.memory import require_room
+from ..core.strokes import places_in, stroke_numbers
+from ..core.tiling import TILE, tile_shape
+from ..core.timing import stage
+from ..core.window import Window, triple
+from ..image.resampling import enlarge
+from ..image.view import View, relative_spacing
+from .prepare import PreparedImage
+from .solution import Solution, planes_by_class, strided_part
+
+_MARGIN = 64  # the least number of pixels around a stroke that are looked at
+_MOST_PIXELS = 1 << 26  # a window grows no further
+
+
+class Change(NamedTuple):
+    """The pixels of a window that get the class `value`."""
+
+    window: Window
+    mask: np.ndarray
+    value: int
+
+
+class CorrectedSolution:
+    """The marks overrule the `changes`, and those the guess."""
+
+    nearness = 0.0
+
+    def __init__(self, guess: Solution, marks: Marks, changes: list[Change]) -> None:
+        self.guess, self.image, self._marks, self._changes = guess, guess.image, marks, changes
+        self.marked = np.union1d(guess.marked, marks.values).astype(np.uint8)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        require_room(prod(self.image.extent), f"The labels of {self.image!r}")
+        return self.labels_in(Window.whole(self.image.extent), 1, True)
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return self.probabilities_in(Window.whole(self.image.extent), 1, True)
+
+    def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
+        out = self.guess.labels_in(window, step, exact).copy()
+        self._write(out, window, step)
+        return out
+
+    def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
+        planes = self.guess.probabilities_in(window, step, exact)
+        planes = planes_by_class(planes, self.guess.marked, self.marked.tolist()).copy()
+        self._write(sure := np.zeros(planes.shape[1:], np.uint8), window, step)
+        planes[:, sure > 0] = self.marked[:, None] == sure[sure > 0]
+        return planes
+
+    def _write(self, out: np.ndarray, window: Window, step: int) -> None:
+        for change in self._changes:
+            if change.window.overlap(window).size:
+                target, source = strided_part(change.window, window, step)
+                out[target][change.mask[source]] = change.value
+        self._marks.write(out, window, step)
+
+
+def corrected(guess: Solution, name: object, prepared: PreparedImage, marks: Marks, pins: Marks) -> CorrectedSolution:
+    """Each stroke that contradicts the guess takes its region. One that lies on pins is an outline, and stays as it is.
+
+    `name` stands for the guess in the cache, where a stroke's region is kept until the marks around it change.
+    """
+    wrong = (_labels_at(guess, marks) != marks.values) & (places_in(pins, marks.positions) < 0)
+    numbers = stroke_numbers(marks) if wrong.any() else np.zeros(len(marks), int)
+    order, ends = np.argsort(numbers, kind="stable"), np.cumsum([0, *np.bincount(numbers)])
+    strokes = [marks[order[ends[n] : ends[n + 1]]] for n in np.unique(numbers[wrong])]
+    strokes = [own for own in strokes if 2 * np.count_nonzero(places_in(pins, own.positions) >= 0) < len(own)]
+    with stage("correct"):
+        changes = parallel_map(lambda stroke: _change(guess, name, prepared, marks, stroke), strokes)
+    # Where two reach, the smaller is the finer correction.
+    return CorrectedSolution(guess, marks, sorted(filter(None, changes), key=lambda own: -own.window.size))
+
+
+def _labels_at(solution: Solution, marks: Marks) -> np.ndarray:
+    out = np.zeros(len(marks), np.uint8)
+    tiles = marks.on_grid(tile_shape(marks.extent)).positions
+    order = np.argsort(tiles, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(marks) else ():
+        own = marks[group]
+        out[group] = solution.labels_in(own.box(), 1, True).reshape(-1)[own.within(own.box()).positions]
+    return out
+
+
+def _change(guess: Solution, name: object, prepared: PreparedImage, marks: Marks, stroke: Marks) -> Change | None:
+    """From the smallest window that holds all that the stroke takes."""
+    found = None
+    for window in _windows(prepared, prepared.view.marks(stroke).box()):
+        near = marks.within(prepared.view.covered(window))
+        digest = blake2b(near.positions.tobytes() + near.values.tobytes()).digest()
+        found, settled = prepared.cached(
+            ("correction", name, window, digest, stroke.positions[0]),
+            lambda window=window: prepared.device.run(lambda: _looked(guess, prepared, window, marks, stroke)),  # type: ignore[misc]
+            lambda answer: 256 + (answer[0].mask.nbytes if answer[0] else 0),
+        )
+        if settled:
+            break
+    return found
+
+
+def _windows(prepared: PreparedImage, box: Window) -> Iterator[Window]:
+    """Ever larger windows around a box. A tiled image's lie on a grid, so that other strokes find them prepared."""
+    extent, depth = prepared.whole.stop, relative_spacing(prepared.image, prepared.view)[0]
+    margin, grid = max(_MARGIN // (1 + (extent[0] > 1)), *box.shape[1:]), (4, 128, 128) if prepared.tiled else (1, 1, 1)
+    while True:
+        start, stop = box.grown((ceil(margin / depth / 2), margin, margin), extent)
+        window = Window(triple(np.subtract(start, np.mod(start, grid))), triple(np.add(stop, np.negative(stop) % grid)))
+        yield (window := window.overlap(prepared.whole))
+        if window == prepared.whole or window.size > _MOST_PIXELS // 4:
+            return
+        margin *= 3
+
+
+def _looked(
+    guess: Solution, prepared: PreparedImage, window: Window, marks: Marks, stroke: Marks
+) -> tuple[Change | None, bool]:
+    """What a stroke takes within a window of the view, and whether a larger window would say the same."""
+    from .regrowth import Scene, regrown  # not above: it loads Numba
+
+    part = prepared.part(prepared.overview_of(window)) if prepared.tiled else prepared
+    tile, view = part.tile(part.whole), part.view if prepared.tiled else prepared.view.part(View(window))
+    inner, value = (..., *(part.whole if prepared.tiled else window).slices), int(stroke.values[0])
+    weights = tile.levels[0].weights[inner][: 2 + (view.extent[0] > 1)].copy()
+    for axis, plane in enumerate(weights):
+        plane.swapaxes(0, 2 - axis)[-1] = 0
+    whole, full = Window.whole(view.extent), guess.labels_in(view.window, 1, True)
+    at = (along - start for along, start in zip(view.centres(whole), view.window.start, strict=True))
+    labels = full[np.ix_(*at)] if view.reduced else full
+    drawn, own = (view.marks(some).write(np.zeros_like(labels), whole) for some in (marks, stroke))
+    if not ((own > 0) & (labels != value) & (labels > 0)).any():
+        return None, True
+    features = prepared.xp.ascontiguousarray(tile.features[inner])
+    scene = Scene(features, weights, tile.depth, labels, np.where(own > 0, own, drawn), own > 0)
+    taken, left, sources, unsettled = regrown(scene, value)
+    sides = [(a, side) for a in range(3) for side in (0, 1) if window[side][a] != prepared.whole[side][a]]
+    settled = not any(unsettled.take(-side, axis).any() for axis, side in sides)
+    if not taken.any():
+        return None, settled
+    box = Marks.of(taken).box().grown((2, 2, 2), view.extent) if view.reduced else Marks.of(taken).box()
+    covered = view.covered(box)
+    if not view.reduced:
+        return Change(covered, taken[box.slices].copy(), value), settled
+    pixels, lead = covered.within(view.window), taken.astype(np.float32) - left
+    mask = np.isin(full[pixels.slices], sources)
+    for block in pixels.tiles(TILE, view.window.shape):
+        block = block.overlap(pixels)
+        mask[block.within(pixels).slices] &= enlarge(lead, view.factor, block) > 0
+    return Change(covered, mask, value), settled
