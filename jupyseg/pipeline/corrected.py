@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..backend.arrays import to_host
 from ..backend.pool import parallel_map
 from ..core.cache import cached_property
 from ..core.marks import Marks
 from ..core.memory import require_room
 from ..core.strokes import places_in, stroke_numbers
-from ..core.tiling import TILE, tile_shape
+from ..core.tiling import TILE, sample_windows, tile_shape
 from ..core.timing import stage
 from ..core.window import Window, triple
+from ..image.filters import blur
 from ..image.resampling import enlarge
 from ..image.view import View, relative_spacing
 from .prepare import PreparedImage
@@ -100,18 +102,25 @@ def _labels_at(solution: Solution, marks: Marks) -> np.ndarray:
 
 def _change(guess: Solution, name: object, prepared: PreparedImage, marks: Marks, stroke: Marks) -> Change | None:
     """From the smallest window that holds all that the stroke takes."""
-    found = None
+    found, ground = None, prepared.cached(("ground", name), lambda: _ground(guess), lambda _: 64)
     for window in _windows(prepared, prepared.view.marks(stroke).box()):
         near = marks.within(prepared.view.covered(window))
         digest = blake2b(near.positions.tobytes() + near.values.tobytes()).digest()
         found, settled = prepared.cached(
             ("correction", name, window, digest, stroke.positions[0]),
-            lambda window=window: prepared.device.run(lambda: _looked(guess, prepared, window, marks, stroke)),  # type: ignore[misc]
+            lambda window=window: prepared.device.run(lambda: _looked(guess, prepared, window, marks, stroke, ground)),  # type: ignore[misc]
             lambda answer: 256 + (answer[0].mask.nbytes if answer[0] else 0),
         )
         if settled:
             break
     return found
+
+
+def _ground(guess: Solution) -> int:
+    """The class that objects lie on: the commonest around the image's edge, or around some parts of a large one."""
+    parts = (guess.labels_in(window, 1, True) for window in sample_windows(guess.image.extent, 3, 256))
+    rims = [labels.take([0, -1], axis).ravel() for labels in parts for axis in (1, 2)]
+    return int(np.bincount(np.concatenate(rims), minlength=2)[1:].argmax()) + 1
 
 
 def _windows(prepared: PreparedImage, box: Window) -> Iterator[Window]:
@@ -128,7 +137,7 @@ def _windows(prepared: PreparedImage, box: Window) -> Iterator[Window]:
 
 
 def _looked(
-    guess: Solution, prepared: PreparedImage, window: Window, marks: Marks, stroke: Marks
+    guess: Solution, prepared: PreparedImage, window: Window, marks: Marks, stroke: Marks, ground: int
 ) -> tuple[Change | None, bool]:
     """What a stroke takes within a window of the view, and whether a larger window would say the same."""
     from .regrowth import Scene, regrown  # not above: it loads Numba
@@ -146,8 +155,9 @@ def _looked(
     if not ((own > 0) & (labels != value) & (labels > 0)).any():
         return None, True
     features = prepared.xp.ascontiguousarray(tile.features[inner])
-    scene = Scene(features, weights, tile.depth, labels, np.where(own > 0, own, drawn), own > 0)
-    taken, left, sources, unsettled = regrown(scene, value)
+    tones = to_host(blur(part.patch(part.whole if prepared.tiled else window).tones, 1))
+    scene = Scene(features, tones, weights, tile.depth, labels, np.where(own > 0, own, drawn), own > 0)
+    taken, theirs, sources, unsettled = regrown(scene, value, ground)
     sides = [(a, side) for a in range(3) for side in (0, 1) if window[side][a] != prepared.whole[side][a]]
     settled = not any(unsettled.take(-side, axis).any() for axis, side in sides)
     if not taken.any():
@@ -156,7 +166,7 @@ def _looked(
     covered = view.covered(box)
     if not view.reduced:
         return Change(covered, taken[box.slices].copy(), value), settled
-    pixels, lead = covered.within(view.window), taken.astype(np.float32) - left
+    pixels, lead = covered.within(view.window), 2 * taken.astype(np.float32) - theirs
     mask = np.isin(full[pixels.slices], sources)
     for block in pixels.tiles(TILE, view.window.shape):
         block = block.overlap(pixels)

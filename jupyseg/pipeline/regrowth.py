@@ -8,12 +8,14 @@ image parts it from the rest.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from ..backend.arrays import Array, array_module, to_host
+from ..backend.cpu.geodesic import FAR, geodesic
 from ..classifiers.base import Samples
 from ..classifiers.forest import Forest
 from ..core.marks import Marks
@@ -23,8 +25,24 @@ from ..solvers import Potts
 from ..solvers.schedule import pyramid
 
 _FOREST = Forest(trees=16, leaves=24, bag=192)
-_SAMPLES = 400
-_ROUNDS = 3
+_SAMPLES = 200
+_ROUNDS = 2
+_SHARES = np.arange(_FOREST.trees + 1) / _FOREST.trees
+_COSTS = (LogLikelihood().cost(_SHARES) - LogLikelihood().cost(1 - _SHARES)).astype(np.float32)
+_NEIGHBOURS = (np.s_[..., :-1], np.s_[..., 1:]), (np.s_[..., :-1, :], np.s_[..., 1:, :])
+_FLAT = 0.03  # the cost of a step on a pixel like the stroke, where a typical other one costs 1
+_RUNGS = 60
+_EITHER = 1.0  # the weight of a slope in either direction, beside that of slopes which agree all round
+_LARGER = 0.1  # how far a larger region is preferred
+_MOST = 0.7  # of a window
+_FAR = 0.7  # what it costs a pixel to lie twice as far away
+_SLACK = 1.5
+_LIMB = 0.6  # a part that is thinner than this, beside the body, goes with it
+_SPILT = 0.6
+_OTHER = 0.5
+_SPAN = 2
+_NEAR = 0.5
+_KNOWN = 0.5
 _SOURCE = 0.2  # the share of a stroke's wrong pixels that a class must have, to lose more than those
 _STAY = 0.3  # what it costs to change a pixel of the guess
 _SMOOTHNESS = 4.0
@@ -32,12 +50,17 @@ _HELD = 100.0
 _ENCLOSED = 0.5  # a region with more of the window than this is no object, but the ground that objects lie on
 _CORE = 0.4  # how deep in an object a stroke must lie, as a share of its greatest depth, to take all of it
 _NECK = 0.75  # see `basins`
-_PARTED = 0.7  # how strong an edge within an object must be, beside its outline, to save what lies beyond it
+_PARTED = 0.5  # how strong an edge within an object must be, beside its outline, to save what lies beyond it
 _OUTLINED = 1.3  # how much stronger than the edges within it an outline must be, to count as one in the image
+
+
+_Groups = list[tuple[np.ndarray, float]]
 
 
 class Scene(NamedTuple):
     features: Array
+    tones: np.ndarray
+    """The normalised image, a little blurred."""
     weights: Array
     """The boundary weights."""
     depth: float
@@ -52,53 +75,99 @@ class Scene(NamedTuple):
 
 class Regrowth(NamedTuple):
     taken: np.ndarray
-    left: np.ndarray
-    """The other pixels of the `sources`."""
+    theirs: np.ndarray
+    """All pixels of the `sources`."""
     sources: np.ndarray
     """The classes that it takes from."""
     unsettled: np.ndarray
     """If these pixels reach the window's edge, a larger window may give another answer."""
 
 
-def regrown(scene: Scene, value: int) -> Regrowth:
-    """What a stroke of the class `value` takes. Some of it must lie on another class of the guess."""
+def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
+    """What a stroke of the class `value` takes. Some of it must lie on another class of the guess.
+
+    Objects lie on the class `ground`.
+    """
     guess, drawn, stroke = scene.guess, scene.drawn, scene.stroke
-    counts = np.bincount(guess[stroke & (guess != value)], minlength=256)
-    sources = np.flatnonzero(counts[1:] >= max(1, _SOURCE * counts.sum())).astype(np.uint8) + 1
+    counts = np.bincount(guess[stroke & (guess != value)], minlength=256)[1:]
+    sources = np.flatnonzero(counts >= min(counts.max(), _SOURCE * counts.sum())).astype(np.uint8) + 1
     theirs = np.isin(np.arange(256), sources)[guess]
     free = theirs & ((drawn == 0) | (drawn == value))
-    taken = _alike(scene, value, free)
+    own = (drawn == value) | ((guess == value) & (drawn == 0))
+    taken = _alike(scene, own, free) if (stroke & free).any() else stroke & free
     under = _reached(theirs, stroke)
-    if np.count_nonzero(under) > _ENCLOSED * np.count_nonzero(guess):
-        return Regrowth(taken, theirs & ~taken, sources, taken)
-    taken |= _whole_objects(scene, under, taken, theirs & ~free) & free
-    return Regrowth(taken, theirs & ~taken, sources, taken)
+    if ground not in sources or np.count_nonzero(under) < _ENCLOSED * np.count_nonzero(guess):
+        whole, considered = _whole_objects(scene, under, taken, own, theirs & ~free)
+        return Regrowth(taken | whole & free, theirs, sources, taken | considered)
+    return Regrowth(taken, theirs, sources, taken)
 
 
-def _alike(scene: Scene, value: int, free: np.ndarray) -> np.ndarray:
-    """The `free` pixels that look like the stroke, and hang together with it."""
-    guess, drawn, stroke = scene.guess, scene.drawn, scene.stroke
-    own, refused = (drawn == value) | ((guess == value) & (drawn == 0)), (drawn != 0) & (drawn != value)
-    xp, taken = array_module(scene.features), stroke & free
-    levels, features = pyramid(scene.weights, scene.depth), scene.features.reshape(len(scene.features), -1)
-    cost = LogLikelihood().cost
-    shares = np.minimum(np.arange(256) / _FOREST.trees, 1)
-    prices = (cost(shares) - cost(1 - shares) + _STAY).astype(np.float32)
-    fixed = [(_sample(own & ~stroke, _SAMPLES // 2), 1), (_sample(refused, _SAMPLES // 4), 0)]
-    fixed.append((_sample(~own & ~free & (guess > 0), _SAMPLES // 4), 0))
+def _alike(scene: Scene, own: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """The `free` pixels that look like the stroke and hang together with it. The pixels `own` have its class."""
+    stroke, xp = scene.stroke, array_module(scene.features)
+    beyond = _beyond_outline(scene, free)
+    taken, levels = (beyond <= 0) & free, pyramid(scene.weights, scene.depth)
+    others = ~own & ~free & (scene.guess > 0)
+    price = _STAY + _FAR * np.clip(beyond - _SLACK, -1, 8)
+    if _KNOWN and np.count_nonzero(own & ~stroke) > 30:
+        odds = _votes(scene, [(own & ~stroke, 2)], [(free & ~ndimage.maximum_filter(stroke, (1, 9, 9)), 2), (others, 0.5)])
+        if odds[stroke & free].mean() > 0.4 * _FOREST.trees:
+            taken = _reached(taken & (odds > 0.3 * _FOREST.trees) | stroke & free, stroke)
+            price += _KNOWN * np.maximum(_COSTS[odds], 0)
     for _ in range(_ROUNDS):
-        near = ndimage.maximum_filter(taken, (1, 5, 5))
-        groups = [*fixed, (_sample(taken, _SAMPLES // 2), 1), (_sample(free & ~near & ~own, _SAMPLES), 0)]
-        marks = [np.concatenate(part) for part in zip(*((m.positions, m.keys()) for m, _ in groups), strict=True)]
-        labels = np.concatenate([np.full(len(m), label, np.uint8) for m, label in groups])
-        if labels.all():
-            return _reached(free, stroke)
-        trees = _FOREST.train(Samples(to_host(features.take(xp.asarray(marks[0]), axis=1)), labels, marks[1]))
-        costs = np.zeros((2, *guess.shape), np.float32)
-        costs[1] = np.where(own, -_HELD, np.where(free, prices[to_host(trees.votes(scene.features)[1])], _HELD))
+        rest = free & ~own & ~ndimage.maximum_filter(taken, (1, 5, 5))
+        if not rest.any() and not others.any():
+            break
+        odds = _votes(scene, [(own & ~stroke, 1), (taken, 1)], [(rest, 2), (others, 0.5)])
+        costs = np.zeros((2, *free.shape), np.float32)
+        costs[1] = np.where(own, -_HELD, np.where(free, _COSTS[odds] + price, _HELD))
         found = to_host(Potts().solve(xp.asarray(costs), _SMOOTHNESS, levels, np.array([0, 1], np.uint8))) > 0
         taken = _reached((found | stroke) & free, stroke)
     return taken
+
+
+def _beyond_outline(scene: Scene, free: np.ndarray) -> np.ndarray:
+    """How far each pixel lies outside the likeliest outline, as the log of a ratio of distances from the stroke.
+
+    A step costs as much as its pixel differs from the stroke. Of the lines of equal distance, that is the outline which
+    lies on the steepest slopes.
+    """
+    tones, on = scene.tones, scene.stroke & free
+    colours = tones[:, on]
+    colours = colours[:, np.argsort(colours[0])[np.linspace(0, colours.shape[1] - 1, 7).astype(int)[1:-1]]]
+    unlike = np.min([np.square(tones - own[:, None, None, None]).sum(axis=0) for own in colours.T], axis=0)
+    friction = np.where(free, _FLAT + unlike / (unlike.mean() + 1e-12), FAR).astype(np.float32)[None]
+    distance = np.where(on, 0, FAR).astype(np.float32)[None]
+    geodesic(distance, friction, np.zeros_like(friction), (scene.depth, 1, 1), 2)
+    logs = np.log2(1 + distance[0] / (4 * _FLAT))
+    rungs = np.minimum(logs * 4, _RUNGS).astype(np.intp)
+    sums = np.zeros((len(tones) + 2, _RUNGS + 1))
+    for here, after in _NEIGHBOURS:
+        cut = (rungs[here] != rungs[after]) & free[here] & free[after]
+        one, other = rungs[here][cut], rungs[after][cut]
+        slopes = (tones[after][:, cut] - tones[here][:, cut]) * np.sign(other - one)
+        low, high = np.minimum(one, other), np.maximum(one, other)
+        for total, values in zip(sums, (None, np.linalg.norm(slopes, axis=0), *slopes), strict=True):
+            total += np.bincount(low, values, len(total)) - np.bincount(high, values, len(total))
+    length, steepness, *flux = sums.cumsum(axis=1)
+    areas = np.bincount(rungs[free], minlength=_RUNGS + 1).cumsum()
+    score = (_EITHER * steepness + np.linalg.norm(flux, axis=0)) / (length + 10) * areas**_LARGER
+    span = _SPAN * max(12, *Marks.of(on).box().shape[1:])
+    score /= (1 + areas / (span**2 * np.clip(span / scene.depth, 1, len(free)))) ** _NEAR
+    score[areas > _MOST * free.size] = 0
+    return logs - (score.argmax() + 1) / 4
+
+
+def _votes(scene: Scene, wanted: _Groups, unwanted: _Groups) -> np.ndarray:
+    """For each pixel, how many trees take it to be like the `wanted` ones. Each mask comes with its weight."""
+    groups = [_sample(where, int(weight * _SAMPLES)) for where, weight in (*wanted, *unwanted)]
+    labels = np.repeat(np.arange(len(groups)) < len(wanted), [len(own) for own in groups]).astype(np.uint8)
+    if labels.all() or not labels.any():
+        return np.full(scene.guess.shape, _FOREST.trees // 2, np.uint8)
+    at = array_module(scene.features).asarray(np.concatenate([own.positions for own in groups]))
+    features = to_host(scene.features.reshape(len(scene.features), -1).take(at, axis=1))
+    trees = _FOREST.train(Samples(features, labels, np.concatenate([own.keys() for own in groups])))
+    return to_host(trees.votes(scene.features)[1])
 
 
 def _sample(where: np.ndarray, most: int) -> Marks:
@@ -118,40 +187,54 @@ def _reached(region: np.ndarray, stroke: np.ndarray) -> np.ndarray:
     return hit[parts]
 
 
-def _whole_objects(scene: Scene, under: np.ndarray, taken: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
-    """The guessed objects, of those `under` the stroke, that go as a whole. None does if a mark has `confirmed` it."""
-    out = np.zeros_like(under)
-    for box in ndimage.find_objects(under.view(np.uint8)):
-        box = tuple(slice(max(0, part.start - 1), part.stop + 1) for part in box)
-        region, stroke, strength = under[box], scene.stroke[box], 1.05 - to_host(scene.weights[(slice(2), *box)])
-        depth = np.array([ndimage.distance_transform_edt(np.pad(plane, 1))[1:-1, 1:-1] for plane in region])
-        lobes, peaks = basins(np.ceil(depth * (255 / depth.max())).astype(np.uint8), _NECK)
-        reach = np.zeros(len(peaks))
-        np.maximum.at(reach, lobes[stroke], depth[stroke] * (255 / depth.max()))
-        hit = (reach >= _CORE * peaks) & (peaks > 0)
-        hit[lobes[confirmed[box]]] = False
-        if not hit.any():
-            continue
-        # Limbs and bumps go with the body.
-        small = peaks < 0.5 * peaks[hit].max()
-        small[lobes[confirmed[box]]] = False
-        body = _reached((hit | small)[lobes] & region, stroke)
-        for part in (body, region & ~confirmed[box].any()):
-            rest = part & ~taken[box] & ~out[box]
-            outline = _between(strength, rest, ~region)
-            outlined = outline > _OUTLINED * _between(strength, rest, rest)
-            parted = part is not body or _between(strength, rest, taken[box]) > _PARTED * outline
-            if outlined and parted:
-                break
-            out[box] |= part
-    return out
+def _whole_objects(
+    scene: Scene, under: np.ndarray, taken: np.ndarray, own: np.ndarray, confirmed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The guessed objects, of those `under` the stroke, that go as a whole; and all that were weighed for it.
+
+    An object stays if a mark has `confirmed` it.
+    """
+    (box,) = ndimage.find_objects(under.view(np.uint8))
+    box = tuple(slice(max(0, part.start - 1), part.stop + 1) for part in box)
+    out, weighed, region, stroke = np.zeros_like(under), np.zeros_like(under), under[box], scene.stroke[box]
+    depth = np.array([ndimage.distance_transform_edt(np.pad(plane, 1))[1:-1, 1:-1] for plane in region])
+    depth *= 255 / depth.max()
+    lobes, peaks = basins(np.ceil(depth).astype(np.uint8), _NECK)
+    reach, free = np.zeros(len(peaks)), np.ones(len(peaks), bool)
+    np.maximum.at(reach, lobes[stroke], depth[stroke])
+    free[lobes[confirmed[box]]] = free[0] = False
+    if not (hit := free & (reach >= _CORE * peaks)).any():
+        return out, weighed
+    body = weighed[box] = _reached((hit | free & (peaks < _LIMB * peaks[hit].max()))[lobes], stroke)
+    slopes, lost = partial(_slope, scene.tones[(..., *box)]), taken[box] & body
+    rest = body & ~lost
+    if (outline := slopes(rest, ~region)) > _OUTLINED * slopes(rest, rest):
+        parted, open_sided = slopes(rest, lost) > _PARTED * outline, 4 * _count(lost, ~region) > _count(lost, rest)
+        if parted and open_sided and slopes(lost, ~region) < _SPILT * outline:  # the guess ran over the object's edge
+            return out, weighed
+        if (own & ~scene.stroke).any():  # does the rest of the guess say that this part is another thing?
+            odds = _votes(scene, [(own & ~scene.stroke, 1)], [(~own & ~taken & (scene.guess > 0), 1)])[box]
+            if odds[lost].mean() > max(_OTHER * _FOREST.trees, odds[rest].mean()):
+                return out, weighed
+        elif parted and not open_sided:
+            return out, weighed
+    out[box] = body
+    if free[1:].all() and slopes(rest := region & ~body, ~region) < _OUTLINED * slopes(rest, rest):
+        out[box] = weighed[box] = region
+    return out, weighed
 
 
-def _between(strength: np.ndarray, one: np.ndarray, other: np.ndarray) -> float:
-    """The mean strength of the edges, within slices, between a pixel of `one` and a pixel of `other`."""
-    found = []
-    for plane, (here, after) in zip(strength, (np.s_[:-1, 1:],) * 2, strict=True):
-        first, second = ((..., at, slice(None)) if found else (..., at) for at in (here, after))
-        found.append(plane[first][(one[first] & other[second]) | (other[first] & one[second])])
-    edges = np.concatenate(found)
-    return float(edges.mean()) if len(edges) else 0.0
+def _faces(one: np.ndarray, other: np.ndarray) -> list[np.ndarray]:
+    """Along rows and along cols: where a pixel of `one` and a pixel of `other` are neighbours."""
+    return [(one[here] & other[after]) | (other[here] & one[after]) for here, after in _NEIGHBOURS]
+
+
+def _count(one: np.ndarray, other: np.ndarray) -> int:
+    return sum(int(np.count_nonzero(faces)) for faces in _faces(one, other))
+
+
+def _slope(tones: np.ndarray, one: np.ndarray, other: np.ndarray) -> float:
+    """The mean step in tone between neighbours of `one` and `other`."""
+    pairs = zip(_NEIGHBOURS, _faces(one, other), strict=True)
+    steps = np.hstack([tones[after][:, faces] - tones[here][:, faces] for (here, after), faces in pairs])
+    return float(np.linalg.norm(steps, axis=0).mean()) if steps.size else 0.0
