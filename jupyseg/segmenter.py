@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .backend.device import Device
 from .core.cache import Cache, cached_property
 from .core.classes import LabelClass, check_values, matched_values, numbered_classes
 from .core.marks import Marks, NoMarksError
 from .core.timing import stage
 from .image import Image
-from .image.axes import AmbiguousAxesError
+from .image.axes import AmbiguousAxesError, Shape
 from .image.collection import ImageCollection, ImageList, ImageSource
 from .image.view import View
 from .io.readers.annotations.drawing import drawn_lists
@@ -50,6 +51,7 @@ from .settings import Settings
 
 if TYPE_CHECKING:  # the object stage is imported where it is used: the widget shows before Numba is
     from .pipeline.counted import Objects
+    from .pipeline.selection import Selector
 
 MEMORY_BUDGET = 600 * 2**20
 """The bytes of features and opened files that a `Segmenter` keeps. It changes speed, never a result."""
@@ -122,6 +124,7 @@ class Segmenter:
             images = open_images(snapshots(images), Cache(MEMORY_BUDGET), **self.settings.reading())
         self._images, self._cache = images, images.cache
         self._series: Series | None = None
+        self._selectors: dict[tuple[int, Shape | None], Selector] = {}
         self._masks = snapshots(masks_for(self.settings.mask, len(images)))
         self._inputs = {path for source in (*images.sources, *self._masks) for path in files_of(source)}
         """The files that no export may overwrite: the images, the masks, the guesses and the seeds so far."""
@@ -184,6 +187,52 @@ class Segmenter:
         """An image's features and edges, for looking at."""
         return (self._series or self._series_for([index])).sampler(index).prepared
 
+    def select(
+        self,
+        points: Any = (),
+        outside: Any = (),
+        box: Any = None,
+        *,
+        index: int = 0,
+        window: Any = None,
+        grow: bool = True,
+    ) -> np.ndarray:
+        """Find one object from clicks or a box. It needs no seeds.
+
+        Parameters
+        ----------
+        points, outside : list of (row, col), or of (slice, row, col) in a stack
+            Pixels that belong to the object, and pixels that do not.
+        box : (top, left, bottom, right), or (slice, top, left, bottom, right) in a stack, optional
+            Around the object.
+        index : int
+            Which image of a list.
+        window : (top, left, bottom, right), optional
+            The part of a large image to look at, as the zoom does in the widget.
+        grow : bool
+            Whether the object is followed through the slices that have no clicks.
+
+        Returns
+        -------
+        ndarray of bool, in the shape of the seeds
+            To keep the object, write its class into the seeds there, and a new number into the pins.
+        """
+        found = self.selector(index).select(points, outside, box, window=window, grow=grow)
+        return found.whole(self.image(index).pixel_shape)
+
+    def selector(self, index: int = 0) -> Selector:
+        """What `select` works with. It answers with the object's window alone, and can prepare ahead."""
+        from .pipeline.selection import Selector
+
+        key = index, self._images.layout(index).seeds_shape
+        if key not in self._selectors:
+            self._selectors.setdefault(key, Selector(self._loader(index), self._cache, *self._selecting))
+        return self._selectors[key]
+
+    @property
+    def _selecting(self) -> tuple[Any, Device]:
+        return self.settings.backbone, self._device
+
     def configure(self, **changes: Any) -> None:
         """Change settings, keeping what still holds. If one is refused, all stay as they were."""
         settings, before = Settings.of(**self.settings.keywords() | changes), dict(vars(self))
@@ -201,6 +250,8 @@ class Segmenter:
                 self._series = None
             if settings.initial is not old.initial or isinstance(changes.get("initial"), np.ndarray):
                 self._open_guesses()  # an array may have been changed in place
+            if self._selecting != (old.backbone, before["_device"]):
+                self._selectors = {}
             self._prepare()
         except Exception:
             vars(self).update(before)
@@ -270,9 +321,10 @@ class Segmenter:
         if guided and declared:
             added = (marked | set(counted)) - {entry.value for entry in declared}
             declared = tuple(sorted(declared + numbered_classes(added))) if added else declared
-        elif not declared and marked <= set(counted):
-            if any(selections(own, pinned.get(index), counted) for index, own in marks.items()):
-                declared = named({*counted, rest := background_of(None, counted) or 0}, rest)
+        elif (
+            not declared and marked <= set(counted) and any(selections(marks[n], pinned.get(n), counted) for n in marks)
+        ):
+            declared = named({*counted, rest := background_of(None, counted) or 0}, rest)
         classes = declared or numbered_classes(marked)
         if not (counted := counted if guided else settings.counted(classes)) and pinned:
             raise ValueError("Pins correct objects, but no class is counted. Name one in objects=.")
@@ -282,7 +334,8 @@ class Segmenter:
         settings, series = self.settings, self._series
         assert series
         samplers = [series.sampler(index) for index in range(len(self._images))]
-        marks, finished = ({samplers[n]: own for n, own in part.items()} for part in (given.marks, given.done))
+        marks = {samplers[index]: own for index, own in given.marks.items()}
+        finished = {samplers[index]: own for index, own in given.done.items()}
         plan, objects = Plan(marks, settings.stages(), settings.smoothness, settings.reach, finished), None
         if given.counted:
             plan, objects = self._objects(_Taught(samplers, marks, done, plan), given.counted)
@@ -413,7 +466,7 @@ class Segmenter:
         return found
 
     def _marks(self, seeds: list[Any], declared: Classes | None, partial_marks: bool) -> dict[int, Marks]:
-        """Each image's marks on pixels with data, if it has any. With `partial_marks`, one class may be all there is."""
+        """Each image's marks on pixels with data, if it has any. `partial_marks` may be of one class."""
         marked, guided = {}, self.settings.initial is not None
         alone = sum(one is not None for one in seeds) == 1 and not partial_marks
         for index, own in enumerate(seeds):
@@ -545,8 +598,8 @@ def segment(
     method : {"auto", "santner", "co3"} or Stages
     features, classifier, solver : optional
         Each replaces one stage of the method.
-    backbone : "dinov2" or path, optional
-        A pretrained network, as more evidence.
+    backbone : {"dinov2", "sam"} or path, optional
+        A pretrained network, as more evidence. SAM also serves `Segmenter.select`.
     channel_axis : int, optional
     color : {"rgb", "gray", "channels"}, optional
     spacing : float or tuple of float, optional

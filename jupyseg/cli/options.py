@@ -40,8 +40,13 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "smoothness": {"type": float, "metavar": "X", "help": "1 by default, 0 for none, larger is smoother"},
     "reach": {"help": "auto (the default), near or everywhere"},
     "solver": {"metavar": "NAME", "help": "a solver, in place of the method's"},
-    "backbone": {"metavar": "NAME", "help": "dinov2 adds a pretrained network"},
+    "backbone": {"metavar": "NAME", "help": "dinov2 or sam adds a pretrained network"},
     "mask": {"type": Path, "metavar": "FILE", "help": "not 0 inside the region to segment"},
+    "initial": {
+        "type": Path,
+        "metavar": "FILE",
+        "help": "a first guess for the seeds to correct: labels, a mask, probabilities, a model, or a folder of those",
+    },
     "scale": {"type": float, "metavar": "X", "help": "below 1, work on a copy that is so much smaller"},
     "adapt": {
         "flag": "--no-adapt",

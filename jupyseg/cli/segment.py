@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "seeds",
         type=Path,
+        nargs="?",
         metavar="SEEDS",
         help="an image of class values, with 0 for unmarked; or outlines; for a pattern, a folder of either",
     )
@@ -56,6 +57,8 @@ def run(arguments: Namespace) -> int:
     from ..io.readers.annotations import is_outlines, read_annotations
     from ..io.readers.folders import is_pattern
 
+    if not (arguments.seeds or arguments.initial):
+        raise ValueError("Give SEEDS after the image, or a first guess with --initial.")
     outputs = {name: path for name in _ALSO if (path := getattr(arguments, f"save_{name}"))}
     _check_paths([arguments.output, *outputs.values()], arguments)
     model_path, seeds = outputs.pop("model", None), arguments.seeds
@@ -78,7 +81,7 @@ def _check_paths(outputs: list[Path], arguments: Namespace) -> None:
     from ..io.readers.folders import is_pattern, matching_files
     from ..io.writers.formats import overwrites
 
-    given = filter(None, (arguments.image, arguments.seeds, arguments.pins, arguments.mask))
+    given = filter(None, (arguments.image, arguments.seeds, arguments.pins, arguments.mask, arguments.initial))
     inputs = [file for path in given for file in matching_files(path) or [path]]
     for output, source in product(outputs, inputs):
         if overwrites(output, source):

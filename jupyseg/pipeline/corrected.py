@@ -25,6 +25,7 @@ from .prepare import PreparedImage
 from .solution import Solution, planes_by_class, strided_part
 
 _MARGIN = 64  # the least number of pixels around a stroke that are looked at
+_MOST_UNCLEAR = 3  # windows that are searched for the outline of an object that is far larger than its stroke
 _MOST_PIXELS = 1 << 26  # a window grows no further
 
 
@@ -102,18 +103,20 @@ def _labels_at(solution: Solution, marks: Marks) -> np.ndarray:
 
 def _change(guess: Solution, name: object, prepared: PreparedImage, marks: Marks, stroke: Marks) -> Change | None:
     """From the smallest window that holds all that the stroke takes."""
-    found, ground = None, prepared.cached(("ground", name), lambda: _ground(guess), lambda _: 64)
+    found, unclear = None, list[Change | None]()
+    ground = prepared.cached(("ground", name), lambda: _ground(guess), lambda _: 64)
     for window in _windows(prepared, prepared.view.marks(stroke).box()):
         near = marks.within(prepared.view.covered(window))
         digest = blake2b(near.positions.tobytes() + near.values.tobytes()).digest()
-        found, settled = prepared.cached(
+        found, settled, outlined = prepared.cached(
             ("correction", name, window, digest, stroke.positions[0]),
             lambda window=window: prepared.device.run(lambda: _looked(guess, prepared, window, marks, stroke, ground)),  # type: ignore[misc]
             lambda answer: 256 + (answer[0].mask.nbytes if answer[0] else 0),
         )
-        if settled:
+        unclear += [found] * (settled and not outlined)
+        if (settled and outlined) or len(unclear) == _MOST_UNCLEAR:
             break
-    return found
+    return found if outlined or not unclear else unclear[0]
 
 
 def _ground(guess: Solution) -> int:
@@ -138,8 +141,8 @@ def _windows(prepared: PreparedImage, box: Window) -> Iterator[Window]:
 
 def _looked(
     guess: Solution, prepared: PreparedImage, window: Window, marks: Marks, stroke: Marks, ground: int
-) -> tuple[Change | None, bool]:
-    """What a stroke takes within a window of the view, and whether a larger window would say the same."""
+) -> tuple[Change | None, bool, bool]:
+    """What a stroke takes within a window of the view, whether that lies well within it, and if it is outlined."""
     from .regrowth import Scene, regrown  # not above: it loads Numba
 
     part = prepared.part(prepared.overview_of(window)) if prepared.tiled else prepared
@@ -153,22 +156,22 @@ def _looked(
     labels = full[np.ix_(*at)] if view.reduced else full
     drawn, own = (view.marks(some).write(np.zeros_like(labels), whole) for some in (marks, stroke))
     if not ((own > 0) & (labels != value) & (labels > 0)).any():
-        return None, True
+        return None, True, True
     features = prepared.xp.ascontiguousarray(tile.features[inner])
     tones = to_host(blur(part.patch(part.whole if prepared.tiled else window).tones, 1))
     scene = Scene(features, tones, weights, tile.depth, labels, np.where(own > 0, own, drawn), own > 0)
-    taken, theirs, sources, unsettled = regrown(scene, value, ground)
+    taken, theirs, sources, unsettled, outlined = regrown(scene, value, ground)
     sides = [(a, side) for a in range(3) for side in (0, 1) if window[side][a] != prepared.whole[side][a]]
     settled = not any(unsettled.take(-side, axis).any() for axis, side in sides)
     if not taken.any():
-        return None, settled
+        return None, settled, outlined
     box = Marks.of(taken).box().grown((2, 2, 2), view.extent) if view.reduced else Marks.of(taken).box()
     covered = view.covered(box)
     if not view.reduced:
-        return Change(covered, taken[box.slices].copy(), value), settled
+        return Change(covered, taken[box.slices].copy(), value), settled, outlined
     pixels, lead = covered.within(view.window), 2 * taken.astype(np.float32) - theirs
     mask = np.isin(full[pixels.slices], sources)
     for block in pixels.tiles(TILE, view.window.shape):
         block = block.overlap(pixels)
         mask[block.within(pixels).slices] &= enlarge(lead, view.factor, block) > 0
-    return Change(covered, mask, value), settled
+    return Change(covered, mask, value), settled, outlined

@@ -61,7 +61,8 @@ class BlankSolution:
             if may_lack_data(self.image) and (valid := self.image.read(block)[1]) is not None:
                 found = found * to_host(valid)
             target, source = strided_part(block, window, step)
-            out[(..., *target)] = found[(..., *source)]
+            every = (slice(None),) * len(lead)
+            out[(*every, *target)] = found[(*every, *source)]
         return out
 
 

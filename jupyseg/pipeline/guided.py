@@ -94,8 +94,7 @@ class Guided:
                     break
             except (ValueError, OSError):  # that image fails by itself
                 continue
-        sampled = None if self._splitter else sampled_marks(pixels, marks)
-        return self._splitter or learn_splitter(pixels, self._source(index), cast(Marks, sampled), self._counted)
+        return self._splitter or learn_splitter(pixels, self._source(index), sampled_marks(pixels, marks), self._counted)
 
 
 def _reader(guess: ObjectSolution) -> Callable[[Window], tuple[np.ndarray, np.ndarray]]:

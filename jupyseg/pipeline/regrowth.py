@@ -41,7 +41,8 @@ _LIMB = 0.6  # a part that is thinner than this, beside the body, goes with it
 _SPILT = 0.6
 _OTHER = 0.5
 _SPAN = 2
-_NEAR = 0.5
+_NEAR = 4
+_CLEAR = 4
 _KNOWN = 0.5
 _SOURCE = 0.2  # the share of a stroke's wrong pixels that a class must have, to lose more than those
 _STAY = 0.3  # what it costs to change a pixel of the guess
@@ -51,7 +52,7 @@ _ENCLOSED = 0.5  # a region with more of the window than this is no object, but 
 _CORE = 0.4  # how deep in an object a stroke must lie, as a share of its greatest depth, to take all of it
 _NECK = 0.75  # see `basins`
 _PARTED = 0.5  # how strong an edge within an object must be, beside its outline, to save what lies beyond it
-_OUTLINED = 1.3  # how much stronger than the edges within it an outline must be, to count as one in the image
+_OUTLINED = 1.2  # how much stronger than the edges within it an outline must be, to count as one in the image
 
 
 _Groups = list[tuple[np.ndarray, float]]
@@ -81,6 +82,8 @@ class Regrowth(NamedTuple):
     """The classes that it takes from."""
     unsettled: np.ndarray
     """If these pixels reach the window's edge, a larger window may give another answer."""
+    outlined: bool
+    """Whether a clear outline was found. If not, the window may lie within the object."""
 
 
 def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
@@ -94,23 +97,28 @@ def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
     theirs = np.isin(np.arange(256), sources)[guess]
     free = theirs & ((drawn == 0) | (drawn == value))
     own = (drawn == value) | ((guess == value) & (drawn == 0))
-    taken = _alike(scene, own, free) if (stroke & free).any() else stroke & free
+    wrong, beside = stroke & free, ndimage.maximum_filter(guess == value, (1, 7, 7))
+    if not wrong.any() or (beside[wrong].all() and 2 * wrong.sum() < stroke.sum()):  # it only grazes another class
+        return Regrowth(wrong, theirs, sources, wrong, True)
+    beyond, outlined = _beyond_outline(scene, free)
+    taken = _alike(scene, own, free, beyond)
     under = _reached(theirs, stroke)
     if ground not in sources or np.count_nonzero(under) < _ENCLOSED * np.count_nonzero(guess):
         whole, considered = _whole_objects(scene, under, taken, own, theirs & ~free)
-        return Regrowth(taken | whole & free, theirs, sources, taken | considered)
-    return Regrowth(taken, theirs, sources, taken)
+        return Regrowth(taken | whole & free, theirs, sources, taken | considered, outlined or considered.any())
+    return Regrowth(taken, theirs, sources, taken, outlined)
 
 
-def _alike(scene: Scene, own: np.ndarray, free: np.ndarray) -> np.ndarray:
+def _alike(scene: Scene, own: np.ndarray, free: np.ndarray, beyond: np.ndarray) -> np.ndarray:
     """The `free` pixels that look like the stroke and hang together with it. The pixels `own` have its class."""
     stroke, xp = scene.stroke, array_module(scene.features)
-    beyond = _beyond_outline(scene, free)
     taken, levels = (beyond <= 0) & free, pyramid(scene.weights, scene.depth)
     others = ~own & ~free & (scene.guess > 0)
     price = _STAY + _FAR * np.clip(beyond - _SLACK, -1, 8)
     if _KNOWN and np.count_nonzero(own & ~stroke) > 30:
-        odds = _votes(scene, [(own & ~stroke, 2)], [(free & ~ndimage.maximum_filter(stroke, (1, 9, 9)), 2), (others, 0.5)])
+        odds = _votes(
+            scene, [(own & ~stroke, 2)], [(free & ~ndimage.maximum_filter(stroke, (1, 9, 9)), 2), (others, 0.5)]
+        )
         if odds[stroke & free].mean() > 0.4 * _FOREST.trees:
             taken = _reached(taken & (odds > 0.3 * _FOREST.trees) | stroke & free, stroke)
             price += _KNOWN * np.maximum(_COSTS[odds], 0)
@@ -126,7 +134,7 @@ def _alike(scene: Scene, own: np.ndarray, free: np.ndarray) -> np.ndarray:
     return taken
 
 
-def _beyond_outline(scene: Scene, free: np.ndarray) -> np.ndarray:
+def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     """How far each pixel lies outside the likeliest outline, as the log of a ratio of distances from the stroke.
 
     A step costs as much as its pixel differs from the stroke. Of the lines of equal distance, that is the outline which
@@ -151,11 +159,13 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> np.ndarray:
             total += np.bincount(low, values, len(total)) - np.bincount(high, values, len(total))
     length, steepness, *flux = sums.cumsum(axis=1)
     areas = np.bincount(rungs[free], minlength=_RUNGS + 1).cumsum()
-    score = (_EITHER * steepness + np.linalg.norm(flux, axis=0)) / (length + 10) * areas**_LARGER
+    slope = (steepness + np.linalg.norm(flux, axis=0)) / (length + 10)
     span = _SPAN * max(12, *Marks.of(on).box().shape[1:])
-    score /= (1 + areas / (span**2 * np.clip(span / scene.depth, 1, len(free)))) ** _NEAR
+    excess = np.sqrt(1 + areas / (span**2 * np.clip(span / scene.depth, 1, len(free))))
+    score = slope * areas**_LARGER / np.minimum(excess, _NEAR)
     score[areas > _MOST * free.size] = 0
-    return logs - (score.argmax() + 1) / 4
+    inside = rungs <= (best := score.argmax())
+    return logs - (best + 1) / 4, bool(slope[best] > _CLEAR * _slope(tones, free & ~inside, free & ~inside))
 
 
 def _votes(scene: Scene, wanted: _Groups, unwanted: _Groups) -> np.ndarray:
@@ -208,15 +218,16 @@ def _whole_objects(
     body = weighed[box] = _reached((hit | free & (peaks < _LIMB * peaks[hit].max()))[lobes], stroke)
     slopes, lost = partial(_slope, scene.tones[(..., *box)]), taken[box] & body
     rest = body & ~lost
-    if (outline := slopes(rest, ~region)) > _OUTLINED * slopes(rest, rest):
-        parted, open_sided = slopes(rest, lost) > _PARTED * outline, 4 * _count(lost, ~region) > _count(lost, rest)
-        if parted and open_sided and slopes(lost, ~region) < _SPILT * outline:  # the guess ran over the object's edge
+    outline, inner = slopes(rest, ~region), _OUTLINED * slopes(rest, rest)
+    if outline > inner and slopes(rest, lost) > max(inner, _PARTED * outline):
+        open_sided = 4 * _count(lost, ~region) > _count(lost, rest)
+        if open_sided and slopes(lost, ~region) < _SPILT * outline:  # the guess ran over the object's edge
             return out, weighed
         if (own & ~scene.stroke).any():  # does the rest of the guess say that this part is another thing?
             odds = _votes(scene, [(own & ~scene.stroke, 1)], [(~own & ~taken & (scene.guess > 0), 1)])[box]
             if odds[lost].mean() > max(_OTHER * _FOREST.trees, odds[rest].mean()):
                 return out, weighed
-        elif parted and not open_sided:
+        elif not open_sided:
             return out, weighed
     out[box] = body
     if free[1:].all() and slopes(rest := region & ~body, ~region) < _OUTLINED * slopes(rest, rest):

@@ -43,7 +43,7 @@ class Guess(NamedTuple):
             found.update(np.flatnonzero(np.bincount(part.ravel())) if part.dtype == np.uint8 else np.unique(part))
             if len(found) > MAX_CLASSES + 1:
                 raise ValueError(
-                    f"{self.planes.name or 'The initial guess'} holds more than {MAX_CLASSES} different values, so they "
+                    f"{self.planes.name or 'The initial guess'} holds more than {MAX_CLASSES} values, so they "
                     "are not classes. If it numbers objects, pass initial=numbers > 0 and pins=numbers. If it holds "
                     "probabilities, or was smoothed or saved as JPEG, divide it by its largest value."
                 )

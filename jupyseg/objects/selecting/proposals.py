@@ -1,6 +1,5 @@
 """SAM's proposal for the prompts, and how far our own network overrules it."""
 
-
 from ...priors.backbones.sam import Embedding
 from .boxes import Raster, size_of
 from .picture import Picture
