@@ -42,7 +42,7 @@ _SPILT = 0.6
 _OTHER = 0.5
 _SPAN = 2
 _NEAR = 4
-_CLEAR = 4
+_CLEAR = 5
 _KNOWN = 0.5
 _SOURCE = 0.2  # the share of a stroke's wrong pixels that a class must have, to lose more than those
 _STAY = 0.3  # what it costs to change a pixel of the guess
@@ -149,9 +149,10 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     geodesic(distance, friction, np.zeros_like(friction), (scene.depth, 1, 1), 2)
     logs = np.log2(1 + distance[0] / (4 * _FLAT))
     rungs = np.minimum(logs * 4, _RUNGS).astype(np.intp)
+    counted = ndimage.minimum_filter(free, (1, 7, 7))  # the edges of guessed objects are no news
     sums = np.zeros((len(tones) + 2, _RUNGS + 1))
     for here, after in _NEIGHBOURS:
-        cut = (rungs[here] != rungs[after]) & free[here] & free[after]
+        cut = (rungs[here] != rungs[after]) & counted[here] & counted[after]
         one, other = rungs[here][cut], rungs[after][cut]
         slopes = (tones[after][:, cut] - tones[here][:, cut]) * np.sign(other - one)
         low, high = np.minimum(one, other), np.maximum(one, other)
@@ -162,10 +163,11 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     slope = (steepness + np.linalg.norm(flux, axis=0)) / (length + 10)
     span = _SPAN * max(12, *Marks.of(on).box().shape[1:])
     excess = np.sqrt(1 + areas / (span**2 * np.clip(span / scene.depth, 1, len(free))))
-    score = slope * areas**_LARGER / np.minimum(excess, _NEAR)
-    score[areas > _MOST * free.size] = 0
-    inside = rungs <= (best := score.argmax())
-    return logs - (best + 1) / 4, bool(slope[best] > _CLEAR * _slope(tones, free & ~inside, free & ~inside))
+    score = slope * areas**_LARGER * (areas <= _MOST * free.size)
+    best = (score / np.minimum(excess, _NEAR)).argmax()
+    inside = counted & (rungs <= best)
+    clear = slope[best] > _CLEAR * _slope(tones, inside, inside) + 0.01
+    return logs - ((best if clear else (score / excess).argmax()) + 1) / 4, bool(clear)
 
 
 def _votes(scene: Scene, wanted: _Groups, unwanted: _Groups) -> np.ndarray:
@@ -219,7 +221,8 @@ def _whole_objects(
     slopes, lost = partial(_slope, scene.tones[(..., *box)]), taken[box] & body
     rest = body & ~lost
     outline, inner = slopes(rest, ~region), _OUTLINED * slopes(rest, rest)
-    if outline > inner and slopes(rest, lost) > max(inner, _PARTED * outline):
+    thick = 10 * np.count_nonzero(rest & ~ndimage.maximum_filter(lost, (1, 7, 7))) > np.count_nonzero(body)
+    if thick and outline > inner and slopes(rest, lost) > max(inner, _PARTED * outline):
         open_sided = 4 * _count(lost, ~region) > _count(lost, rest)
         if open_sided and slopes(lost, ~region) < _SPILT * outline:  # the guess ran over the object's edge
             return out, weighed
