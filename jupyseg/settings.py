@@ -103,7 +103,9 @@ class Settings:
         Without `objects`, they are those that an initial model counts.
         """
         model = self.initial if isinstance(self.initial, Model) else None
-        classes = classes or (as_classes(self.classes) if self.classes is not None else model.classes if model else None)
+        classes = classes or (
+            as_classes(self.classes) if self.classes is not None else model.classes if model else None
+        )
         if model and classes and self.objects is None:
             return tuple(sorted(matched_values(model.classes, classes)[entry.value] for entry in model.counted))
         entries = () if self.objects is None else self.objects

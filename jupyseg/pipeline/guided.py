@@ -94,7 +94,9 @@ class Guided:
                     break
             except (ValueError, OSError):  # that image fails by itself
                 continue
-        return self._splitter or learn_splitter(pixels, self._source(index), sampled_marks(pixels, marks), self._counted)
+        return self._splitter or learn_splitter(
+            pixels, self._source(index), sampled_marks(pixels, marks), self._counted
+        )
 
 
 def _reader(guess: ObjectSolution) -> Callable[[Window], tuple[np.ndarray, np.ndarray]]:

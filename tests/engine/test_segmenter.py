@@ -199,7 +199,7 @@ def test_sixty_four_classes():
         (np.copy, {"method": "santer"}, 'Did you mean "santner"'),
         (np.copy, {"smoothness": -1}, "smoothness is 0"),
         (np.copy, {"reach": "far"}, "'near', 'everywhere'"),
-        (np.copy, {"backbone": "resnet"}, '"dinov2", or a folder'),
+        (np.copy, {"backbone": "resnet"}, '"sam", or a folder'),
         (np.copy, {"classes": ["only"]}, r"seeds hold \[2\]"),
         (np.copy, {"classes": "ab"}, "list of names"),
         (np.copy, {"classes": ["a", "a"]}, "Two classes have the name"),
