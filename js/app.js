@@ -1,11 +1,12 @@
-/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Pixel, Range, Reply, Spot, State, Summary, View } from "./protocol" */
+/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Pixel, Range, Reply, Spot, State, Summary, View, Voxel } from "./protocol" */
 import { Errands } from "./errands.js";
 import { Link, uniqueId } from "./link.js";
-import { levelFor, Tiles, tileNames } from "./tiles.js";
-import { clamp, Viewport } from "./viewport.js";
+import { Pane } from "./pane.js";
+import { Tiles } from "./tiles.js";
+import { clamp } from "./viewport.js";
 
 /** @typedef {"cut" | "join" | "delete" | "add"} ObjectTool */
-/** @typedef {"brush" | "airbrush" | "eraser" | "polygon" | "rectangle" | "accept" | "region" | "pan" | ObjectTool} Tool */
+/** @typedef {"brush" | "airbrush" | "eraser" | "polygon" | "rectangle" | "accept" | "select" | "region" | "pan" | "crosshair" | ObjectTool} Tool */
 /** @typedef {"labels" | "probability" | "uncertainty"} Mode */
 
 export const LARGEST_RADIUS = 200;
@@ -29,7 +30,10 @@ export class App {
   /** @type {Mode} */ mode = "labels";
   /** The selected class's value. */ value = 0;
   radius = 4;
-  slice = 0;
+  /** The voxel in which the three planes meet. @type {Voxel} */ position = [0, 0, 0];
+  /** The axis that the main pane looks along, if the image is a volume. */ axis = 0;
+  /** Whether a volume's three planes all show. */ linked = false;
+  playing = false;
   overlay = true;
   outlined = false;
   opacity = 0.45;
@@ -40,16 +44,18 @@ export class App {
   /** The images' indices in the order of doubt, if that is chosen. @type {number[] | null} */ order = null;
   /** Whether the question before starting over is up. */ confirming = false;
   /** Whether Space is held. */ panning = false;
+  /** Whether Space has just gone down, and has not been used to pan. */ tapped = false;
   /** Whether a brush is down. */ drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */ hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */ draft = null;
-  /** The doubtful region or the object last zoomed to. @type {{ pixel: Pixel, radius: number, rank?: number, object?: number } | null} */
+  /** The doubtful region or the object last zoomed to. @type {{ voxel: Voxel, radius: number, rank?: number, object?: number } | null} */
   spot = null;
   /** Whether each object has a colour of its own. */ coloured = false;
   /** Whether the histogram shows while objects are counted. */ census = true;
   /** @type {{ keys: Set<number> | null, version: number }} */ highlighted = { keys: null, version: 0 };
 
-  viewport = new Viewport();
+  panes = [0, 1, 2].map((place) => new Pane(this, place));
+  /** The pane that is under the pointer or is being drawn in; else the main one. */ pane = this.panes[0];
   tiles = new Tiles();
   /** @type {Set<() => void>} */
   #watchers = new Set();
@@ -77,6 +83,37 @@ export class App {
       },
       signal,
     );
+  }
+
+  /** @returns {Voxel} */
+  get extent() {
+    return this.image?.extent ?? [1, 1, 1];
+  }
+
+  get isVolume() {
+    return this.extent[0] > 1 && !this.image?.isTime;
+  }
+
+  /** The panes on show. */
+  get shown() {
+    return this.panes.slice(0, this.linked && this.isVolume ? 3 : 1);
+  }
+
+  get viewport() {
+    return this.pane.viewport;
+  }
+
+  get planes() {
+    return this.pane.planes;
+  }
+
+  /** The number of time points; 1 if there is no time axis. */
+  get frames() {
+    return this.image?.isTime ? this.extent[0] : 1;
+  }
+
+  get frame() {
+    return this.position[0];
   }
 
   /** The classes, counting additions and deletions that the kernel has not had yet. */
@@ -177,30 +214,6 @@ export class App {
     return this.looks[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
   }
 
-  /** The name and level of each layer's tiles. */
-  get planes() {
-    const where = `${this.image?.index}/${this.slice}`;
-    const level = levelFor(this.viewport, 1);
-    const map = this.mode === "probability" ? `probability:${this.value}` : this.mode;
-    return {
-      picture: {
-        plane: `picture:${this.channels}/${where}`,
-        level: levelFor(this.viewport, devicePixelRatio),
-      },
-      seeds: { plane: `seeds/${where}`, level },
-      outside: { plane: `outside/${where}`, level },
-      objects: { plane: `objects/${where}`, level },
-      labels: { plane: `labels/${where}`, level },
-      map: { plane: `${map}/${where}`, level },
-    };
-  }
-
-  /** Whether there is a picture to draw on. */
-  get showing() {
-    const { plane, level } = this.planes.picture;
-    return this.image !== null && this.tiles.covering(plane, level, this.viewport).length > 0;
-  }
-
   /**
    * Call `apply` now, and whenever what `select` returns has changed.
    * @template T @param {() => T} select @param {(value: T) => void} apply
@@ -233,6 +246,7 @@ export class App {
   set(changes = {}) {
     Object.assign(this, changes);
     this.#followClasses();
+    this.#followPlanes();
     this.#frame ||= requestAnimationFrame(() => this.#update());
   }
 
@@ -250,7 +264,7 @@ export class App {
   }
 
   fit() {
-    this.viewport.fit();
+    for (const { viewport } of this.panes) viewport.fit();
     this.set({ spot: null });
   }
 
@@ -261,8 +275,24 @@ export class App {
   }
 
   /** @param {number} slice */
-  showSlice(slice) {
-    if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), spot: null });
+  showSlice(slice, axis = this.panes[0].axis) {
+    this.moveTo(/** @type {Voxel} */ (this.position.with(axis, slice)));
+  }
+
+  /** Have the planes meet in this voxel. @param {Voxel} voxel */
+  moveTo(voxel) {
+    if (this.image && !this.drawing) this.set({ position: this.#within(voxel), spot: null });
+  }
+
+  /** @param {number} frame */
+  showFrame(frame) {
+    this.showSlice(frame, 0);
+  }
+
+  /** Look along an axis; or, with null, along all three. @param {number | null} axis */
+  showPlanes(axis) {
+    if (this.drawing) return;
+    this.set({ axis: axis ?? 0, linked: axis === null, draft: null, hover: null, pane: this.panes[0] });
   }
 
   /** @param {number} by */
@@ -304,16 +334,20 @@ export class App {
   async jumpToDoubt() {
     if (!this.image) return;
     const rank = (this.spot?.rank ?? -1) + 1;
-    const [answer] = await this.link.ask({ type: "doubt", image: this.image.index, rank });
+    const [answer] = await this.link.ask({ type: "doubt", image: this.image.index, axis: this.panes[0].axis, rank });
     if (answer) this.visit(/** @type {Spot} */ (answer), { rank });
   }
 
   /** Zoom to a place, and ring it. @param {Spot} spot @param {{ rank?: number, object?: number }} why */
   visit({ slice, pixel, radius }, why) {
-    const { viewport } = this;
-    const close = Math.min(viewport.width, viewport.height) / (12 * radius);
-    viewport.centre(pixel, Math.max(viewport.scale, close));
-    this.set({ slice, spot: { pixel, radius, ...why } });
+    /** @type {Voxel} */
+    const voxel = [slice, ...pixel];
+    for (const pane of this.shown) {
+      const { viewport } = pane;
+      const close = (pane.sizes[1] * Math.min(viewport.width, viewport.height)) / (12 * radius);
+      viewport.centre(pane.pixelOf(voxel), Math.max(viewport.scale, close));
+    }
+    this.set({ position: voxel, spot: { voxel, radius, ...why } });
   }
 
   /** Fade all objects but those with these keys; null for none. @param {number[] | null} keys */
@@ -326,6 +360,7 @@ export class App {
     this.#frame = 0;
     if (this.signal.aborted) return;
     this.#followClasses();
+    this.#followPlanes();
     if (this.#fetched !== this.#needs()) this.link.refresh();
     for (const watcher of this.#watchers) watcher();
   }
@@ -343,19 +378,20 @@ export class App {
     else this.draft = null;
   }
 
-  /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
+  #followPlanes() {
+    for (const pane of this.panes) pane.layOut();
+    if (this.shown.length > 1) return;
+    this.pane = this.panes[0];
+    if (this.tool === "crosshair") this.tool = "brush";
+  }
+
+  /** The nearest voxel of the image. @param {Voxel} voxel */
+  #within(voxel) {
+    return /** @type {Voxel} */ (voxel.map((at, axis) => clamp(at, 0, this.extent[axis] - 1)));
+  }
+
   #wanted() {
-    if (!this.image || !this.viewport.width) return [];
-    const { picture, outside, objects, ...others } = this.planes;
-    const overview = { ...picture, level: levelFor(this.viewport, 0) };
-    const planes = [
-      overview,
-      picture,
-      ...Object.values(others),
-      ...(this.masked ? [outside] : []),
-      ...(this.counting ? [objects] : []),
-    ];
-    return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
+    return [...new Set(this.shown.flatMap((pane) => pane.wanted))];
   }
 
   #needs() {
@@ -376,7 +412,8 @@ export class App {
     return {
       display: this.#displays.sent === this.#displays.heard ? null : this.display,
       image: this.image?.index ?? null,
-      slice: this.slice,
+      slice: this.position[0],
+      planes: { axis: this.axis, linked: this.linked, crosshair: [this.position[1], this.position[2]] },
       tiles: this.#requested,
       drawing: this.drawing,
     };
@@ -384,18 +421,21 @@ export class App {
 
   /** @param {Reply} reply @param {Uint8Array<ArrayBuffer>[]} buffers */
   async #receive(reply, buffers) {
-    const { state, viewport } = this;
+    const { state } = this;
     if (this.link.isLatest(reply)) this.#displays.heard = this.#displays.sent;
     if (reply.image !== undefined) this.#show(reply.image);
     if (reply.resume && !state) {
-      const { zoom, ...style } = reply.resume;
-      Object.assign(this, style).viewport.place = zoom;
+      const { zoom, planes, ...style } = reply.resume;
+      Object.assign(this, style, { axis: planes.axis, linked: planes.linked });
+      if (planes.crosshair) this.position = this.#within([0, ...planes.crosshair]);
+      this.#followPlanes();
+      this.viewport.place = zoom;
     }
     const mine = reply.tiles.map((header, i) => ({ header, packed: buffers[i] }));
     await Promise.all(
       mine
         .filter(({ header }) => header[0].split("/")[1] === String(this.image?.index))
-        .map(({ header, packed }) => this.tiles.put(header, packed, viewport)),
+        .map(({ header, packed }) => this.tiles.put(header, packed, this.extent)),
     );
     const final = reply.final ?? {};
     this.tiles.mark(final);
@@ -408,7 +448,8 @@ export class App {
     this.notices = this.notices.filter(({ id }) => id !== LINK_FAILURE);
     this.state = reply.state;
     this.names = reply.names ?? this.names;
-    this.slice = reply.slice ?? this.slice;
+    if (reply.slice)
+      this.position = this.#within(/** @type {Voxel} */ (this.position.with(reply.slice[1], reply.slice[0])));
     this.summary = reply.summary ?? null;
     for (const error of reply.errors) this.tell(error, "error");
   }
@@ -417,17 +458,14 @@ export class App {
   #show(image) {
     if (image?.index === this.image?.index) return;
     if (image) this.pictures.set(image.index, image.picture);
-    const [slices, rows, cols] = image?.extent ?? [1, 1, 1];
+    const [, rows, cols] = image?.extent ?? [1, 1, 1];
     if (image && !this.#looks.has(image.kind)) this.#looks.set(image.kind, image.looks);
     // A brush that is visible on the first picture, whatever its size.
     if (image && !this.state) this.radius = clamp(Math.round(Math.max(rows, cols) / 150), 0, LARGEST_RADIUS);
-    this.viewport.show(rows, cols);
-    Object.assign(this, {
-      image,
-      summary: null,
-      draft: null,
-      spot: null,
-      slice: Math.min(this.slice, slices - 1),
-    });
+    const alike = rows === this.extent[1] && cols === this.extent[2];
+    Object.assign(this, { image, summary: null, draft: null, spot: null });
+    this.position = this.#within(alike ? this.position : [this.position[0], rows >> 1, cols >> 1]);
+    this.playing &&= this.frames > 1;
+    this.#followPlanes();
   }
 }

@@ -2,7 +2,7 @@
 
 /** @import { App } from "./app.js" */
 /** @import { LabelClass } from "./protocol" */
-import { box, button, el, field, popover, when } from "./dom.js";
+import { box, button, el, field, live, popover, when } from "./dom.js";
 import { configure, reason, setting } from "./settings.js";
 import { clamp } from "./viewport.js";
 
@@ -23,7 +23,7 @@ function shareOf({ summary, image, masked, counted }, value) {
   }
   if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
   const share = summary.shares[value] ?? 0;
-  const whole = (image?.extent[0] ?? 1) > 1 ? "this slice" : "the image";
+  const whole = (image?.extent[0] ?? 1) > 1 ? `this ${image?.isTime ? "frame" : "slice"}` : "the image";
   return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
 }
 
@@ -176,6 +176,10 @@ export function classBar(app) {
     click: () => app.addClass(),
     enabled: () => !!app.nextClass,
   });
-  const scope = when(app, () => (app.image?.extent[0] ?? 1) > 1, el("span", { class: "jsg-size" }, "% of this slice"));
+  const scope = when(
+    app,
+    () => (app.image?.extent[0] ?? 1) > 1,
+    live(app, "size", () => `% of this ${app.image?.isTime ? "frame" : "slice"}`),
+  );
   return el("div", { class: "jsg-bar jsg-classes" }, chips, scope, box("group", add, edit));
 }

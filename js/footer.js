@@ -32,7 +32,8 @@ function readout(app) {
   if (!hover || !viewport.holds(hover)) {
     return `${viewport.cols} × ${viewport.rows} px · ${Math.round(100 * viewport.scale)}%`;
   }
-  const parts = [`row ${hover[0]}, col ${hover[1]}`];
+  const [slice, row, col] = app.pane.voxelOf(hover);
+  const parts = [`${app.pane.axis ? `slice ${slice}, ` : ""}row ${row}, col ${col}`];
   const found = tiles.find(planes.picture.plane, hover);
   if (found) {
     const { planes: channels, valid } = planesOf(found.tile, image.dtype, app.channels.length);

@@ -15,14 +15,14 @@ function drawDashed(context, track, ratio) {
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Stroke} stroke
- * @param {{ x: number, y: number, scale: number, ratio: number }} place Where the image lies on the canvas.
+ * @param {{ x: number, y: number, scale: number, rowScale: number, ratio: number }} place Where the image lies on the canvas.
  */
-export function drawInk(context, stroke, { x, y, scale, ratio }, draft = false) {
+export function drawInk(context, stroke, { x, y, scale, rowScale, ratio }, draft = false) {
   const track = new Path2D();
-  const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale, y + (row + 0.5) * scale]);
+  const points = stroke.points.map(([row, col]) => [x + (col + 0.5) * scale, y + (row + 0.5) * rowScale]);
   if (stroke.outline === "ellipse") {
     const [[x0, y0], , [x1, y1]] = points;
-    const [across, down] = [x1 - x0, y1 - y0].map((length) => (Math.abs(length) + scale) / 2);
+    const [across, down] = [(Math.abs(x1 - x0) + scale) / 2, (Math.abs(y1 - y0) + rowScale) / 2];
     track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
   } else for (const [across, down] of points) track.lineTo(across, down);
   if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
@@ -40,7 +40,7 @@ export function drawInk(context, stroke, { x, y, scale, ratio }, draft = false) 
       context.globalAlpha = stroke.paint ? 0.5 : 1;
       context.fill(track);
     } else {
-      context.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * scale, ratio);
+      context.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * (scale / (stroke.sizes?.[1] ?? 1)), ratio);
       context.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
       context.stroke(track);
     }

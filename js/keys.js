@@ -4,6 +4,7 @@
 import { box, button, el, when } from "./dom.js";
 import { toggleFlag, toggleSheet } from "./navigation.js";
 import { OBJECT_TOOLS } from "./objects.js";
+import { togglePlaying } from "./playing.js";
 import { resized, TOOLS, toggleFullscreen } from "./toolbar.js";
 import { closePolygon, dropCorner, undo } from "./tools.js";
 
@@ -39,10 +40,12 @@ const HELP = [
   [
     "Move",
     [
-      ["Space", "Hold and drag to pan"],
+      ["Space", "Hold to pan; tap to play"],
       ["Wheel + −", "Zoom"],
       ["F Shift+F", "Fit, full screen"],
       ["↑ ↓", "Slices"],
+      ["Z", "Next plane of a volume"],
+      ["L Ctrl-click", "Move the crosshair"],
       ["← →", "Images"],
       ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"],
@@ -54,8 +57,10 @@ const HELP = [
 function bindings(app, root) {
   /** @param {number} by */
   const resize = (by) => () => app.set({ radius: resized(app.radius, by) });
+  /** In the pane under the pointer. @param {number} by */
+  const step = (by) => () => app.showSlice(app.pane.slice + by, app.pane.axis);
   /** @param {number} by */
-  const turn = (by) => () => ((app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by));
+  const turn = (by) => () => ((app.state?.count ?? 1) > 1 ? app.stepImage(by) : step(by)());
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
   const edits = OBJECT_TOOLS.map(({ key, tool }) => [
@@ -67,7 +72,7 @@ function bindings(app, root) {
     ...Object.fromEntries([...digits, ...tools, ...edits]),
     "[": resize(-1),
     "]": resize(1),
-    " ": () => app.set({ panning: true }),
+    " ": () => app.set({ panning: true, tapped: !app.panning && !app.drawing }),
     "ctrl+z": () => undo(app),
     "ctrl+shift+z": redo,
     "ctrl+y": redo,
@@ -83,8 +88,10 @@ function bindings(app, root) {
     "+": () => app.zoom(Math.SQRT2),
     "=": () => app.zoom(Math.SQRT2),
     "-": () => app.zoom(Math.SQRT1_2),
-    arrowup: () => app.showSlice(app.slice + 1),
-    arrowdown: () => app.showSlice(app.slice - 1),
+    arrowup: step(1),
+    arrowdown: step(-1),
+    z: () => app.isVolume && app.showPlanes(app.linked ? 0 : [1, 2, null][app.axis]),
+    l: () => app.shown.length > 1 && app.set({ tool: "crosshair", draft: null }),
     arrowleft: turn(-1),
     arrowright: turn(1),
     c: () => toggleSheet(app),
@@ -138,7 +145,9 @@ export function listenToKeys(app, root, saveNotebook) {
     event.preventDefault();
   });
   root.addEventListener("keyup", (event) => {
-    if (event.key === " ") app.set({ panning: false });
+    if (event.key !== " ") return;
+    if (app.panning && app.tapped) togglePlaying(app);
+    app.set({ panning: false });
   });
   root.addEventListener("focusout", () => app.set({ panning: false }));
 }

@@ -7,16 +7,16 @@ import { keepFocus } from "./focus.js";
 import { statusBar } from "./footer.js";
 import { help, listenToKeys } from "./keys.js";
 import { messages } from "./messages.js";
-import { imageBar, sliceBar } from "./navigation.js";
+import { imageBar, sliceBar, timeBar } from "./navigation.js";
 import { keepNotebookUp } from "./notebook.js";
 import { objectCard, objectsBar } from "./objects.js";
 import { keepUnsentStrokes } from "./outbox.js";
-import { listenToPointers } from "./pointer.js";
+import { panes } from "./panes.js";
+import { keepPlaying } from "./playing.js";
 import { regionBar } from "./region.js";
 import { startOverDialog } from "./restart.js";
 import { settingsBar } from "./settings.js";
 import { contactSheet } from "./sheet.js";
-import { stage } from "./stage.js";
 import { toolbar } from "./toolbar.js";
 import { trainingProgress } from "./training.js";
 
@@ -33,13 +33,12 @@ function render({ model, el: parent }) {
     "data-lm-suppress-shortcuts": "true",
     "data-jp-suppress-context-menu": "true",
   });
-  const drawingArea = stage(app);
   root.append(
     toolbar(app, root),
     classBar(app),
     box(
       "middle",
-      box("view", drawingArea, objectCard(app), messages(app)),
+      box("view", panes(app, root), objectCard(app), messages(app)),
       censusPanel(app),
       contactSheet(app),
       help(app),
@@ -48,16 +47,17 @@ function render({ model, el: parent }) {
     regionBar(app),
     objectsBar(app),
     sliceBar(app),
+    timeBar(app),
     imageBar(app),
     trainingProgress(app),
     settingsBar(app),
     statusBar(app),
   );
-  listenToPointers(app, root, drawingArea);
   listenToKeys(app, root, keepNotebookUp(app, model, root));
   keepFocus(app, root);
   keepUnsentStrokes(app);
-  // The last watcher, so that the overlay is painted before this says so.
+  keepPlaying(app);
+  // After the main stage's watchers, so that the overlay is painted before this says so.
   app.watch(
     () => app.link.busy,
     (busy) => root.setAttribute("aria-busy", String(busy)),

@@ -1,7 +1,8 @@
 /** The rows for moving through slices and through images; each shows only where there are several. */
 
 /** @import { App } from "./app.js" */
-import { box, button, el, live, slider, when } from "./dom.js";
+import { box, button, el, group, live, slider, when } from "./dom.js";
+import { playButton } from "./playing.js";
 
 /** The image that Done and Skip apply to. @param {App} app */
 const target = (app) => (app.sheet ? app.imageAt(app.cursor) : app.index);
@@ -25,55 +26,119 @@ export function toggleSheet(app) {
   if (app.state && app.state.count > 1 && !app.drawing) app.set({ sheet: !app.sheet, help: false, draft: null });
 }
 
-/** @param {App} app */
-export function sliceBar(app) {
-  const last = () => (app.image?.extent[0] ?? 1) - 1;
-  const input = slider(app, {
-    label: "Slice",
-    range: [0, 1e9, 1],
-    get: () => app.slice,
-    set: (z) => app.showSlice(z),
-  });
+/** By the axis that each looks along. */
+export const PLANES = [
+  { label: "XY", unit: "slice", tip: "The slices" },
+  { label: "XZ", unit: "row", tip: "From the side, along the rows" },
+  { label: "YZ", unit: "column", tip: "From the side, along the columns" },
+];
+
+/** Such as "0.4 s" or "1:05:00". @param {number} seconds */
+function clock(seconds) {
+  if (seconds < 60) return `${Number(seconds.toPrecision(3))} s`;
+  const whole = Math.round(seconds);
+  const [minutes, rest] = [Math.floor(whole / 60) % 60, whole % 60].map((n) => String(n).padStart(2, "0"));
+  return `${Math.floor(whole / 3600)}:${minutes}:${rest}`;
+}
+
+/**
+ * A slider between two buttons, with a tick at each marked place.
+ * @param {App} app
+ * @param {object} options
+ * @param {() => string} options.unit
+ * @param {string[]} options.keys For going back and on.
+ * @param {() => number} options.count
+ * @param {() => number} options.get
+ * @param {(at: number) => void} options.set
+ * @param {() => number[]} options.marked
+ */
+function stepper(app, { unit, keys, count, get, set, marked }) {
+  const input = slider(app, { label: "", range: [0, 1e9, 1], get, set });
   const ticks = box("ticks");
+  const [back, on] = /** @type {const} */ (["previous", "next"]).map((icon, i) =>
+    button(app, {
+      label: "",
+      icon,
+      click: () => set(get() + 2 * i - 1),
+      enabled: () => (i ? get() < count() - 1 : get() > 0),
+    }),
+  );
+  /** @param {HTMLElement} element @param {string} label */
+  function name(element, label, title = label) {
+    element.setAttribute("aria-label", label);
+    return Object.assign(element, { title });
+  }
   app.watch(
-    () => ({ marked: app.state?.markedSlices ?? [], end: last() }),
-    ({ marked, end }) => {
+    () => ({ places: marked(), end: count() - 1, word: unit() }),
+    ({ places, end, word }) => {
+      const title = word[0].toUpperCase() + word.slice(1);
+      name(input, title);
+      name(back, `Previous ${word}`, `Previous ${word} (${keys[0]})`);
+      name(on, `Next ${word}`, `Next ${word} (${keys[1]})`);
       input.max = String(end);
-      input.valueAsNumber = app.slice;
+      input.valueAsNumber = get();
       ticks.replaceChildren(
-        ...marked.map((z) => {
-          const tick = el("button", {
-            type: "button",
-            "aria-label": `Marked slice ${z}`,
-            title: `Slice ${z} has marks`,
-          });
-          tick.style.left = `${(100 * z) / (end || 1)}%`;
-          tick.addEventListener("click", () => app.showSlice(z));
+        ...places.map((at) => {
+          const tick = name(el("button", { type: "button" }), `Marked ${word} ${at}`, `${title} ${at} has marks`);
+          tick.style.left = `${(100 * at) / (end || 1)}%`;
+          tick.addEventListener("click", () => set(at));
           return tick;
         }),
       );
     },
   );
-  const bar = box(
-    "bar",
+  const place = live(app, "place", () => {
+    const interval = unit() === "frame" && app.image?.interval;
+    return `${unit()} ${get()} of 0–${count() - 1}${interval ? ` · ${clock(get() * interval)}` : ""}`;
+  });
+  return [back, box("track", input, ticks), on, place];
+}
+
+/** @param {App} app */
+export function sliceBar(app) {
+  const [main] = app.panes;
+  const planes = [...PLANES, { label: "All", tip: "All three, linked by a crosshair" }].map(({ label, tip }, i) =>
     button(app, {
-      label: "Previous slice",
-      icon: "previous",
-      tip: "Previous slice (↓)",
-      click: () => app.showSlice(app.slice - 1),
-      enabled: () => app.slice > 0,
+      label,
+      tip: `${tip} (Z)`,
+      click: () => app.showPlanes(i < 3 ? i : null),
+      pressed: () => (app.linked ? 3 : app.axis) === i,
     }),
-    box("track", input, ticks),
-    button(app, {
-      label: "Next slice",
-      icon: "next",
-      tip: "Next slice (↑)",
-      click: () => app.showSlice(app.slice + 1),
-      enabled: () => app.slice < last(),
-    }),
-    live(app, "place", () => `slice ${app.slice} of 0–${last()}`),
   );
-  return when(app, last, bar);
+  const crosshair = button(app, {
+    label: "Crosshair",
+    icon: "crosshair",
+    tip: "Move the crosshair (L), or Ctrl-click with any tool",
+    click: () => app.set({ tool: app.tool === "crosshair" ? "brush" : "crosshair", draft: null }),
+    pressed: () => app.tool === "crosshair",
+  });
+  const steps = stepper(app, {
+    unit: () => PLANES[main.axis].unit,
+    keys: ["↓", "↑"],
+    count: () => app.extent[main.axis],
+    get: () => main.slice,
+    set: (at) => app.showSlice(at),
+    marked: () => (app.isVolume && !main.axis && app.state?.markedSlices) || [],
+  });
+  const choice = group(
+    "Planes",
+    box("switch", ...planes),
+    when(app, () => app.linked, crosshair),
+  );
+  return when(app, () => app.isVolume, box("bar jsg-steps", choice, ...steps));
+}
+
+/** @param {App} app */
+export function timeBar(app) {
+  const steps = stepper(app, {
+    unit: () => "frame",
+    keys: ["←", "→"],
+    count: () => app.frames,
+    get: () => app.frame,
+    set: (at) => app.showFrame(at),
+    marked: () => (app.frames > 1 && app.state?.markedSlices) || [],
+  });
+  return when(app, () => app.frames > 1, box("bar jsg-steps", playButton(app), ...steps));
 }
 
 /** @param {App} app */

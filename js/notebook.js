@@ -28,14 +28,14 @@ export function keepNotebookUp(app, model, root) {
   let [timer, queue] = [0, Promise.resolve()];
   /** @type {(() => void)[]} */
   const awaitingRest = [];
-  const resting = () => app.image && !app.link.busy && !app.drawing && !app.summary?.counting;
+  const resting = () => app.image && !app.link.busy && !app.drawing && !app.playing && !app.summary?.counting;
 
   function rest() {
     clearTimeout(timer);
     const done = awaitingRest.splice(0);
     queue = queue.then(async () => {
       if (resting()) {
-        app.errands.ask({ type: "rest", image: app.index, zoom: app.viewport.place });
+        app.errands.ask({ type: "rest", image: app.index, zoom: app.panes[0].viewport.place });
         const { value } = await app.errands.ask({ type: "picture", solved: Boolean(app.summary?.shares) });
         if (value) await mendOutput(app, model, /** @type {{ id: string, version: number }} */ (value));
       }
@@ -44,7 +44,16 @@ export function keepNotebookUp(app, model, root) {
   }
 
   app.watch(
-    () => resting() && [app.state?.revision, app.index, app.slice, app.display, app.viewport.place],
+    () =>
+      resting() && [
+        app.state?.revision,
+        app.index,
+        app.position,
+        app.axis,
+        app.linked,
+        app.display,
+        app.panes[0].viewport.place,
+      ],
     (changed) => {
       clearTimeout(timer);
       if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS);

@@ -100,7 +100,7 @@ export function objectCard(app) {
   app.watch(
     () => {
       const info = shown();
-      return info && app.viewport.pointOf(info.pixel)[0] < app.viewport.width / 2;
+      return info && app.viewport.pointOf(app.pane.pixelOf([info.slice, ...info.pixel]))[0] < app.viewport.width / 2;
     },
     (right) => card.classList.toggle("jsg-right", !!right),
   );

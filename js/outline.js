@@ -13,23 +13,23 @@ function mixedBlocks(shares, palette) {
   return colours;
 }
 
-/** @typedef {{ x: number, y: number, scale: number }} Place Where the image lies on the canvas. */
+/** @typedef {{ x: number, y: number, scale: number, rowScale: number }} Place Where the image lies on the canvas. */
 
 /**
  * Write each of a tile's `values` to the canvas pixels that it covers.
  * @param {Uint8Array | Uint32Array} out @param {{ width: number, height: number }} canvas @param {Tile} tile
  * @param {ArrayLike<number>} values @param {Place} place
  */
-function spread(out, { width, height }, tile, values, { x, y, scale }) {
+function spread(out, { width, height }, tile, values, { x, y, scale, rowScale }) {
   if (!values.length) return;
-  const size = scale * tile.step;
-  const [left, top] = [x + tile.left * scale, y + tile.top * scale];
+  const [size, high] = [scale * tile.step, rowScale * tile.step];
+  const [left, top] = [x + tile.left * scale, y + tile.top * rowScale];
   const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
-  const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
+  const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * high))];
   const columns = new Int32Array(width);
   for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
   for (let j = y0; j < y1; j++) {
-    const row = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
+    const row = Math.min(Math.floor((j + 0.5 - top) / high), tile.rows - 1) * tile.cols;
     for (let i = x0; i < x1; i++) out[j * width + i] = values[row + columns[i]];
   }
 }

@@ -1,9 +1,10 @@
 /** Mouse, pen, touch and wheel on the stage. */
 
 /** @import { App } from "./app.js" */
+/** @import { Pane } from "./pane.js" */
 /** @import { Pixel } from "./protocol" */
 /** @import { Gesture } from "./tools.js" */
-import { begin } from "./tools.js";
+import { begin, moveCrosshair } from "./tools.js";
 
 const MIDDLE_BUTTON = 1;
 /** The right button, and the far end of a pen. */
@@ -28,20 +29,22 @@ function dragOnly(start, moved) {
   };
 }
 
-/** @param {App} app @param {HTMLElement} root @param {HTMLElement} stage */
-export function listenToPointers(app, root, stage) {
-  const { viewport } = app;
+/** @param {App} app @param {Pane} pane @param {HTMLElement} root @param {HTMLElement} stage */
+export function listenToPointers(app, pane, root, stage) {
+  const { viewport } = pane;
   /** Where each pointer that is down was last. @type {Map<number, [number, number]>} */
   const down = new Map();
   /** @type {{ pointer: number, kind: string, gesture: Gesture } | null} */
   let active = null;
   const focused = () => root.matches(":focus-within");
+  /** A shape in the making holds the pointer in its pane. */
+  const elsewhere = () => app.pane !== pane && (app.draft || app.drawing);
   const focus = () => root.focus({ preventScroll: true });
 
   /** @param {MouseEvent} event @returns {[number, number]} */
-  function pointOf({ clientX, clientY }, { left, top, width } = stage.getBoundingClientRect()) {
+  function pointOf({ clientX, clientY }, { left, top, bottom, width } = stage.getBoundingClientRect()) {
     const zoom = viewport.width / width; // slide shows scale the page
-    return [(clientX - left) * zoom, (clientY - top) * zoom];
+    return [(clientX - left) * zoom, (pane.flipped ? bottom - clientY : clientY - top) * zoom];
   }
 
   /** @param {"end" | "cancel"} how */
@@ -54,6 +57,8 @@ export function listenToPointers(app, root, stage) {
   stage.addEventListener("pointerdown", (event) => {
     const touch = event.pointerType === "touch";
     if (touch && active?.kind === "pen") return; // a resting hand
+    if (elsewhere()) return;
+    app.set({ pane, playing: false, tapped: false });
     // A click that only focuses the widget, or closes a card, leaves no dot.
     const focusing = !focused() || root.querySelector(":popover-open");
     if (!touch) {
@@ -66,11 +71,22 @@ export function listenToPointers(app, root, stage) {
     down.set(event.pointerId, from);
     stage.setPointerCapture(event.pointerId);
     if (down.size > 1) finish("cancel");
-    else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && app.showing) {
+    else if (
+      app.shown.length > 1 &&
+      !app.panning &&
+      event.button !== MIDDLE_BUTTON &&
+      (app.tool === "crosshair" || event.ctrlKey || event.metaKey)
+    ) {
+      active = {
+        pointer: event.pointerId,
+        kind: event.pointerType,
+        gesture: moveCrosshair(app, viewport.pixelAt(...from)),
+      };
+    } else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && pane.showing) {
       const pixel = viewport.pixelAt(...from);
       const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button));
       /** @param {Pixel} to */
-      const moved = (to) => Math.hypot(to[0] - pixel[0], to[1] - pixel[1]) * viewport.scale >= TAP_PX / (touch ? 1 : 2);
+      const moved = (to) => viewport.apart(to, pixel) >= TAP_PX / (touch ? 1 : 2);
       const gesture = focusing ? dragOnly(start, moved) : start();
       active = gesture && { pointer: event.pointerId, kind: event.pointerType, gesture };
       if (!active) down.clear();
@@ -79,6 +95,7 @@ export function listenToPointers(app, root, stage) {
   });
 
   stage.addEventListener("pointermove", (event) => {
+    if (elsewhere()) return;
     const bounds = stage.getBoundingClientRect();
     const [x, y] = pointOf(event, bounds);
     const before = down.get(event.pointerId);
@@ -101,7 +118,7 @@ export function listenToPointers(app, root, stage) {
     if (app.shape === "polygon") app.draft?.points.splice(-1, 1, hover);
     // A pen hovers before it touches, in time to stop the page from scrolling under it.
     stage.classList.toggle("jsg-pen", event.pointerType === "pen");
-    app.set({ hover });
+    app.set({ hover, pane });
   });
 
   stage.addEventListener("pointerup", (event) => {
@@ -121,7 +138,9 @@ export function listenToPointers(app, root, stage) {
     });
   }
 
-  stage.addEventListener("pointerleave", () => app.set({ hover: null }));
+  stage.addEventListener("pointerleave", () => {
+    if (app.pane === pane) app.set({ hover: null, pane: app.draft || app.drawing ? pane : app.panes[0] });
+  });
   stage.addEventListener("contextmenu", (event) => event.preventDefault());
   stage.addEventListener(
     "wheel",
@@ -134,7 +153,7 @@ export function listenToPointers(app, root, stage) {
         Math.exp(-Math.max(-0.5, Math.min(pixels * (event.ctrlKey ? 0.01 : 0.002), 0.5))),
         ...pointOf(event),
       );
-      app.set({ hover: viewport.pixelAt(...pointOf(event)) });
+      if (!elsewhere()) app.set({ pane, hover: viewport.pixelAt(...pointOf(event)), tapped: false });
     },
     { passive: false },
   );

@@ -3,6 +3,19 @@
 /** A pixel as [row, col]. */
 export type Pixel = [number, number];
 
+/** As [slice, row, col]. */
+export type Voxel = [number, number, number];
+
+/** How a volume is looked at. */
+export interface Planes {
+  /** The axis that the main pane looks along. */
+  axis: number;
+  /** Whether the other two planes show beside it. */
+  linked: boolean;
+  /** The row and the column that the planes from the side go through. */
+  crosshair: Pixel | null;
+}
+
 /** The point in the middle of a view as row and column, and its scale; null to fit. */
 export type Place = [number, number, number] | null;
 
@@ -47,11 +60,15 @@ export interface Stroke extends Action {
   type: "brush" | "airbrush" | "polygon" | "region" | "edit";
   gesture: string;
   image: number;
+  /** Along `axis`. The points are in that plane. */
   slice: number;
+  axis: number;
   /** Null erases. */
   paint: LabelClass | null;
   points: Pixel[];
   radius?: number;
+  /** A pixel's height and width, in the units of `radius`. */
+  sizes?: Pixel;
   /** The classes whose marks it leaves as they are. */
   spared?: number[];
   /** Of a region. An ellipse fills the box around the points. */
@@ -67,8 +84,15 @@ export interface ImageInfo {
   name: string;
   /** What the project knows it by, wherever it is in a list. */
   picture: { key: string; shape: number[] };
-  /** Slices, rows, columns. */
-  extent: [number, number, number];
+  extent: Voxel;
+  /** A voxel's sides, where its width is 1. */
+  sizes: Voxel;
+  /** Whether planes from the side have the last slice on top. */
+  upsideDown: boolean;
+  /** Whether the slices are frames. */
+  isTime: boolean;
+  /** Seconds from frame to frame. */
+  interval: number | null;
   channels: string[];
   /** Images of one kind share their channels' looks. */
   kind: string;
@@ -157,6 +181,7 @@ export interface View {
   /** The image that the view has the description of. */
   image: number | null;
   slice: number;
+  planes: Planes;
   /** The tiles that are wanted, each with the version already held. */
   tiles: Record<string, number | null>;
   drawing: boolean;
@@ -175,9 +200,10 @@ export interface Reply {
   state: State;
   image?: ImageInfo | null;
   names?: string[];
-  slice?: number;
+  /** A slice to go to, and the axis that it is along. */
+  slice?: [number, number];
   /** For a new view: how the image was last shown. */
-  resume?: { zoom: Place; opacity: number; outlined: boolean; coloured: boolean };
+  resume?: { zoom: Place; planes: Planes; opacity: number; outlined: boolean; coloured: boolean };
   summary?: Summary | null;
   /** For each tile of the overlay that was asked for, whether the view now has the result's own. */
   final?: Record<string, boolean>;

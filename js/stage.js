@@ -2,7 +2,8 @@
 
 /** @import { App } from "./app.js" */
 /** @import { Colouring } from "./colors.js" */
-/** @import { Stroke } from "./protocol" */
+/** @import { Pane } from "./pane.js" */
+/** @import { Pixel, Stroke } from "./protocol" */
 import {
   classColouring,
   coloured,
@@ -12,6 +13,7 @@ import {
   pictureColouring,
   rampColouring,
 } from "./colors.js";
+import { crosshair } from "./crosshair.js";
 import { box, el, when } from "./dom.js";
 import { drawInk } from "./ink.js";
 import { drawObjects, drawOutlines } from "./outline.js";
@@ -36,9 +38,9 @@ function hatching() {
   return /** @type {CanvasPattern} */ (context.createPattern(context.canvas, "repeat"));
 }
 
-/** @param {App} app */
-export function stage(app) {
-  const { viewport, tiles } = app;
+/** @param {App} app @param {Pane} pane */
+export function stage(app, pane) {
+  const [{ tiles }, { viewport }] = [app, pane];
   const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map((layer) =>
     el("canvas", { "data-layer": layer }),
   );
@@ -51,7 +53,7 @@ export function stage(app) {
   const sheet = box("sheet", ...canvases);
   const ring = box("ring");
   const doubt = box("doubt");
-  const element = box("stage", sheet, doubt, ring);
+  const element = box("stage", sheet, crosshair(app, pane), doubt, ring);
 
   const observer = new ResizeObserver(([{ contentRect }]) => {
     if (!contentRect.width || !contentRect.height) return; // a hidden cell
@@ -62,18 +64,23 @@ export function stage(app) {
   app.signal.addEventListener("abort", () => observer.disconnect());
   window.addEventListener("resize", () => app.set(), { signal: app.signal }); // the pixel ratio may differ
   app.watch(
-    () => (app.image ? `${viewport.cols} / ${viewport.rows}` : ""),
+    () => (app.image ? `${viewport.cols} / ${viewport.rows * viewport.aspect}` : ""),
     (shape) => shape && element.style.setProperty("--shape", shape),
+  );
+  app.watch(
+    () => pane.flipped,
+    (flipped) => element.classList.toggle("jsg-flipped", flipped),
   );
 
   /** The sheet, and the image's corner on it, in device pixels. */
   function layout() {
     const ratio = devicePixelRatio;
     const [x, y, scale] = [viewport.x * ratio, viewport.y * ratio, viewport.scale * ratio];
+    const rowScale = scale * viewport.aspect;
     const [left, top] = [Math.max(0, Math.round(x)), Math.max(0, Math.round(y))];
     const width = Math.max(1, Math.round(Math.min(viewport.width * ratio, x + viewport.cols * scale)) - left);
-    const height = Math.max(1, Math.round(Math.min(viewport.height * ratio, y + viewport.rows * scale)) - top);
-    return { ratio, left, top, width, height, x: x - left, y: y - top, scale };
+    const height = Math.max(1, Math.round(Math.min(viewport.height * ratio, y + viewport.rows * rowScale)) - top);
+    return { ratio, left, top, width, height, x: x - left, y: y - top, scale, rowScale };
   }
 
   let shownAt = 0;
@@ -85,7 +92,8 @@ export function stage(app) {
     let last = null;
     app.watch(
       () => {
-        if (app.showing) shownAt = performance.now();
+        if (!app.shown.includes(pane)) return last;
+        if (pane.showing) shownAt = performance.now();
         else if (performance.now() - shownAt < LINGER_MS && last) {
           app.set();
           return last;
@@ -116,15 +124,15 @@ export function stage(app) {
   /** Left, top, width and height in whole device pixels, so that neighbouring tiles leave no seam.
    * @param {ReturnType<typeof placeOf>} tile @returns {[number, number, number, number]} */
   function boxOf({ top, left, rows, cols, step }) {
-    const { x, y, scale } = layout();
+    const { x, y, scale, rowScale } = layout();
     const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale));
-    const [y0, y1] = [top, top + rows * step].map((row) => Math.round(y + row * scale));
+    const [y0, y1] = [top, top + rows * step].map((row) => Math.round(y + row * rowScale));
     return [x0, y0, x1 - x0, y1 - y0];
   }
 
   /** @param {CanvasRenderingContext2D} context @param {{ plane: string, level: number }} which @param {Colouring} colouring */
   function drawTiles(context, which, colouring) {
-    const { scale } = layout();
+    const scale = Math.min(layout().scale, layout().rowScale);
     for (const tile of covering(which)) {
       const [size, place] = [scale * tile.step, boxOf(tile)];
       context.clearRect(...place);
@@ -139,7 +147,7 @@ export function stage(app) {
 
   /** The tiles of the overlay on show that are not the result's own. */
   function unsolved() {
-    const { plane, level } = app.planes.map;
+    const { plane, level } = pane.planes.map;
     return tileNames(plane, level, viewport).filter((name) => tiles.get(name)?.pending ?? app.unsolved.includes(name));
   }
 
@@ -150,15 +158,13 @@ export function stage(app) {
       const standsIn = tiles.get(name)?.data.byteLength;
       overlay.globalCompositeOperation = standsIn ? "destination-out" : "source-over";
       overlay.fillStyle = standsIn ? `rgb(0 0 0 / ${FADING})` : stripes;
-      overlay.fillRect(...boxOf(placeOf(name, viewport)));
+      overlay.fillRect(...boxOf(placeOf(name, app.extent)));
     }
     overlay.restore();
   }
 
   const strokes = () =>
-    /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter(
-      (stroke) => stroke?.points && stroke.image === app.image?.index && stroke.slice === app.slice,
-    );
+    /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter((stroke) => stroke?.points && pane.has(stroke));
 
   /** @param {Stroke[]} some */
   const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
@@ -168,26 +174,26 @@ export function stage(app) {
 
   layer(
     picture,
-    () => [versions(app.planes.picture), mixture()],
-    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, mixture())),
+    () => [versions(pane.planes.picture), mixture()],
+    () => app.image && drawTiles(picture, pane.planes.picture, pictureColouring(app.image.dtype, mixture())),
   );
   layer(
     outside,
-    () => app.masked && versions(app.planes.outside),
-    () => app.masked && drawTiles(outside, app.planes.outside, outsideColouring),
+    () => app.masked && versions(pane.planes.outside),
+    () => app.masked && drawTiles(outside, pane.planes.outside, outsideColouring),
   );
   when(app, () => app.masked, outside.canvas);
   layer(
     overlay,
-    () => app.overlay && [versions(app.planes.map), unsolved(), app.outlined, shownClasses()],
+    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, shownClasses()],
     () => {
       if (!app.overlay) return;
-      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampColouring(app.mode));
-      else if (!app.outlined) drawTiles(overlay, app.planes.map, classColouring(shownClasses()));
+      if (app.mode !== "labels") drawTiles(overlay, pane.planes.map, rampColouring(app.mode));
+      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(shownClasses()));
       else
         drawOutlines(
           overlay,
-          covering(app.planes.map),
+          covering(pane.planes.map),
           layout(),
           palette(shownClasses()),
           Math.round(1.5 * devicePixelRatio),
@@ -200,7 +206,7 @@ export function stage(app) {
     objects,
     () =>
       showsObjects() && [
-        versions(app.planes.objects),
+        versions(pane.planes.objects),
         shownClasses(),
         app.coloured,
         app.litObject,
@@ -208,7 +214,7 @@ export function stage(app) {
       ],
     () => {
       const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
-      if (showsObjects()) drawObjects(objects, covering(app.planes.objects), layout(), palette(shownClasses()), style);
+      if (showsObjects()) drawObjects(objects, covering(pane.planes.objects), layout(), palette(shownClasses()), style);
     },
   );
   when(app, showsObjects, objects.canvas);
@@ -218,9 +224,9 @@ export function stage(app) {
   );
   layer(
     marks,
-    () => [versions(app.planes.seeds), shownClasses(), progressOf(erasures())],
+    () => [versions(pane.planes.seeds), shownClasses(), progressOf(erasures())],
     () => {
-      drawTiles(marks, app.planes.seeds, marksColouring(shownClasses()));
+      drawTiles(marks, pane.planes.seeds, marksColouring(shownClasses()));
       for (const stroke of erasures()) drawInk(marks, stroke, layout());
     },
   );
@@ -241,12 +247,13 @@ export function stage(app) {
     (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity)),
   );
 
-  /** @param {HTMLElement} circle @param {() => { pixel: [number, number], radius: number } | null} select */
+  /** @param {HTMLElement} circle @param {() => { pixel: Pixel, radius: number } | null} select */
   function follow(circle, select) {
     app.watch(
       () => {
         const spot = select();
-        return spot && [...viewport.pointOf(spot.pixel), (2 * spot.radius + 1) * viewport.scale];
+        const size = spot ? ((2 * spot.radius + 1) * viewport.scale) / pane.sizes[1] : 0;
+        return spot && [...viewport.pointOf(spot.pixel), size];
       },
       (place) => {
         circle.hidden = !place;
@@ -256,9 +263,9 @@ export function stage(app) {
       },
     );
   }
-  const brushing = () => app.brushing && !app.panning;
+  const brushing = () => app.brushing && !app.panning && app.pane === pane;
   follow(ring, () => (app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null));
-  follow(doubt, () => app.spot);
+  follow(doubt, () => app.spot && { pixel: pane.pixelOf(app.spot.voxel), radius: app.spot.radius });
   app.watch(
     () => (app.panning ? "pan" : app.tool),
     (tool) => element.setAttribute("data-tool", tool),

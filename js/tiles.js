@@ -1,4 +1,4 @@
-/** @import { Dtype, Pixel, Reply } from "./protocol" */
+/** @import { Dtype, Pixel, Reply, Voxel } from "./protocol" */
 /** @import { Viewport } from "./viewport.js" */
 
 /** As in jupyseg/widget/tiles.py. A tile at level `n` has a value for every 2ⁿ-th row and column. */
@@ -21,7 +21,7 @@ export const ARRAYS = {
 
 /**
  * @typedef {object} Tile
- * @property {string} plane "layer/image/slice"
+ * @property {string} plane "layer/image/slice", with ":axis" after the slice of a plane from the side
  * @property {number} version
  * @property {number} step
  * @property {number} top The first image row.
@@ -37,12 +37,19 @@ export const ARRAYS = {
  * @property {string} [colouring] What `canvas` was coloured with.
  */
 
+/** @param {string} plane */
+const axisOf = (plane) => Number(plane.split("/")[2].split(":")[1] ?? 0);
+
+/** @param {string} plane */
+const isOverlay = (plane) => /^(labels|probability|uncertainty|objects|tracks)/.test(plane);
+
 /** How many of the image's pixels a tile spans. @param {string} plane @param {number} level */
 const spanOf = (plane, level) =>
-  (/^(labels|probability|uncertainty|objects)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
+  (isOverlay(plane) ? Math.max(LEAST_SIDE, SIDE >> (level + Math.sign(axisOf(plane)))) : SIDE) << level;
 
-/** Where the tile of this name lies. @param {string} name @param {Viewport} image */
-export function placeOf(name, { rows, cols }) {
+/** Where the tile of this name lies. @param {string} name @param {Voxel} extent */
+export function placeOf(name, extent) {
+  const [rows, cols] = extent.toSpliced(axisOf(name), 1);
   const parts = name.split("/");
   const [level, row, col] = parts.slice(3).map(Number);
   const [step, span] = [1 << level, spanOf(name, level)];
@@ -63,13 +70,16 @@ const topLevel = ({ rows, cols }) => Math.max(0, Math.ceil(Math.log2(Math.max(ro
 /** The level with about one sample for each pixel on screen. @param {Viewport} viewport @param {number} density */
 export function levelFor(viewport, density) {
   if (viewport.rows * viewport.cols <= SMALL) return 0;
-  return Math.min(Math.max(0, Math.floor(0.3 - Math.log2(viewport.scale * density))), topLevel(viewport));
+  const scale = Math.max(viewport.scale, viewport.rowScale);
+  return Math.min(Math.max(0, Math.floor(0.3 - Math.log2(scale * density))), topLevel(viewport));
 }
 
 /** The names of the tiles on the stage. @param {string} plane @param {number} level @param {Viewport} viewport */
 export function tileNames(plane, level, viewport) {
   const whole = { top: 0, left: 0, bottom: viewport.rows, right: viewport.cols };
-  const { top, left, bottom, right } = viewport.rows * viewport.cols <= SMALL ? whole : viewport.visible;
+  // From the side, even a small plane's overlay may take much of a large volume to be solved.
+  const cheap = viewport.rows * viewport.cols <= SMALL && !(viewport.axis && isOverlay(plane));
+  const { top, left, bottom, right } = cheap ? whole : viewport.visible;
   const span = spanOf(plane, level);
   const names = [];
   for (let row = Math.floor(top / span); row * span < bottom; row++) {
@@ -135,8 +145,8 @@ export class Tiles {
     return tile;
   }
 
-  /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
-  async put([name, version, encoding], packed, image) {
+  /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Voxel} extent */
+  async put([name, version, encoding], packed, extent) {
     const values =
       encoding && encoding !== "shares"
         ? expandRuns(packed, encoding)
@@ -144,7 +154,7 @@ export class Tiles {
     const { canvas, pending } = this.#held.get(name) ?? {};
     this.#drop(name);
     const content = encoding === "shares" ? splitShares(new Uint8Array(values.buffer)) : { values };
-    const tile = { ...placeOf(name, image), version, data: values.buffer, ...content, canvas, pending };
+    const tile = { ...placeOf(name, extent), version, data: values.buffer, ...content, canvas, pending };
     this.#held.set(name, tile);
     this.#bytes += weight(tile);
     for (const oldest of this.#held.keys()) {

@@ -24,7 +24,7 @@ const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 /** @param {App} app @param {Stroke["type"]} type @param {Pixel[]} points @returns {Stroke} */
 function newStroke(app, type, points, erase = false) {
   if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
-  const where = { image: app.image?.index ?? 0, slice: app.slice, spared: erase ? app.hidden : [] };
+  const where = { ...app.pane.where, spared: erase ? app.hidden : [] };
   return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
 }
 
@@ -35,6 +35,7 @@ function brush(app, start, erase) {
   let part = {
     ...newStroke(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
     radius,
+    sizes: app.pane.sizes,
   };
   let [last, pointer] = [start, start];
   /** @param {Pixel} pixel */
@@ -50,7 +51,7 @@ function brush(app, start, erase) {
   return {
     move(pixels) {
       // A wide brush hides steps much shorter than itself.
-      for (pointer of pixels) if (distance(pointer, last) > radius / 4) extend(pointer);
+      for (pointer of pixels) if (distance(pointer, last) * Math.max(...part.sizes) > radius / 4) extend(pointer);
     },
     end() {
       app.drawing = false;
@@ -77,14 +78,16 @@ function rectangle(app, start, erase) {
   const draft = newShape(app, erase);
   /** @type {Gesture["move"]} */
   function move(pixels, even) {
-    const sides = pixels[pixels.length - 1].map((at, axis) => at - start[axis]);
-    const longest = Math.max(...sides.map(Math.abs));
-    const [row, col] = sides.map((side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * longest : side));
+    const [sides, { sizes }] = [pixels[pixels.length - 1].map((at, axis) => at - start[axis]), app.pane];
+    const longest = Math.max(...sides.map((side, axis) => Math.abs(side) * sizes[axis]));
+    const [row, col] = sides.map(
+      (side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * Math.round(longest / sizes[axis]) : side),
+    );
     draft.points = [start, [start[0], col], [row, col], [row, start[1]], start];
   }
   const cancel = () => app.set({ draft: null });
   // A stray click must not shrink the region to a speck.
-  const stray = () => draft.type === "region" && distance(start, draft.points[2]) * app.viewport.scale <= CLOSING_PX;
+  const stray = () => draft.type === "region" && app.viewport.apart(start, draft.points[2]) <= CLOSING_PX;
   move([start]);
   app.set({ draft });
   return { move, end: () => (stray() ? cancel() : commitDraft(app)), cancel };
@@ -94,7 +97,7 @@ function rectangle(app, start, erase) {
  * @param {App} app @param {Pixel} start @param {boolean} erase @returns {Gesture | null} */
 function polygon(app, start, erase) {
   /** @param {Pixel} a @param {Pixel} b */
-  const near = (a, b) => distance(a, b) * app.viewport.scale <= CLOSING_PX;
+  const near = (a, b) => app.viewport.apart(a, b) <= CLOSING_PX;
   const corners = app.draft?.points.slice(0, -1) ?? [];
   if (corners.length >= 3 && (near(start, corners[0]) || near(start, corners[corners.length - 1]))) {
     closePolygon(app);
@@ -143,22 +146,14 @@ export function dropCorner(app) {
 export function isRepeat(app, pixel) {
   const [last, time] = [lastClicks.get(app), performance.now()];
   lastClicks.set(app, { pixel, time });
-  return !!last && time - last.time < DOUBLE_CLICK_MS && distance(pixel, last.pixel) * app.viewport.scale <= CLOSING_PX;
+  return !!last && time - last.time < DOUBLE_CLICK_MS && app.viewport.apart(pixel, last.pixel) <= CLOSING_PX;
 }
 
 /** @param {App} app @param {Pixel} pixel @returns {Gesture | null} */
 function accept(app, pixel) {
   if (isRepeat(app, pixel)) return null; // the first click has changed the region already
   app.set({ overlay: true });
-  const { top, left, bottom, right } = app.viewport.visible;
-  const action = {
-    type: "accept",
-    image: app.image?.index,
-    slice: app.slice,
-    pixel,
-    view: [top, left, bottom, right],
-    hidden: app.hidden,
-  };
+  const action = { type: "accept", ...app.pane.where, pixel, view: app.pane.view, hidden: app.hidden };
   return { move() {}, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {} };
 }
 
@@ -166,7 +161,7 @@ function accept(app, pixel) {
 function editObjects(app, start) {
   if (isRepeat(app, start) && ["delete", "add"].includes(app.tool)) return null;
   const how = /** @type {Stroke["how"]} */ (app.tool);
-  const where = { gesture: uniqueId(), image: app.image?.index ?? 0, slice: app.slice };
+  const where = { gesture: uniqueId(), ...app.pane.where };
   /** @type {Stroke} */
   const draft = { type: "edit", ...where, paint: null, points: [start], how };
   app.set({ draft, overlay: true, mode: "labels" });
@@ -177,7 +172,7 @@ function editObjects(app, start) {
     end() {
       if (app.draft !== draft) return; // Escape has dropped it
       // A hand that shakes during a click has drawn no outline.
-      const clicked = how === "add" && draft.points.every((pixel) => distance(pixel, start) * app.viewport.scale < 4);
+      const clicked = how === "add" && draft.points.every((pixel) => app.viewport.apart(pixel, start) < 4);
       app.set({ draft: null });
       app.act({
         type: "edit",
@@ -190,6 +185,15 @@ function editObjects(app, start) {
     },
     cancel: () => app.set({ draft: null }),
   };
+}
+
+/** @param {App} app @param {Pixel} start @returns {Gesture} */
+export function moveCrosshair(app, start) {
+  const { pane } = app;
+  /** @type {Gesture["move"]} */
+  const move = (pixels) => app.moveTo(pane.voxelOf(pixels[pixels.length - 1]));
+  move([start]);
+  return { move, end() {}, cancel() {} };
 }
 
 /** Take back the last corner of an open polygon, or else the last step. @param {App} app */

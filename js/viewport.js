@@ -7,7 +7,7 @@ const LARGEST_SCALE = 64;
 /** So much of the image always stays on the stage. */
 const KEPT_PX = 40;
 
-/** Where the image lies on the stage, in CSS pixels: pixel (row, col) starts at (x + col·scale, y + row·scale). */
+/** Where the image lies on the stage, in CSS pixels: pixel (row, col) starts at (x + col·scale, y + row·rowScale). */
 export class Viewport {
   x = 0;
   y = 0;
@@ -16,17 +16,25 @@ export class Viewport {
   height = 0;
   rows = 1;
   cols = 1;
+  /** A pixel's height over its width. */
+  aspect = 1;
+  axis = 0;
   /** Whether the image follows the size of the stage. */
   fitted = true;
 
-  get fitScale() {
-    return Math.min(this.width / this.cols, this.height / this.rows) || 1;
+  get rowScale() {
+    return this.scale * this.aspect;
   }
 
-  /** Images of one size share a view, so that one spot can be compared across them. @param {number} rows @param {number} cols */
-  show(rows, cols) {
-    if (rows === this.rows && cols === this.cols) return;
-    Object.assign(this, { rows, cols });
+  get fitScale() {
+    return Math.min(this.width / this.cols, this.height / (this.rows * this.aspect)) || 1;
+  }
+
+  /** Images of one size share a view, so that one spot can be compared across them.
+   * @param {number} rows @param {number} cols @param {number} aspect @param {number} axis */
+  show(rows, cols, aspect, axis) {
+    if (rows === this.rows && cols === this.cols && aspect === this.aspect && axis === this.axis) return;
+    Object.assign(this, { rows, cols, aspect, axis });
     this.fit();
   }
 
@@ -45,33 +53,34 @@ export class Viewport {
 
   /** Bring a pixel as near the middle as leaves no more of the stage bare. @param {Pixel} pixel @param {number} scale */
   centre([row, col], scale) {
-    /** @param {number} at @param {number} pixels @param {number} room */
-    const offset = (at, pixels, room) => {
-      const spare = room - pixels * scale;
-      return spare > 0 ? spare / 2 : clamp(room / 2 - (at + 0.5) * scale, spare, 0);
+    /** @param {number} at @param {number} pixels @param {number} room @param {number} size */
+    const offset = (at, pixels, room, size) => {
+      const spare = room - pixels * size;
+      return spare > 0 ? spare / 2 : clamp(room / 2 - (at + 0.5) * size, spare, 0);
     };
     this.scale = scale;
-    this.x = offset(col, this.cols, this.width);
-    this.y = offset(row, this.rows, this.height);
+    this.x = offset(col, this.cols, this.width, scale);
+    this.y = offset(row, this.rows, this.height, this.rowScale);
     this.fitted = false;
   }
 
   /** The point in the middle of the stage, and the scale; null while fitted. @returns {Place} */
   get place() {
     const { width, height, x, y, scale } = this;
-    return this.fitted ? null : [(height / 2 - y) / scale, (width / 2 - x) / scale, scale];
+    return this.fitted ? null : [(height / 2 - y) / this.rowScale, (width / 2 - x) / scale, scale];
   }
 
   set place(place) {
     if (!place) return;
     const [row, col, scale] = place;
-    Object.assign(this, { scale, x: this.width / 2 - col * scale, y: this.height / 2 - row * scale, fitted: false });
+    const y = this.height / 2 - row * scale * this.aspect;
+    Object.assign(this, { scale, x: this.width / 2 - col * scale, y, fitted: false });
   }
 
   /** @param {number} dx @param {number} dy */
   pan(dx, dy) {
     this.x = clamp(this.x + dx, KEPT_PX - this.cols * this.scale, this.width - KEPT_PX);
-    this.y = clamp(this.y + dy, KEPT_PX - this.rows * this.scale, this.height - KEPT_PX);
+    this.y = clamp(this.y + dy, KEPT_PX - this.rows * this.rowScale, this.height - KEPT_PX);
     this.fitted = false;
   }
 
@@ -86,12 +95,17 @@ export class Viewport {
 
   /** @param {number} x @param {number} y @returns {Pixel} */
   pixelAt(x, y) {
-    return [Math.floor((y - this.y) / this.scale), Math.floor((x - this.x) / this.scale)];
+    return [Math.floor((y - this.y) / this.rowScale), Math.floor((x - this.x) / this.scale)];
   }
 
   /** The centre of a pixel on the stage. @param {Pixel} pixel @returns {[number, number]} */
   pointOf([row, col]) {
-    return [this.x + (col + 0.5) * this.scale, this.y + (row + 0.5) * this.scale];
+    return [this.x + (col + 0.5) * this.scale, this.y + (row + 0.5) * this.rowScale];
+  }
+
+  /** How far apart two pixels are on the stage. @param {Pixel} a @param {Pixel} b */
+  apart(a, b) {
+    return Math.hypot((a[0] - b[0]) * this.rowScale, (a[1] - b[1]) * this.scale);
   }
 
   /** @param {Pixel} pixel */

@@ -146,6 +146,16 @@ class Raster:
             target[:] = source if step == 1 else np.maximum(target, source)
         return out
 
+    def blocks(self, window: Window, cell: Extent, thicken: bool = True) -> np.ndarray:
+        """Like `read`, for the blocks of a plane across any axis."""
+        if cell[0] == 1:
+            return self.read(window, cell[1], thicken)
+        values = self.read(window)
+        for axis, step in enumerate(cell):
+            starts = np.arange(0, window.shape[axis], step)
+            values = np.maximum.reduceat(values, starts, axis) if thicken else values.take(starts, axis)
+        return values
+
     def painted(self, footprints: Iterable[Footprint], value: int, spared: Sequence[int] = ()) -> Raster:
         """This raster with `value` wherever a footprint's mask is set, unless the value there is `spared`."""
         touched: dict[str, np.ndarray] = {}

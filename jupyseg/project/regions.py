@@ -4,10 +4,13 @@ The layer holds what lies outside it, so that an empty layer is no mask. On a st
 """
 
 from collections.abc import Iterable
+from itertools import starmap
+from math import prod
 
 import numpy as np
 
-from ..core.window import Window
+from ..core.memory import require_room
+from ..core.window import Extent, Window, cells, triple
 from .raster import Footprint, Raster
 from .state import DONE, OUTSIDE, ProjectState
 
@@ -21,25 +24,32 @@ def no_region(shape: tuple[int, ...]) -> Raster:
     return Raster(shape[-2:], dtype=OUTSIDE.dtype)
 
 
-def outside_in(outside: Raster, window: Window, step: int) -> np.ndarray:
-    """Every `step`th row and column of a window of one slice."""
-    z = min(window.start[0], outside.extent[0] - 1)
-    return outside.read(Window((z, *window.start[1:]), (z + 1, *window.stop[1:])), step, thicken=False)
+def outside_in(outside: Raster, window: Window, cell: Extent) -> np.ndarray:
+    """The first pixel of each block in a window of a plane."""
+    if outside.extent[0] > 1:
+        return outside.blocks(window, cell, thicken=False)
+    flat = outside.blocks(Window((0, *window.start[1:]), (1, *window.stop[1:])), cell, thicken=False)
+    return np.broadcast_to(flat, cells(window.shape, cell))
 
 
-def drawn(outside: Raster, footprints: Iterable[Footprint], how: str) -> Raster:
-    """The region after a shape on slice 0 is "set" as it, or is taken to "add" to it or "remove" from it.
+def drawn(outside: Raster, footprints: Iterable[Footprint], how: str, axis: int, extent: Extent) -> Raster:
+    """The region after a shape on slice 0 along `axis` is "set" as it, or taken to "add" to it or "remove" from it.
 
-    The shape applies to all slices. Adding to no region sets one.
+    The shape applies to all slices along that axis. Adding to no region sets one.
     """
+    if axis:
+        require_room(3 * prod(extent), "A region drawn from the side", "Draw it on the slices instead.")
     if how == "set" or (how == "add" and not outside.tiles):
-        outside = Raster.full(outside.shape[-2:])
-    on_all_slices = (
-        (Window((z, *window.start[1:]), (z + 1, *window.stop[1:])), mask)
-        for window, mask in footprints
-        for z in range(outside.extent[0])
-    )
-    return outside.painted(on_all_slices, how == "remove")
+        outside = Raster.full(extent if axis else outside.shape[-2:])
+    elif axis and outside.extent != extent:
+        tiles = {f"{z}{name[1:]}": data for z in range(extent[0]) for name, data in outside.tiles.items()}
+        outside = Raster(extent, tiles, outside.dtype)
+
+    def through(window: Window, mask: np.ndarray) -> Footprint:
+        stop = triple(outside.extent[axis] if own == axis else end for own, end in enumerate(window.stop))
+        return Window(window.start, stop), np.broadcast_to(mask, Window(window.start, stop).shape)
+
+    return outside.painted(starmap(through, footprints), how == "remove")
 
 
 def with_region(state: ProjectState, key: str, shape: tuple[int, ...], outside: Raster) -> ProjectState:

@@ -28,15 +28,17 @@ def _grid(window: Window) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(top, bottom)[None, :, None], np.arange(left, right)[None, None, :]
 
 
-def brush(points: Points, radius: int, z: int, extent: Extent) -> Iterator[Footprint]:
-    """The pixels within `radius` + ½ of the track; radius 0 is one pixel wide."""
+def brush(points: Points, radius: int, z: int, extent: Extent, pixel: Sequence[float] = (1, 1)) -> Iterator[Footprint]:
+    """The pixels within `radius` + ½ of the track, where each is `pixel` high and wide; at least a line of them."""
+    radii = [max(0.5, (radius + 0.5) / size) for size in pixel]
+    high, wide = ((radius + 0.5) / own for own in radii)
     for a, b in pairwise(points if len(points) > 1 else [*points, *points]):
-        down, across = b[0] - a[0], b[1] - a[1]
+        down, across = (b[0] - a[0]) * high, (b[1] - a[1]) * wide
         length = down**2 + across**2
-        for window in _parts((a, b), radius, z, extent):
+        for window in _parts((a, b), int(max(radii)), z, extent):
             rows, cols = _grid(window)
-            rows, cols = rows - a[0], cols - a[1]
-            along = np.clip((rows * down + cols * across) / max(length, 1), 0, 1)
+            rows, cols = (rows - a[0]) * high, (cols - a[1]) * wide
+            along = np.clip((rows * down + cols * across) / (length or 1), 0, 1)
             mask = (rows - along * down) ** 2 + (cols - along * across) ** 2 <= (radius + 0.5) ** 2
             if mask.any():
                 yield window, mask

@@ -229,6 +229,16 @@ def painted_values(edit: Edit) -> set[int]:
     return values_in(after for (section, _), (_, after) in edit.items() if _holds_classes(section))
 
 
+def touched_along(edit: Edit, picture: str, axis: int) -> set[int]:
+    """The rows (`axis` 1) or columns (2) in which `edit` changes a picture."""
+    found: set[int] = set()
+    for (section, name), sides in edit.items():
+        if (parts := raster_section(section)) and parts.picture == picture:
+            before, after = (unpack(data, parts.layer.dtype)[0] for data in sides)
+            found.update((np.flatnonzero((before != after).any(axis=2 - axis)) + corner(name)[axis]).tolist())
+    return found
+
+
 def touched_slices(edit: Edit) -> set[tuple[str, int]]:
     """The (picture, slice) of each tile that `edit` changes. Skipping a picture counts as its first slice."""
     tiles = {(parts.picture, corner(name)[0]) for section, name in edit if (parts := raster_section(section))}

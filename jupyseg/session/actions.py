@@ -14,6 +14,7 @@ from ..core.window import Extent, Window
 from ..model import Model, load_model
 from ..project import regions, shapes
 from ..project.classes import free_value, with_class, with_foreign_classes
+from ..project.planes import Plane
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
 from ..project.state import DONE, DONE_OBJECTS, PINS, SEEDS, Edit, ProjectState, apply, difference
@@ -23,7 +24,6 @@ from .annotations import reopened, with_pins, with_seeds
 from .errors import counted
 from .importing import LARGEST_UPLOAD, Given, uploaded
 from .object_edits import PinChange
-from .reduction import slice_window
 from .session import Session
 from .threads import SlowCalls
 from .training import start_training
@@ -46,9 +46,9 @@ class Actions:
         self._session, self._client, self._slow_calls = session, client, slow_calls
         self._upload: tuple[str, dict[str, bytearray]] = ("", {})
         self.slice: int | None = None
-        """The slice that an undo or redo changed."""
-        self.focus: list[int] | None = None
-        """The (row, col) at which the last stroke ended."""
+        """The slice, along the axis on show, that an undo or redo changed."""
+        self.focus: Extent | None = None
+        """The voxel at which the last stroke ended."""
 
     def apply(self, number: int, action: Action) -> None:
         """Apply the view's action of this number, within `Session.editing`."""
@@ -59,7 +59,8 @@ class Actions:
         if "image" in arguments and kind != "show":
             self._session.identify([arguments["image"]])
         if kind in _STROKES:
-            image, self.focus = arguments.pop("image"), arguments["points"][-1]
+            image = arguments.pop("image")
+            self.focus = Plane(arguments["slice"], arguments.get("axis", 0)).voxel(arguments["points"][-1])
             self._stroke(kind, self._key(image), self._session.gallery.shape(image), **arguments)
         else:
             getattr(self, f"_on_{kind}")(**arguments)
@@ -90,23 +91,22 @@ class Actions:
         if count := sum(step.id in gestures for step in project.undo_steps):
             session.notices["recovered"] = f"Restored {counted(count, 'stroke')} that had not reached the kernel."
 
-    def _on_accept(self, image: int, slice: int, pixel: list[int], view: list[int], hidden: Sequence[int] = ()) -> None:
-        shape = self._session.gallery.shape(image)
-        (row, col), (top, left, bottom, right), extent = pixel, view, Raster(shape).extent
-        near = Window((slice, row, col), (slice + 1, row + 1, col + 1)).grown(
-            (0, _ACCEPTED_REACH, _ACCEPTED_REACH), extent
-        )
-        seen = near.overlap(Window((slice, top, left), (slice + 1, bottom, right)))
+    def _on_accept(
+        self, image: int, slice: int, pixel: list[int], view: list[int], hidden: Sequence[int] = (), axis: int = 0
+    ) -> None:
+        shape, plane = self._session.gallery.shape(image), Plane(slice, axis)
+        near = plane.part(*(at - _ACCEPTED_REACH for at in pixel), *(at + _ACCEPTED_REACH + 1 for at in pixel))
+        whole = plane.whole(extent := Raster(shape).extent)
 
         def find() -> tuple[Window, int, Any]:
             result = self._session.results()[image]
-            window = seen if is_tiled(extent) else slice_window(slice, extent)
-            return window, *_connected(result, window, (row, col))
+            window = whole.overlap(near).overlap(plane.part(*view)) if is_tiled(extent) else whole
+            return window, *_connected(result, window, plane.voxel(pixel))
 
         window, value, mask = self._slow_calls.result("action", find)
         if value in hidden:
             raise ValueError(f"That is “{self._name(value)}”, which is hidden. Show it to accept it.")
-        self.focus = pixel
+        self.focus = plane.voxel(pixel)
         if value:
             self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None, hidden)
 
@@ -209,14 +209,18 @@ class Actions:
         value: int,
         gesture: str,
         hidden: Sequence[int] = (),
+        axis: int = 0,
     ) -> None:
-        pins, self.focus = self._session.annotations.raster(PINS, image), list(points[-1])
-        self._pin(image, how, lambda result: object_edits.edited(result, pins, how, points, slice, hidden), value)
+        pins, plane = self._session.annotations.raster(PINS, image), Plane(slice, axis)
+        self.focus = plane.voxel(points[-1])
+        self._pin(image, how, lambda result: object_edits.edited(result, pins, how, points, plane, hidden), value, axis)
 
     def _on_exclude(self, image: int, measure: str, range: list[float]) -> None:
         self._pin(image, "exclude", lambda result: object_edits.excluded(result, measure, *range))
 
-    def _pin(self, image: int, how: str, edit: Callable[[Result[Model]], PinChange | None], value: int = 0) -> None:
+    def _pin(
+        self, image: int, how: str, edit: Callable[[Result[Model]], PinChange | None], value: int = 0, axis: int = 0
+    ) -> None:
         """Make the change that `edit` finds for the image's result."""
         session, key, results = self._session, self._key(image), self._session.results_later()
         if not (change := self._slow_calls.result("action", lambda: edit(results()[image]), _EDIT_WAIT)):
@@ -227,7 +231,7 @@ class Actions:
         state = with_pins(session.state, key, pins.written(*change))
         if how == "add":
             counted = session.inputs().keywords["objects"]
-            state = object_edits.with_added_marks(state, key, pins.shape, change, counted, value)
+            state = object_edits.with_added_marks(state, key, pins.shape, change, counted, value, axis)
         session.change(state, "excluding objects" if how == "exclude" else STROKE)
 
     def _on_clear_pins(self, image: int) -> None:
@@ -317,13 +321,15 @@ class Actions:
         shape: tuple[int, ...],
         gesture: str,
         paint: dict[str, Any] | None,
+        slice: int,
         spared: Sequence[int] = (),
+        axis: int = 0,
         **track: Any,
     ) -> None:
-        state, value = self._session.state, 0
+        state, value, plane, extent = self._session.state, 0, Plane(slice, axis), Raster(shape).extent
         if kind == "region":
-            footprints = _OUTLINES[track["outline"]](track["points"], 0, Raster(shape).extent)
-            outside = regions.drawn(regions.region_of(state, key, shape), footprints, track["how"])
+            footprints = plane.placed(_OUTLINES[track["outline"]](track["points"], 0, plane.turned(extent)))
+            outside = regions.drawn(regions.region_of(state, key, shape), footprints, track["how"], axis, extent)
             self._session.change(regions.with_region(state, key, shape, outside), "drawing the region", gesture)
             return
         if paint:
@@ -332,7 +338,8 @@ class Actions:
             value = values.get(paint["name"], paint["value"])
             if value not in values.values():
                 state = with_class(state, value, paint["name"], paint["color"])
-        self._paint(state, key, shape, _footprints(kind, Raster(shape).extent, **track), value, gesture, spared)
+        footprints = plane.placed(_footprints(kind, slice, plane.turned(extent), **track))
+        self._paint(state, key, shape, footprints, value, gesture, spared)
 
     def _paint(
         self,
@@ -348,18 +355,20 @@ class Actions:
         self._session.change(with_seeds(state, key, seeds), STROKE, gesture)
 
 
-def _footprints(kind: str, extent: Extent, points: shapes.Points, slice: int, radius: int = 0) -> Iterator[Footprint]:
+def _footprints(
+    kind: str, slice: int, extent: Extent, points: shapes.Points, radius: int = 0, sizes: Sequence[float] = (1, 1)
+) -> Iterator[Footprint]:
     if kind == "polygon":
         return shapes.polygon(points, slice, extent)
-    brushed = shapes.brush(points, radius, slice, extent)
+    brushed = shapes.brush(points, radius, slice, extent, sizes)
     return shapes.sprayed(brushed) if kind == "airbrush" else brushed
 
 
-def _connected(result: Result[Model], window: Window, pixel: tuple[int, int]) -> tuple[int, np.ndarray]:
+def _connected(result: Result[Model], window: Window, voxel: Extent) -> tuple[int, np.ndarray]:
     """The label at a pixel, and the mask of its connected region within `window`."""
     from scipy import ndimage
 
-    labels = result.labels_in(window)[0]
-    at = pixel[0] - window.start[1], pixel[1] - window.start[2]
+    labels = result.labels_in(window)
+    at = Window(voxel, voxel).within(window).start
     numbered, _ = ndimage.label(labels == labels[at])
-    return int(labels[at]), (numbered == numbered[at])[None]
+    return int(labels[at]), numbered == numbered[at]

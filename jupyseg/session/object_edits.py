@@ -12,6 +12,7 @@ from ..backend.arrays import to_host
 from ..core.window import Window
 from ..model import Model
 from ..project import shapes
+from ..project.planes import Plane
 from ..project.raster import Raster
 from ..project.state import SEEDS, ProjectState
 from ..result import Result
@@ -35,7 +36,7 @@ class PinChange(NamedTuple):
 
 
 def edited(
-    result: Result[Model], pins: Raster, how: str, points: shapes.Points, z: int, hidden: Sequence[int]
+    result: Result[Model], pins: Raster, how: str, points: shapes.Points, plane: Plane, hidden: Sequence[int]
 ) -> PinChange | None:
     """A "cut", "join", "delete" or "add" along `points`. An add of one point finds the object's outline itself.
 
@@ -45,24 +46,28 @@ def edited(
 
     extent, clicked = pins.extent, how == "add" and len(points) < 3
     outlined = how == "add" and not clicked
-    footprints = list(shapes.polygon(points, z, extent) if outlined else shapes.brush(points, 0, z, extent))
+    where = plane.at, plane.turned(extent)
+    footprints = list(plane.placed(shapes.polygon(points, *where) if outlined else shapes.brush(points, 0, *where)))
     if not footprints:
         return None
     read, reach = cache(partial(result.instances_in, exact=False)), int(2 * result.object_width) + 2 if clicked else 0
-    box = enclosing([part for part, _ in footprints]).grown((0, reach, reach), extent)
+    box = enclosing([part for part, _ in footprints]).grown(plane.turned_back((0, reach, reach)), extent)
     window = edits.window_of_objects(read, box, extent)
     instances, before, stroke = read(window), pins.read(window), np.zeros(window.shape, bool)
     for part, mask in footprints:
         stroke[part.within(window).slices] |= mask
+    # Views in which the plane is a slice, which is what the edits take it for.
+    turned, line = (np.moveaxis(own, plane.axis, 0) for own in (instances, stroke))
     if clicked:
-        at, row, col = np.argwhere(stroke)[0].tolist()
-        if instances[at, row, col]:
+        at, row, col = np.argwhere(line)[0].tolist()
+        if turned[at, row, col]:
             return None
-        planes = to_host(result.image.read(Window((z, *window.start[1:]), (z + 1, *window.stop[1:])))[0])[:, 0]
-        stroke[at] = edits.object_at(planes, instances[at], (row, col), result.object_width)
+        planes = plane.flat(to_host(result.image.read(plane.whole(extent).overlap(window))[0]))
+        line[at] = edits.object_at(planes, turned[at], (row, col), result.object_width)
     if hidden:
         stroke &= ~(np.isin(result.labels_in(window), hidden) & (instances > 0))
-    after = getattr(edits, how)(instances, before, stroke, pins.largest + 1)
+    after = getattr(edits, how)(turned, np.moveaxis(before, plane.axis, 0), line, pins.largest + 1)
+    after = np.moveaxis(after, 0, plane.axis)
     return PinChange(window, after, after != before) if (after != before).any() else None
 
 
@@ -76,7 +81,7 @@ def excluded(result: Result[Model], measure: str, low: float, high: float) -> Pi
 
 
 def with_added_marks(
-    state: ProjectState, key: str, shape: tuple[int, ...], added: PinChange, counted: list[int], value: int
+    state: ProjectState, key: str, shape: tuple[int, ...], added: PinChange, counted: list[int], value: int, axis: int
 ) -> ProjectState:
     """`state` with the marks that an added object needs.
 
@@ -89,6 +94,6 @@ def with_added_marks(
     typed = len(counted) > 1 and value in counted
     seeds = seeds.painted(footprint, 0, [value] if typed else counted)
     if typed:
-        depth = distance_transform_edt(added.changed.any(axis=0))
+        depth = distance_transform_edt(added.changed.any(axis=axis, keepdims=True))
         seeds = seeds.painted([(added.window, added.changed & (depth == depth.max()))], value)
     return with_seeds(state, key, seeds)

@@ -1,6 +1,7 @@
 """Reading a result piece by piece, and reducing it so that thin structures keep their share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,9 @@ MOST_SOLVED = 1 << 28
 _PIECE = 512
 
 
-def slice_window(z: int, extent: Extent) -> Window:
-    return Window((z, 0, 0), (z + 1, *extent[1:]))
+def sampled(read: Callable[[Window, int], Any], window: Window, cell: Extent) -> Any:
+    """The first pixel of each block in a window of a plane, from what reads every so many rows and columns."""
+    return read(window, max(cell))[..., :: cell[0], :, :]
 
 
 def enclosing(windows: Iterable[Window]) -> Window:
@@ -24,14 +26,14 @@ def enclosing(windows: Iterable[Window]) -> Window:
 
 
 def pieces(window: Window, extent: Extent, step: int = 1) -> list[Window]:
-    """A window of one slice in parts that each cost about one tile's solving, and split no block of `step` pixels."""
-    side = -(-(tile_shape(extent)[1] if is_tiled(extent) else _PIECE) // step) * step
-    return [tile.overlap(window) for tile in window.tiles((1, side, side), extent)]
+    """A window of a plane in parts that each cost about one tile's solving, and split no block of `step` pixels."""
+    sides = triple(-(-side // step) * step for side in (tile_shape(extent) if is_tiled(extent) else (_PIECE,) * 3))
+    return [tile.overlap(window) for tile in window.tiles(sides, extent)]
 
 
-def solved_pixels(window: Window, extent: Extent) -> int:
-    """About how many pixels have to be solved to read a window of one slice: a stack's tiles are deep."""
-    return window.size * min(tile_shape(extent)[0], extent[0])
+def solved_pixels(window: Window, extent: Extent, axis: int = 0) -> int:
+    """About how many pixels have to be solved to read a window of a plane across `axis`: a stack's tiles are deep."""
+    return window.size * min(tile_shape(extent)[axis], extent[axis])
 
 
 def class_counts(labels: np.ndarray, values: Iterable[int]) -> dict[int, int]:
@@ -39,22 +41,22 @@ def class_counts(labels: np.ndarray, values: Iterable[int]) -> dict[int, int]:
     return {value: count for value in values if (count := int(np.count_nonzero(labels == value)))}
 
 
-def block_shares(labels: np.ndarray, values: Iterable[int], step: int) -> dict[int, np.ndarray]:
-    """For each of `values`, its share of each block of `step` × `step` pixels, from 0 to 255."""
-    return {value: (block_means(labels == value, step) * 255 + 0.5).astype(np.uint8) for value in values}
+def block_shares(labels: np.ndarray, values: Iterable[int], cell: Extent) -> dict[int, np.ndarray]:
+    """For each of `values`, its share of each block, from 0 to 255."""
+    return {value: (block_means(labels == value, cell) * 255 + 0.5).astype(np.uint8) for value in values}
 
 
-def block_means(plane: np.ndarray, step: int) -> np.ndarray:
-    """The float32 mean of each block of `step` × `step` pixels of (slices, rows, cols); those at the edges are cut."""
+def block_means(plane: np.ndarray, cell: Extent) -> np.ndarray:
+    """The float32 mean of each block of (slices, rows, cols); those at the edges are cut."""
     plane = plane.astype(np.float32, copy=False)
-    return plane if step == 1 else cell_means(plane, (1, step, step))
+    return plane if max(cell) == 1 else cell_means(plane, cell)
 
 
 class Mosaic:
     """Byte `planes` over the blocks of a window, put together from its pieces. Threads may add different pieces."""
 
-    def __init__(self, window: Window, step: int) -> None:
-        self._window, self._cell = window, (1, step, step)
+    def __init__(self, window: Window, cell: Extent) -> None:
+        self._window, self._cell = window, cell
         self.planes: dict[int, np.ndarray] = {}
 
     def add(self, piece: Window, planes: Mapping[int, np.ndarray]) -> None:

@@ -18,6 +18,7 @@ from ..io.readers.annotations import is_outlines
 from ..io.readers.annotations.matching import declared_classes
 from ..io.readers.seeds import open_seeds
 from ..model import Model
+from ..project.planes import Plane
 from ..project.project import Project
 from ..project.raster import Raster
 from ..project.regions import no_region
@@ -31,6 +32,7 @@ from ..project.state import (
     ProjectState,
     difference,
     raster_section,
+    touched_along,
     touched_slices,
 )
 from ..result import Result
@@ -39,7 +41,7 @@ from . import autosave
 from .annotations import Annotations
 from .display import Display
 from .engine import Engine
-from .errors import explain
+from .errors import IMAGE_ERRORS, explain
 from .gallery import Gallery
 from .importing import Given, for_each, rasters_of
 from .inputs import LoadedModel, SegmentationInputs
@@ -160,6 +162,14 @@ class Session:
         return self.annotations.state
 
     @property
+    def plane(self) -> Plane:
+        """The main plane on show. It reads the image."""
+        image, (axis, _, crosshair) = self.gallery.image(self.index), self.display.planes
+        axis = axis if image.extent[0] > 1 and not image.is_time else 0
+        at = (self.slice, *(crosshair or (length // 2 for length in image.extent[1:])))[axis]
+        return Plane(min(at, image.extent[axis] - 1), axis)
+
+    @property
     def revision(self) -> int:
         """Grows with every change that a view should show."""
         return self.project.revision + self._changes
@@ -266,7 +276,10 @@ class Session:
         self.touch()
 
     def undo(self) -> int | None:
-        """Take back the last step, and show an image that it changed. Returns the slice that it changed, if any."""
+        """Take back the last step, and show an image that it changed.
+
+        Returns a slice that it changed, along the axis on show.
+        """
         return self._go_to(self.project.undo(self.annotations.catalogue.indices))
 
     def redo(self) -> int | None:
@@ -279,7 +292,13 @@ class Session:
             return None
         self.index, z = min(touched, key=lambda at: (abs(at[0] - self.index), abs(at[1] - self.slice)))
         region = any(parts.layer == OUTSIDE for section, _ in edit if (parts := raster_section(section)))
-        return None if region else z  # a region is on all slices
+        if region:  # it is on all slices
+            return None
+        with suppress(*IMAGE_ERRORS):
+            if self.display.planes.axis and (plane := self.plane).axis:
+                changed = touched_along(edit, self.annotations.catalogue.key(self.index), plane.axis)
+                return min(changed, key=lambda at: abs(at - plane.at), default=None)
+        return z
 
     def _saved_settings(self) -> dict[str, Any]:
         return {name: value for name, value in self.state.record("settings").items() if name in _SAVED}

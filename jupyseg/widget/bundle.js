@@ -281,8 +281,11 @@ var ARRAYS = {
   float32: Float32Array,
   float64: Float64Array
 };
-var spanOf = (plane, level) => (/^(labels|probability|uncertainty|objects)/.test(plane) ? Math.max(LEAST_SIDE, SIDE >> level) : SIDE) << level;
-function placeOf(name, { rows, cols }) {
+var axisOf = (plane) => Number(plane.split("/")[2].split(":")[1] ?? 0);
+var isOverlay = (plane) => /^(labels|probability|uncertainty|objects|tracks)/.test(plane);
+var spanOf = (plane, level) => (isOverlay(plane) ? Math.max(LEAST_SIDE, SIDE >> level + Math.sign(axisOf(plane))) : SIDE) << level;
+function placeOf(name, extent) {
+  const [rows, cols] = extent.toSpliced(axisOf(name), 1);
   const parts = name.split("/");
   const [level, row2, col] = parts.slice(3).map(Number);
   const [step, span] = [1 << level, spanOf(name, level)];
@@ -299,11 +302,13 @@ function placeOf(name, { rows, cols }) {
 var topLevel = ({ rows, cols }) => Math.max(0, Math.ceil(Math.log2(Math.max(rows, cols) / SIDE)));
 function levelFor(viewport, density) {
   if (viewport.rows * viewport.cols <= SMALL) return 0;
-  return Math.min(Math.max(0, Math.floor(0.3 - Math.log2(viewport.scale * density))), topLevel(viewport));
+  const scale2 = Math.max(viewport.scale, viewport.rowScale);
+  return Math.min(Math.max(0, Math.floor(0.3 - Math.log2(scale2 * density))), topLevel(viewport));
 }
 function tileNames(plane, level, viewport) {
   const whole = { top: 0, left: 0, bottom: viewport.rows, right: viewport.cols };
-  const { top, left, bottom, right } = viewport.rows * viewport.cols <= SMALL ? whole : viewport.visible;
+  const cheap = viewport.rows * viewport.cols <= SMALL && !(viewport.axis && isOverlay(plane));
+  const { top, left, bottom, right } = cheap ? whole : viewport.visible;
   const span = spanOf(plane, level);
   const names = [];
   for (let row2 = Math.floor(top / span); row2 * span < bottom; row2++) {
@@ -358,13 +363,13 @@ var Tiles = class {
     }
     return tile;
   }
-  /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Viewport} image */
-  async put([name, version, encoding], packed2, image) {
+  /** @param {Reply["tiles"][number]} header @param {Uint8Array<ArrayBuffer>} packed @param {Voxel} extent */
+  async put([name, version, encoding], packed2, extent) {
     const values = encoding && encoding !== "shares" ? expandRuns(packed2, encoding) : new Uint8Array(packed2.length ? await inflate(packed2) : new ArrayBuffer(0));
     const { canvas, pending } = this.#held.get(name) ?? {};
     this.#drop(name);
     const content = encoding === "shares" ? splitShares(new Uint8Array(values.buffer)) : { values };
-    const tile = { ...placeOf(name, image), version, data: values.buffer, ...content, canvas, pending };
+    const tile = { ...placeOf(name, extent), version, data: values.buffer, ...content, canvas, pending };
     this.#held.set(name, tile);
     this.#bytes += weight(tile);
     for (const oldest of this.#held.keys()) {
@@ -430,15 +435,22 @@ var Viewport = class {
   height = 0;
   rows = 1;
   cols = 1;
+  /** A pixel's height over its width. */
+  aspect = 1;
+  axis = 0;
   /** Whether the image follows the size of the stage. */
   fitted = true;
-  get fitScale() {
-    return Math.min(this.width / this.cols, this.height / this.rows) || 1;
+  get rowScale() {
+    return this.scale * this.aspect;
   }
-  /** Images of one size share a view, so that one spot can be compared across them. @param {number} rows @param {number} cols */
-  show(rows, cols) {
-    if (rows === this.rows && cols === this.cols) return;
-    Object.assign(this, { rows, cols });
+  get fitScale() {
+    return Math.min(this.width / this.cols, this.height / (this.rows * this.aspect)) || 1;
+  }
+  /** Images of one size share a view, so that one spot can be compared across them.
+   * @param {number} rows @param {number} cols @param {number} aspect @param {number} axis */
+  show(rows, cols, aspect, axis) {
+    if (rows === this.rows && cols === this.cols && aspect === this.aspect && axis === this.axis) return;
+    Object.assign(this, { rows, cols, aspect, axis });
     this.fit();
   }
   /** @param {number} width @param {number} height */
@@ -454,29 +466,30 @@ var Viewport = class {
   }
   /** Bring a pixel as near the middle as leaves no more of the stage bare. @param {Pixel} pixel @param {number} scale */
   centre([row2, col], scale2) {
-    const offset = (at, pixels, room) => {
-      const spare = room - pixels * scale2;
-      return spare > 0 ? spare / 2 : clamp(room / 2 - (at + 0.5) * scale2, spare, 0);
+    const offset = (at, pixels, room, size) => {
+      const spare = room - pixels * size;
+      return spare > 0 ? spare / 2 : clamp(room / 2 - (at + 0.5) * size, spare, 0);
     };
     this.scale = scale2;
-    this.x = offset(col, this.cols, this.width);
-    this.y = offset(row2, this.rows, this.height);
+    this.x = offset(col, this.cols, this.width, scale2);
+    this.y = offset(row2, this.rows, this.height, this.rowScale);
     this.fitted = false;
   }
   /** The point in the middle of the stage, and the scale; null while fitted. @returns {Place} */
   get place() {
     const { width, height, x, y, scale: scale2 } = this;
-    return this.fitted ? null : [(height / 2 - y) / scale2, (width / 2 - x) / scale2, scale2];
+    return this.fitted ? null : [(height / 2 - y) / this.rowScale, (width / 2 - x) / scale2, scale2];
   }
   set place(place) {
     if (!place) return;
     const [row2, col, scale2] = place;
-    Object.assign(this, { scale: scale2, x: this.width / 2 - col * scale2, y: this.height / 2 - row2 * scale2, fitted: false });
+    const y = this.height / 2 - row2 * scale2 * this.aspect;
+    Object.assign(this, { scale: scale2, x: this.width / 2 - col * scale2, y, fitted: false });
   }
   /** @param {number} dx @param {number} dy */
   pan(dx, dy) {
     this.x = clamp(this.x + dx, KEPT_PX - this.cols * this.scale, this.width - KEPT_PX);
-    this.y = clamp(this.y + dy, KEPT_PX - this.rows * this.scale, this.height - KEPT_PX);
+    this.y = clamp(this.y + dy, KEPT_PX - this.rows * this.rowScale, this.height - KEPT_PX);
     this.fitted = false;
   }
   /** Zoom, keeping still what lies at (x, y). @param {number} factor */
@@ -489,11 +502,15 @@ var Viewport = class {
   }
   /** @param {number} x @param {number} y @returns {Pixel} */
   pixelAt(x, y) {
-    return [Math.floor((y - this.y) / this.scale), Math.floor((x - this.x) / this.scale)];
+    return [Math.floor((y - this.y) / this.rowScale), Math.floor((x - this.x) / this.scale)];
   }
   /** The centre of a pixel on the stage. @param {Pixel} pixel @returns {[number, number]} */
   pointOf([row2, col]) {
-    return [this.x + (col + 0.5) * this.scale, this.y + (row2 + 0.5) * this.scale];
+    return [this.x + (col + 0.5) * this.scale, this.y + (row2 + 0.5) * this.rowScale];
+  }
+  /** How far apart two pixels are on the stage. @param {Pixel} a @param {Pixel} b */
+  apart(a, b) {
+    return Math.hypot((a[0] - b[0]) * this.rowScale, (a[1] - b[1]) * this.scale);
   }
   /** @param {Pixel} pixel */
   holds([row2, col]) {
@@ -509,6 +526,100 @@ var Viewport = class {
       bottom: clamp(bottom + 1, 0, this.rows),
       right: clamp(right + 1, 0, this.cols)
     };
+  }
+};
+
+// js/pane.js
+var Pane = class {
+  viewport = new Viewport();
+  #app;
+  #place;
+  /** @param {App} app @param {number} place 0 for the main pane; 1 and 2 show the other planes beside it. */
+  constructor(app, place) {
+    this.#app = app;
+    this.#place = place;
+  }
+  /** The axis that it looks along. */
+  get axis() {
+    const main = this.#app.isVolume ? this.#app.axis : 0;
+    return [main, ...[0, 1, 2].toSpliced(main, 1)][this.#place];
+  }
+  get slice() {
+    return this.#app.position[this.axis];
+  }
+  /** A pixel's height and width, in the units of the brush. */
+  get sizes() {
+    return this.pixelOf(this.#app.image?.sizes ?? [1, 1, 1]);
+  }
+  /** Whether it is shown with its first row at the bottom. */
+  get flipped() {
+    return this.axis > 0 && !!this.#app.image?.upsideDown;
+  }
+  /** What an action needs to say where it is. */
+  get where() {
+    return { image: this.#app.image?.index ?? 0, slice: this.slice, axis: this.axis };
+  }
+  /** The pixels on the stage, as top, left, bottom and right. */
+  get view() {
+    const { top, left, bottom, right } = this.viewport.visible;
+    return [top, left, bottom, right];
+  }
+  /** Whether something lies in this plane. @param {{ image?: unknown, slice?: unknown, axis?: unknown }} place */
+  has({ image, slice, axis = 0 }) {
+    return image === this.#app.image?.index && slice === this.slice && axis === this.axis;
+  }
+  /** @param {Voxel} voxel */
+  pixelOf(voxel) {
+    return (
+      /** @type {Pixel} */
+      voxel.toSpliced(this.axis, 1)
+    );
+  }
+  /** @param {Pixel} pixel */
+  voxelOf(pixel) {
+    return (
+      /** @type {Voxel} */
+      pixel.toSpliced(this.axis, 0, this.slice)
+    );
+  }
+  /** Fit the viewport to the image and the axis, if those have changed its shape. */
+  layOut() {
+    const [high, wide] = this.sizes;
+    this.viewport.show(...this.pixelOf(this.#app.extent), high / wide, this.axis);
+  }
+  /** The name and level of each layer's tiles. */
+  get planes() {
+    const app = this.#app;
+    const where = `${app.image?.index}/${this.slice}${this.axis ? `:${this.axis}` : ""}`;
+    const level = levelFor(this.viewport, 1);
+    const map = app.mode === "probability" ? `probability:${app.value}` : app.mode;
+    return {
+      picture: { plane: `picture:${app.channels}/${where}`, level: levelFor(this.viewport, devicePixelRatio) },
+      seeds: { plane: `seeds/${where}`, level },
+      outside: { plane: `outside/${where}`, level },
+      objects: { plane: `objects/${where}`, level },
+      labels: { plane: `labels/${where}`, level },
+      map: { plane: `${map}/${where}`, level }
+    };
+  }
+  /** Whether there is a picture to draw on. */
+  get showing() {
+    const { plane, level } = this.planes.picture;
+    return this.#app.image !== null && this.#app.tiles.covering(plane, level, this.viewport).length > 0;
+  }
+  /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
+  get wanted() {
+    if (!this.#app.image || !this.viewport.width) return [];
+    const { picture, outside, objects, ...others } = this.planes;
+    const overview = { ...picture, level: levelFor(this.viewport, 0) };
+    const planes = [
+      overview,
+      picture,
+      ...Object.values(others),
+      ...this.#app.masked ? [outside] : [],
+      ...this.#app.counting ? [objects] : []
+    ];
+    return planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport));
   }
 };
 
@@ -543,7 +654,13 @@ var App = class {
   /** The selected class's value. */
   value = 0;
   radius = 4;
-  slice = 0;
+  /** The voxel in which the three planes meet. @type {Voxel} */
+  position = [0, 0, 0];
+  /** The axis that the main pane looks along, if the image is a volume. */
+  axis = 0;
+  /** Whether a volume's three planes all show. */
+  linked = false;
+  playing = false;
   overlay = true;
   outlined = false;
   opacity = 0.45;
@@ -560,13 +677,15 @@ var App = class {
   confirming = false;
   /** Whether Space is held. */
   panning = false;
+  /** Whether Space has just gone down, and has not been used to pan. */
+  tapped = false;
   /** Whether a brush is down. */
   drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */
   hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */
   draft = null;
-  /** The doubtful region or the object last zoomed to. @type {{ pixel: Pixel, radius: number, rank?: number, object?: number } | null} */
+  /** The doubtful region or the object last zoomed to. @type {{ voxel: Voxel, radius: number, rank?: number, object?: number } | null} */
   spot = null;
   /** Whether each object has a colour of its own. */
   coloured = false;
@@ -574,7 +693,9 @@ var App = class {
   census = true;
   /** @type {{ keys: Set<number> | null, version: number }} */
   highlighted = { keys: null, version: 0 };
-  viewport = new Viewport();
+  panes = [0, 1, 2].map((place) => new Pane(this, place));
+  /** The pane that is under the pointer or is being drawn in; else the main one. */
+  pane = this.panes[0];
   tiles = new Tiles();
   /** @type {Set<() => void>} */
   #watchers = /* @__PURE__ */ new Set();
@@ -601,6 +722,30 @@ var App = class {
       },
       signal
     );
+  }
+  /** @returns {Voxel} */
+  get extent() {
+    return this.image?.extent ?? [1, 1, 1];
+  }
+  get isVolume() {
+    return this.extent[0] > 1 && !this.image?.isTime;
+  }
+  /** The panes on show. */
+  get shown() {
+    return this.panes.slice(0, this.linked && this.isVolume ? 3 : 1);
+  }
+  get viewport() {
+    return this.pane.viewport;
+  }
+  get planes() {
+    return this.pane.planes;
+  }
+  /** The number of time points; 1 if there is no time axis. */
+  get frames() {
+    return this.image?.isTime ? this.extent[0] : 1;
+  }
+  get frame() {
+    return this.position[0];
   }
   /** The classes, counting additions and deletions that the kernel has not had yet. */
   get classes() {
@@ -689,28 +834,6 @@ var App = class {
   rangeOf(channel) {
     return this.looks[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
   }
-  /** The name and level of each layer's tiles. */
-  get planes() {
-    const where = `${this.image?.index}/${this.slice}`;
-    const level = levelFor(this.viewport, 1);
-    const map = this.mode === "probability" ? `probability:${this.value}` : this.mode;
-    return {
-      picture: {
-        plane: `picture:${this.channels}/${where}`,
-        level: levelFor(this.viewport, devicePixelRatio)
-      },
-      seeds: { plane: `seeds/${where}`, level },
-      outside: { plane: `outside/${where}`, level },
-      objects: { plane: `objects/${where}`, level },
-      labels: { plane: `labels/${where}`, level },
-      map: { plane: `${map}/${where}`, level }
-    };
-  }
-  /** Whether there is a picture to draw on. */
-  get showing() {
-    const { plane, level } = this.planes.picture;
-    return this.image !== null && this.tiles.covering(plane, level, this.viewport).length > 0;
-  }
   /**
    * Call `apply` now, and whenever what `select` returns has changed.
    * @template T @param {() => T} select @param {(value: T) => void} apply
@@ -740,6 +863,7 @@ var App = class {
   set(changes = {}) {
     Object.assign(this, changes);
     this.#followClasses();
+    this.#followPlanes();
     this.#frame ||= requestAnimationFrame(() => this.#update());
   }
   /** Change the project. @param {Action} action */
@@ -754,7 +878,7 @@ var App = class {
     });
   }
   fit() {
-    this.viewport.fit();
+    for (const { viewport } of this.panes) viewport.fit();
     this.set({ spot: null });
   }
   /** @param {number} factor */
@@ -763,8 +887,24 @@ var App = class {
     this.set();
   }
   /** @param {number} slice */
-  showSlice(slice) {
-    if (this.image && !this.drawing) this.set({ slice: clamp(slice, 0, this.image.extent[0] - 1), spot: null });
+  showSlice(slice, axis = this.panes[0].axis) {
+    this.moveTo(
+      /** @type {Voxel} */
+      this.position.with(axis, slice)
+    );
+  }
+  /** Have the planes meet in this voxel. @param {Voxel} voxel */
+  moveTo(voxel) {
+    if (this.image && !this.drawing) this.set({ position: this.#within(voxel), spot: null });
+  }
+  /** @param {number} frame */
+  showFrame(frame) {
+    this.showSlice(frame, 0);
+  }
+  /** Look along an axis; or, with null, along all three. @param {number | null} axis */
+  showPlanes(axis) {
+    if (this.drawing) return;
+    this.set({ axis: axis ?? 0, linked: axis === null, draft: null, hover: null, pane: this.panes[0] });
   }
   /** @param {number} by */
   stepImage(by) {
@@ -799,7 +939,7 @@ var App = class {
   async jumpToDoubt() {
     if (!this.image) return;
     const rank = (this.spot?.rank ?? -1) + 1;
-    const [answer] = await this.link.ask({ type: "doubt", image: this.image.index, rank });
+    const [answer] = await this.link.ask({ type: "doubt", image: this.image.index, axis: this.panes[0].axis, rank });
     if (answer) this.visit(
       /** @type {Spot} */
       answer,
@@ -808,10 +948,13 @@ var App = class {
   }
   /** Zoom to a place, and ring it. @param {Spot} spot @param {{ rank?: number, object?: number }} why */
   visit({ slice, pixel, radius }, why) {
-    const { viewport } = this;
-    const close = Math.min(viewport.width, viewport.height) / (12 * radius);
-    viewport.centre(pixel, Math.max(viewport.scale, close));
-    this.set({ slice, spot: { pixel, radius, ...why } });
+    const voxel = [slice, ...pixel];
+    for (const pane of this.shown) {
+      const { viewport } = pane;
+      const close = pane.sizes[1] * Math.min(viewport.width, viewport.height) / (12 * radius);
+      viewport.centre(pane.pixelOf(voxel), Math.max(viewport.scale, close));
+    }
+    this.set({ position: voxel, spot: { voxel, radius, ...why } });
   }
   /** Fade all objects but those with these keys; null for none. @param {number[] | null} keys */
   highlight(keys) {
@@ -822,6 +965,7 @@ var App = class {
     this.#frame = 0;
     if (this.signal.aborted) return;
     this.#followClasses();
+    this.#followPlanes();
     if (this.#fetched !== this.#needs()) this.link.refresh();
     for (const watcher of this.#watchers) watcher();
   }
@@ -836,19 +980,21 @@ var App = class {
     if (exists(draft.paint.value)) draft.paint = this.selected;
     else this.draft = null;
   }
-  /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
+  #followPlanes() {
+    for (const pane of this.panes) pane.layOut();
+    if (this.shown.length > 1) return;
+    this.pane = this.panes[0];
+    if (this.tool === "crosshair") this.tool = "brush";
+  }
+  /** The nearest voxel of the image. @param {Voxel} voxel */
+  #within(voxel) {
+    return (
+      /** @type {Voxel} */
+      voxel.map((at, axis) => clamp(at, 0, this.extent[axis] - 1))
+    );
+  }
   #wanted() {
-    if (!this.image || !this.viewport.width) return [];
-    const { picture, outside, objects, ...others } = this.planes;
-    const overview = { ...picture, level: levelFor(this.viewport, 0) };
-    const planes = [
-      overview,
-      picture,
-      ...Object.values(others),
-      ...this.masked ? [outside] : [],
-      ...this.counting ? [objects] : []
-    ];
-    return [...new Set(planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport)))];
+    return [...new Set(this.shown.flatMap((pane) => pane.wanted))];
   }
   #needs() {
     return JSON.stringify([this.#wanted(), this.display]);
@@ -866,23 +1012,27 @@ var App = class {
     return {
       display: this.#displays.sent === this.#displays.heard ? null : this.display,
       image: this.image?.index ?? null,
-      slice: this.slice,
+      slice: this.position[0],
+      planes: { axis: this.axis, linked: this.linked, crosshair: [this.position[1], this.position[2]] },
       tiles: this.#requested,
       drawing: this.drawing
     };
   }
   /** @param {Reply} reply @param {Uint8Array<ArrayBuffer>[]} buffers */
   async #receive(reply, buffers) {
-    const { state, viewport } = this;
+    const { state } = this;
     if (this.link.isLatest(reply)) this.#displays.heard = this.#displays.sent;
     if (reply.image !== void 0) this.#show(reply.image);
     if (reply.resume && !state) {
-      const { zoom, ...style } = reply.resume;
-      Object.assign(this, style).viewport.place = zoom;
+      const { zoom, planes, ...style } = reply.resume;
+      Object.assign(this, style, { axis: planes.axis, linked: planes.linked });
+      if (planes.crosshair) this.position = this.#within([0, ...planes.crosshair]);
+      this.#followPlanes();
+      this.viewport.place = zoom;
     }
     const mine = reply.tiles.map((header, i) => ({ header, packed: buffers[i] }));
     await Promise.all(
-      mine.filter(({ header }) => header[0].split("/")[1] === String(this.image?.index)).map(({ header, packed: packed2 }) => this.tiles.put(header, packed2, viewport))
+      mine.filter(({ header }) => header[0].split("/")[1] === String(this.image?.index)).map(({ header, packed: packed2 }) => this.tiles.put(header, packed2, this.extent))
     );
     const final = reply.final ?? {};
     this.tiles.mark(final);
@@ -895,7 +1045,11 @@ var App = class {
     this.notices = this.notices.filter(({ id }) => id !== LINK_FAILURE);
     this.state = reply.state;
     this.names = reply.names ?? this.names;
-    this.slice = reply.slice ?? this.slice;
+    if (reply.slice)
+      this.position = this.#within(
+        /** @type {Voxel} */
+        this.position.with(reply.slice[1], reply.slice[0])
+      );
     this.summary = reply.summary ?? null;
     for (const error of reply.errors) this.tell(error, "error");
   }
@@ -903,17 +1057,14 @@ var App = class {
   #show(image) {
     if (image?.index === this.image?.index) return;
     if (image) this.pictures.set(image.index, image.picture);
-    const [slices, rows, cols] = image?.extent ?? [1, 1, 1];
+    const [, rows, cols] = image?.extent ?? [1, 1, 1];
     if (image && !this.#looks.has(image.kind)) this.#looks.set(image.kind, image.looks);
     if (image && !this.state) this.radius = clamp(Math.round(Math.max(rows, cols) / 150), 0, LARGEST_RADIUS);
-    this.viewport.show(rows, cols);
-    Object.assign(this, {
-      image,
-      summary: null,
-      draft: null,
-      spot: null,
-      slice: Math.min(this.slice, slices - 1)
-    });
+    const alike = rows === this.extent[1] && cols === this.extent[2];
+    Object.assign(this, { image, summary: null, draft: null, spot: null });
+    this.position = this.#within(alike ? this.position : [this.position[0], rows >> 1, cols >> 1]);
+    this.playing &&= this.frames > 1;
+    this.#followPlanes();
   }
 };
 
@@ -927,6 +1078,9 @@ var ICONS = {
   accept: "M3.5 16.5l8-8M13.5 2.5v2M17.5 6.5h-2M16.3 3.7l-1 1M16.3 9.3l-1-1M10.7 3.7l1 1",
   region: "M3 3h14v14H3zM10 5.8a4.2 4.2 0 100 8.4 4.2 4.2 0 000-8.4",
   pan: "M10 2.5v15M2.5 10h15M8 4.5l2-2 2 2M8 15.5l2 2 2-2M4.5 8l-2 2 2 2M15.5 8l2 2-2 2",
+  select: "M8 8l3.4 9.5 1.7-4.4 4.4-1.7zM5.2 12.6A5.3 5.3 0 1112.6 5.2",
+  crosshair: "M10 2.5v5M10 12.5v5M2.5 10h5M12.5 10h5",
+  play: "M6.5 4.5v11l9-5.5z",
   undo: "M7 4L3.5 7.5 7 11M3.5 7.5H12a4.25 4.25 0 010 8.5H8",
   redo: "M13 4l3.5 3.5L13 11M16.5 7.5H8A4.25 4.25 0 008 16h4",
   eye: "M2 10s3-5.5 8-5.5 8 5.5 8 5.5-3 5.5-8 5.5S2 10 2 10zM10 7.7a2.3 2.3 0 100 4.6 2.3 2.3 0 000-4.6",
@@ -1189,7 +1343,7 @@ function objectCard(app) {
   app.watch(
     () => {
       const info = shown();
-      return info && app.viewport.pointOf(info.pixel)[0] < app.viewport.width / 2;
+      return info && app.viewport.pointOf(app.pane.pixelOf([info.slice, ...info.pixel]))[0] < app.viewport.width / 2;
     },
     (right) => card.classList.toggle("jsg-right", !!right)
   );
@@ -1492,7 +1646,7 @@ function shareOf({ summary, image, masked, counted: counted2 }, value) {
   }
   if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
   const share = summary.shares[value] ?? 0;
-  const whole = (image?.extent[0] ?? 1) > 1 ? "this slice" : "the image";
+  const whole = (image?.extent[0] ?? 1) > 1 ? `this ${image?.isTime ? "frame" : "slice"}` : "the image";
   return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
 }
 function countSwitch(app) {
@@ -1632,7 +1786,11 @@ function classBar(app) {
     click: () => app.addClass(),
     enabled: () => !!app.nextClass
   });
-  const scope = when(app, () => (app.image?.extent[0] ?? 1) > 1, el("span", { class: "jsg-size" }, "% of this slice"));
+  const scope = when(
+    app,
+    () => (app.image?.extent[0] ?? 1) > 1,
+    live(app, "size", () => `% of this ${app.image?.isTime ? "frame" : "slice"}`)
+  );
   return el("div", { class: "jsg-bar jsg-classes" }, chips, scope, box("group", add, edit));
 }
 
@@ -1801,7 +1959,8 @@ function readout(app) {
   if (!hover || !viewport.holds(hover)) {
     return `${viewport.cols} × ${viewport.rows} px · ${Math.round(100 * viewport.scale)}%`;
   }
-  const parts = [`row ${hover[0]}, col ${hover[1]}`];
+  const [slice, row2, col] = app.pane.voxelOf(hover);
+  const parts = [`${app.pane.axis ? `slice ${slice}, ` : ""}row ${row2}, col ${col}`];
   const found = tiles.find(planes.picture.plane, hover);
   if (found) {
     const { planes: channels2, valid } = planesOf(found.tile, image.dtype, app.channels.length);
@@ -1846,6 +2005,32 @@ function statusBar(app) {
   );
 }
 
+// js/playing.js
+var [QUICKEST, SLOWEST] = [1e3 / 30, 125];
+var togglePlaying = (app) => app.set({ playing: !app.playing && app.frames > 1 });
+function keepPlaying(app) {
+  let [timer, shownAt] = [0, 0];
+  function advance() {
+    shownAt = performance.now();
+    if (app.playing && !app.signal.aborted) app.showFrame((app.frame + 1) % app.frames);
+  }
+  app.watch(
+    () => app.playing && !app.link.busy && [app.frame],
+    (ready) => {
+      clearTimeout(timer);
+      const pause = clamp(1e3 * (app.image?.interval ?? 1), QUICKEST, SLOWEST);
+      if (ready) timer = setTimeout(advance, shownAt + pause - performance.now());
+    }
+  );
+}
+var playButton = (app) => button(app, {
+  label: "Play",
+  icon: "play",
+  tip: "Play or stop (tap Space)",
+  click: () => togglePlaying(app),
+  pressed: () => app.playing
+});
+
 // js/navigation.js
 var target = (app) => app.sheet ? app.imageAt(app.cursor) : app.index;
 function isFlagged(app, type) {
@@ -1860,54 +2045,102 @@ function toggleFlag(app, type) {
 function toggleSheet(app) {
   if (app.state && app.state.count > 1 && !app.drawing) app.set({ sheet: !app.sheet, help: false, draft: null });
 }
-function sliceBar(app) {
-  const last = () => (app.image?.extent[0] ?? 1) - 1;
-  const input = slider(app, {
-    label: "Slice",
-    range: [0, 1e9, 1],
-    get: () => app.slice,
-    set: (z) => app.showSlice(z)
-  });
+var PLANES = [
+  { label: "XY", unit: "slice", tip: "The slices" },
+  { label: "XZ", unit: "row", tip: "From the side, along the rows" },
+  { label: "YZ", unit: "column", tip: "From the side, along the columns" }
+];
+function clock(seconds) {
+  if (seconds < 60) return `${Number(seconds.toPrecision(3))} s`;
+  const whole = Math.round(seconds);
+  const [minutes, rest] = [Math.floor(whole / 60) % 60, whole % 60].map((n) => String(n).padStart(2, "0"));
+  return `${Math.floor(whole / 3600)}:${minutes}:${rest}`;
+}
+function stepper(app, { unit, keys, count, get, set, marked }) {
+  const input = slider(app, { label: "", range: [0, 1e9, 1], get, set });
   const ticks = box("ticks");
+  const [back, on] = (
+    /** @type {const} */
+    ["previous", "next"].map(
+      (icon2, i) => button(app, {
+        label: "",
+        icon: icon2,
+        click: () => set(get() + 2 * i - 1),
+        enabled: () => i ? get() < count() - 1 : get() > 0
+      })
+    )
+  );
+  function name(element, label, title = label) {
+    element.setAttribute("aria-label", label);
+    return Object.assign(element, { title });
+  }
   app.watch(
-    () => ({ marked: app.state?.markedSlices ?? [], end: last() }),
-    ({ marked, end }) => {
+    () => ({ places: marked(), end: count() - 1, word: unit() }),
+    ({ places, end, word }) => {
+      const title = word[0].toUpperCase() + word.slice(1);
+      name(input, title);
+      name(back, `Previous ${word}`, `Previous ${word} (${keys[0]})`);
+      name(on, `Next ${word}`, `Next ${word} (${keys[1]})`);
       input.max = String(end);
-      input.valueAsNumber = app.slice;
+      input.valueAsNumber = get();
       ticks.replaceChildren(
-        ...marked.map((z) => {
-          const tick = el("button", {
-            type: "button",
-            "aria-label": `Marked slice ${z}`,
-            title: `Slice ${z} has marks`
-          });
-          tick.style.left = `${100 * z / (end || 1)}%`;
-          tick.addEventListener("click", () => app.showSlice(z));
+        ...places.map((at) => {
+          const tick = name(el("button", { type: "button" }), `Marked ${word} ${at}`, `${title} ${at} has marks`);
+          tick.style.left = `${100 * at / (end || 1)}%`;
+          tick.addEventListener("click", () => set(at));
           return tick;
         })
       );
     }
   );
-  const bar = box(
-    "bar",
-    button(app, {
-      label: "Previous slice",
-      icon: "previous",
-      tip: "Previous slice (↓)",
-      click: () => app.showSlice(app.slice - 1),
-      enabled: () => app.slice > 0
-    }),
-    box("track", input, ticks),
-    button(app, {
-      label: "Next slice",
-      icon: "next",
-      tip: "Next slice (↑)",
-      click: () => app.showSlice(app.slice + 1),
-      enabled: () => app.slice < last()
-    }),
-    live(app, "place", () => `slice ${app.slice} of 0–${last()}`)
+  const place = live(app, "place", () => {
+    const interval = unit() === "frame" && app.image?.interval;
+    return `${unit()} ${get()} of 0–${count() - 1}${interval ? ` · ${clock(get() * interval)}` : ""}`;
+  });
+  return [back, box("track", input, ticks), on, place];
+}
+function sliceBar(app) {
+  const [main] = app.panes;
+  const planes = [...PLANES, { label: "All", tip: "All three, linked by a crosshair" }].map(
+    ({ label, tip }, i) => button(app, {
+      label,
+      tip: `${tip} (Z)`,
+      click: () => app.showPlanes(i < 3 ? i : null),
+      pressed: () => (app.linked ? 3 : app.axis) === i
+    })
   );
-  return when(app, last, bar);
+  const crosshair2 = button(app, {
+    label: "Crosshair",
+    icon: "crosshair",
+    tip: "Move the crosshair (L), or Ctrl-click with any tool",
+    click: () => app.set({ tool: app.tool === "crosshair" ? "brush" : "crosshair", draft: null }),
+    pressed: () => app.tool === "crosshair"
+  });
+  const steps = stepper(app, {
+    unit: () => PLANES[main.axis].unit,
+    keys: ["↓", "↑"],
+    count: () => app.extent[main.axis],
+    get: () => main.slice,
+    set: (at) => app.showSlice(at),
+    marked: () => app.isVolume && !main.axis && app.state?.markedSlices || []
+  });
+  const choice2 = group(
+    "Planes",
+    box("switch", ...planes),
+    when(app, () => app.linked, crosshair2)
+  );
+  return when(app, () => app.isVolume, box("bar jsg-steps", choice2, ...steps));
+}
+function timeBar(app) {
+  const steps = stepper(app, {
+    unit: () => "frame",
+    keys: ["←", "→"],
+    count: () => app.frames,
+    get: () => app.frame,
+    set: (at) => app.showFrame(at),
+    marked: () => app.frames > 1 && app.state?.markedSlices || []
+  });
+  return when(app, () => app.frames > 1, box("bar jsg-steps", playButton(app), ...steps));
 }
 function imageBar(app) {
   const [index, count] = [() => app.index, () => app.state?.count ?? 1];
@@ -2230,14 +2463,15 @@ var lastClicks = /* @__PURE__ */ new WeakMap();
 var distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 function newStroke(app, type, points, erase = false) {
   if (!erase) app.set({ hidden: app.hidden.filter((value) => value !== app.value) });
-  const where = { image: app.image?.index ?? 0, slice: app.slice, spared: erase ? app.hidden : [] };
+  const where = { ...app.pane.where, spared: erase ? app.hidden : [] };
   return { type, gesture: uniqueId(), ...where, paint: erase ? null : app.selected, points };
 }
 function brush(app, start, erase) {
   const { link, radius } = app;
   let part = {
     ...newStroke(app, app.tool === "airbrush" && !erase ? "airbrush" : "brush", [start], erase),
-    radius
+    radius,
+    sizes: app.pane.sizes
   };
   let [last, pointer] = [start, start];
   function extend(pixel) {
@@ -2251,7 +2485,7 @@ function brush(app, start, erase) {
   link.act(part);
   return {
     move(pixels) {
-      for (pointer of pixels) if (distance(pointer, last) > radius / 4) extend(pointer);
+      for (pointer of pixels) if (distance(pointer, last) * Math.max(...part.sizes) > radius / 4) extend(pointer);
     },
     end() {
       app.drawing = false;
@@ -2273,19 +2507,21 @@ function newShape(app, erase) {
 function rectangle(app, start, erase) {
   const draft = newShape(app, erase);
   function move(pixels, even) {
-    const sides = pixels[pixels.length - 1].map((at, axis) => at - start[axis]);
-    const longest = Math.max(...sides.map(Math.abs));
-    const [row2, col] = sides.map((side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * longest : side));
+    const [sides, { sizes }] = [pixels[pixels.length - 1].map((at, axis) => at - start[axis]), app.pane];
+    const longest = Math.max(...sides.map((side, axis) => Math.abs(side) * sizes[axis]));
+    const [row2, col] = sides.map(
+      (side, axis) => start[axis] + (even ? (Math.sign(side) || 1) * Math.round(longest / sizes[axis]) : side)
+    );
     draft.points = [start, [start[0], col], [row2, col], [row2, start[1]], start];
   }
   const cancel = () => app.set({ draft: null });
-  const stray = () => draft.type === "region" && distance(start, draft.points[2]) * app.viewport.scale <= CLOSING_PX;
+  const stray = () => draft.type === "region" && app.viewport.apart(start, draft.points[2]) <= CLOSING_PX;
   move([start]);
   app.set({ draft });
   return { move, end: () => stray() ? cancel() : commitDraft(app), cancel };
 }
 function polygon(app, start, erase) {
-  const near = (a, b) => distance(a, b) * app.viewport.scale <= CLOSING_PX;
+  const near = (a, b) => app.viewport.apart(a, b) <= CLOSING_PX;
   const corners = app.draft?.points.slice(0, -1) ?? [];
   if (corners.length >= 3 && (near(start, corners[0]) || near(start, corners[corners.length - 1]))) {
     closePolygon(app);
@@ -2325,20 +2561,12 @@ function dropCorner(app) {
 function isRepeat(app, pixel) {
   const [last, time] = [lastClicks.get(app), performance.now()];
   lastClicks.set(app, { pixel, time });
-  return !!last && time - last.time < DOUBLE_CLICK_MS && distance(pixel, last.pixel) * app.viewport.scale <= CLOSING_PX;
+  return !!last && time - last.time < DOUBLE_CLICK_MS && app.viewport.apart(pixel, last.pixel) <= CLOSING_PX;
 }
 function accept(app, pixel) {
   if (isRepeat(app, pixel)) return null;
   app.set({ overlay: true });
-  const { top, left, bottom, right } = app.viewport.visible;
-  const action = {
-    type: "accept",
-    image: app.image?.index,
-    slice: app.slice,
-    pixel,
-    view: [top, left, bottom, right],
-    hidden: app.hidden
-  };
+  const action = { type: "accept", ...app.pane.where, pixel, view: app.pane.view, hidden: app.hidden };
   return { move() {
   }, end: () => app.viewport.holds(pixel) && app.act(action), cancel() {
   } };
@@ -2349,7 +2577,7 @@ function editObjects(app, start) {
     /** @type {Stroke["how"]} */
     app.tool
   );
-  const where = { gesture: uniqueId(), image: app.image?.index ?? 0, slice: app.slice };
+  const where = { gesture: uniqueId(), ...app.pane.where };
   const draft = { type: "edit", ...where, paint: null, points: [start], how };
   app.set({ draft, overlay: true, mode: "labels" });
   return {
@@ -2358,7 +2586,7 @@ function editObjects(app, start) {
     },
     end() {
       if (app.draft !== draft) return;
-      const clicked = how === "add" && draft.points.every((pixel) => distance(pixel, start) * app.viewport.scale < 4);
+      const clicked = how === "add" && draft.points.every((pixel) => app.viewport.apart(pixel, start) < 4);
       app.set({ draft: null });
       app.act({
         type: "edit",
@@ -2371,6 +2599,14 @@ function editObjects(app, start) {
     },
     cancel: () => app.set({ draft: null })
   };
+}
+function moveCrosshair(app, start) {
+  const { pane } = app;
+  const move = (pixels) => app.moveTo(pane.voxelOf(pixels[pixels.length - 1]));
+  move([start]);
+  return { move, end() {
+  }, cancel() {
+  } };
 }
 function undo(app) {
   if (app.draft) dropCorner(app);
@@ -2538,10 +2774,12 @@ var HELP = [
   [
     "Move",
     [
-      ["Space", "Hold and drag to pan"],
+      ["Space", "Hold to pan; tap to play"],
       ["Wheel + −", "Zoom"],
       ["F Shift+F", "Fit, full screen"],
       ["↑ ↓", "Slices"],
+      ["Z", "Next plane of a volume"],
+      ["L Ctrl-click", "Move the crosshair"],
       ["← →", "Images"],
       ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"]
@@ -2550,7 +2788,8 @@ var HELP = [
 ];
 function bindings(app, root) {
   const resize = (by) => () => app.set({ radius: resized(app.radius, by) });
-  const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : app.showSlice(app.slice + by);
+  const step = (by) => () => app.showSlice(app.pane.slice + by, app.pane.axis);
+  const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : step(by)();
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
   const edits = OBJECT_TOOLS.map(({ key, tool }) => [
@@ -2562,7 +2801,7 @@ function bindings(app, root) {
     ...Object.fromEntries([...digits, ...tools, ...edits]),
     "[": resize(-1),
     "]": resize(1),
-    " ": () => app.set({ panning: true }),
+    " ": () => app.set({ panning: true, tapped: !app.panning && !app.drawing }),
     "ctrl+z": () => undo(app),
     "ctrl+shift+z": redo,
     "ctrl+y": redo,
@@ -2578,8 +2817,10 @@ function bindings(app, root) {
     "+": () => app.zoom(Math.SQRT2),
     "=": () => app.zoom(Math.SQRT2),
     "-": () => app.zoom(Math.SQRT1_2),
-    arrowup: () => app.showSlice(app.slice + 1),
-    arrowdown: () => app.showSlice(app.slice - 1),
+    arrowup: step(1),
+    arrowdown: step(-1),
+    z: () => app.isVolume && app.showPlanes(app.linked ? 0 : [1, 2, null][app.axis]),
+    l: () => app.shown.length > 1 && app.set({ tool: "crosshair", draft: null }),
     arrowleft: turn(-1),
     arrowright: turn(1),
     c: () => toggleSheet(app),
@@ -2629,7 +2870,9 @@ function listenToKeys(app, root, saveNotebook) {
     event.preventDefault();
   });
   root.addEventListener("keyup", (event) => {
-    if (event.key === " ") app.set({ panning: false });
+    if (event.key !== " ") return;
+    if (app.panning && app.tapped) togglePlaying(app);
+    app.set({ panning: false });
   });
   root.addEventListener("focusout", () => app.set({ panning: false }));
 }
@@ -2753,13 +2996,13 @@ async function mendOutput(app, model, { id, version }) {
 function keepNotebookUp(app, model, root) {
   let [timer, queue] = [0, Promise.resolve()];
   const awaitingRest = [];
-  const resting = () => app.image && !app.link.busy && !app.drawing && !app.summary?.counting;
+  const resting = () => app.image && !app.link.busy && !app.drawing && !app.playing && !app.summary?.counting;
   function rest() {
     clearTimeout(timer);
     const done = awaitingRest.splice(0);
     queue = queue.then(async () => {
       if (resting()) {
-        app.errands.ask({ type: "rest", image: app.index, zoom: app.viewport.place });
+        app.errands.ask({ type: "rest", image: app.index, zoom: app.panes[0].viewport.place });
         const { value } = await app.errands.ask({ type: "picture", solved: Boolean(app.summary?.shares) });
         if (value) await mendOutput(
           app,
@@ -2772,7 +3015,15 @@ function keepNotebookUp(app, model, root) {
     });
   }
   app.watch(
-    () => resting() && [app.state?.revision, app.index, app.slice, app.display, app.viewport.place],
+    () => resting() && [
+      app.state?.revision,
+      app.index,
+      app.position,
+      app.axis,
+      app.linked,
+      app.display,
+      app.panes[0].viewport.place
+    ],
     (changed) => {
       clearTimeout(timer);
       if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS2);
@@ -2849,15 +3100,16 @@ function dragOnly(start, moved) {
     cancel: () => gesture?.cancel()
   };
 }
-function listenToPointers(app, root, stage2) {
-  const { viewport } = app;
+function listenToPointers(app, pane, root, stage2) {
+  const { viewport } = pane;
   const down = /* @__PURE__ */ new Map();
   let active = null;
   const focused = () => root.matches(":focus-within");
+  const elsewhere = () => app.pane !== pane && (app.draft || app.drawing);
   const focus = () => root.focus({ preventScroll: true });
-  function pointOf({ clientX, clientY }, { left, top, width } = stage2.getBoundingClientRect()) {
+  function pointOf({ clientX, clientY }, { left, top, bottom, width } = stage2.getBoundingClientRect()) {
     const zoom = viewport.width / width;
-    return [(clientX - left) * zoom, (clientY - top) * zoom];
+    return [(clientX - left) * zoom, (pane.flipped ? bottom - clientY : clientY - top) * zoom];
   }
   function finish(how) {
     const gesture = active?.gesture;
@@ -2867,6 +3119,8 @@ function listenToPointers(app, root, stage2) {
   stage2.addEventListener("pointerdown", (event) => {
     const touch = event.pointerType === "touch";
     if (touch && active?.kind === "pen") return;
+    if (elsewhere()) return;
+    app.set({ pane, playing: false, tapped: false });
     const focusing = !focused() || root.querySelector(":popover-open");
     if (!touch) {
       finish(active?.kind === "touch" ? "cancel" : "end");
@@ -2877,10 +3131,16 @@ function listenToPointers(app, root, stage2) {
     down.set(event.pointerId, from);
     stage2.setPointerCapture(event.pointerId);
     if (down.size > 1) finish("cancel");
-    else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && app.showing) {
+    else if (app.shown.length > 1 && !app.panning && event.button !== MIDDLE_BUTTON && (app.tool === "crosshair" || event.ctrlKey || event.metaKey)) {
+      active = {
+        pointer: event.pointerId,
+        kind: event.pointerType,
+        gesture: moveCrosshair(app, viewport.pixelAt(...from))
+      };
+    } else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && pane.showing) {
       const pixel = viewport.pixelAt(...from);
       const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button));
-      const moved = (to) => Math.hypot(to[0] - pixel[0], to[1] - pixel[1]) * viewport.scale >= TAP_PX / (touch ? 1 : 2);
+      const moved = (to) => viewport.apart(to, pixel) >= TAP_PX / (touch ? 1 : 2);
       const gesture = focusing ? dragOnly(start, moved) : start();
       active = gesture && { pointer: event.pointerId, kind: event.pointerType, gesture };
       if (!active) down.clear();
@@ -2888,6 +3148,7 @@ function listenToPointers(app, root, stage2) {
     app.set({ hover: viewport.pixelAt(...from), notices: [] });
   });
   stage2.addEventListener("pointermove", (event) => {
+    if (elsewhere()) return;
     const bounds = stage2.getBoundingClientRect();
     const [x, y] = pointOf(event, bounds);
     const before = down.get(event.pointerId);
@@ -2909,7 +3170,7 @@ function listenToPointers(app, root, stage2) {
     const hover = viewport.pixelAt(x, y);
     if (app.shape === "polygon") app.draft?.points.splice(-1, 1, hover);
     stage2.classList.toggle("jsg-pen", event.pointerType === "pen");
-    app.set({ hover });
+    app.set({ hover, pane });
   });
   stage2.addEventListener("pointerup", (event) => {
     if (!down.delete(event.pointerId)) return;
@@ -2929,7 +3190,9 @@ function listenToPointers(app, root, stage2) {
       if (active?.pointer === event.pointerId) finish(active.kind === "touch" && !focused() ? "cancel" : "end");
     });
   }
-  stage2.addEventListener("pointerleave", () => app.set({ hover: null }));
+  stage2.addEventListener("pointerleave", () => {
+    if (app.pane === pane) app.set({ hover: null, pane: app.draft || app.drawing ? pane : app.panes[0] });
+  });
   stage2.addEventListener("contextmenu", (event) => event.preventDefault());
   stage2.addEventListener(
     "wheel",
@@ -2941,10 +3204,383 @@ function listenToPointers(app, root, stage2) {
         Math.exp(-Math.max(-0.5, Math.min(pixels * (event.ctrlKey ? 0.01 : 2e-3), 0.5))),
         ...pointOf(event)
       );
-      app.set({ hover: viewport.pixelAt(...pointOf(event)) });
+      if (!elsewhere()) app.set({ pane, hover: viewport.pixelAt(...pointOf(event)), tapped: false });
     },
     { passive: false }
   );
+}
+
+// js/crosshair.js
+function crosshair(app, pane) {
+  const element = box("crosshair");
+  app.watch(
+    () => app.shown.length > 1 && pane.viewport.pointOf(pane.pixelOf(app.position)),
+    (point) => point && element.style.setProperty("translate", `${Math.round(point[0])}px ${Math.round(point[1])}px`)
+  );
+  return when(app, () => app.shown.length > 1, element);
+}
+
+// js/ink.js
+function drawDashed(context, track, ratio) {
+  context.lineWidth = 2 * ratio;
+  context.strokeStyle = "#000";
+  context.stroke(track);
+  context.setLineDash([6 * ratio, 4 * ratio]);
+  context.strokeStyle = "#fff";
+  context.stroke(track);
+}
+function drawInk(context, stroke, { x, y, scale: scale2, rowScale, ratio }, draft = false) {
+  const track = new Path2D();
+  const points = stroke.points.map(([row2, col]) => [x + (col + 0.5) * scale2, y + (row2 + 0.5) * rowScale]);
+  if (stroke.outline === "ellipse") {
+    const [[x0, y0], , [x1, y1]] = points;
+    const [across, down] = [(Math.abs(x1 - x0) + scale2) / 2, (Math.abs(y1 - y0) + rowScale) / 2];
+    track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
+  } else for (const [across, down] of points) track.lineTo(across, down);
+  if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
+  context.save();
+  context.strokeStyle = context.fillStyle = stroke.paint?.color ?? "#000";
+  if (!["brush", "airbrush", "polygon"].includes(stroke.type) || draft && !stroke.paint) {
+    drawDashed(context, track, ratio);
+  } else {
+    context.lineCap = context.lineJoin = "round";
+    if (!stroke.paint) context.globalCompositeOperation = "destination-out";
+    if (stroke.type === "polygon") {
+      context.lineWidth = 2 * ratio;
+      context.stroke(track);
+      if (draft) context.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
+      context.globalAlpha = stroke.paint ? 0.5 : 1;
+      context.fill(track);
+    } else {
+      context.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * (scale2 / (stroke.sizes?.[1] ?? 1)), ratio);
+      context.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
+      context.stroke(track);
+    }
+  }
+  context.restore();
+}
+
+// js/outline.js
+var HUES = Uint32Array.from(
+  { length: 256 },
+  (_, hue) => [0, 1, 2].reduce((all, c) => all | 150 + 105 * Math.cos(2 * Math.PI * (hue / 256 - c / 3)) << 8 * c, 0)
+);
+function mixedBlocks(shares, palette2) {
+  const colours = blend(shares, palette2);
+  for (const { plane } of shares) for (let i = 0; i < plane.length; i++) if (plane[i] === 255) colours[i] = 0;
+  return colours;
+}
+function spread(out, { width, height }, tile, values, { x, y, scale: scale2, rowScale }) {
+  if (!values.length) return;
+  const [size, high] = [scale2 * tile.step, rowScale * tile.step];
+  const [left, top] = [x + tile.left * scale2, y + tile.top * rowScale];
+  const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
+  const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * high))];
+  const columns = new Int32Array(width);
+  for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
+  for (let j = y0; j < y1; j++) {
+    const row2 = Math.min(Math.floor((j + 0.5 - top) / high), tile.rows - 1) * tile.cols;
+    for (let i = x0; i < x1; i++) out[j * width + i] = values[row2 + columns[i]];
+  }
+}
+function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys }) {
+  const { width, height } = context.canvas;
+  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
+  const out = new Uint32Array(pixels.data.buffer);
+  for (const tile of tiles) spread(objects, context.canvas, tile, tile.values, place);
+  let [last, fill, line, reach] = [0, 0, 0, 1];
+  for (let j = 0, at = 0; j < height; j++) {
+    for (let i = 0; i < width; i++, at++) {
+      const object = objects[at];
+      if (!object || !palette2[object & 255]) continue;
+      if (object !== last) {
+        const [key, pale] = [object >>> 8, ((palette2[object & 255] & 16711422) >> 1) + 8421504];
+        const [own, faint] = [coloured2 ? HUES[Math.imul(key, 2654435761) >>> 24] : pale, keys && !keys.has(key)];
+        fill = own | (faint ? 0 : coloured2 ? 185 : keys ? 150 : 0) << 24;
+        line = key === lit ? 4294967295 : own | (faint ? 80 : 255) << 24;
+        reach = Math.round(place.ratio * (key === lit ? 2 : 1));
+        last = object;
+      }
+      const inner = (i < reach || objects[at - reach] === object) && (i + reach >= width || objects[at + reach] === object) && (j < reach || objects[at - reach * width] === object) && (j + reach >= height || objects[at + reach * width] === object);
+      out[at] = inner ? fill : line;
+    }
+  }
+  context.putImageData(pixels, 0, 0);
+}
+function drawOutlines(context, tiles, place, palette2, reach) {
+  const { width, height } = context.canvas;
+  const labels = new Uint8Array(width * height);
+  const pixels = new ImageData(width, height);
+  const out = new Uint32Array(pixels.data.buffer);
+  for (const tile of tiles) {
+    spread(labels, context.canvas, tile, tile.values, place);
+    if (tile.shares) spread(out, context.canvas, tile, mixedBlocks(tile.shares, palette2), place);
+  }
+  const edge = (a, b) => {
+    out[a] = palette2[labels[a]];
+    out[b] = palette2[labels[b]];
+  };
+  for (let j = 0; j < height; j++) {
+    const [first, end] = [j * width, (j + 1) * width];
+    for (let at = first; at < end - reach; at++) if (labels[at] !== labels[at + reach]) edge(at, at + reach);
+    if (j + reach >= height) continue;
+    const down = reach * width;
+    for (let at = first; at < end; at++) if (labels[at] !== labels[at + down]) edge(at, at + down);
+  }
+  context.putImageData(pixels, 0, 0);
+}
+
+// js/stage.js
+var LINGER_MS = 250;
+var FADING = 0.55;
+var DRAWING_OPACITY = 0.9;
+var LINE_OPACITY = 2.2;
+function hatching() {
+  const context = (
+    /** @type {CanvasRenderingContext2D} */
+    el("canvas", { width: 16, height: 16 }).getContext("2d")
+  );
+  context.fillStyle = "#0006";
+  context.fillRect(0, 0, 16, 16);
+  context.strokeStyle = "#fffa";
+  context.lineWidth = 2;
+  context.stroke(new Path2D("M-8 16L16 -8M0 24L24 0"));
+  return (
+    /** @type {CanvasPattern} */
+    context.createPattern(context.canvas, "repeat")
+  );
+}
+function stage(app, pane) {
+  const [{ tiles }, { viewport }] = [app, pane];
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map(
+    (layer2) => el("canvas", { "data-layer": layer2 })
+  );
+  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
+    (c) => (
+      /** @type {CanvasRenderingContext2D} */
+      c.getContext("2d")
+    )
+  );
+  canvases[0].setAttribute("role", "img");
+  canvases[0].setAttribute("aria-label", "The image, with its marks and segmentation");
+  const sheet = box("sheet", ...canvases);
+  const ring = box("ring");
+  const doubt = box("doubt");
+  const element = box("stage", sheet, crosshair(app, pane), doubt, ring);
+  const observer = new ResizeObserver(([{ contentRect }]) => {
+    if (!contentRect.width || !contentRect.height) return;
+    viewport.resize(contentRect.width, contentRect.height);
+    app.set();
+  });
+  observer.observe(element);
+  app.signal.addEventListener("abort", () => observer.disconnect());
+  window.addEventListener("resize", () => app.set(), { signal: app.signal });
+  app.watch(
+    () => app.image ? `${viewport.cols} / ${viewport.rows * viewport.aspect}` : "",
+    (shape) => shape && element.style.setProperty("--shape", shape)
+  );
+  app.watch(
+    () => pane.flipped,
+    (flipped) => element.classList.toggle("jsg-flipped", flipped)
+  );
+  function layout() {
+    const ratio = devicePixelRatio;
+    const [x, y, scale2] = [viewport.x * ratio, viewport.y * ratio, viewport.scale * ratio];
+    const rowScale = scale2 * viewport.aspect;
+    const [left, top] = [Math.max(0, Math.round(x)), Math.max(0, Math.round(y))];
+    const width = Math.max(1, Math.round(Math.min(viewport.width * ratio, x + viewport.cols * scale2)) - left);
+    const height = Math.max(1, Math.round(Math.min(viewport.height * ratio, y + viewport.rows * rowScale)) - top);
+    return { ratio, left, top, width, height, x: x - left, y: y - top, scale: scale2, rowScale };
+  }
+  let shownAt = 0;
+  let placed = "";
+  function layer(context, select2, draw) {
+    let last = null;
+    app.watch(
+      () => {
+        if (!app.shown.includes(pane)) return last;
+        if (pane.showing) shownAt = performance.now();
+        else if (performance.now() - shownAt < LINGER_MS && last) {
+          app.set();
+          return last;
+        }
+        last = [layout(), app.image && select2()];
+        return last;
+      },
+      () => {
+        const { ratio, left, top, width, height } = layout();
+        const place = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
+        if (place !== placed) sheet.style.cssText = place;
+        placed = place;
+        if (context.canvas.width !== width || context.canvas.height !== height) {
+          Object.assign(context.canvas, { width, height });
+        }
+        context.clearRect(0, 0, width, height);
+        if (app.image) draw();
+      }
+    );
+  }
+  const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
+  const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
+  const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
+  function boxOf({ top, left, rows, cols, step }) {
+    const { x, y, scale: scale2, rowScale } = layout();
+    const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale2));
+    const [y0, y1] = [top, top + rows * step].map((row2) => Math.round(y + row2 * rowScale));
+    return [x0, y0, x1 - x0, y1 - y0];
+  }
+  function drawTiles(context, which, colouring) {
+    const scale2 = Math.min(layout().scale, layout().rowScale);
+    for (const tile of covering(which)) {
+      const [size, place] = [scale2 * tile.step, boxOf(tile)];
+      context.clearRect(...place);
+      if (!tile.data.byteLength) continue;
+      context.imageSmoothingEnabled = size < 1 || !!tile.shares || context === picture && (size < 2 || tile.step > 1);
+      context.imageSmoothingQuality = size < 0.5 ? "medium" : "low";
+      context.drawImage(coloured(tile, colouring), ...place);
+    }
+  }
+  function unsolved() {
+    const { plane, level } = pane.planes.map;
+    return tileNames(plane, level, viewport).filter((name) => tiles.get(name)?.pending ?? app.unsolved.includes(name));
+  }
+  const stripes = hatching();
+  function markUnsolved() {
+    overlay.save();
+    for (const name of unsolved()) {
+      const standsIn = tiles.get(name)?.data.byteLength;
+      overlay.globalCompositeOperation = standsIn ? "destination-out" : "source-over";
+      overlay.fillStyle = standsIn ? `rgb(0 0 0 / ${FADING})` : stripes;
+      overlay.fillRect(...boxOf(placeOf(name, app.extent)));
+    }
+    overlay.restore();
+  }
+  const strokes = () => (
+    /** @type {Stroke[]} */
+    [...app.link.pending, app.draft].filter((stroke) => stroke?.points && pane.has(stroke))
+  );
+  const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
+  const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
+  const mixture = () => app.channels.map((i) => ({ color: app.looks[i].on ? app.looks[i].color : "#000000", range: app.rangeOf(i) }));
+  layer(
+    picture,
+    () => [versions(pane.planes.picture), mixture()],
+    () => app.image && drawTiles(picture, pane.planes.picture, pictureColouring(app.image.dtype, mixture()))
+  );
+  layer(
+    outside,
+    () => app.masked && versions(pane.planes.outside),
+    () => app.masked && drawTiles(outside, pane.planes.outside, outsideColouring)
+  );
+  when(app, () => app.masked, outside.canvas);
+  layer(
+    overlay,
+    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, shownClasses()],
+    () => {
+      if (!app.overlay) return;
+      if (app.mode !== "labels") drawTiles(overlay, pane.planes.map, rampColouring(app.mode));
+      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(shownClasses()));
+      else
+        drawOutlines(
+          overlay,
+          covering(pane.planes.map),
+          layout(),
+          palette(shownClasses()),
+          Math.round(1.5 * devicePixelRatio)
+        );
+      markUnsolved();
+    }
+  );
+  const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  layer(
+    objects,
+    () => showsObjects() && [
+      versions(pane.planes.objects),
+      shownClasses(),
+      app.coloured,
+      app.litObject,
+      app.highlighted.version
+    ],
+    () => {
+      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
+      if (showsObjects()) drawObjects(objects, covering(pane.planes.objects), layout(), palette(shownClasses()), style);
+    }
+  );
+  when(app, showsObjects, objects.canvas);
+  app.watch(
+    () => Math.min(1, LINE_OPACITY * app.opacity),
+    (opacity) => objects.canvas.style.setProperty("opacity", String(opacity))
+  );
+  layer(
+    marks,
+    () => [versions(pane.planes.seeds), shownClasses(), progressOf(erasures())],
+    () => {
+      drawTiles(marks, pane.planes.seeds, marksColouring(shownClasses()));
+      for (const stroke of erasures()) drawInk(marks, stroke, layout());
+    }
+  );
+  layer(
+    ink,
+    () => progressOf(strokes()),
+    () => {
+      for (const stroke of strokes()) drawInk(ink, stroke, layout(), stroke === app.draft);
+    }
+  );
+  app.watch(
+    // Nobody paints blind: the marks show for as long as the brush is down.
+    () => Math.min(1, Math.max(app.drawing ? DRAWING_OPACITY : 0, app.overlay ? LINE_OPACITY * app.opacity : 0)),
+    (opacity) => marks.canvas.style.setProperty("opacity", String(opacity))
+  );
+  app.watch(
+    () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? LINE_OPACITY : 1 : 1.8)),
+    (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity))
+  );
+  function follow(circle, select2) {
+    app.watch(
+      () => {
+        const spot = select2();
+        const size = spot ? (2 * spot.radius + 1) * viewport.scale / pane.sizes[1] : 0;
+        return spot && [...viewport.pointOf(spot.pixel), size];
+      },
+      (place) => {
+        circle.hidden = !place;
+        if (!place) return;
+        const [x, y, size] = place;
+        circle.style.cssText = `width:${size}px;height:${size}px;translate:${x - size / 2}px ${y - size / 2}px`;
+      }
+    );
+  }
+  const brushing = () => app.brushing && !app.panning && app.pane === pane;
+  follow(ring, () => app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null);
+  follow(doubt, () => app.spot && { pixel: pane.pixelOf(app.spot.voxel), radius: app.spot.radius });
+  app.watch(
+    () => app.panning ? "pan" : app.tool,
+    (tool) => element.setAttribute("data-tool", tool)
+  );
+  return element;
+}
+
+// js/panes.js
+function panes(app, root) {
+  function build(pane) {
+    const element2 = stage(app, pane);
+    listenToPointers(app, pane, root, element2);
+    const name = live(app, "plane", () => PLANES[pane.axis].label);
+    return box(
+      "pane",
+      element2,
+      when(app, () => app.shown.length > 1, name)
+    );
+  }
+  const element = box("panes", build(app.panes[0]));
+  app.watch(
+    () => app.shown.length > 1,
+    (linked) => {
+      if (linked && element.children.length === 1) element.append(...app.panes.slice(1).map(build));
+      element.classList.toggle("jsg-linked", linked);
+    }
+  );
+  return element;
 }
 
 // js/region.js
@@ -3238,341 +3874,6 @@ function contactSheet(app) {
   return element;
 }
 
-// js/ink.js
-function drawDashed(context, track, ratio) {
-  context.lineWidth = 2 * ratio;
-  context.strokeStyle = "#000";
-  context.stroke(track);
-  context.setLineDash([6 * ratio, 4 * ratio]);
-  context.strokeStyle = "#fff";
-  context.stroke(track);
-}
-function drawInk(context, stroke, { x, y, scale: scale2, ratio }, draft = false) {
-  const track = new Path2D();
-  const points = stroke.points.map(([row2, col]) => [x + (col + 0.5) * scale2, y + (row2 + 0.5) * scale2]);
-  if (stroke.outline === "ellipse") {
-    const [[x0, y0], , [x1, y1]] = points;
-    const [across, down] = [x1 - x0, y1 - y0].map((length) => (Math.abs(length) + scale2) / 2);
-    track.ellipse((x0 + x1) / 2, (y0 + y1) / 2, across, down, 0, 0, 2 * Math.PI);
-  } else for (const [across, down] of points) track.lineTo(across, down);
-  if (points.length === 1) track.lineTo(points[0][0] + 0.01, points[0][1]);
-  context.save();
-  context.strokeStyle = context.fillStyle = stroke.paint?.color ?? "#000";
-  if (!["brush", "airbrush", "polygon"].includes(stroke.type) || draft && !stroke.paint) {
-    drawDashed(context, track, ratio);
-  } else {
-    context.lineCap = context.lineJoin = "round";
-    if (!stroke.paint) context.globalCompositeOperation = "destination-out";
-    if (stroke.type === "polygon") {
-      context.lineWidth = 2 * ratio;
-      context.stroke(track);
-      if (draft) context.strokeRect(points[0][0] - 3 * ratio, points[0][1] - 3 * ratio, 6 * ratio, 6 * ratio);
-      context.globalAlpha = stroke.paint ? 0.5 : 1;
-      context.fill(track);
-    } else {
-      context.lineWidth = Math.max((2 * (stroke.radius ?? 0) + 1) * scale2, ratio);
-      context.globalAlpha = stroke.type === "airbrush" ? 0.35 : 1;
-      context.stroke(track);
-    }
-  }
-  context.restore();
-}
-
-// js/outline.js
-var HUES = Uint32Array.from(
-  { length: 256 },
-  (_, hue) => [0, 1, 2].reduce((all, c) => all | 150 + 105 * Math.cos(2 * Math.PI * (hue / 256 - c / 3)) << 8 * c, 0)
-);
-function mixedBlocks(shares, palette2) {
-  const colours = blend(shares, palette2);
-  for (const { plane } of shares) for (let i = 0; i < plane.length; i++) if (plane[i] === 255) colours[i] = 0;
-  return colours;
-}
-function spread(out, { width, height }, tile, values, { x, y, scale: scale2 }) {
-  if (!values.length) return;
-  const size = scale2 * tile.step;
-  const [left, top] = [x + tile.left * scale2, y + tile.top * scale2];
-  const [x0, x1] = [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + tile.cols * size))];
-  const [y0, y1] = [Math.max(0, Math.round(top)), Math.min(height, Math.round(top + tile.rows * size))];
-  const columns = new Int32Array(width);
-  for (let i = x0; i < x1; i++) columns[i] = Math.min((i + 0.5 - left) / size, tile.cols - 1);
-  for (let j = y0; j < y1; j++) {
-    const row2 = Math.min(Math.floor((j + 0.5 - top) / size), tile.rows - 1) * tile.cols;
-    for (let i = x0; i < x1; i++) out[j * width + i] = values[row2 + columns[i]];
-  }
-}
-function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys }) {
-  const { width, height } = context.canvas;
-  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
-  const out = new Uint32Array(pixels.data.buffer);
-  for (const tile of tiles) spread(objects, context.canvas, tile, tile.values, place);
-  let [last, fill, line, reach] = [0, 0, 0, 1];
-  for (let j = 0, at = 0; j < height; j++) {
-    for (let i = 0; i < width; i++, at++) {
-      const object = objects[at];
-      if (!object || !palette2[object & 255]) continue;
-      if (object !== last) {
-        const [key, pale] = [object >>> 8, ((palette2[object & 255] & 16711422) >> 1) + 8421504];
-        const [own, faint] = [coloured2 ? HUES[Math.imul(key, 2654435761) >>> 24] : pale, keys && !keys.has(key)];
-        fill = own | (faint ? 0 : coloured2 ? 185 : keys ? 150 : 0) << 24;
-        line = key === lit ? 4294967295 : own | (faint ? 80 : 255) << 24;
-        reach = Math.round(place.ratio * (key === lit ? 2 : 1));
-        last = object;
-      }
-      const inner = (i < reach || objects[at - reach] === object) && (i + reach >= width || objects[at + reach] === object) && (j < reach || objects[at - reach * width] === object) && (j + reach >= height || objects[at + reach * width] === object);
-      out[at] = inner ? fill : line;
-    }
-  }
-  context.putImageData(pixels, 0, 0);
-}
-function drawOutlines(context, tiles, place, palette2, reach) {
-  const { width, height } = context.canvas;
-  const labels = new Uint8Array(width * height);
-  const pixels = new ImageData(width, height);
-  const out = new Uint32Array(pixels.data.buffer);
-  for (const tile of tiles) {
-    spread(labels, context.canvas, tile, tile.values, place);
-    if (tile.shares) spread(out, context.canvas, tile, mixedBlocks(tile.shares, palette2), place);
-  }
-  const edge = (a, b) => {
-    out[a] = palette2[labels[a]];
-    out[b] = palette2[labels[b]];
-  };
-  for (let j = 0; j < height; j++) {
-    const [first, end] = [j * width, (j + 1) * width];
-    for (let at = first; at < end - reach; at++) if (labels[at] !== labels[at + reach]) edge(at, at + reach);
-    if (j + reach >= height) continue;
-    const down = reach * width;
-    for (let at = first; at < end; at++) if (labels[at] !== labels[at + down]) edge(at, at + down);
-  }
-  context.putImageData(pixels, 0, 0);
-}
-
-// js/stage.js
-var LINGER_MS = 250;
-var FADING = 0.55;
-var DRAWING_OPACITY = 0.9;
-var LINE_OPACITY = 2.2;
-function hatching() {
-  const context = (
-    /** @type {CanvasRenderingContext2D} */
-    el("canvas", { width: 16, height: 16 }).getContext("2d")
-  );
-  context.fillStyle = "#0006";
-  context.fillRect(0, 0, 16, 16);
-  context.strokeStyle = "#fffa";
-  context.lineWidth = 2;
-  context.stroke(new Path2D("M-8 16L16 -8M0 24L24 0"));
-  return (
-    /** @type {CanvasPattern} */
-    context.createPattern(context.canvas, "repeat")
-  );
-}
-function stage(app) {
-  const { viewport, tiles } = app;
-  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map(
-    (layer2) => el("canvas", { "data-layer": layer2 })
-  );
-  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
-    (c) => (
-      /** @type {CanvasRenderingContext2D} */
-      c.getContext("2d")
-    )
-  );
-  canvases[0].setAttribute("role", "img");
-  canvases[0].setAttribute("aria-label", "The image, with its marks and segmentation");
-  const sheet = box("sheet", ...canvases);
-  const ring = box("ring");
-  const doubt = box("doubt");
-  const element = box("stage", sheet, doubt, ring);
-  const observer = new ResizeObserver(([{ contentRect }]) => {
-    if (!contentRect.width || !contentRect.height) return;
-    viewport.resize(contentRect.width, contentRect.height);
-    app.set();
-  });
-  observer.observe(element);
-  app.signal.addEventListener("abort", () => observer.disconnect());
-  window.addEventListener("resize", () => app.set(), { signal: app.signal });
-  app.watch(
-    () => app.image ? `${viewport.cols} / ${viewport.rows}` : "",
-    (shape) => shape && element.style.setProperty("--shape", shape)
-  );
-  function layout() {
-    const ratio = devicePixelRatio;
-    const [x, y, scale2] = [viewport.x * ratio, viewport.y * ratio, viewport.scale * ratio];
-    const [left, top] = [Math.max(0, Math.round(x)), Math.max(0, Math.round(y))];
-    const width = Math.max(1, Math.round(Math.min(viewport.width * ratio, x + viewport.cols * scale2)) - left);
-    const height = Math.max(1, Math.round(Math.min(viewport.height * ratio, y + viewport.rows * scale2)) - top);
-    return { ratio, left, top, width, height, x: x - left, y: y - top, scale: scale2 };
-  }
-  let shownAt = 0;
-  let placed = "";
-  function layer(context, select2, draw) {
-    let last = null;
-    app.watch(
-      () => {
-        if (app.showing) shownAt = performance.now();
-        else if (performance.now() - shownAt < LINGER_MS && last) {
-          app.set();
-          return last;
-        }
-        last = [layout(), app.image && select2()];
-        return last;
-      },
-      () => {
-        const { ratio, left, top, width, height } = layout();
-        const place = `left:${left / ratio}px;top:${top / ratio}px;width:${width / ratio}px;height:${height / ratio}px`;
-        if (place !== placed) sheet.style.cssText = place;
-        placed = place;
-        if (context.canvas.width !== width || context.canvas.height !== height) {
-          Object.assign(context.canvas, { width, height });
-        }
-        context.clearRect(0, 0, width, height);
-        if (app.image) draw();
-      }
-    );
-  }
-  const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
-  const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
-  const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
-  function boxOf({ top, left, rows, cols, step }) {
-    const { x, y, scale: scale2 } = layout();
-    const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale2));
-    const [y0, y1] = [top, top + rows * step].map((row2) => Math.round(y + row2 * scale2));
-    return [x0, y0, x1 - x0, y1 - y0];
-  }
-  function drawTiles(context, which, colouring) {
-    const { scale: scale2 } = layout();
-    for (const tile of covering(which)) {
-      const [size, place] = [scale2 * tile.step, boxOf(tile)];
-      context.clearRect(...place);
-      if (!tile.data.byteLength) continue;
-      context.imageSmoothingEnabled = size < 1 || !!tile.shares || context === picture && (size < 2 || tile.step > 1);
-      context.imageSmoothingQuality = size < 0.5 ? "medium" : "low";
-      context.drawImage(coloured(tile, colouring), ...place);
-    }
-  }
-  function unsolved() {
-    const { plane, level } = app.planes.map;
-    return tileNames(plane, level, viewport).filter((name) => tiles.get(name)?.pending ?? app.unsolved.includes(name));
-  }
-  const stripes = hatching();
-  function markUnsolved() {
-    overlay.save();
-    for (const name of unsolved()) {
-      const standsIn = tiles.get(name)?.data.byteLength;
-      overlay.globalCompositeOperation = standsIn ? "destination-out" : "source-over";
-      overlay.fillStyle = standsIn ? `rgb(0 0 0 / ${FADING})` : stripes;
-      overlay.fillRect(...boxOf(placeOf(name, viewport)));
-    }
-    overlay.restore();
-  }
-  const strokes = () => (
-    /** @type {Stroke[]} */
-    [...app.link.pending, app.draft].filter(
-      (stroke) => stroke?.points && stroke.image === app.image?.index && stroke.slice === app.slice
-    )
-  );
-  const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
-  const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
-  const mixture = () => app.channels.map((i) => ({ color: app.looks[i].on ? app.looks[i].color : "#000000", range: app.rangeOf(i) }));
-  layer(
-    picture,
-    () => [versions(app.planes.picture), mixture()],
-    () => app.image && drawTiles(picture, app.planes.picture, pictureColouring(app.image.dtype, mixture()))
-  );
-  layer(
-    outside,
-    () => app.masked && versions(app.planes.outside),
-    () => app.masked && drawTiles(outside, app.planes.outside, outsideColouring)
-  );
-  when(app, () => app.masked, outside.canvas);
-  layer(
-    overlay,
-    () => app.overlay && [versions(app.planes.map), unsolved(), app.outlined, shownClasses()],
-    () => {
-      if (!app.overlay) return;
-      if (app.mode !== "labels") drawTiles(overlay, app.planes.map, rampColouring(app.mode));
-      else if (!app.outlined) drawTiles(overlay, app.planes.map, classColouring(shownClasses()));
-      else
-        drawOutlines(
-          overlay,
-          covering(app.planes.map),
-          layout(),
-          palette(shownClasses()),
-          Math.round(1.5 * devicePixelRatio)
-        );
-      markUnsolved();
-    }
-  );
-  const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
-  layer(
-    objects,
-    () => showsObjects() && [
-      versions(app.planes.objects),
-      shownClasses(),
-      app.coloured,
-      app.litObject,
-      app.highlighted.version
-    ],
-    () => {
-      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
-      if (showsObjects()) drawObjects(objects, covering(app.planes.objects), layout(), palette(shownClasses()), style);
-    }
-  );
-  when(app, showsObjects, objects.canvas);
-  app.watch(
-    () => Math.min(1, LINE_OPACITY * app.opacity),
-    (opacity) => objects.canvas.style.setProperty("opacity", String(opacity))
-  );
-  layer(
-    marks,
-    () => [versions(app.planes.seeds), shownClasses(), progressOf(erasures())],
-    () => {
-      drawTiles(marks, app.planes.seeds, marksColouring(shownClasses()));
-      for (const stroke of erasures()) drawInk(marks, stroke, layout());
-    }
-  );
-  layer(
-    ink,
-    () => progressOf(strokes()),
-    () => {
-      for (const stroke of strokes()) drawInk(ink, stroke, layout(), stroke === app.draft);
-    }
-  );
-  app.watch(
-    // Nobody paints blind: the marks show for as long as the brush is down.
-    () => Math.min(1, Math.max(app.drawing ? DRAWING_OPACITY : 0, app.overlay ? LINE_OPACITY * app.opacity : 0)),
-    (opacity) => marks.canvas.style.setProperty("opacity", String(opacity))
-  );
-  app.watch(
-    () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? LINE_OPACITY : 1 : 1.8)),
-    (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity))
-  );
-  function follow(circle, select2) {
-    app.watch(
-      () => {
-        const spot = select2();
-        return spot && [...viewport.pointOf(spot.pixel), (2 * spot.radius + 1) * viewport.scale];
-      },
-      (place) => {
-        circle.hidden = !place;
-        if (!place) return;
-        const [x, y, size] = place;
-        circle.style.cssText = `width:${size}px;height:${size}px;translate:${x - size / 2}px ${y - size / 2}px`;
-      }
-    );
-  }
-  const brushing = () => app.brushing && !app.panning;
-  follow(ring, () => app.hover && brushing() ? { pixel: app.hover, radius: app.radius } : null);
-  follow(doubt, () => app.spot);
-  app.watch(
-    () => app.panning ? "pan" : app.tool,
-    (tool) => element.setAttribute("data-tool", tool)
-  );
-  return element;
-}
-
 // js/main.js
 function render({ model, el: parent }) {
   const teardown = new AbortController();
@@ -3586,13 +3887,12 @@ function render({ model, el: parent }) {
     "data-lm-suppress-shortcuts": "true",
     "data-jp-suppress-context-menu": "true"
   });
-  const drawingArea = stage(app);
   root.append(
     toolbar(app, root),
     classBar(app),
     box(
       "middle",
-      box("view", drawingArea, objectCard(app), messages(app)),
+      box("view", panes(app, root), objectCard(app), messages(app)),
       censusPanel(app),
       contactSheet(app),
       help(app),
@@ -3601,15 +3901,16 @@ function render({ model, el: parent }) {
     regionBar(app),
     objectsBar(app),
     sliceBar(app),
+    timeBar(app),
     imageBar(app),
     trainingProgress(app),
     settingsBar(app),
     statusBar(app)
   );
-  listenToPointers(app, root, drawingArea);
   listenToKeys(app, root, keepNotebookUp(app, model, root));
   keepFocus(app, root);
   keepUnsentStrokes(app);
+  keepPlaying(app);
   app.watch(
     () => app.link.busy,
     (busy) => root.setAttribute("aria-busy", String(busy))

@@ -16,6 +16,7 @@ from typing import Any
 from ..project.raster import Raster
 from ..project.regions import outside_in
 from ..project.state import OUTSIDE
+from ..session.display import Planes
 from ..session.doubt import most_doubtful
 from ..session.errors import IMAGE_ERRORS, explain
 from ..session.exports import download
@@ -63,7 +64,9 @@ class Exchange:
         buffers: list[bytes] = []
         if request["image"] is None:
             session.project.pull()
-        elif request.get("display"):
+        else:
+            session.display.planes = Planes(**request["planes"])
+        if request["image"] is not None and request.get("display"):
             with suppress(*IMAGE_ERRORS):  # `_locate` reports it
                 session.display.take(session.gallery.image(request["image"]), **request["display"])
         waiting = self._queue.apply(request["first"], request["actions"], reply["errors"])
@@ -124,9 +127,14 @@ class Exchange:
         if not self._greeted or request["image"] is None:
             reply["names"] = session.gallery.titles
         if not self._greeted or (request["image"] is None and not self._unreadable):
-            reply["resume"] = {"zoom": session.display.zoom, **session.display.record()["style"]}
+            reply["resume"] = {
+                "zoom": session.display.zoom,
+                "planes": session.display.planes._asdict(),
+                **session.display.record()["style"],
+            }
             self._greeted = False
-        jump, actions.slice = actions.slice if self._greeted else session.slice, None
+        changed, actions.slice = actions.slice, None
+        z = request["slice"] if self._greeted else session.slice
         self._greeted, self._unreadable = True, None
         session.identify([index])
         try:
@@ -136,9 +144,13 @@ class Exchange:
         except IMAGE_ERRORS as error:
             self._unreadable, reply["image"] = explain(error), None
             return False
-        session.slice = min(request["slice"] if jump is None else jump, image.extent[0] - 1)
-        if jump is not None and session.slice != request["slice"]:
-            reply["slice"] = session.slice
+        session.slice = min(z, image.extent[0] - 1)
+        plane = session.plane
+        if changed is not None and changed != plane.at:
+            reply["slice"] = changed, plane.axis
+            session.slice = session.slice if plane.axis else changed
+        elif z != request["slice"]:
+            reply["slice"] = session.slice, 0
         return request["image"] == index
 
     def _layer_tiles(self, names: list[TileName]) -> dict[TileName, Tile]:
@@ -151,8 +163,8 @@ class Exchange:
         for name in names:
             if raster := rasters.get(name.layer):
                 window = name.window(session.gallery.image(session.index).extent)
-                read = partial(outside_in, raster) if name.layer == OUTSIDE.name else raster.read
-                found[name] = held.get(name) or tiles.as_runs(read(window, name.step))
+                read = partial(outside_in, raster) if name.layer == OUTSIDE.name else raster.blocks
+                found[name] = held.get(name) or tiles.as_runs(read(window, name.cell))
             elif name.layer not in ("picture", *tiles.OVERLAYS):
                 found[name] = Tile(b"")
         self._held, self._held_tiles = rasters, {name: tile for name, tile in found.items() if name.layer in rasters}
@@ -171,7 +183,7 @@ class Exchange:
         try:
             if question["type"] == "doubt":
                 value = self._slow_calls.result(
-                    key, partial(most_doubtful, session, question["image"], question["rank"])
+                    key, partial(most_doubtful, session, question["image"], question["rank"], question["axis"])
                 )
             else:
                 file = self._slow_calls.result(key, partial(download, session, question["what"], question["done"]))

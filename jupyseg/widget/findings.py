@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..core.window import Window
+from ..project.planes import Plane
 from ..project.raster import Raster
 from ..session.inputs import SegmentationInputs
 from ..session.objects import KeyedObjects
@@ -25,8 +27,8 @@ class Findings:
     tiles: dict[TileName, Tile] = field(default_factory=dict)
     counts: dict[Window, dict[int, int]] = field(default_factory=dict)
     """The pixels of each class, by piece."""
-    shares: dict[int, dict[int, float]] = field(default_factory=dict)
-    """Each class's share of the pixels that have one, by slice."""
+    shares: dict[Plane, dict[int, float]] = field(default_factory=dict)
+    """Each class's share of the pixels that have one, by plane."""
     objects: KeyedObjects | None = None
     object_counts: dict[int, int] | None = None
     """Of each counted class, in the whole image."""
@@ -38,18 +40,20 @@ class Findings:
     def afresh(self) -> Findings:
         return Findings(self.inputs, self.image, self.done, self.done_objects)
 
-    def carry_over(self, earlier: Findings, z: int) -> None:
-        """Take what an edit to the objects has left alone of slice `z`, so that it costs only what it touches."""
+    def carry_over(self, earlier: Findings, plane: Plane, names: Sequence[TileName]) -> None:
+        """Take what an edit to the objects has left alone of these tiles and this plane, so that it costs little."""
         edits = self.inputs.edits_since(earlier.inputs, self.image)
-        complete = z in earlier.shares and earlier.object_counts is not None and not earlier.without_backbone
+        complete = plane in earlier.shares and earlier.object_counts is not None and not earlier.without_backbone
         if edits is None or not complete or (earlier.image, earlier.done) != (self.image, self.done):
             return
         extent = self.done.extent
         near = [window.grown((_EDIT_REACH,) * 3, extent) for window in edits]
 
         def is_far(window: Window) -> bool:
-            return window.start[0] == z and not any(window.overlap(edit).size for edit in near)
+            return not any(window.overlap(edit).size for edit in near)
 
-        self.tiles = {name: tile for name, tile in earlier.tiles.copy().items() if is_far(name.window(extent))}
-        self.counts = {piece: counts for piece, counts in earlier.counts.copy().items() if is_far(piece)}
+        held, whole = earlier.tiles.copy(), plane.whole(extent)
+        self.tiles = {name: held[name] for name in names if name in held and is_far(name.window(extent))}
+        counts = earlier.counts.copy().items()
+        self.counts = {piece: own for piece, own in counts if whole.overlap(piece) == piece and is_far(piece)}
         self.carried = True

@@ -14,8 +14,9 @@ import numpy as np
 
 from ..backend.pool import parallel_map, thread_count
 from ..core.tiling import is_tiled, tile_shape
-from ..core.window import Window
+from ..core.window import Extent, Window, triple
 from ..model import Model
+from ..project.planes import Plane
 from ..project.state import DONE, DONE_OBJECTS
 from ..result import Result
 from ..session import reduction
@@ -38,7 +39,8 @@ Job = Callable[[], object]
 
 class OverlayRequest(NamedTuple):
     findings: Findings
-    slice: int
+    plane: Plane
+    """The one whose shares are counted."""
     tiles: tuple[TileName, ...]
     drawing: bool
     """In a drag, a large image gets only a first answer."""
@@ -87,7 +89,7 @@ class Overlay:
         """`Summary` in js/protocol.d.ts."""
         findings, working = self.findings, self.working  # in this order: shares are stored before the work ends
         provisional = findings.without_backbone and not findings.done.tiles
-        shares = None if provisional else findings.shares.get(self.request.slice)
+        shares = None if provisional else findings.shares.get(self.request.plane)
         counting = shares is None and (working or provisional or self.request.drawing)
         counts = None if provisional else findings.object_counts
         counting |= bool(findings.inputs.counted) and counts is None and (working or self.request.drawing)
@@ -177,22 +179,31 @@ class Overlay:
             parallel_map(drain, [monotonic() + _TURN] * thread_count())
 
     def _nearest_first(self, names: list[TileName]) -> list[TileName]:
-        """From the last stroke if it is in view, or else from the middle."""
-        view, focus = tiles.span(self.request.tiles, self._extent), self._focus
-        if not (focus and all(a <= at < b for a, at, b in zip(view.start[1:], focus, view.stop[1:], strict=True))):
-            focus = _middle(view)
-        return sorted(names, key=lambda name: dist(focus, _middle(name.window(self._extent))))
+        """The main plane first; and in each, from the last stroke if it is in view, or else from the middle."""
+        starts = {}
+        for plane in {name.plane for name in names}:
+            view = tiles.span([name for name in self.request.tiles if name.plane == plane], self._extent)
+            focus = self._focus and plane.voxel(plane.turned(self._focus)[1:])
+            in_view = focus and all(a <= at < b for a, at, b in zip(view.start, focus, view.stop, strict=True))
+            starts[plane] = focus if focus and in_view else _middle(view)
+
+        def rank(name: TileName) -> tuple[bool, float]:
+            return name.plane != self.request.plane, dist(starts[name.plane], _middle(name.window(self._extent)))
+
+        return sorted(names, key=rank)
 
     def _affordable(self, names: list[TileName]) -> Iterator[TileName]:
         """The first of `names`, as far as solving them stays within bounds."""
-        solved = {name.window(self._extent) for name in self.request.tiles if name not in names}
-        pixels = sum(reduction.solved_pixels(window, self._extent) for window in solved)
-        for name in names:
+        solved: set[Window] = set()
+        pixels, missing = 0, set(names)
+        for name in (*(name for name in self.request.tiles if name not in missing), *names):
             if (window := name.window(self._extent)) not in solved:
                 solved.add(window)
-                if (pixels := pixels + reduction.solved_pixels(window, self._extent)) > reduction.MOST_SOLVED:
+                pixels += reduction.solved_pixels(window, self._extent, name.plane.axis)
+                if pixels > reduction.MOST_SOLVED:
                     return
-            yield name
+            if name in missing:
+                yield name
 
     def _tile_jobs(
         self, name: TileName, result: Result[Model] | None, read: Callable[[Window], np.ndarray]
@@ -203,20 +214,22 @@ class Overlay:
 
             def add_objects() -> None:
                 objects = findings.objects
-                findings.tiles[name] = tiles.as_runs(objects.read(window, name.step)) if objects else Tile(b"")
+                findings.tiles[name] = (
+                    tiles.as_runs(reduction.sampled(objects.read, window, name.cell)) if objects else Tile(b"")
+                )
 
             return iter([add_objects])
         mosaic, left = (
-            reduction.Mosaic(window, name.step),
+            reduction.Mosaic(window, name.cell),
             set(pieces := reduction.pieces(window, self._extent, name.step)),
         )
 
         def add(piece: Window) -> None:
             if result and name.layer != "labels":
-                mosaic.add(piece, {0: tiles.map_plane(result, name, result.probabilities_in(piece), name.step)})
+                mosaic.add(piece, {0: tiles.map_plane(result, name, result.probabilities_in(piece), name.cell)})
             else:
                 present = self._count(piece, labels := read(piece))
-                mosaic.add(piece, reduction.block_shares(labels, present, name.step) if name.level else {0: labels})
+                mosaic.add(piece, reduction.block_shares(labels, present, name.cell) if name.level else {0: labels})
             left.remove(piece)
             if not left:
                 self.findings.tiles[name] = tiles.packed_overlay(name, mosaic.planes)
@@ -228,9 +241,9 @@ class Overlay:
         return counts
 
     def _slice_pieces(self) -> list[Window]:
-        """All of the slice, or nothing if it is too large to count."""
-        window = reduction.slice_window(self.request.slice, self._extent)
-        countable = reduction.solved_pixels(window, self._extent) <= reduction.MOST_SOLVED
+        """All of the main plane, or nothing if it is too large to count."""
+        window = self.request.plane.whole(self._extent)
+        countable = reduction.solved_pixels(window, self._extent, self.request.plane.axis) <= reduction.MOST_SOLVED
         return reduction.pieces(window, self._extent) if countable else []
 
     def _counting_jobs(self, read: Callable[[Window], np.ndarray]) -> list[Job]:
@@ -244,11 +257,11 @@ class Overlay:
             total: Counter[int] = Counter()
             for piece in pieces:
                 total.update(self.findings.counts[piece])
-            self.findings.shares[self.request.slice] = {value: n / total.total() for value, n in total.items()}
+            self.findings.shares[self.request.plane] = {value: n / total.total() for value, n in total.items()}
 
 
-def _middle(window: Window) -> list[int]:
-    return [(a + b) // 2 for a, b in zip(window.start[1:], window.stop[1:], strict=True)]
+def _middle(window: Window) -> Extent:
+    return triple((a + b) // 2 for a, b in zip(*window, strict=True))
 
 
 class OverlayScheduler:
@@ -266,12 +279,12 @@ class OverlayScheduler:
     def request(self, names: list[TileName], drawing: bool, focus: Sequence[int] | None) -> Overlay | None:
         """Have the worker draw the overlay's tiles among `names`, unless it is at them already or there are none.
 
-        `focus` is the (row, col) of the last stroke.
+        `focus` is the voxel of the last stroke.
         """
-        session, findings = self._session, self._findings()
+        session, findings = self._session, self._findings(names)
         layers = OVERLAYS if findings.inputs.solvable else ("labels",) * bool(findings.done.tiles)
         wanted = tuple(name for name in names if name.layer in layers)
-        request = OverlayRequest(findings, session.slice, wanted, drawing and is_tiled(findings.done.extent))
+        request = OverlayRequest(findings, session.plane, wanted, drawing and is_tiled(findings.done.extent))
         if self.requested and self.requested.request != request:
             self.stop()
         if not wanted:
@@ -310,7 +323,7 @@ class OverlayScheduler:
             return overlay.findings.tiles.get(name, Tile(b"")), True
         return earlier.findings.tiles.get(name, earlier.previews.get(name)) if earlier else None, False
 
-    def _findings(self) -> Findings:
+    def _findings(self, names: list[TileName]) -> Findings:
         """Those of the last request, if they still hold."""
         session, segmenters = self._session, self._session.engine.segmenters
         basis = session.inputs(), session.index, session.annotations.raster(DONE, session.index)
@@ -320,5 +333,5 @@ class OverlayScheduler:
             return last
         findings = Findings(*basis, session.annotations.raster(DONE_OBJECTS, session.index))
         if last:
-            findings.carry_over(last, session.slice)
+            findings.carry_over(last, session.plane, names)
         return findings

@@ -41,7 +41,11 @@ class Portrait:
         amounts = {value: f" {shares.get(value, 0):.1%}" for value, *_ in session.state.classes if shares}
         amounts |= {value: f": {counted(count, 'object')}" for value, count in objects.items()}
         legend = [(name + amounts.get(value, ""), color) for value, name, color in session.state.classes]
-        where = f", slice {session.slice}" if session.gallery.image(session.index).is_stack else ""
+        where = (
+            f", {('slice', 'row', 'column')[session.plane.axis]} {session.plane.at}"
+            if session.gallery.image(session.index).is_stack
+            else ""
+        )
         return Drawing(subject, picture, legend, f"jupyseg: {session.gallery.titles[session.index]}{where}")
 
     def show(self, drawing: Drawing) -> None:
@@ -56,4 +60,4 @@ class Portrait:
     def _subject(self) -> tuple[Any, ...]:
         session = self._session
         content = session.inputs(), list(session.state.rasters(DONE))
-        return *content, session.index, session.slice, session.display.channels, self._style()
+        return *content, session.index, session.slice, session.display.planes, session.display.channels, self._style()

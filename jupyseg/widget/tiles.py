@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from ..image import Image
 from ..io.rendering import display_ranges
 from ..model import Model
 from ..objects.doubt import uncertainty
+from ..project.planes import Plane
 from ..result import Result
-from ..session.display import Display, kind_of
-from ..session.reduction import block_means, enclosing
+from ..session.display import Display, is_upside_down, kind_of, pixel_sizes, sampled_picture
+from ..session.reduction import block_means, enclosing, sampled
 
 SIDE = 512
 _LEAST_SIDE = 128
@@ -32,31 +34,37 @@ class Tile(NamedTuple):
 
 
 class TileName(NamedTuple):
-    """Written "layer:argument/image/slice/level/row/col"; level `n` has a value for every 2ⁿ-th row and col."""
+    """Written "layer:argument/image/slice:axis/level/row/col"; level `n` has a value for every 2ⁿ-th row and col."""
 
     layer: str
     arguments: tuple[int, ...]
     image: int
-    slice: int
+    plane: Plane
     level: int
     row: int
     col: int
 
     @classmethod
     def parse(cls, text: str) -> TileName:
-        kind, *numbers = text.split("/")
-        layer, _, arguments = kind.partition(":")
-        return cls(layer, tuple(int(n) for n in arguments.split(",") if n), *map(int, numbers))
+        kind, image, where, *numbers = text.split("/")
+        layer, _, listed = kind.partition(":")
+        arguments = tuple(int(n) for n in listed.split(",") if n)
+        return cls(layer, arguments, int(image), Plane(*map(int, where.split(":"))), *map(int, numbers))
 
     @property
     def step(self) -> int:
         return 1 << self.level
 
+    @property
+    def cell(self) -> Extent:
+        return self.plane.cell(self.step)
+
     def window(self, extent: Extent) -> Window:
-        # Zoomed out, an overlay's tiles are smaller, so that it fills in by whole tiles and none is sent twice.
-        span = (max(_LEAST_SIDE, SIDE >> self.level) if self.layer in OVERLAYS else SIDE) * self.step
-        start = self.slice, self.row * span, self.col * span
-        return Window(start, (start[0] + 1, start[1] + span, start[2] + span)).overlap(Window.whole(extent))
+        # Zoomed out, an overlay's tiles are smaller, so that it fills in by whole tiles and none is sent twice. From
+        # the side they are too, since each crosses many of the tiles that a volume is solved in.
+        side = max(_LEAST_SIDE, SIDE >> (self.level + bool(self.plane.axis))) if self.layer in OVERLAYS else SIDE
+        corners = (side * self.step * n for n in (self.row, self.col, self.row + 1, self.col + 1))
+        return self.plane.part(*corners).overlap(Window.whole(extent))
 
 
 def span(names: Sequence[TileName], extent: Extent) -> Window:
@@ -105,42 +113,42 @@ def _wire_dtype(dtype: np.dtype) -> np.dtype:
 
 def picture(image: Image, name: TileName) -> bytes:
     """The values themselves, so that contrast and the readout need no kernel; then the valid flags, if any."""
-    values, valid = image.read(name.window(image.extent), name.step)
+    values, valid = sampled_picture(image, name.window(image.extent), name.cell)
     planes = np.ascontiguousarray(to_host(values[list(name.arguments)]), _wire_dtype(image.dtype))
     # Huffman coding alone: nearly as small on photographs, and several times faster.
     stream = zlib.compressobj(1, strategy=zlib.Z_HUFFMAN_ONLY)
     return stream.compress(planes.tobytes() + (b"" if valid is None else to_host(valid).tobytes())) + stream.flush()
 
 
-def map_plane(result: Result[Model], name: TileName, probabilities: np.ndarray, step: int = 1) -> np.ndarray:
+def map_plane(result: Result[Model], name: TileName, probabilities: np.ndarray, cell: Extent = (1, 1, 1)) -> np.ndarray:
     """A map from 1 (none) to 255 (all), as the mean of each block's pixels with data; 0 where there are none."""
     if name.layer == "uncertainty":
         plane = uncertainty(probabilities)
     else:
         plane = probabilities[[entry.value in name.arguments for entry in result.classes]].sum(axis=0)
-    valid = block_means(probabilities.max(axis=0) > 0, step)
-    return (block_means(plane, step) / np.maximum(valid, 1e-9) * 254 + 1.5).astype(np.uint8) * (valid > 0)
+    valid = block_means(probabilities.max(axis=0) > 0, cell)
+    return (block_means(plane, cell) / np.maximum(valid, 1e-9) * 254 + 1.5).astype(np.uint8) * (valid > 0)
 
 
 def previews(result: Result[Model], names: Sequence[TileName]) -> dict[TileName, Tile]:
     """Tiles from the overview of a result that `has_preview`."""
     found, extent = {}, result.image.extent
-    for layer, step in {(name.layer, name.step) for name in names}:
-        alike = [name for name in names if (name.layer, name.step) == (layer, step)]
+    for layer, where, cell in {(name.layer, name.plane, name.cell) for name in names}:
+        alike = [name for name in names if (name.layer, name.plane, name.cell) == (layer, where, cell)]
         window = span(alike, extent)
         if layer == "labels":
-            plane = result.labels_in(window, step, exact=False)
+            plane = sampled(partial(result.labels_in, exact=False), window, cell)
         else:
-            plane = map_plane(result, alike[0], result.probabilities_in(window, step, exact=False))
+            plane = map_plane(result, alike[0], sampled(partial(result.probabilities_in, exact=False), window, cell))
         for name in alike:
-            part = Window(*(cells(corner, (1, step, step)) for corner in name.window(extent).within(window)))
+            part = Window(*(cells(corner, cell) for corner in name.window(extent).within(window)))
             found[name] = packed_overlay(name, {0: plane[part.slices]})
     return found
 
 
 def describe(image: Image, index: int, name: str, key: str, display: Display) -> dict[str, Any]:
     """What a view needs to know of an image: `ImageInfo` in js/protocol.d.ts."""
-    words = {"z": "slices", "y": "rows", "x": "columns", "c": "channels"}
+    words = {"z": "frames" if image.is_time else "slices", "y": "rows", "x": "columns", "c": "channels"}
     axes = ", ".join(words[axis] for axis in image.read_axes)
     advice = " If the slices are channels, pass channel_axis=." if image.guessed else ""
     return {
@@ -148,6 +156,10 @@ def describe(image: Image, index: int, name: str, key: str, display: Display) ->
         "name": name,
         "picture": {"key": key, "shape": image.pixel_shape},
         "extent": image.extent,
+        "sizes": pixel_sizes(image),
+        "upsideDown": is_upside_down(image),
+        "isTime": image.is_time,
+        "interval": image.interval,
         "channels": image.channel_names,
         "kind": kind_of(image),
         "looks": [channel._asdict() for channel in display.channels_of(image)],
