@@ -112,7 +112,7 @@ export function files(app) {
       format = name;
     },
   });
-  const doneOnly = el("input", { type: "checkbox" });
+  const doneOnly = el("input", { type: "checkbox", "aria-label": "Done images only" });
   /** @type {ReturnType<typeof popover>} */
   const menu = popover(
     app,

@@ -185,18 +185,18 @@ def download(session: Session, what: str, done: bool = False) -> Download:
         session.model().save(file)
         return Download("model.jupyseg", file.getvalue())
     with TemporaryDirectory() as name:
-        folder = Path(name)
+        folder = Path(name).resolve()
         if what == "labels":
-            problems = export(session, folder, done=done).report(session, "exported")
+            outcomes = export(session, folder, done=done)
+            paths, problems = list(outcomes.values.values()), outcomes.report(session, "exported")
         else:
-            failed = hand_over(session, folder, what, done, False)[1]
+            written, failed = hand_over(session, folder, what, done, False)
+            paths = [written] if written.is_file() else sorted(path for path in folder.rglob("[!.]*") if path.is_file())
             problems = "\n".join(f"{title} is left out. {reason}" for title, reason in failed.items()) or None
-        paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
         if not paths:
             raise ValueError(problems or "Every image is skipped.")
         if what in SUMMARIES or (len(paths) == 1 and not session.gallery.many):
-            path = folder / (what + SUFFIXES[what][0]) if what in SUMMARIES else paths[0]
-            return Download(path.name, path.read_bytes(), problems)
+            return Download(paths[0].name, paths[0].read_bytes(), problems)
         with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             for path in paths:
                 archive.write(path, path.relative_to(folder))

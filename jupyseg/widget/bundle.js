@@ -2425,7 +2425,7 @@ function files(app) {
       format = name;
     }
   });
-  const doneOnly = el("input", { type: "checkbox" });
+  const doneOnly = el("input", { type: "checkbox", "aria-label": "Done images only" });
   const menu = popover(
     app,
     { label: "Files", icon: "folder", tip: "Download, export, import, load or train a model, start over" },
