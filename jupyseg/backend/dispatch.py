@@ -1,6 +1,8 @@
 """The way to the inner loops that suit an array."""
 
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 from ..core.network import Network
@@ -9,13 +11,12 @@ from .arrays import Array, array_module, is_gpu
 
 def kernels_for(array: Array) -> Any:
     """The module of inner loops that work on `array`: `cpu`, which documents their signatures, or `cuda`."""
-    if is_gpu(array_module(array)):
-        from . import cuda
+    return _kernels("cuda" if is_gpu(array_module(array)) else "cpu")
 
-        return cuda
-    from . import cpu
 
-    return cpu
+@cache
+def _kernels(name: str) -> Any:
+    return import_module(f"..{name}", __name__)
 
 
 def infer(network: Network, items: Sequence[Array], shared: Array) -> Array:

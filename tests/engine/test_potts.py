@@ -102,3 +102,16 @@ def test_bands_change_no_bit(extent, monkeypatch):
         monkeypatch.setattr(pool, "thread_count", lambda threads=threads: threads)
         states.append(cpu.potts_steps(costs, 1.0, weights, first_state(costs, len(weights)), (1, 1, 1), 4))
     np.testing.assert_array_equal(*states)
+
+
+@pytest.mark.parametrize(("classes", "extent"), [(2, (1, 201, 301)), (7, (1, 201, 301)), (3, (24, 90, 110))])
+def test_leaving_out_what_is_decided_changes_hardly_a_pixel(classes, extent, monkeypatch):
+    costs, weights = picture(classes, extent, 0)
+    costs = 3 * ndimage.uniform_filter(costs, (1, 3, 5, 5))
+    costs[0, :, 40, 10:80] = -9  # a line that no coarser level holds
+    found = solve(costs, weights)
+    monkeypatch.setattr(pool, "thread_count", lambda: 5)
+    np.testing.assert_array_equal(solve(costs, weights), found)
+    monkeypatch.setattr(cpu.potts, "_FEW_STEPS", 0)
+    assert np.mean(solve(costs, weights) != found) < 2e-4
+    assert not found[:, 40, 10:80].any()

@@ -85,12 +85,11 @@ def test_slices_are_stacked_by_their_largest_overlaps():
     assert same_partition(stacked(numbers), np.array([0, 1, 2, 1, 3, 1, 3])[numbers])
 
 
-def test_threads_do_not_change_the_relief(monkeypatch):
-    planes, found = np.random.default_rng(0).random((4, 1, 603, 21), np.float32), []
-    for threads in (1, 3):
-        monkeypatch.setattr(relief, "thread_count", lambda threads=threads: threads)
-        found.append(np.array(relief.relief_of(planes)))
-    np.testing.assert_array_equal(*found)
+def test_bands_do_not_change_the_relief(monkeypatch):
+    planes = np.random.default_rng(0).random((4, 1, 603, 21), np.float32)
+    whole = np.array(relief.relief_of(planes))
+    monkeypatch.setattr(relief, "_MOST", 4000)
+    np.testing.assert_allclose(relief.relief_of(planes), whole, atol=1e-4)
 
 
 def test_every_kind_of_specimen_is_counted():
