@@ -16,10 +16,12 @@ from ..core.window import Extent, Window, triple
 from ..costs.data import PriorCosts
 from ..costs.edges import boundary_weights
 from ..features.base import encode
+from ..features.volume import Volume
 from ..image import Image
 from ..image.reference import MOST_ENLARGED, Reference
 from ..image.view import View
 from ..priors.backbones import Backbone
+from ..solvers.schedule import GRID
 from .frame import framed
 from .objective import FittedStages, Objective
 from .prepare import PreparedImage, Preprocessing
@@ -77,6 +79,8 @@ class Predictor:
         """The size of the parts that an image is solved in, and how many pixels around a part its labels depend on."""
         view, halo = View.whole(extent, self.scale), self.preprocessing.halo
         tile = tile_shape(view.extent)
+        beyond = max((own.slices for own in self.preprocessing.features if isinstance(own, Volume)), default=0)
+        halo = (halo[0] + -(-beyond // GRID[0]) * GRID[0], *halo[1:])
         if view.reduced:  # enlarging a tile's border takes the tiles beside it
             halo = triple(
                 ceil((t + h + 3) * f) + 4 * (f < 1) if f != 1 else h
