@@ -211,6 +211,8 @@ def among(labels: np.ndarray, values: tuple[int, ...]) -> np.ndarray:
 
 def data_box(labels: np.ndarray) -> Window:
     """The smallest window, of all slices, that holds every label above 0. There must be one."""
+    if labels.min():
+        return Window.whole(triple(labels.shape))
     rows, cols = (np.flatnonzero(labels.max(axis=(0, axis))) for axis in (2, 1))
     return Window(triple((0, rows[0], cols[0])), triple((len(labels), rows[-1] + 1, cols[-1] + 1)))
 

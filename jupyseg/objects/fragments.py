@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from ..backend.cpu.jit import compiled
-from ..core.window import Extent, Window, triple
+from ..core.window import Extent, Window
 from .pins import NO_OBJECT
 
 PIXELS, BORDER, SUMS = 0, 1, 2
@@ -86,6 +86,15 @@ def _renumber(objects: np.ndarray, corner: Extent, new: np.ndarray, out: np.ndar
     return count
 
 
+@compiled
+def look_up(table: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with `table[numbers]`. NumPy would first widen the numbers, and then copy its answer."""
+    for z in range(out.shape[0]):
+        for y in range(out.shape[1]):
+            for x in range(out.shape[2]):
+                out[z, y, x] = table[np.uint32(numbers[z, y, x])]
+
+
 def with_sums(fragments: Fragments, more: np.ndarray) -> Fragments:
     return fragments._replace(sums=np.hstack([fragments.sums, more]))
 
@@ -109,13 +118,12 @@ def joined(tiles: Mapping[Window, Fragments]) -> Joined:
     ends = np.cumsum([0, *(len(own.pins) for own in tiles.values())])
     offsets = {core.start: (first, own) for first, (core, own) in zip(ends, tiles.items(), strict=False)}
     firsts, pins, sums = (np.concatenate([own[part] for own in tiles.values()]) for part in range(3))
-    links = [np.empty((2, 0), int)]
+    seams = []
     for core, own in tiles.items():
         for axis in range(3):
             if (axis, 1) in own.faces and (other := offsets.get(_corner_after(core, axis))):
-                pairs = _matches(own.faces[axis, 1], other[1].faces[axis, 0]) - 1
-                links.append(pairs + np.array([[offsets[core.start][0]], [other[0]]]))
-    groups = _groups(np.hstack(links), pins)
+                seams.append((own.faces[axis, 1], other[1].faces[axis, 0], offsets[core.start][0], other[0]))
+    groups = _groups(_matches(*zip(*seams, strict=True)) if seams else np.empty((2, 0), int), pins)
     order = np.argsort(firsts, kind="stable")
     names, first_seen = np.unique(groups[order], return_index=True)
     rank = np.zeros(groups.max(initial=0) + 1, np.int32)
@@ -126,16 +134,28 @@ def joined(tiles: Mapping[Window, Fragments]) -> Joined:
     return Joined(dict(zip(tiles, np.split(owners, ends[1:-1]), strict=True)), pin, total)
 
 
-def _corner_after(core: Window, axis: int) -> Extent:
-    return triple(core.stop[axis] if own == axis else at for own, at in enumerate(core.start))
+def _corner_after(core: Window, axis: int) -> tuple[int, ...]:
+    return *core.start[:axis], core.stop[axis], *core.start[axis + 1 :]
 
 
-def _matches(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """(2, pairs) of numbers that face each other, for most of the shorter one's length: tiles can differ by a pixel."""
-    both = (one > 0) & (other > 0)
-    pairs, lengths = np.unique(one[both].astype(np.int64) << 32 | other[both], return_counts=True)
-    first, second = pairs >> 32, pairs & 0xFFFFFFFF
-    return np.array([first, second])[:, 2 * lengths > np.minimum(np.bincount(one)[first], np.bincount(other)[second])]
+def _matches(
+    ones: Sequence[np.ndarray], others: Sequence[np.ndarray], firsts: Sequence[int], other_firsts: Sequence[int]
+) -> np.ndarray:
+    """(2, pairs) of fragments that face each other, for most of the shorter one's length: tiles can differ a little.
+
+    Each seam has a face on either side, and the index of the fragment that has number 1 there.
+    """
+    faces, ends = np.array([np.concatenate(ones), np.concatenate(others)]), np.cumsum([len(own) for own in ones])
+    at = np.flatnonzero(faces[0] | faces[1])
+    seam, faces = np.searchsorted(ends, at, "right"), faces[:, at]
+    # One fragment may lie on several seams, and has a length on each.
+    (_, one, one_lengths), (_, other, other_lengths) = (
+        np.unique(seam << 32 | face, return_inverse=True, return_counts=True) for face in faces
+    )
+    _, where, lengths = np.unique(one << 32 | other, return_index=True, return_counts=True)
+    long = 2 * lengths > np.minimum(one_lengths[one[where]], other_lengths[other[where]])
+    where = where[long & faces[:, where].all(axis=0)]
+    return faces[:, where] - 1 + np.array([firsts, other_firsts])[:, seam[where]]
 
 
 def _groups(links: np.ndarray, pins: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Tone:
         at = np.arange(0, inside.size, max(1, inside.size // _SAMPLE) | 1)
         at = at if valid is None or not valid.ravel()[at].any() else at[valid.ravel()[at]]
         own = inside.ravel()[at] > 0.5
-        tone, parts = cls._parting(tones.reshape(len(tones), -1)[:, at], own)
+        tone, parts = cls._parting(tones.reshape(len(tones), -1).take(at, axis=1), own)
         if parts < _FAINT and own.mean() < PACKED:
             by_texture, parts = cls._parting(_roughness(tones).reshape(len(tones), -1)[:, at], own)
             return replace(by_texture, rough=True) if parts > _PLAIN else tone
@@ -43,7 +43,8 @@ class Tone:
     @classmethod
     def _parting(cls, values: np.ndarray, own: np.ndarray) -> tuple[Tone, float]:
         """The mix of (tones, pixels) that best sets the `own` pixels apart, and Fisher's ratio for it."""
-        groups = [values[:, chosen].astype(np.float64) for chosen in (own, ~own) if chosen.sum() >= 4] or [values]
+        groups = [values.compress(chosen, axis=1).astype(np.float64) for chosen in (own, ~own)]
+        groups = [group for group in groups if group.shape[1] >= 4] or [values]
         scatter = np.mean([np.atleast_2d(np.cov(group, bias=True)) for group in groups], axis=0)
         apart = groups[0].mean(axis=1) - groups[-1].mean(axis=1)
         # Fisher's direction, drawn towards the plain difference, which keeps more of the objects' own detail.

@@ -28,7 +28,8 @@ def check_numbering(numbers: Any, shape: tuple[int, ...], what: str = "pins", le
         raise ValueError(f"The {what} have shape {array.shape}, but the image's pixels {tuple(shape)}.")
     if array.dtype.kind == "f" and (fractions := array[~(np.floor(array) == array)]).size:
         raise ValueError(f"The {what} are whole numbers, but these hold {fractions[0]}. Use 0 for none.")
-    if (low := array.min()) < least or (high := array.max()) >= 2**31:
+    low, high = array.min(), 0 if np.can_cast(array.dtype, np.int32) else array.max()
+    if low < least or high >= 2**31:
         raise ValueError(f"The {what} run from {least} to {2**31 - 1}, but these hold {low if low < least else high}.")
     return array.astype(np.int32, copy=False)
 

@@ -76,7 +76,7 @@ def _seen(planes: Array) -> Array:
 
         parallel_map(fill, pairwise([*(rows * n // bands // _STRIDE * _STRIDE for n in range(bands)), rows]))
     odds = found[:3]
-    xp.tanh(odds / 2, out=odds)  # the logistic function, without overflow
+    xp.exp(xp.minimum(xp.negative(odds, out=odds), 80, out=odds), out=odds)  # the logistic function
     odds += 1
-    odds /= 2
+    xp.reciprocal(odds, out=odds)
     return found

@@ -78,7 +78,9 @@ class Splitter:
             tones = self.axial.sharpened(tones, self.width / self.cell)
             guide = (self.tone.mixed(tones) > 0.5).astype(np.float32) if self.axial.thresholds else share
         relief = relief_of(self.tone.planes(tones, guide, self.zoom), apart)
-        numbers = self._parted(relief, share.repeat(self.zoom, 1).repeat(self.zoom, 2), apart)
+        numbers = self._parted(
+            relief, share.repeat(self.zoom, 1).repeat(self.zoom, 2) if self.zoom > 1 else share, apart
+        )
         if deep and not solid:
             numbers = stacked(numbers)
         if self.zoom > 1:
@@ -96,13 +98,16 @@ class Splitter:
         inside, linked = relief.inside > 0.5, apart is not None
         hills, peaks = basins((relief.depth * 254 + 1).astype(np.uint8) * inside, _SADDLE, linked)
         owners = merged(hills, peaks / 255, relief.depth, relief.seams, _SOLID_MERGE if linked else _MERGE, linked)
-        numbers = owners.astype(np.int32).take(hills)
         width = self.width / self.cell * self.zoom * _DEBRIS
         least = np.pi / 6 * width**3 / apart if apart else np.pi / 4 * width**2
-        flat = numbers.ravel()
-        numbers *= ((peaks >= 255 * _PEAK) & (np.bincount(flat, minlength=len(peaks)) >= least)).take(numbers)
-        spread(numbers, inside, linked)
-        numbers *= (np.bincount(flat, share.ravel()) >= _SUPPORT * np.bincount(flat)).take(numbers)
+        at, numbers, flat = np.flatnonzero(inside), hills, hills.reshape(-1)
+        own = owners.take(flat.take(at))
+        kept = (peaks >= 255 * _PEAK) & (np.bincount(own, minlength=len(peaks)) >= least)
+        if not kept[owners[1:]].all():
+            flat[at] = own * kept.take(own)
+            spread(numbers, inside, linked)
+            own = flat.take(at)
+        flat[at] = own * (np.bincount(own, share.ravel().take(at)) >= _SUPPORT * np.bincount(own)).take(own)
         fill_holes(numbers)
         return numbers
 

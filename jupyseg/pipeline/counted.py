@@ -23,7 +23,7 @@ from ..image import Image
 from ..image.normalisation import Normalisation, Patch
 from ..image.view import View
 from ..objects.counting import Census, Counting, Found, Tile, among, cells_of, data_box, is_deep, labelled
-from ..objects.fragments import joined
+from ..objects.fragments import joined, look_up
 from ..objects.kinds import Kinds
 from ..objects.learning import learned
 from ..objects.limits import Limits
@@ -80,7 +80,7 @@ class Split:
 
     def tile(self, core: Window, pins: Marks) -> Tile:
         """A tile under these pins. It is made again only if those in it have changed."""
-        window = core.grown(self._halo, self._extent)
+        window = self._found[core].window if core in self._found else core.grown(self._halo, self._extent)
         pins = pins.within(window)
         read, run = self._source.read, self._source.device.run
         with self._locks.setdefault(core, Lock()), stage("objects"):
@@ -184,8 +184,8 @@ class CountedSolution:
             return self.pixels.labels_in(window, step, exact)
         tiles, census = self._near(window)
 
-        def part(core: Window, at: tuple[slice, ...]) -> np.ndarray:
-            return labelled(census, core, tiles[core].numbers[at], tiles[core].rest[at])
+        def part(core: Window, at: tuple[slice, ...], out: np.ndarray) -> None:
+            out[...] = labelled(census, core, tiles[core].numbers[at], tiles[core].rest[at])
 
         out = self._assembled(part, window, step, np.uint8)
         marks = self._split.marks.within(window)
@@ -197,7 +197,7 @@ class CountedSolution:
     def instances_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         tiles, census = self._all if exact else self._near(window)
         return self._assembled(
-            lambda core, at: census.numbers[core].take(tiles[core].numbers[at]), window, step, np.int32
+            lambda core, at, out: look_up(census.numbers[core], tiles[core].numbers[at], out), window, step, np.int32
         )
 
     @cached_property
@@ -217,9 +217,12 @@ class CountedSolution:
 
     def _assembled(self, part: Callable, window: Window, step: int, dtype: type) -> np.ndarray:
         out: np.ndarray = np.empty(cells(window.shape, (1, step, step)), dtype)
-        for core in self._split.cores(window):
+
+        def place(core: Window) -> None:
             target, source = strided_part(core, window, step)
-            out[target] = part(core, source)
+            part(core, source, out[target])
+
+        parallel_map(place, self._split.cores(window))
         return out
 
 
