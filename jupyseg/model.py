@@ -34,6 +34,7 @@ from .io.readers.images import open_image
 from .io.writers.atomic import atomic_path
 from .pipeline.calibration import choose_device
 from .pipeline.examples import Example, examples_of
+from .pipeline.frames import FramesSolution, by_frame
 from .pipeline.inputs import masked, masks_for, snapshots
 from .pipeline.lazy import LazySolution
 from .pipeline.objective import FittedStages
@@ -94,6 +95,8 @@ class Model:
         *,
         channel_axis: int | None = ...,
         spacing: Any = ...,
+        time_axis: int | None = ...,
+        interval: float | None = ...,
         mask: Any = ...,
         adapt: bool = ...,
         device: str | Device = ...,
@@ -106,6 +109,8 @@ class Model:
         *,
         channel_axis: int | None = ...,
         spacing: Any = ...,
+        time_axis: int | None = ...,
+        interval: float | None = ...,
         mask: Any = ...,
         adapt: bool = ...,
         device: str | Device = ...,
@@ -117,6 +122,8 @@ class Model:
         *,
         channel_axis: int | None = None,
         spacing: Any = None,
+        time_axis: int | None = None,
+        interval: float | None = None,
         mask: Any = None,
         adapt: bool = True,
         device: str | Device = "auto",
@@ -127,7 +134,7 @@ class Model:
         ----------
         image : array, path, list of them, folder or pattern
             With the channels that the model was trained on. Named ones are matched by name.
-        channel_axis, spacing : optional
+        channel_axis, spacing, time_axis, interval : optional
             How to read the image, as in `segment`.
         mask : array or path, optional
             True inside the region to segment, as in `segment`.
@@ -140,7 +147,7 @@ class Model:
         Result, or Results for several images
             The files among those are solved when they are read. A Dask array's labels are a Dask array too.
         """
-        reading = {"channel_axis": channel_axis, "spacing": spacing}
+        reading = {"channel_axis": channel_axis, "spacing": spacing, "time_axis": time_axis, "interval": interval}
         solve = partial(self._solution, adapt=adapt, device=device, reading=reading)
         images = listed_images(image) or image
         if not isinstance(images, list | tuple):
@@ -200,7 +207,11 @@ class Model:
     def _solution(
         self, source: ImageSource, mask: Any, adapt: bool, device: str | Device, reading: dict[str, Any]
     ) -> Solution:
-        image = masked(open_image(source, channels=self.channels, **reading), mask)
+        image = open_image(source, channels=self.channels, **reading)
+        if image.time is None:
+            masks = by_frame(mask, image, flat=True)
+            return self._frames(image, lambda time: self._solution(image.at(time), masks[time], adapt, device, {}))
+        image = masked(image, mask)
         if image.lazy and hasattr(image.data, "dask"):
             return self._lazy_solution(image, device.setting if isinstance(device, Device) else device, adapt)
         return self.solution(image, device, adapt)
@@ -215,8 +226,14 @@ class Model:
         return self._with_objects(predictor.solve(image, place, at_once=place is not device), place)
 
     def _lazy_solution(self, image: Image, device: str, adapt: bool) -> Solution:
+        if image.time is None:
+            return self._frames(image, lambda time: self._lazy_solution(image.at(time), device, adapt))
         values = [entry.value for entry in self.classes]
         return self._with_objects(LazySolution(*self.predictor.conform(image, adapt), values, device), device)
+
+    def _frames(self, image: Image, solve: Callable[[int], Solution]) -> Solution:
+        self.predictor.conform(image.at(0), False)  # so that other channels are refused now
+        return FramesSolution(image, solve, [entry.value for entry in self.classes])
 
     def _with_objects(self, solution: Solution, device: Device | str) -> Solution:
         if not self.counting:

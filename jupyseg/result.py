@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
@@ -14,10 +14,13 @@ from .core.classes import LabelClass
 from .core.tiling import is_tiled
 from .core.window import Window
 from .image import Image
+from .io.readable import frames_of
 from .io.writers.exports import Exports
 from .pipeline.examples import Example
 from .pipeline.frame import FramedSolution, has_overview
+from .pipeline.frames import FramesSolution, by_frame
 from .pipeline.lazy import LazySolution
+from .pipeline.slicewise import SlicewiseSolution
 from .pipeline.solution import (
     NumberedSolution,
     ObjectSolution,
@@ -69,6 +72,20 @@ class Result(Exports, Generic[ModelType]):
     def image(self) -> Image:
         return self.solution.image
 
+    @classmethod
+    def of_frames(cls, image: Image, results: Sequence[Result[ModelType]]) -> Result[ModelType]:
+        """The result of an image with both time and depth, from that of each of its `time_points`."""
+        first, values = results[0], [entry.value for entry in results[0].classes]
+        solution = FramesSolution(image, lambda time: results[time].transient().solution, values)
+        return Result(lambda: solution, first.classes, lambda: first.model, first.counted, first._examples)
+
+    def frame(self, time: int) -> Result[ModelType]:  # type: ignore[override]
+        """The result of one time point, of an image with both time and depth. Its objects are numbered from 1."""
+        if not isinstance(frames := self.solution, FramesSolution):
+            raise ValueError(f"Only an image with both time and depth has results by time point, not {self.image!r}.")
+        own = frames.frames[time]
+        return Result(lambda: own, self.classes, lambda: self.model, self.counted, self._examples)
+
     @property
     def labels(self) -> np.ndarray:
         """uint8 in the seeds' shape and values; 0 only where the image has no data."""
@@ -108,6 +125,8 @@ class Result(Exports, Generic[ModelType]):
     @property
     def adaptation(self) -> float:
         """How far the image's brightness was changed to suit the model, in stops: 0 for not at all, 1 for twofold."""
+        if self.image.time is None:
+            return max(self.frame(time).adaptation for time in (0, -1))
         pixels = self._pixels
         adaptation = pixels.adaptation.compute() if isinstance(pixels, LazySolution) else self.image.adaptation
         return adaptation.stops if adaptation else 0.0
@@ -129,7 +148,8 @@ class Result(Exports, Generic[ModelType]):
             It saves and predicts like any other, without PyTorch.
         """
         model: Any = self.model
-        examples = self._examples or (lambda: model.examples_in(self.image, self.labels_in))
+        own = next(frames_of(self))
+        examples = self._examples or (lambda: model.examples_in(own.image, own.labels_in))
         return model.with_network(examples, progress)
 
     def transient(self) -> Result[ModelType]:
@@ -150,12 +170,14 @@ class Result(Exports, Generic[ModelType]):
         if pixels is not self.solution and self.tiled:
             return has_overview(pixels)
         inner = pixels.inner if isinstance(pixels, FramedSolution) else pixels
+        if isinstance(inner, SlicewiseSolution | FramesSolution):
+            return False
         return not self.lazy and not (isinstance(inner, TiledSolution) and inner.overview is None)
 
     @property
     def lazy(self) -> bool:
         """Whether labels and probabilities are Dask arrays."""
-        return isinstance(self._pixels, LazySolution)
+        return self.frame(0).lazy if self.image.time is None else isinstance(self._pixels, LazySolution)
 
     @property
     def _pixels(self) -> Solution:
@@ -198,6 +220,9 @@ class Result(Exports, Generic[ModelType]):
         values = [entry.value for entry in self.classes]
         if not np.isin(labels, [0, *values]).all():
             raise ValueError(f"Labels hold 0 or a class's value ({', '.join(map(str, values))}), and these do not.")
+        if self.image.time is None:
+            pairs = zip(frames_of(self), labels, by_frame(instances, self.image), strict=True)
+            return Result.of_frames(self.image, [own.with_labels(*arrays) for own, *arrays in pairs])
         extent, counted = self.image.extent, tuple(entry.value for entry in self.counted)
         labels = labels.astype(np.uint8).reshape(extent)
         if instances is None and not counted:
@@ -212,6 +237,8 @@ class Result(Exports, Generic[ModelType]):
                 numbers = following(labels, before, found, counted, is_deep(self.image))
             else:
                 numbers = check_numbering(instances, self.image.pixel_shape, "instances", 0).reshape(extent)
+                if self.image.is_time:  # each frame has its own objects
+                    numbers = (numbers + (np.arange(len(numbers))[:, None, None] << 32)) * (numbers > 0)
                 labels, numbers = own_objects(labels, numbers, counted)
             solution = NumberedSolution(self.solution, labels, numbers, self.object_width if counted else None)
             counted = counted or tuple(solution.instance_classes.tolist() or values)
@@ -220,6 +247,8 @@ class Result(Exports, Generic[ModelType]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A result goes to another process, as from joblib or a `Pool`, with all that it would compute later."""
+        if self.image.time is None:
+            return Result.of_frames, (self.image, list(frames_of(self)))
         own = self.solution
         if not self.lazy:
             own = StoredSolution(own.image, own.marked, own.nearness, own.labels, own.probabilities)

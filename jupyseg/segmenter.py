@@ -22,6 +22,7 @@ from .image import Image
 from .image.axes import AmbiguousAxesError, Shape
 from .image.collection import ImageCollection, ImageList, ImageSource
 from .image.view import View
+from .io.readers.annotations import is_outlines
 from .io.readers.annotations.drawing import drawn_lists
 from .io.readers.annotations.matching import declared_classes
 from .io.readers.annotations.shapes import Annotations
@@ -34,6 +35,7 @@ from .model import Model
 from .objects.limits import Limits
 from .pipeline.calibration import choose_device
 from .pipeline.examples import Example
+from .pipeline.frames import by_frame
 from .pipeline.given import RenumberedSolution
 from .pipeline.guesses import StoredGuesses, cached_solutions
 from .pipeline.guided import Guided
@@ -44,6 +46,7 @@ from .pipeline.relearning import Relearning
 from .pipeline.sampling import MarkSampler
 from .pipeline.selected import SelectedSolution, only_objects, selections
 from .pipeline.series import Series
+from .pipeline.slicewise import SlicewisePlan
 from .pipeline.solution import Solution
 from .result import Result
 from .results import Results
@@ -115,17 +118,34 @@ class Segmenter:
         self.settings = Settings.of(**settings)
         image = listed_images(image) or image
         self._many = isinstance(image, list | tuple | ImageCollection)
-        self._open(image if isinstance(image, list | tuple | ImageCollection) else [image])
+        self._timed: Image | None = None
+        """An image with both time and depth, whose time points are the list."""
+        self._read(image if isinstance(image, ImageCollection) else snapshots(_listed(image)))
         self._device = choose_device(self.settings.device, self._pixels)
         self._prepare()
 
-    def _open(self, images: ImageList | ImageCollection) -> None:
-        if not isinstance(images, ImageCollection):
-            images = open_images(snapshots(images), Cache(MEMORY_BUDGET), **self.settings.reading())
+    def _read(self, sources: ImageList | ImageCollection, seeds: Any = None) -> None:
+        """Open the images as the settings say. Four-dimensional `seeds`, or such a guess, may settle the axes."""
+        given = isinstance(sources, ImageCollection)
+        self._sources = sources.sources if isinstance(sources, ImageCollection) else sources
+        images = sources if given else open_images(self._sources, Cache(MEMORY_BUDGET), **self.settings.reading())
+        assert isinstance(images, ImageCollection)
+        if not self._many:
+            shape, self._timed = getattr(self.settings.initial if seeds is None else seeds, "shape", ()), None
+            with suppress(AmbiguousAxesError):
+                if len(images.layout(0, shape if _is_timed(shape, self._sources[0], seeds) else None).pixel_shape) == 4:
+                    self._timed = whole = images.image(0)
+                    images = open_images([whole.at(time) for time in range(whole.time_points)], Cache(MEMORY_BUDGET))
+        self._open(images)
+
+    def _masks_for(self, mask: Any) -> list[Any]:
+        return by_frame(mask, self._timed, flat=True) if self._timed else masks_for(mask, len(self._images))
+
+    def _open(self, images: ImageCollection) -> None:
         self._images, self._cache = images, images.cache
         self._series: Series | None = None
         self._selectors: dict[tuple[int, Shape | None], Selector] = {}
-        self._masks = snapshots(masks_for(self.settings.mask, len(images)))
+        self._masks = snapshots(self._masks_for(self.settings.mask))
         self._inputs = {path for source in (*images.sources, *self._masks) for path in files_of(source)}
         """The files that no export may overwrite: the images, the masks, the guesses and the seeds so far."""
         self._open_guesses()
@@ -146,7 +166,7 @@ class Segmenter:
         self._taught: tuple[_Taught, Objects] | None = None
         self._guided: Guided | None = None
         _ = self.classes  # which checks any guesses
-        if not self._many:
+        if not (self._many or self._timed):
             self._warm()
 
     def _warm(self) -> None:
@@ -241,8 +261,8 @@ class Segmenter:
             if settings.device != old.device:
                 self._device, self._series = choose_device(settings.device, self._pixels), None
             if any(not np.array_equal(value, getattr(old, name)) for name, value in settings.reading().items()):
-                self._open(self._images.sources)
-            elif not all(map(np.array_equal, self._masks, masks_for(settings.mask, len(self._masks)))):
+                self._read(self._sources)
+            elif not all(map(np.array_equal, self._masks, self._masks_for(settings.mask))):
                 self._open(self._images)
             elif (settings.scale, settings.adapt) != (old.scale, old.adapt) or any(
                 getattr(old.stages(), name) != getattr(settings.stages(), name) for name in ("features", "edges")
@@ -291,6 +311,10 @@ class Segmenter:
         Result, or Results for several images
             Those are solved when they are first read.
         """
+        if not (self._many or self._timed or seeds is None):
+            timed = seeds if hasattr(seeds, "shape") or is_outlines(seeds) else open_seeds(seeds)
+            if len(getattr(timed, "shape", ())) == 4:
+                self._read(self._sources, timed)
         settings, given = self.settings, self._given(seeds, pins, done or {})
         values = [entry.value for entry in given.classes]
         if settings.initial is not None:
@@ -301,8 +325,10 @@ class Segmenter:
             route = self._from_marks(given, dict(done or {}))
         counted = tuple(entry for entry in given.classes if entry.value in given.counted)
         result = partial(Result, classes=given.classes, model=route.model, counted=counted, examples=route.examples)
-        if self._many:
-            results = (result(partial(route.solve, index)) for index in range(len(self._images)))
+        if self._many or self._timed:
+            results = [result(partial(route.solve, index)) for index in range(len(self._images))]
+            if self._timed:
+                return Result.of_frames(replace(self._timed, files=(*self._timed.files, *self._inputs)), results)
             return Results(results, self._names, settings.keywords())
         solution = route.solve(0)
         return result(lambda: solution)
@@ -336,7 +362,7 @@ class Segmenter:
         samplers = [series.sampler(index) for index in range(len(self._images))]
         marks = {samplers[index]: own for index, own in given.marks.items()}
         finished = {samplers[index]: own for index, own in given.done.items()}
-        plan, objects = Plan(marks, settings.stages(), settings.smoothness, settings.reach, finished), None
+        plan, objects = SlicewisePlan(marks, settings.stages(), settings.smoothness, settings.reach, finished), None
         if given.counted:
             plan, objects = self._objects(_Taught(samplers, marks, done, plan), given.counted)
         counting = cache(lambda: objects.counting(given.pins, settings.limits()) if objects else None)
@@ -439,6 +465,9 @@ class Segmenter:
         """Seeds or pins, as one entry for each image."""
         if seeds is None:
             return [None] * len(self._images)
+        if self._timed:
+            self._inputs.update(files_of(seeds))
+            return by_frame(seeds, self._timed)
         return matched_seeds(seeds if self._many else [seeds], self._images.sources)
 
     def _reader(self, index: int, labels: ArrayLike | Labels) -> Labels:
@@ -462,7 +491,7 @@ class Segmenter:
             if own is not None:
                 self._inputs.update(files_of(own))
                 if pinned := Marks.of(check_numbering(open_seeds(own), self._images.layout(index).pixel_shape)):
-                    found[index] = pinned
+                    found[index] = _by_slice(pinned) if self._images.image(index).is_time else pinned
         return found
 
     def _marks(self, seeds: list[Any], declared: Classes | None, partial_marks: bool) -> dict[int, Marks]:
@@ -517,7 +546,11 @@ class Segmenter:
         kept, key, inputs = self._cache, object(), self._inputs
 
         def load() -> Image:
-            image = opened()
+            if (image := opened()).time is None:
+                raise ValueError(
+                    f"{image!r} has both time and depth, so it cannot be one of a list. Segment it alone, and use "
+                    "its model for the others."
+                )
             outside = image.mask if mask is None else kept.get(key, lambda: masked(image, mask).mask, _mask_bytes)
             return replace(image, mask=outside, files=(*image.files, *inputs))
 
@@ -536,6 +569,22 @@ def _counted(objects: Objects, pins: dict[int, Marks], counting: Callable[[], An
 
     learned, split = counting(), objects.split(index)
     return CountedSolution(split, pins.get(index) or Marks.none(split.marks.extent), learned)
+
+
+def _listed(image: Any) -> ImageList:
+    return image if isinstance(image, list | tuple) else [image]
+
+
+def _is_timed(shape: Shape, source: Any, seeds: Any) -> bool:
+    """Whether `shape` is that of seeds, or of guessed labels, over both time and depth."""
+    return len(shape) == 4 and (seeds is not None or tuple(shape) == tuple(getattr(source, "shape", ())))
+
+
+def _by_slice(pins: Marks) -> Marks:
+    """Pins with numbers of their own in each frame, since an object belongs to one."""
+    keys = pins.values.astype(np.int64) * pins.extent[0] + pins.coordinates()[0]
+    keys = keys if keys.max() < 2**31 else np.unique(keys, return_inverse=True)[1] + 1
+    return Marks(pins.extent, pins.positions, np.where(pins.values > 0, keys, pins.values).astype(np.int32))
 
 
 def _same(model: Model) -> Model:
@@ -564,7 +613,7 @@ def segment(
     Parameters
     ----------
     image : array, path, list of them, folder or pattern
-        (rows, cols[, channels]), or a stack of (slices, rows, cols[, channels]).
+        (rows, cols[, channels]), or a stack of ([time points, ]slices, rows, cols[, channels]).
     seeds : array or path
         Whole numbers over the image's pixels: 0 where unmarked, else a class's value. Several images take a list
         with None for an unmarked one, a mapping from names to seeds, or a folder of seeds.
@@ -604,6 +653,9 @@ def segment(
     color : {"rgb", "gray", "channels"}, optional
     spacing : float or tuple of float, optional
         How to read the image, where it does not say: its axis of channels, what they are, and a pixel's size.
+    time_axis : int, optional
+    interval : float, optional
+        Likewise, its axis of time, and the seconds from one frame to the next.
     device : {"auto", "cpu", "cuda"}
 
     Returns
@@ -627,7 +679,7 @@ def segment(
         return Segmenter(image, **settings).segment(seeds, pins)
     segmenter = _Once(image, **settings)
     result = segmenter.segment(seeds and seeds[0], pins)
-    if not result.image.lazy:
+    if not result.image.lazy and result.image.time is not None:
         _ = result.labels  # now, so that a result holds no features
         segmenter.close()
     return result

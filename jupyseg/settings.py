@@ -63,6 +63,8 @@ class Settings:
     channel_axis: int | None = None
     color: str | None = None
     spacing: Any = None
+    time_axis: int | None = None
+    interval: float | None = None
     device: str = "auto"
 
     def __post_init__(self) -> None:
@@ -95,7 +97,7 @@ class Settings:
 
     def reading(self) -> dict[str, Any]:
         """The keywords that say how to read an image."""
-        return {"channel_axis": self.channel_axis, "color": self.color, "spacing": self.spacing}
+        return {name: getattr(self, name) for name in ("channel_axis", "color", "spacing", "time_axis", "interval")}
 
     def counted(self, classes: Sequence[LabelClass] | None = None) -> tuple[int, ...]:
         """The values that `objects` names, ascending, among `classes` or else the declared ones, if there are any.

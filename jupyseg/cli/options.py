@@ -15,8 +15,10 @@ _READING: dict[str, dict[str, Any]] = {
     },
     "color": {"choices": ("rgb", "gray", "channels"), "help": "what the channels are, if the file is wrong"},
     "spacing": {"type": float, "nargs": "+", "metavar": "SIZE", "help": "pixel size: [[slices] rows] cols"},
+    "time_axis": {"type": int, "metavar": "N", "help": "the axis that is time, if the file does not say; usually 0"},
+    "interval": {"type": float, "metavar": "SECONDS", "help": "from one frame to the next"},
     "series": {"type": int, "metavar": "N", "help": "which of a file's several images, from 0"},
-    "time": {"type": int, "metavar": "N", "help": "which time point of a file that also has slices, from 0"},
+    "time": {"type": int, "metavar": "N", "help": "only this time point, from 0"},
 }
 
 _SETTINGS: dict[str, dict[str, Any]] = {
@@ -64,6 +66,7 @@ SUMMARIES = {
 }
 EXPORTS = (
     "labels", "instances", "probabilities", "overlay", "cutout", "polygons", "coco", "yolo", "rois", "objects", "areas",
+    "tracks", "mesh",
 )  # fmt: skip
 
 
@@ -73,7 +76,9 @@ def add_exports(parser: ArgumentParser) -> None:
     group.add_argument("-o", "--output", type=Path, metavar="DIR")
     group.add_argument("--what", choices=EXPORTS, help="the export (default: labels)")
     group.add_argument(
-        "--format", help="png, tif, npy, zarr, nii, nii.gz or nrrd (default: png for photos, tif, or the input's own)"
+        "--format",
+        help="png, tif, npy, zarr, nii, nii.gz or nrrd (default: png for photos, tif, or the input's own); "
+        "for a mesh, ply, obj or stl",
     )
     group.add_argument("--validation", type=float, metavar="SHARE", help="for yolo: the images to hold out, as 0.2")
     group = parser.add_argument_group("one file for all images")

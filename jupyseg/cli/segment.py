@@ -11,6 +11,8 @@ from . import options
 _ALSO = {
     "probabilities": "each class's probability (.tif, .npy, .zarr)",
     "instances": "each object's number (.png, .tif, .npy, .zarr)",
+    "tracks": "in a time series, each object's track (.tif, .npy, .zarr)",
+    "mesh": "the surfaces of a volume's objects or classes (.ply, .obj, .stl)",
     "overlay": "the labels over the image (.png, .tif)",
     "areas": "a table of classes (.csv)",
     "objects": "a table of objects (.csv)",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.registry import check_number
 from .axes import Shape, checked_axis, layout
 from .errors import ImageError, NotRealError
 from .image import Image, in_memory
@@ -19,7 +20,8 @@ _TIMES = ("t", "time", "frame", "frames")
 _DIMENSIONS = {
     "y": ("y", "row", "rows", "lat", "latitude", "height", "northing"),
     "x": ("x", "col", "cols", "column", "columns", "lon", "longitude", "width", "easting"),
-    "z": ("z", "slice", "slices", "depth", "plane", "pln", *_TIMES),
+    "z": ("z", "slice", "slices", "depth", "plane", "pln"),
+    "t": _TIMES,
     "c": ("c", "ch", "channel", "channels", "s", "rgb", "rgba", "color", "colour"),
     "bands": ("band", "bands", "wavelength", "variable"),
 }
@@ -33,6 +35,8 @@ def as_image(
     spacing: Any = None,
     seeds_shape: Shape | None = None,
     channels: int | None = None,
+    time_axis: int | None = None,
+    interval: float | None = None,
 ) -> Image:
     """An array of any library, a PIL image, an xarray `DataArray` or an `Image`, as an `Image`.
 
@@ -40,7 +44,7 @@ def as_image(
     the count that a model expects. Applying the same keywords again changes nothing.
     """
     color = _checked_color(color)
-    hints = layout_hints(channel_axis, color, spacing, seeds_shape, channels)
+    hints = layout_hints(channel_axis, color, spacing, seeds_shape, channels, time_axis)
     files = origins(source)  # first, since Pillow lets go of a file once it is loaded
     if isinstance(source, Image):
         image = source
@@ -53,7 +57,7 @@ def as_image(
         image = describe(data, layout(data.shape, **hints))
     if files:
         image = replace(image, files=files)
-    image = _with_axes(image, channel_axis, seeds_shape, channels)
+    image = _with_axes(_with_time(image, time_axis, interval), channel_axis, seeds_shape, channels)
     return _with_spacing(_with_color(image, color), spacing)
 
 
@@ -63,6 +67,8 @@ def layout_hints(
     spacing: Any = None,
     seeds_shape: Shape | None = None,
     channels: int | None = None,
+    time_axis: int | None = None,
+    interval: float | None = None,
 ) -> dict[str, Any]:
     """What the keywords of `as_image` say about a bare array's axes, as keywords of `layout`."""
     return {
@@ -70,18 +76,27 @@ def layout_hints(
         "seeds_shape": None if seeds_shape is None else tuple(seeds_shape),
         "channels": channels,
         "stack": _checked_color(color) == "gray" or np.size(spacing) == 3,
+        "time_axis": time_axis,
+        "gray": _checked_color(color) == "gray",
     }
 
 
 def describe(data: Any, axes: str, color: str | None = None, **known: Any) -> Image:
-    """An `Image` of `data`, whose layout is known. With no `color`, three or four channels are RGB."""
+    """An `Image` of `data`, whose layout is known. With no `color`, three or four channels are RGB.
+
+    An axis t is read at `time`. Without that, it holds time points of volumes or, where there is no z, frames.
+    """
     data = _checked_array(data)
+    if "t" in axes and "z" not in axes and known.get("time") is None:
+        axes, known = axes.replace("t", "z"), known | {"is_time": True, "has_depth": False}
+    time = known["time"] = known.get("time") if "t" in axes else 0
     if isinstance(data, np.ma.MaskedArray):
         if data.mask is not np.ma.nomask:
-            known["mask"] = Image(data.mask, axes)
+            known["mask"] = Image(data.mask, axes, time=time)
         data = data.data
     elif isinstance(getattr(data, "_meta", None), np.ma.MaskedArray):  # a Dask array of masked chunks
-        known["mask"] = Image(data.map_blocks(np.ma.getmaskarray, meta=np.empty((0,) * data.ndim, bool)), axes)
+        mask = data.map_blocks(np.ma.getmaskarray, meta=np.empty((0,) * data.ndim, bool))
+        known["mask"] = Image(mask, axes, time=time)
         data = data.map_blocks(np.ma.getdata, meta=data._meta.data)
     if 0 in data.shape:
         raise ImageError(f"The image is empty: its shape is {data.shape}.")
@@ -118,7 +133,7 @@ def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
         for dimension in array.dims
     ]
     letters = ["c" if role == "bands" else role for role in roles]
-    if letters.count("?") == 1 and "c" in letters and "z" not in letters and len(letters) == 4:
+    if letters.count("?") == 1 and {"c", "t"} & set(letters) and "z" not in letters and len(letters) >= 4:
         letters[letters.index("?")] = "z"
     axes = "".join(
         "-" if length == 1 and letter not in "yx" else letter
@@ -128,6 +143,8 @@ def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
     if "?" in named or len(set(named)) < len(named) or not {"y", "x"} <= set(named):
         if letters.count("c") == 1 and hints["channel_axis"] is None:
             hints = {**hints, "channel_axis": letters.index("c")}
+        if letters.count("t") == 1 and hints["time_axis"] is None:
+            hints = {**hints, "time_axis": letters.index("t")}
         axes = layout(array.shape, **hints)
     coordinates = {axis: array.coords[d] for axis, d in zip(axes, array.dims, strict=True) if d in array.coords}
 
@@ -147,8 +164,8 @@ def _from_xarray(array: Any, hints: dict[str, Any]) -> Image:
         depth = steps.get("z") if "z" in steps and str(coordinates["z"].name).lower() in ("z", "depth") else None
         if unit or (y, x) != (1, 1) or depth not in (None, 1):
             known = {"spacing": (depth or min(y, x), y, x), "unit": unit, "has_depth": bool(depth)}
-    if "z" in axes and str(array.dims[axes.index("z")]).lower() in _TIMES:
-        known |= {"is_time": True, "interval": _interval(coordinates["z"]) if "z" in coordinates else None}
+    if "t" in coordinates:
+        known["interval"] = _interval(coordinates["t"])
     nodata = array.attrs.get("_FillValue", array.attrs.get("nodata"))
     name = None if array.name is None else str(array.name)
     return describe(array.data, axes, color, names=names, nodata=nodata, name=name, **known)
@@ -201,6 +218,8 @@ def _checked_color(color: Any) -> str | None:
 def _with_axes(image: Image, channel_axis: Any, seeds_shape: Shape | None, channels: int | None) -> Image:
     """`image` with its slices as channels, if that is what the caller's evidence says."""
     slices = image.extent[0]
+    if "t" in image.axes and "c" in image.axes:
+        return image  # `channel_axis` may count the time axis too
     if channel_axis is not None:
         # The number may count the axes of the source, or those of np.asarray(image).
         stored = image.read_axes
@@ -219,6 +238,26 @@ def _with_axes(image: Image, channel_axis: Any, seeds_shape: Shape | None, chann
     used = tuple(range(slices))
     image = replace(image, has_depth=False, is_time=False, interval=None, scan=None)
     return replace(image, axes=axes, color="channels", used=used, mask=mask, names=(), colors=())
+
+
+def _with_time(image: Image, time_axis: Any, interval: Any) -> Image:
+    """`image` with its slices, or else its channels, as time, if the caller says so."""
+    if interval is not None:
+        check_number("interval", interval, 1e-18)
+    known = image.is_time or "t" in image.axes
+    if not known and time_axis is not None:
+        stored, shown = image.read_axes, "zyx"[-len(image.pixel_shape) :] + "c" * ("c" in image.axes)
+        axis = checked_axis(time_axis, image.pixel_shape + (image.stored_channels,) * ("c" in stored), "time_axis")
+        if "z" in (stored[axis], shown[axis]):
+            image = replace(image, is_time=True, has_depth=False, scan=None, guessed=False)
+        elif stored[axis] == "c" and image.color == "channels" and image.mask is None:
+            axes, changes = image.axes.replace("c", "t"), ("spacing", "unit", "has_depth", "name", "path", "files")
+            image = describe(image.data, axes, **{name: getattr(image, name) for name in (*changes, "nodata", "geo")})
+        else:
+            raise ValueError(f"time_axis={time_axis} contradicts what is known of {image!r}.")
+    elif not known and interval is not None and image.is_stack:
+        raise ValueError(f"interval is for a time series, and {image!r} is not known to be one. Add time_axis=0.")
+    return replace(image, interval=float(interval)) if interval and (image.is_time or image.time is None) else image
 
 
 def _with_color(image: Image, color: str | None) -> Image:
@@ -258,5 +297,5 @@ def _with_spacing(image: Image, spacing: Any) -> Image:
         z = image.spacing[0]
     # The file's unit goes with the file's numbers; the user's may be in any other.
     same = image.spacing is not None and np.allclose(image.spacing[1:], (y, x), rtol=1e-3, atol=0)
-    has_depth = image.is_stack and (len(sizes) != 2 or image.has_depth)
+    has_depth = image.is_stack and not image.is_time and (len(sizes) != 2 or image.has_depth)
     return replace(image, spacing=(z, y, x), unit=image.unit if same else None, has_depth=has_depth)

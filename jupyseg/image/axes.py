@@ -1,6 +1,6 @@
 """Which axis of an array is which.
 
-A layout has one letter an axis: z (slices), y, x, c (channels), or "-" for an axis of length 1 to drop.
+A layout has one letter an axis: t (time), z (slices), y, x, c (channels), or "-" for an axis of length 1 to drop.
 """
 
 from numbers import Integral
@@ -25,18 +25,37 @@ def layout(
     seeds_shape: Shape | None = None,
     channels: int | None = None,
     stack: bool = False,
+    time_axis: int | None = None,
+    gray: bool = False,
 ) -> str:
     """The layout of a bare array, from the strongest evidence at hand.
 
-    `channels` is the count that a model expects; `stack` says that the user spoke of slices.
+    `channels` is the count that a model expects; `stack` says that the user spoke of slices, and `gray` that
+    there are no channels. Without a `time_axis`, time comes first if there is an axis more than a stack can have.
     """
-    if not 2 <= len(shape) <= 4:
+    if not 2 <= len(shape) <= 5:
         raise ImageError(
-            f"An image is (rows, cols[, channels]) or (slices, rows, cols[, channels]), but this array's "
-            f"shape is {shape}." + (" Index it to pick one time point or scene." if len(shape) > 4 else "")
+            "An image is (rows, cols[, channels]) or ([time points, ]slices, rows, cols[, channels]), but this "
+            f"array's shape is {shape}." + (" Index it to pick one scene." if len(shape) > 5 else "")
         )
     if 0 in shape:
         raise ImageError(f"The image is empty: its shape is {shape}.")
+    if time_axis is None and len(shape) == 4 and channel_axis is None and shape[-1] > _FEW and 1 not in shape:
+        time_axis = 0 if gray or channels == 1 or seeds_shape == shape else None
+    if time_axis is not None or len(shape) == 5:
+        time = checked_axis(time_axis or 0, shape, "time_axis")
+        if channel_axis is not None and (channel_axis := checked_axis(channel_axis, shape)) == time:
+            raise ImageError(f"Axis {time} of an image of shape {shape} cannot hold both time and channels.")
+        rest = shape[:time] + shape[time + 1 :]
+        axes = layout(
+            rest,
+            channel_axis=None if channel_axis is None else channel_axis - (channel_axis > time),
+            seeds_shape=seeds_shape and seeds_shape[shape[time] > 1 :],
+            channels=channels,
+            stack=stack and (gray or len(rest) > 3 or rest[-1] > 16),
+        )
+        axes = axes.replace("z", "-") if "z" in axes and rest[axes.index("z")] == 1 else axes
+        return axes[:time] + ("t" if shape[time] > 1 else "-") + axes[time:]
     if channel_axis is not None:
         return _with_channels(shape, checked_axis(channel_axis, shape))
     if len(shape) == 2:
@@ -55,15 +74,15 @@ def upright(data: np.ndarray, axes: str, orientation: int) -> tuple[np.ndarray, 
     return data, axes.translate(str.maketrans("yx", "xy")) if orientation in (5, 6, 7, 8) else axes
 
 
-def checked_axis(channel_axis: object, shape: Shape) -> int:
-    """`channel_axis` counted from the front."""
-    if not isinstance(channel_axis, Integral) or isinstance(channel_axis, bool):
-        raise TypeError(f"channel_axis is the number of an axis, like 0 or -1, not {channel_axis!r}.")
+def checked_axis(axis: object, shape: Shape, name: str = "channel_axis") -> int:
+    """The setting `name`, counted from the front."""
+    if not isinstance(axis, Integral) or isinstance(axis, bool):
+        raise TypeError(f"{name} is the number of an axis, like 0 or -1, not {axis!r}.")
     if len(shape) == 2:
-        raise ImageError(f"An image of shape {shape} has no channel axis; leave channel_axis out.")
-    if not -len(shape) <= int(channel_axis) < len(shape):
-        raise ImageError(f"channel_axis={channel_axis} is not an axis of an image of shape {shape}.")
-    return int(channel_axis) % len(shape)
+        raise ImageError(f"An image of shape {shape} has no {name.replace('_', ' ')}; leave {name} out.")
+    if not -len(shape) <= int(axis) < len(shape):
+        raise ImageError(f"{name}={axis} is not an axis of an image of shape {shape}.")
+    return int(axis) % len(shape)
 
 
 def _with_channels(shape: Shape, axis: int) -> str:
@@ -119,6 +138,7 @@ def _from_shape(shape: Shape, stack: bool) -> str:
 def _ambiguous(shape: Shape, evidence: str = "") -> AmbiguousAxesError:
     axes = "channel_axis=0 or channel_axis=-1" if len(shape) == 3 else "channel_axis=0, 1 or -1"
     stack = ', or color="gray" if it is a stack of grey slices' if len(shape) == 3 and not evidence else ""
+    stack = ", or time_axis=0 if it is a series of volumes" if len(shape) == 4 else stack
     return AmbiguousAxesError(
         f"Cannot tell which axis holds channels from an image of shape {shape}{evidence}: pass {axes}{stack}."
     )

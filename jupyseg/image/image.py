@@ -23,7 +23,7 @@ _BAND = 1 << 20  # pixels that a scan of the whole image reads at a time
 class Image:
     """An image or a stack, with what is known about it. It wraps its array and never copies or changes it.
 
-    `np.asarray(image)` is (rows, cols[, channels]) or (slices, rows, cols[, channels]).
+    `np.asarray(image)` is (rows, cols[, channels]) or ([time points, ]slices, rows, cols[, channels]).
     """
 
     data: Any
@@ -60,7 +60,8 @@ class Image:
     """The file that it was read from."""
     files: tuple[Path, ...] = ()
     """Any other files and stores that its pixels come from."""
-    time: int = 0
+    time: int | None = 0
+    """The time point that is read. None stands for all those of an image with both time and depth: see `at`."""
     guessed: bool = False
     """Whether nothing said that the slices are slices: they may be channels."""
     adaptation: Adaptation | None = None
@@ -81,7 +82,30 @@ class Image:
     @property
     def pixel_shape(self) -> tuple[int, ...]:
         """The shape of this image's seeds and labels."""
+        if self.time is None:
+            return (self.time_points, *self.extent)
         return self.extent if self.is_stack else self.extent[1:]
+
+    @property
+    def time_points(self) -> int:
+        """How many volumes it holds: 1, unless it has both time and depth. `extent` and `read` are of the first."""
+        return self._length("t") if self.time is None else 1
+
+    def at(self, time: int) -> Image:
+        """One of the `time_points`, as a volume."""
+        time = range(self.time_points)[time]
+        if self.time is not None:
+            return self
+        stem, dot, ending = (self.name or "").partition(".")
+        name = f"{stem} (time {time}){dot}{ending}" if self.name else f"time {time}"
+        mask = self.mask.at(time) if self.mask and self.mask.time is None else self.mask
+        return replace(self, time=time, name=name, mask=mask, interval=None)
+
+    def place(self, plane: int) -> dict[str, int]:
+        """The "frame" and the "slice" of a plane, counted through all time points, as far as the image has them."""
+        if self.time is None:
+            return dict(zip(("frame", "slice"), divmod(plane, self.extent[0]), strict=True))
+        return dict.fromkeys(("frame",) * self.is_time + ("slice",) * self.is_stack, plane)
 
     @property
     def channels(self) -> int:
@@ -170,7 +194,7 @@ class Image:
 
     def _cut(self, window: Window, step: int) -> Any:
         slices, rows, cols = map(slice, window.start, window.stop, (1, step, step))
-        index = {"z": slices, "y": rows, "x": cols, "c": slice(None), "t": self.time, "-": 0}
+        index = {"z": slices, "y": rows, "x": cols, "c": slice(None), "t": self.time or 0, "-": 0}
         return self.data[tuple(index[axis] for axis in self.axes)]
 
     def _planar(self, block: Any) -> Any:
@@ -212,7 +236,7 @@ class Image:
 
     def simplified(self) -> Image:
         """This image without a constant fourth channel, and as one channel if its colour is all grey."""
-        if self.color != "rgb" or not in_memory(self.data):
+        if self.color != "rgb" or not in_memory(self.data) or self.time is None:
             return self
         image = self
         if self.channels == 4:
@@ -235,6 +259,8 @@ class Image:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if not in_memory(self.data):
             require_room(prod(self.shape) * self.dtype.itemsize, f"Loading {self!r}")
+        if self.time is None:
+            return np.stack([self.at(time).__array__(dtype) for time in range(self.time_points)])
         values = replace(self, nodata=None, mask=None, alpha=None).read()[0]
         values = values.get() if hasattr(values, "__cuda_array_interface__") else values
         return np.array(np.moveaxis(values, 0, -1).reshape(self.shape), dtype=dtype, copy=copy)
@@ -243,6 +269,8 @@ class Image:
         slices, rows, cols = self.extent
         kind = "frames" if self.is_time else "slices"
         parts = [f"{slices} {kind} of {rows}×{cols}" if self.is_stack else f"{rows}×{cols}", str(self.dtype)]
+        if self.time is None:
+            parts[0] = f"{self.time_points} time points of {parts[0]}"
         parts.append(self.color if self.color != "channels" else _count(self.channels))
         if self.color == "channels" or self.channels > 3:
             parts[-1] += f" ({_listed(self.channel_names)})"

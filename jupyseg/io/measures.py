@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..core.cache import cached_property
 from ..objects import doubt
-from .readable import Classes, Readable, chosen_classes, labels_in_memory, objects_of
+from .readable import Classes, Readable, chosen_classes, frames_of, labels_in_memory, objects_of
 from .readers.seeds import open_truth
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ..objects.tracking import Tracks
 
 
 class Measures(Readable):
@@ -23,33 +27,54 @@ class Measures(Readable):
 
         It is for ranking the images of one model. A large image is judged by its overview, or by eight of its tiles.
         """
+        if (count := self.image.time_points) > 1:
+            return float(np.mean([self.frame(time).doubt for time in {0, count // 2, count - 1}]))
         windows, step = doubt.sample_of(self.image.extent, self.has_preview)
         parts = ((self.labels_in(at, step, False), self.probabilities_in(at, step, False)) for at in windows)
         return doubt.doubt(parts, [entry.value for entry in self.classes])
 
-    def areas(self, classes: Classes = None, *, by_slice: bool = False) -> pd.DataFrame:
+    @property
+    def tracks(self) -> np.ndarray:
+        """int32: in a time series, the track of each of the `instances`, with object 1 first. Tracks count from 1."""
+        return self._tracking.tracks
+
+    @cached_property
+    def _tracking(self) -> Tracks:
+        from ..objects.tables import voxel_spacing
+        from ..objects.tracking import tracked
+
+        image = self.image
+        if not (image.is_time or image.time is None):
+            raise ValueError(f"Only a time series has tracks, and {image!r} is none. If it is, pass time_axis=0.")
+        frames = np.asarray(self.instances) if image.is_time else numbered_frames(self)
+        return tracked(frames, voxel_spacing(image, not image.is_time))
+
+    def areas(self, classes: Classes = None, *, by_slice: bool | None = None) -> pd.DataFrame:
         """Measure each class: its pixels, its share, and its area or volume.
 
         Parameters
         ----------
         classes : name, value, or list of them, optional
             By default, all. Shares are always of the whole image.
-        by_slice : bool
-            Give areas in each slice of a stack, in place of volumes.
+        by_slice : bool, optional
+            Give areas in each slice of a stack, in place of volumes. That is the default for a time series.
 
         Returns
         -------
         DataFrame
-            A row for each class, or for each class and slice.
+            A row for each class, or for each class in each frame or slice.
         """
-        from ..objects.tables import class_table, count_labels
+        from ..objects.tables import class_table, count_labels, through_time
 
-        chosen = chosen_classes(self.classes, classes)
-        counts = count_labels(self.labels.reshape(self.image.extent))
-        return class_table(counts, self.image, chosen, by_slice)
+        chosen, image = chosen_classes(self.classes, classes), self.image
+        if image.time is None:
+            return through_time([own.areas(classes, by_slice=by_slice) for own in frames_of(self)], (), image)
+        counts = count_labels(self.labels.reshape(image.extent))
+        table = class_table(counts, image, chosen, image.is_time if by_slice is None else by_slice)
+        return self._by_frame(table, by_slice)
 
     def objects(
-        self, classes: Classes = None, *, by_slice: bool = False, properties: str | Sequence[str] = ()
+        self, classes: Classes = None, *, by_slice: bool | None = None, properties: str | Sequence[str] = ()
     ) -> pd.DataFrame:
         """Measure each object: its size, position, shape and mean values.
 
@@ -59,21 +84,38 @@ class Measures(Readable):
         ----------
         classes : name, value, or list of them, optional
             By default the counted classes, or all if none is counted.
-        by_slice : bool
-            Measure objects in each slice of a stack, not in 3-D.
+        by_slice : bool, optional
+            Measure objects in each slice of a stack, not in 3-D. That is the default for a time series.
         properties : str or list of str
             More names from `skimage.measure.regionprops`, such as "solidity".
 
         Returns
         -------
         DataFrame
-            A row for each object.
+            A row for each object. In a time series it has its `frame` and, if it is counted, its `track`.
         """
-        from ..objects.tables import object_table
+        from ..objects.tables import object_table, through_time, with_tracks
 
-        properties = [properties] if isinstance(properties, str) else properties
-        by_slice |= bool(self.counted) and self.image.is_time  # each frame has its own objects
-        return object_table(objects_of(self, classes), self.image, by_slice, properties)
+        properties, image = [properties] if isinstance(properties, str) else properties, self.image
+        if image.time is None:
+            tables, counts = [], []
+            for own in frames_of(self):
+                tables.append(own.objects(classes, by_slice=by_slice, properties=properties))
+                counts.append(len(own.instance_classes) if self.counted else 0)
+            table = through_time(tables, counts, image)
+        else:
+            flat = bool(by_slice) or (image.is_time and (by_slice is None or bool(self.counted)))
+            objects = objects_of(self, classes)._replace(depth=None)
+            table = self._by_frame(object_table(objects, image, flat, properties), by_slice)
+        return with_tracks(table, *self._tracking) if self.counted and "frame" in table else table
+
+    def _by_frame(self, table: pd.DataFrame, by_slice: bool | None) -> pd.DataFrame:
+        """A table of slices as one of frames, if that is what they are. `by_slice` keeps its column too."""
+        from ..objects.tables import with_frames
+
+        if not (self.image.is_time and "slice" in table):
+            return table
+        return with_frames(table, table["slice"] if by_slice else table.pop("slice"), self.image)
 
     def accuracy(self, truth: Any) -> pd.DataFrame:
         """Score the labels against true ones.
@@ -93,4 +135,13 @@ class Measures(Readable):
         from ..objects.accuracy import accuracy_table
 
         truth = open_truth(truth, self.image, self.classes, self.counted)
-        return accuracy_table(labels_in_memory(self, 2), truth.reshape(self.image.extent), self.classes)
+        return accuracy_table(labels := labels_in_memory(self, 2), truth.reshape(labels.shape), self.classes)
+
+
+def numbered_frames(result: Readable) -> Iterator[np.ndarray]:
+    """Each time point's instances, as they are numbered in the whole result."""
+    before = 0
+    for frame in frames_of(result):
+        own = np.asarray(frame.instances)
+        yield own + (own > 0) * np.int32(before)
+        before += len(frame.instance_classes)

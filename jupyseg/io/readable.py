@@ -1,9 +1,9 @@
 """What tables, files and pictures read of a result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -45,6 +45,10 @@ class Readable(ABC):
     @abstractmethod
     def instance_classes(self) -> np.ndarray: ...
 
+    @abstractmethod
+    def frame(self, time: int) -> Self:
+        """The result of one time point, of an image with both time and depth."""
+
     @property
     @abstractmethod
     def adaptation(self) -> float: ...
@@ -69,6 +73,9 @@ class Readable(ABC):
     def probabilities_in(self, window: Window, step: int = 1, exact: bool | None = None) -> np.ndarray: ...
 
 
+_Result = TypeVar("_Result", bound=Readable)
+
+
 def chosen_classes(known: Sequence[LabelClass], classes: Classes) -> tuple[LabelClass, ...]:
     """Those of the `known` classes that a user has named."""
     if classes is None:
@@ -91,18 +98,25 @@ def object_classes(
 def objects_of(result: Readable, classes: Classes) -> Objects:
     """The objects of some of a result's classes."""
     chosen, labels = object_classes(result.classes, result.counted, classes), labels_in_memory(result, _OBJECT_BYTES)
+    depth = 1 if result.image.is_time else result.image.extent[0]
     if not result.counted:
-        return Objects(labels, chosen)
+        return Objects(labels, chosen, depth=depth)
     instances = np.asarray(result.instances).reshape(labels.shape)
-    return Objects(labels, chosen, result.counted, instances, np.asarray(result.instance_classes))
+    return Objects(labels, chosen, result.counted, instances, np.asarray(result.instance_classes), depth)
+
+
+def frames_of(result: _Result) -> Iterator[_Result]:
+    """The result of each time point; or the result itself, unless it has both time and depth."""
+    image = result.image
+    return map(result.frame, range(image.time_points)) if image.time is None else iter([result])
 
 
 def labels_in_memory(result: Readable, bytes_each: int) -> np.ndarray:
-    """The (slices, rows, cols) labels, for an export that takes `bytes_each` for a pixel."""
+    """The (slices, rows, cols) labels of all time points, for an export that takes `bytes_each` for a pixel."""
     require_room_for(result.image, bytes_each)
-    return np.asarray(result.labels).reshape(result.image.extent)
+    return np.asarray(result.labels).reshape(-1, *result.image.extent[1:])
 
 
 def require_room_for(image: Image, bytes_each: int) -> None:
     advice = "Labels and probabilities save lazily, chunk by chunk, as .zarr."
-    require_room(bytes_each * prod(image.extent), f"This export of {image!r}", advice)
+    require_room(bytes_each * prod(image.pixel_shape), f"This export of {image!r}", advice)

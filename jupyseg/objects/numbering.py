@@ -35,13 +35,16 @@ class Objects(NamedTuple):
     counted: Sequence[LabelClass] = ()
     instances: np.ndarray | None = None
     instance_classes: np.ndarray | None = None
+    depth: int | None = None
+    """If the slices run through time, how many belong to each frame. No object reaches from one frame to the next."""
 
     def numbered(self, by_slice: bool) -> Iterator[Numbered]:
-        """The objects of the whole volume, or of each slice as a flat map."""
+        """The objects of the whole volume or of each frame; or of each slice, as a flat map."""
         plain = [entry for entry in self.classes if entry not in self.counted]
         values = np.zeros(0, np.uint8) if self.instance_classes is None else self.instance_classes
         wanted, last = np.append(False, class_mask(values, self.classes)), len(values)
-        for part in range(len(self.labels)) if by_slice else [slice(None)]:
+        count, depth = len(self.labels), self.depth or len(self.labels)
+        for part in range(count) if by_slice else [slice(at, at + depth) for at in range(0, count, depth)]:
             labels, found = self.labels[part], None
             if self.instances is not None:
                 found = _chosen(self.instances[part], wanted, values)

@@ -88,6 +88,40 @@ def object_table(objects: Objects, image: Image, by_slice: bool, properties: Seq
     return _concatenated(tables)
 
 
+def with_frames(table: pd.DataFrame, frames: Any, image: Image) -> pd.DataFrame:
+    """`table` with each row's `frame` and, if the interval is known, its `time` in seconds."""
+    at = int("object" in table)
+    table.insert(at, "frame", frames)
+    if image.interval:
+        table.insert(at + 1, "time", table["frame"] * image.interval)
+    return table
+
+
+def through_time(tables: list[pd.DataFrame], counts: Sequence[int], image: Image) -> pd.DataFrame:
+    """The tables of all time points as one. `counts` are their numbers of counted objects, which come first."""
+    before, later = np.cumsum([0, *counts]), sum(counts)
+    for time, table in enumerate(tables):
+        if "object" in table:
+            counted = table["object"] <= counts[time]
+            table["object"] += np.where(counted, before[time], later - counts[time])
+            later += np.count_nonzero(~counted)
+        with_frames(table, time, image)
+    return _concatenated(tables)
+
+
+def with_tracks(table: pd.DataFrame, tracks: np.ndarray, parents: np.ndarray) -> pd.DataFrame:
+    """`table` with each counted object's `track` and `parent`. Other objects get 0."""
+    at = np.minimum(table["object"].to_numpy(int), len(tracks) + 1) - 1
+    for place, (name, values) in enumerate((("track", tracks), ("parent", parents)), 1):
+        table.insert(place, name, np.append(values, 0).astype(int)[at])
+    return table
+
+
+def voxel_spacing(image: Image, deep: bool) -> tuple[float, ...]:
+    """The sides of a pixel, or of a voxel if objects are `deep`, as the tables have them."""
+    return _scale(image, 2 + deep).spacing
+
+
 def joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The tables of several images as one, with their names in a first column."""
     table = _concatenated(list(tables.values()))

@@ -59,7 +59,7 @@ def masked(image: Image, mask: Any) -> Image:
 
 def inside_of(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
     """A mask as booleans, in an image's pixel `shape` or in that of one slice of it."""
-    if isinstance(mask, str | os.PathLike) or is_instance(mask, "PIL.Image", "Image"):
+    if isinstance(mask, str | os.PathLike | Image) or is_instance(mask, "PIL.Image", "Image"):
         values, valid = open_image(mask, seeds_shape=shape).read()
         inside = (values != 0).any(axis=0) & (True if valid is None else valid)
         inside = inside[0] if len(inside) == 1 else inside

@@ -105,7 +105,7 @@ def test_an_overlay_has_a_line_between_touching_objects(counted):
 def test_a_stack_keeps_its_numbers_in_every_slice(counted, time):
     result = counted.model.predict(replace(as_image(np.stack([np.asarray(counted.image)] * 5)), is_time=time))
     pairs = [[z, number] for z, plane in enumerate(result.instances) for number in np.unique(plane)[1:]]
-    assert result.objects(by_slice=not time)[["slice", "object"]].values.tolist() == pairs
+    assert result.objects(by_slice=not time)[["frame" if time else "slice", "object"]].values.tolist() == pairs
     assert [[own["properties"][key] for key in ("slice", "object")] for own in result.polygons()["features"]] == pairs
     annotations = result.coco()["annotations"]
     assert [[own["image_id"] - 1, own["object"]] for own in annotations] == pairs

@@ -33,7 +33,7 @@ def read_series(paths: Sequence[Path], request: Request) -> Image:
         grid, affine = geometry.arranged(found[request.pick(labels)])
         first, shape = grid[0][0], (len(grid), len(grid[0]))
         _, time = request.layout("tzyx", (*shape, 1, 1))  # before the pixels are decoded
-        if request.time is not None:
+        if request.time is not None and time is not None:
             grid, request = [grid[time]], request._replace(time=None)
         data = _pixels(pydicom, list(chain(*grid)), request.by_index)
         data = data.reshape(len(grid), shape[1], *data.shape[1:])

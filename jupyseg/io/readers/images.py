@@ -27,6 +27,8 @@ def read_image(
     channel_axis: int | None = ...,
     color: str | None = ...,
     spacing: Any = ...,
+    time_axis: int | None = ...,
+    interval: float | None = ...,
     series: int | None = ...,
     time: int | None = ...,
 ) -> Image: ...
@@ -39,6 +41,8 @@ def read_image(
     channel_axis: int | None = ...,
     color: str | None = ...,
     spacing: Any = ...,
+    time_axis: int | None = ...,
+    interval: float | None = ...,
     series: Literal["all"],
     time: Choice = ...,
 ) -> list[Image]: ...
@@ -51,6 +55,8 @@ def read_image(
     channel_axis: int | None = ...,
     color: str | None = ...,
     spacing: Any = ...,
+    time_axis: int | None = ...,
+    interval: float | None = ...,
     series: int | None = ...,
     time: Literal["all"],
 ) -> list[Image]: ...
@@ -62,6 +68,8 @@ def read_image(
     channel_axis: int | None = None,
     color: str | None = None,
     spacing: Any = None,
+    time_axis: int | None = None,
+    interval: float | None = None,
     series: Choice = None,
     time: Choice = None,
 ) -> Image | list[Image]:
@@ -71,26 +79,27 @@ def read_image(
     ----------
     path : path
         A file, a Zarr store, or a folder of numbered slices or of DICOM files. Stores and large files stay on disk.
-    channel_axis, color, spacing : optional
+    channel_axis, color, spacing, time_axis, interval : optional
         As in `segment`. They beat what the file says.
     series : int or "all", optional
         Which of several images, scenes or positions in the file, from 0.
     time : int or "all", optional
-        Which time point, from 0. A file that also has slices needs this.
+        Which time point, from 0. By default, the image has them all.
 
     Returns
     -------
     Image, or a list of them for "all"
-        `np.asarray()` of one is (rows, cols[, channels]) or (slices, rows, cols[, channels]).
+        `np.asarray()` of one is (rows, cols[, channels]) or ([time points, ]slices, rows, cols[, channels]).
 
     Raises
     ------
     ValueError
-        If the file is damaged, or holds several images and `series` or `time` does not say which.
+        If the file is damaged, or holds several images and `series` does not say which.
     ImportError
         If its format needs an extra that is not installed.
     """
     keywords: dict[str, Any] = {"channel_axis": channel_axis, "color": color, "spacing": spacing}
+    keywords |= {"time_axis": time_axis, "interval": interval}
     request = _request(series, time, keywords)
     if "all" in (series, time):
         return _each(Path(path), request._replace(memo={}), keywords)

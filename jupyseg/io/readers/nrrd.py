@@ -1,6 +1,7 @@
 """Reading NRRD, with pynrrd."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ...core.extras import require
 from ...core.memory import require_room
 from ...image import Image
 from ...image.scan import Scan
-from ...image.units import unit_name
+from ...image.units import convert, unit_name
 from .request import Request
 from .scans import scan_image
 
@@ -41,8 +42,12 @@ def read(path: Path, request: Request) -> Image:
     color = "rgb" if {"rgb-color", "rgba-color"} & set(kinds) else "channels"
     detached = header.get("data file", header.get("datafile"))
     files = (path.parent / detached,) if detached else ()
+    known: dict[str, Any] = {"files": files}
+    if "t" in letters and {"spacings", "units"} <= header.keys():
+        step, name = (header[field][letters.index("t")] for field in ("spacings", "units"))
+        known["interval"] = convert(float(step), unit_name(name), "s") if step > 0 else None
     if np.isnan(steps).any():
-        return request.image(data, letters.translate(str.maketrans("ijk", "xyz")), color, files=files)
+        return request.image(data, letters.translate(str.maketrans("ijk", "xyz")), color, **known)
 
     affine, (count, space) = np.eye(4), steps[:3, :3].shape
     affine[:space, :count] = steps[:3, :3].T
@@ -54,4 +59,4 @@ def read(path: Path, request: Request) -> Image:
     affine = np.diag([*(signs or _SPACES["lps"]), 1]) @ affine  # ITK takes any other space for LPS
     shape = tuple(data.shape[letters.index(letter)] for letter in "ijk")
     scan = Scan.upright(affine, shape, unit=unit_name(unit)) if signs else Scan(affine, unit=unit_name(unit))
-    return scan_image(data, letters, scan, request, color, files=files)
+    return scan_image(data, letters, scan, request, color, **known)

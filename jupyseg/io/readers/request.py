@@ -46,9 +46,14 @@ class Request(NamedTuple):
     def image(self, data: Any, letters: str, color: str | None = "channels", **known: Any) -> Image:
         """The image in an array whose axes are named as for `layout`. It is loaded unless it is large."""
         axes, time = self.layout(letters, data.shape)
-        if "t" in axes:
+        if "t" in axes and time is not None:
             data, axes = lazy.picked(data, {axes.index("t"): time}), axes.replace("t", "-")
-        return describe(self.held(data), axes, color, **self.timing(letters, data.shape, known))
+        return describe(
+            self.held(data, lazy.MAP_ABOVE if time is None else None),
+            axes,
+            color,
+            **self.timing(letters, data.shape, known),
+        )
 
     def bare(self, data: Any, **known: Any) -> Image:
         """The image in an array whose axes have no names."""
@@ -65,19 +70,15 @@ class Request(NamedTuple):
     def fits(self, size: int, limit: int | None = None) -> bool:
         return size * self.among <= (limit or lazy.DECODE_LIMIT)
 
-    def layout(self, letters: str, shape: tuple[int, ...]) -> tuple[str, int]:
-        """The layout of axes named z, t, c, y, x or ? (anything else), and the time point to read."""
+    def layout(self, letters: str, shape: tuple[int, ...]) -> tuple[str, int | None]:
+        """The layout of axes named z, t, c, y, x or ? (anything else), and the time point to read: see `Image.time`."""
         long = {letter: n for letter, n in zip(letters, shape, strict=True) if n > 1}
         if self.time == "all":
             raise Several("time", dict.fromkeys(range(long.get("t", 1)), ""))
         if self.time is not None and not 0 <= self.time < long.get("t", 1):
             raise ImageError(f"time={self.time} is not among its {long.get('t', 1)} time points, counted from 0.")
-        if self.time is None and "t" in long and "z" in long:
-            raise ImageError(
-                f"It has both {long['z']} slices and {long['t']} time points, and a stack has one such axis. "
-                'Pick a time point with read_image(path, time=0), or get a list with time="all".'
-            )
-        roles = {"?": "z", "t": "z" if self.time is None else "t"}
+        every = self.time is None and "t" in long and "z" in long
+        roles = {"?": "z", "t": "z" if self.time is None and not every else "t"}
         axes = "".join(
             roles.get(letter, letter) if n > 1 or letter in "yx" else "-"
             for letter, n in zip(letters, shape, strict=True)
@@ -88,15 +89,16 @@ class Request(NamedTuple):
                 f"Its axes, of shape {shape}, are more than slices, rows, columns and channels. "
                 "Load it as an array and index the part that you want."
             )
-        return axes, self.time or 0
+        return axes, None if every else self.time or 0
 
     def timing(self, letters: str, shape: tuple[int, ...], known: dict[str, Any]) -> dict[str, Any]:
         """The fields `known`, with a depth only if the slices lie along z, and an interval only if along time."""
         long = {letter for letter, n in zip(letters, shape, strict=True) if n > 1}
-        is_time = "t" in long and self.time is None
+        timed = "t" in long and self.time is None
+        is_time = timed and "z" not in long
         known = known | {
             "is_time": is_time,
-            "interval": (known.get("interval") or None) if is_time else None,
+            "interval": (known.get("interval") or None) if timed else None,
             "has_depth": known.get("has_depth", False) and "z" in long,
         }
         if is_time and known.get("spacing"):

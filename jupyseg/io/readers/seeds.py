@@ -48,6 +48,8 @@ def marked_image(source: Any) -> Image:
 
 def values_on(marked: Image, image: Image | None) -> np.ndarray:
     """The class values of a `marked_image`, on the grid of the `image` that they are for."""
+    if marked.time is None:
+        return np.stack([values_on(marked.at(time), image and image.at(0)) for time in range(marked.time_points)])
     if marked.color == "channels" and marked.read_axes == "cyx":
         marked = as_image(marked, color="gray")
     if marked.color == "channels":

@@ -101,21 +101,28 @@ def _color(tiff: Any, series: Any, names: tuple[str, ...]) -> str:
     return "rgb" if is_rgb else "channels"
 
 
-def _layout(series: Any, letters: str, shape: tuple[int, ...], request: Request) -> tuple[str, int, bool]:
+def _layout(series: Any, letters: str, shape: tuple[int, ...], request: Request) -> tuple[str, int | None, bool]:
     """The layout, the time point to read, and whether the slices are only a guess."""
     hints = request.hints
     # tifffile.imwrite(array) records the shape alone, and calls three or four leading planes RGB.
     if series.kind == "shaped" and '"axes"' not in series.keyframe.description:
         if len(shape) == 3 and (hints["seeds_shape"] == shape or (hints["stack"] and series.axes == "SYX")):
             return "zyx", 0, False
-        if series.axes == "QQYX" and 1 not in shape:
-            return layout(shape, **hints), 0, False
-        if series.axes == "QYX":
-            with suppress(ValueError):
-                if (axes := layout(shape, **hints)) != "zyx":
-                    return axes, 0, False
+        if (series.axes in ("QQYX", "QQQYX", "QQYXS") and 1 not in shape) or hints["time_axis"] is not None:
+            return layout(shape, **hints), None, False
+        if len(shape) == 4 and "t" in (axes := _bare(shape, hints)):  # with three or four slices
+            return axes, None, False
+        if series.axes == "QYX" and (axes := _bare(shape, hints)) not in ("", "zyx"):
+            return axes, 0, False
     guessed = any(letter == "?" and length > 1 for letter, length in zip(letters, shape, strict=True))
     return *request.layout(letters, shape), guessed
+
+
+def _bare(shape: tuple[int, ...], hints: dict[str, Any]) -> str:
+    """The layout that an array of this shape would have, or "" if that is ambiguous."""
+    with suppress(ValueError):
+        return layout(shape, **hints)
+    return ""
 
 
 def _pixels(tiff: Any, path: Path, flags: Flags, index: int, request: Request) -> Any:

@@ -25,8 +25,7 @@ def to_coco(objects: Objects, image: Image, compressed: bool) -> dict[str, Any]:
     annotations: list[dict[str, Any]] = []
     for z, plane in enumerate(objects.numbered(by_slice=True)):
         images.append({"id": z + 1, "file_name": image.name or "image", "height": height, "width": width})
-        if image.is_stack:
-            images[-1]["slice"] = z
+        images[-1] |= image.place(z)
         for number, fields in zip(plane.numbers.tolist(), _annotations(plane), strict=True):
             if compressed:
                 counts = coco_masks().frPyObjects(fields["segmentation"], height, width)["counts"]

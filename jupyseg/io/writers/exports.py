@@ -16,7 +16,7 @@ from ...core.tiling import is_tiled
 from .. import rendering
 from ..measures import Measures
 from ..readable import Classes, chosen_classes, labels_in_memory, objects_of
-from . import imagej, rasters, yolo
+from . import imagej, meshes, rasters, yolo
 from .coco import to_coco
 from .formats import check_export_name, checked_export
 from .planes import save_planes
@@ -33,6 +33,8 @@ class Exports(Measures):
 
         See `rendering.thumbnail`, which this calls.
         """
+        if self.image.time is None:
+            return self.frame(0).thumbnail(side, format, least)
         _, rows, cols = self.image.extent
         if self.lazy or (self.image.lazy and rows * cols > 50e6):
             return None
@@ -49,10 +51,10 @@ class Exports(Measures):
             Its ending gives the format. Missing folders are made.
         what : str, optional
             "labels", "instances", "probabilities", "overlay", "cutout", "polygons", "coco", "yolo", "rois",
-            "objects" or "areas". By default .geojson holds polygons, .json COCO, .zip ImageJ's ROIs, .csv objects,
-            and any other ending labels.
+            "tracks", "mesh", "objects" or "areas". By default .geojson holds polygons, .json COCO, .zip ImageJ's
+            ROIs, .csv objects, .ply, .obj and .stl a mesh, and any other ending labels.
         **options
-            For the method that `what` names. Instances, YOLO and ROIs take `classes`.
+            For the method that `what` names. Instances, meshes, YOLO and ROIs take `classes`.
 
         Raises
         ------
@@ -64,8 +66,10 @@ class Exports(Measures):
         path = Path(path).expanduser()
         what, suffix = checked_export(path, what, self.image)
         check_options(what, options)
-        if what in ("labels", "probabilities", "instances"):
+        if what in ("labels", "probabilities", "instances", "tracks"):
             save_planes(self, path, suffix, what, **options)
+        elif what == "mesh":
+            meshes.write_mesh(path, suffix, self, **options)
         elif what == "rois":
             imagej.write_rois(path, objects_of(self, options.get("classes")), self.image)
         elif what == "yolo":
@@ -128,7 +132,7 @@ class Exports(Measures):
             RGBA, black and clear outside `classes`.
         """
         chosen, labels = chosen_classes(self.classes, classes), labels_in_memory(self, 8)
-        return rendering.cut_out(rendering.as_rgba(self.image), labels, chosen).reshape(*self.image.pixel_shape, 4)
+        return rendering.cut_out(self._rgba(), labels, chosen).reshape(*self.image.pixel_shape, 4)
 
     def overlay(self) -> np.ndarray:
         """Draw the labels over the image.
@@ -140,8 +144,12 @@ class Exports(Measures):
         """
         labels = labels_in_memory(self, 16)
         instances = np.asarray(self.instances).reshape(labels.shape) if self.counted else None
-        picture = rendering.overlay(rendering.as_rgba(self.image), labels, self.classes, instances)
+        picture = rendering.overlay(self._rgba(), labels, self.classes, instances)
         return picture.reshape(*self.image.pixel_shape, 3)
+
+    def _rgba(self) -> np.ndarray:
+        volumes = [rendering.as_rgba(self.image.at(time)) for time in range(self.image.time_points)]
+        return volumes[0] if len(volumes) == 1 else np.concatenate(volumes)
 
     def _repr_png_(self) -> bytes | None:
         return self.thumbnail(_SHOWN, least=256)
@@ -153,11 +161,11 @@ class Exports(Measures):
 
 @cache
 def _option_names(what: str) -> tuple[str, ...]:
-    if what in ("labels", "probabilities"):
+    if what in ("labels", "probabilities", "tracks"):
         return ()
-    return (
-        ("classes",) if what in ("instances", "yolo", "rois") else (*signature(getattr(Exports, what)).parameters,)[1:]
-    )
+    if what in ("instances", "mesh", "yolo", "rois"):
+        return ("classes",)
+    return (*signature(getattr(Exports, what)).parameters,)[1:]
 
 
 def takes_classes(what: str) -> bool:

@@ -11,6 +11,8 @@ from .ome_zarr import is_own_store
 SUFFIXES = {
     "labels": (".png", ".tif", ".npy", ".zarr", ".nii", ".nii.gz", ".nrrd"),
     "instances": (".png", ".tif", ".npy", ".zarr", ".nii", ".nii.gz", ".nrrd"),
+    "tracks": (".tif", ".npy", ".zarr", ".nii", ".nii.gz", ".nrrd"),
+    "mesh": (".ply", ".obj", ".stl"),
     "probabilities": (".tif", ".npy", ".zarr"),
     "overlay": (".png", ".tif"),
     "cutout": (".png", ".tif"),
@@ -22,6 +24,7 @@ SUFFIXES = {
     "areas": (".csv",),
 }
 _BY_SUFFIX = {".geojson": "polygons", ".json": "coco", ".csv": "objects", ".zip": "rois"}
+_BY_SUFFIX |= dict.fromkeys(SUFFIXES["mesh"], "mesh")
 
 _LIKED = dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".webp"), ".png") | {
     ".nii": ".nii.gz", ".nii.gz": ".nii.gz", ".nrrd": ".nrrd", ".nhdr": ".nrrd", ".zarr": ".zarr",
@@ -40,6 +43,9 @@ def checked_export(path: Path, what: str | None, image: Image | None = None) -> 
         raise IsADirectoryError(f"{path} is a folder; saving would replace it.")
     if image is not None and image.is_stack and suffix == ".png":
         raise ValueError(f"A PNG holds one slice, so {path.name} cannot hold a stack. Save it as .tif.")
+    if image is not None and what == "mesh" and (image.is_time or image.time is None or not image.is_stack):
+        advice = "Save one time point: result.frame(0), or --time 0." if image.time is None else "Save polygons."
+        raise ValueError(f"A mesh is the surface of one volume, which {image!r} is not. {advice}")
     if image is not None and any(overwrites(path, source) for source in _suspects(path, image.inputs)):
         raise ValueError(f"Saving {path} would overwrite the image itself, or another input of this result.")
     if suffix == ".zarr" and path.exists() and not is_folder(path) and not is_own_store(path):

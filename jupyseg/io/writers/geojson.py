@@ -26,9 +26,10 @@ def to_geojson(objects: Objects, image: Image, coordinates: str | None = None) -
             if len(polygons) == 1:
                 geometry = {"type": "Polygon", "coordinates": polygons[0]}
             properties: dict[str, Any] = {"object": number, "value": value, "class": entry.name}
-            if image.is_stack:
-                properties["slice"] = z
-                geometry["plane"] = {"c": -1, "z": 0, "t": 0, "t" if image.is_time else "z": z}  # where QuPath looks
+            if place := image.place(z):
+                properties |= place
+                depth = 0 if image.is_time else place["slice"]
+                geometry["plane"] = {"c": -1, "z": depth, "t": place.get("frame", 0)}  # where QuPath looks
             if not geo:
                 properties["objectType"] = "annotation"
                 properties["classification"] = {

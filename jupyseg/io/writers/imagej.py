@@ -35,6 +35,9 @@ def write_rois(path: Path, objects: Objects, image: Image) -> None:
                 roi, entry = _roi(roifile, [ring for polygon in polygons for ring in polygon]), by_value[value]
                 name, tag = " ".join(entry.name.splitlines()), f"{number}-{z + 1}" if image.is_stack else number
                 roi.name, roi.group, roi.position = f"{name} {tag}", value, (z + 1) * image.is_stack
+                if "frame" in (place := image.place(z)):
+                    roi.t_position, roi.z_position = place["frame"] + 1, (place["slice"] + 1) * (not image.is_time)
+                    roi.position *= image.is_time  # a hyperstack goes by the other two
                 roi.stroke_color = b"\xff" + bytes.fromhex(entry.color[1:])
                 roi.properties = {"class": name, "object": number}
                 # The ROI Manager lists the entries' names. They have no date, so that the same objects give one file.

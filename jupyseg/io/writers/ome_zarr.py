@@ -1,6 +1,7 @@
 """Writing labels, instances and probabilities as OME-Zarr."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,27 +19,35 @@ _INSTANCES = {"image-label": {"version": "0.4"}, "jupyseg": "instances"}
 _UNIT_WINDOW = {"min": 0, "max": 1, "start": 0, "end": 1}
 
 
-def write_zarr(path: Path, source: Any, image: Image, classes: tuple[LabelClass, ...], what: str) -> None:
-    """Write labels, instances or probabilities chunk by chunk, from a Dask array or from a function of a `Window`."""
-    ndim, probabilities = len(image.pixel_shape), what == "probabilities"
-    turn = _turn(image, probabilities)
+def write_zarr(path: Path, sources: Iterable[Any], image: Image, classes: tuple[LabelClass, ...], what: str) -> None:
+    """Write labels, instances or probabilities chunk by chunk.
+
+    Each of the image's `time_points` has one of the `sources`: a Dask array, or a function of a `Window`.
+    """
+    ndim, probabilities, array = 2 + image.is_stack, what == "probabilities", None
+    turn = _turn(image.at(0), probabilities)
     with atomic_path(path) as draft:
-        if callable(source):
-            chunk = (16, 256, 256) if image.is_stack else (1, 1024, 1024)
-            array = _create(draft, image, classes, chunk[-ndim:], what)
-            for window in Window.whole(image.extent).tiles(chunk, image.extent):
-                block, place = source(window), (slice(None),) * probabilities + window.slices[-ndim:]
-                block = block if image.is_stack else block[..., 0, :, :]
-                array[tuple(place[axis] for axis in turn)] = block.transpose(turn)
-        else:
-            # Every block starts on a chunk's corner, so no two tasks write to one chunk.
-            first = tuple(sizes[0] for sizes in source.chunks[-ndim:])
-            source.transpose(turn).store(_create(draft, image, classes, first, what), lock=False)
+        for time, source in enumerate(sources):
+            chunk, when = (16, 256, 256) if image.is_stack else (1, 1024, 1024), (time,) * (image.time is None)
+            if array is None:
+                # Every block starts on a chunk's corner, so no two tasks write to one chunk.
+                first = chunk[-ndim:] if callable(source) else tuple(sizes[0] for sizes in source.chunks[-ndim:])
+                array = _create(draft, image, classes, (1,) * len(when) + first, what)
+            if when and not callable(source):
+                source[None].store(array, lock=False, regions=(slice(time, time + 1),))
+            elif not callable(source):
+                source.transpose(turn).store(array, lock=False)
+            else:
+                for window in Window.whole(image.extent).tiles(chunk, image.extent):
+                    block, place = source(window), (slice(None),) * probabilities + window.slices[-ndim:]
+                    block = block if image.is_stack else block[..., 0, :, :]
+                    array[(*when, *(place[axis] for axis in turn))] = block.transpose(turn)
 
 
 def _turn(image: Image, probabilities: bool) -> tuple[int, ...]:
     """The order in which the axes of a result are stored: OME-Zarr puts time before channels."""
-    return (1, 0, 2, 3) if probabilities and image.is_time else tuple(range(len(image.pixel_shape) + probabilities))
+    axes = tuple(range(len(image.pixel_shape) + probabilities))
+    return (1, 0, *axes[2:]) if probabilities and (image.is_time or image.time is None) else axes
 
 
 def is_own_store(path: Path) -> bool:
@@ -68,13 +77,13 @@ def _create(path: Path, image: Image, classes: tuple[LabelClass, ...], chunks: t
     zarr = require("zarr", "dask", "Writing Zarr")
     probabilities = what == "probabilities"
     chunks = tuple(map(min, chunks, image.pixel_shape))
-    letters = "zyx"[-len(image.pixel_shape) :]
+    letters = "tzyx"[-len(image.pixel_shape) :]
     axes = [{"name": letter, "type": "space"} for letter in letters]
     for axis in axes:
         if image.unit in LONG_NAMES and (axis["name"] != "z" or image.has_depth):
             axis["unit"] = LONG_NAMES[image.unit]
-    scale, shape = list(image.spacing or (1.0, 1.0, 1.0))[-len(letters) :], image.pixel_shape
-    if image.is_time:
+    scale, shape = [1.0, *(image.spacing or (1.0, 1.0, 1.0))][-len(letters) :], image.pixel_shape
+    if image.is_time or image.time is None:
         axes[0] = {"name": "t", "type": "time"} | ({"unit": "second"} if image.interval else {})
         scale[0] = image.interval or 1.0
     attributes: dict[str, Any] = {}

@@ -52,9 +52,9 @@ def _write_sidecar(path: Path, geo: Geo) -> None:
 def write_label_tiff(path: Path, labels: np.ndarray, image: Image, classes: tuple[LabelClass, ...]) -> None:
     """Write labels with a palette, one page a slice."""
     if image.geo:
-        write_geotiff(path, labels.reshape(image.extent)[:, None], image.geo, palette=palette(classes), **_FAST_GDAL)
+        write_geotiff(path, _pages(labels), image.geo, palette=palette(classes), **_FAST_GDAL)
         return
-    options = _tiff_options(path, image, "ZYX"[-labels.ndim :], (), labels.nbytes)
+    options = _tiff_options(path, image, "TZYX"[-labels.ndim :], (), labels.nbytes)
     if options.get("ome"):  # OME has no palettes
         options["photometric"] = "minisblack"
     else:
@@ -65,9 +65,9 @@ def write_label_tiff(path: Path, labels: np.ndarray, image: Image, classes: tupl
 def write_instance_tiff(path: Path, instances: np.ndarray, image: Image) -> None:
     """Write uint16 or uint32 object numbers, one page a slice."""
     if image.geo:
-        write_geotiff(path, instances.reshape(image.extent)[:, None], image.geo, **_FAST_GDAL)
+        write_geotiff(path, _pages(instances), image.geo, **_FAST_GDAL)
         return
-    options = _tiff_options(path, image, "ZYX"[-instances.ndim :], (), instances.nbytes, instances.itemsize > 2)
+    options = _tiff_options(path, image, "TZYX"[-instances.ndim :], (), instances.nbytes, instances.itemsize > 2)
     _write_tiff(path, instances, options | {"photometric": "minisblack"} | _FAST)
 
 
@@ -77,21 +77,25 @@ def write_probability_tiff(
     """Write (classes, ...) float32 planes as named channels or bands."""
     names = tuple(entry.name for entry in classes)
     if image.geo:
-        pages = probabilities.reshape(-1, *image.extent).swapaxes(0, 1)
+        pages = probabilities.reshape(len(names), -1, *image.extent[1:]).swapaxes(0, 1)
         write_geotiff(path, pages, image.geo, names, interleave="band", photometric="minisblack")
         return
-    options = _tiff_options(path, image, "ZCYX" if image.is_stack else "CYX", names, probabilities.nbytes)
+    options = _tiff_options(path, image, "TZCYX"[-probabilities.ndim :], names, probabilities.nbytes)
     _write_tiff(path, np.moveaxis(probabilities, 0, -3), options | {"photometric": "minisblack"})
 
 
 def write_picture_tiff(path: Path, pixels: np.ndarray, image: Image) -> None:
     """Write an RGB or RGBA picture."""
     if image.geo:
-        pages = np.moveaxis(pixels.reshape(*image.extent, -1), -1, 1)
+        pages = np.moveaxis(pixels.reshape(-1, *pixels.shape[-3:]), -1, 1)
         write_geotiff(path, pages, image.geo, photometric="rgb", **_FAST_GDAL)
         return
-    options = _tiff_options(path, image, "ZYXS"[-pixels.ndim :], (), pixels.nbytes)
+    options = _tiff_options(path, image, "TZYXS"[-pixels.ndim :], (), pixels.nbytes)
     _write_tiff(path, pixels, options | {"photometric": "rgb"} | _FAST)
+
+
+def _pages(planes: np.ndarray) -> np.ndarray:
+    return planes.reshape(-1, 1, *planes.shape[-2:])
 
 
 def _write_tiff(path: Path, values: np.ndarray, options: dict[str, Any]) -> None:
@@ -122,7 +126,7 @@ def _tiff_options(
     if image.interval:
         metadata["finterval"] = image.interval
     if names:
-        metadata |= {"Labels": list(names) * image.extent[0], "mode": "grayscale"}
+        metadata |= {"Labels": list(names) * image.extent[0] * image.time_points, "mode": "grayscale"}
     if image.spacing:
         z, y, x = image.spacing
         options["resolution"] = (1 / x, 1 / y)

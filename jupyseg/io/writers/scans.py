@@ -41,13 +41,16 @@ def write_nrrd(path: Path, labels: np.ndarray, image: Image) -> None:
     nrrd = require("nrrd", "medical", "Writing NRRD")
     scan = _scan(image)
     affine = LPS_TO_RAS @ scan.affine
+    timed = image.is_time or image.time is None
     header: dict[str, Any] = {
         "space": "left-posterior-superior",
-        "space directions": [*affine[:3, :3].T, *[np.full(3, np.nan)] * image.is_time],
+        "space directions": [*affine[:3, :3].T, *[np.full(3, np.nan)] * timed],
         "space origin": affine[:3, 3],
         "space units": [(scan.unit or "px").replace("µ", "u").replace("Å", "angstrom")] * 3,
-        "kinds": ["domain"] * 3 + ["time"] * image.is_time,
+        "kinds": ["domain"] * 3 + ["time"] * timed,
     }
+    if image.interval:
+        header |= {"spacings": [np.nan] * 3 + [image.interval], "units": ["", "", "", "s"]}
     with atomic_path(path, durable=False) as draft, draft.open("wb") as file:
         nrrd.write(file, _stored(labels, image, scan), header, compression_level=1)
 
@@ -60,6 +63,7 @@ def _scan(image: Image) -> Scan:
 
 
 def _stored(labels: np.ndarray, image: Image, scan: Scan) -> np.ndarray:
-    """The labels as (i, j, k), or as (i, j, k, time) for the frames of one slice."""
-    planes = labels.reshape(image.extent)
-    return np.stack([scan.stored(frame[None]) for frame in planes], -1) if image.is_time else scan.stored(planes)
+    """The labels as (i, j, k), or as (i, j, k, time)."""
+    if not image.is_time and image.time is not None:
+        return scan.stored(labels.reshape(image.extent))
+    return np.stack([scan.stored(frame.reshape(-1, *frame.shape[-2:])) for frame in labels], -1)

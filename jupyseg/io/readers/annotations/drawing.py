@@ -71,6 +71,8 @@ def draw(
 
     A file that is the only one in use (`alone`) is refused if it misses the image.
     """
+    if image.time is None:
+        raise ValueError(f"Outlines cannot be drawn on an image with time and depth, as {image!r} is. Use an array.")
     page = _page_for(file, image)
     what = image.name or "the image"
     if page.size and tuple(page.size) != image.extent[1:]:
