@@ -17,7 +17,7 @@ from .image import Image
 from .io.readable import frames_of
 from .io.writers.exports import Exports
 from .pipeline.examples import Example
-from .pipeline.frame import FramedSolution, has_overview
+from .pipeline.frame import has_overview, innermost
 from .pipeline.frames import FramesSolution, by_frame
 from .pipeline.lazy import LazySolution
 from .pipeline.slicewise import SlicewiseSolution
@@ -79,7 +79,7 @@ class Result(Exports, Generic[ModelType]):
         solution = FramesSolution(image, lambda time: results[time].transient().solution, values)
         return Result(lambda: solution, first.classes, lambda: first.model, first.counted, first._examples)
 
-    def frame(self, time: int) -> Result[ModelType]:  # type: ignore[override]
+    def frame(self, time: int) -> Result[ModelType]:
         """The result of one time point, of an image with both time and depth. Its objects are numbered from 1."""
         if not isinstance(frames := self.solution, FramesSolution):
             raise ValueError(f"Only an image with both time and depth has results by time point, not {self.image!r}.")
@@ -169,7 +169,7 @@ class Result(Exports, Generic[ModelType]):
         pixels = self._pixels
         if pixels is not self.solution and self.tiled:
             return has_overview(pixels)
-        inner = pixels.inner if isinstance(pixels, FramedSolution) else pixels
+        inner = innermost(pixels)
         if isinstance(inner, SlicewiseSolution | FramesSolution):
             return False
         return not self.lazy and not (isinstance(inner, TiledSolution) and inner.overview is None)

@@ -362,7 +362,8 @@ class Segmenter:
         samplers = [series.sampler(index) for index in range(len(self._images))]
         marks = {samplers[index]: own for index, own in given.marks.items()}
         finished = {samplers[index]: own for index, own in given.done.items()}
-        plan, objects = SlicewisePlan(marks, settings.stages(), settings.smoothness, settings.reach, finished), None
+        plan: Plan = SlicewisePlan(marks, settings.stages(), settings.smoothness, settings.reach, finished)
+        objects = None
         if given.counted:
             plan, objects = self._objects(_Taught(samplers, marks, done, plan), given.counted)
         counting = cache(lambda: objects.counting(given.pins, settings.limits()) if objects else None)

@@ -47,13 +47,19 @@ def layout(
         if channel_axis is not None and (channel_axis := checked_axis(channel_axis, shape)) == time:
             raise ImageError(f"Axis {time} of an image of shape {shape} cannot hold both time and channels.")
         rest = shape[:time] + shape[time + 1 :]
-        axes = layout(
-            rest,
-            channel_axis=None if channel_axis is None else channel_axis - (channel_axis > time),
-            seeds_shape=seeds_shape and seeds_shape[shape[time] > 1 :],
-            channels=channels,
-            stack=stack and (gray or len(rest) > 3 or rest[-1] > 16),
-        )
+        try:
+            axes = layout(
+                rest,
+                channel_axis=None if channel_axis is None else channel_axis - (channel_axis > time),
+                seeds_shape=seeds_shape and seeds_shape[shape[time] > 1 :],
+                channels=channels,
+                stack=gray,
+            )
+        except AmbiguousAxesError:
+            raise AmbiguousAxesError(
+                f"Cannot tell which axis holds channels in the time points of an image of shape {shape}: "
+                + ("pass channel_axis." if len(rest) > 3 else 'pass channel_axis, or color="gray" if none does.')
+            ) from None
         axes = axes.replace("z", "-") if "z" in axes and rest[axes.index("z")] == 1 else axes
         return axes[:time] + ("t" if shape[time] > 1 else "-") + axes[time:]
     if channel_axis is not None:

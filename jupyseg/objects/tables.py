@@ -104,7 +104,7 @@ def through_time(tables: list[pd.DataFrame], counts: Sequence[int], image: Image
         if "object" in table:
             counted = table["object"] <= counts[time]
             table["object"] += np.where(counted, before[time], later - counts[time])
-            later += np.count_nonzero(~counted)
+            later += int(np.count_nonzero(~counted))
         with_frames(table, time, image)
     return _concatenated(tables)
 

@@ -43,7 +43,7 @@ class CorrectedSolution:
     nearness = 0.0
 
     def __init__(self, guess: Solution, marks: Marks, changes: list[Change]) -> None:
-        self.guess, self.image, self._marks, self._changes = guess, guess.image, marks, changes
+        self.inner, self.image, self._marks, self._changes = guess, guess.image, marks, changes
         self.marked = np.union1d(guess.marked, marks.values).astype(np.uint8)
 
     @cached_property
@@ -56,13 +56,13 @@ class CorrectedSolution:
         return self.probabilities_in(Window.whole(self.image.extent), 1, True)
 
     def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        out = self.guess.labels_in(window, step, exact).copy()
+        out = self.inner.labels_in(window, step, exact).copy()
         self._write(out, window, step)
         return out
 
     def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        planes = self.guess.probabilities_in(window, step, exact)
-        planes = planes_by_class(planes, self.guess.marked, self.marked.tolist()).copy()
+        planes = self.inner.probabilities_in(window, step, exact)
+        planes = planes_by_class(planes, self.inner.marked, self.marked.tolist()).copy()
         self._write(sure := np.zeros(planes.shape[1:], np.uint8), window, step)
         planes[:, sure > 0] = self.marked[:, None] == sure[sure > 0]
         return planes

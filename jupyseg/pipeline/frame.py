@@ -30,8 +30,12 @@ def framed(solution: Solution, image: Image, view: View, marks: Marks, outside: 
 
 def has_overview(solution: Solution) -> bool:
     """Whether reads that are not exact are answered from a smaller copy of a tiled image."""
-    inner = solution.inner if isinstance(solution, FramedSolution) else solution
-    return isinstance(inner, TiledSolution) and inner.overview is not None
+    return isinstance(inner := innermost(solution), TiledSolution) and inner.overview is not None
+
+
+def innermost(solution: Solution) -> Solution:
+    """The solution that does the work, under any that frame, renumber or correct it."""
+    return innermost(vars(solution)["inner"]) if "inner" in vars(solution) else solution
 
 
 class FramedSolution:

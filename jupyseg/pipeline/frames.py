@@ -64,7 +64,7 @@ class FramesSolution:
             for time in range(image.time_points)
         ]
 
-    @property
+    @cached_property
     def nearness(self) -> float:
         return self.frames[0].nearness
 

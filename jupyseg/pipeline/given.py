@@ -1,4 +1,4 @@
-"""Solutions that take no solving: a stored guess, one class everywhere, and another solution in other class values."""
+"""Solutions that take no solving: a stored guess, labels that are done, and another solution in other class values."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from .solution import Solution, strided_part
 _BLOCK = (8, 1024, 1024)
 
 
-class BlankSolution:
-    """The first of `marked` wherever the image has data."""
+class GivenSolution:
+    """What a subclass's `_labels` gives, wherever the image has data."""
 
     nearness = 0.0
 
@@ -40,6 +40,8 @@ class BlankSolution:
 
     def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         if is_tiled(self.image.extent) and "labels" not in vars(self):
+            if not exact and step > 1:
+                return self._glance(window, step)
             return self._read(self._labels, window, step, (), np.uint8)
         return self.labels[window.slices][:, ::step, ::step]
 
@@ -47,8 +49,12 @@ class BlankSolution:
         require_room(4 * len(self.marked) * window.size // step**2, f"The probabilities of {self.image!r}")
         return self._read(self._probabilities, window, step, self.marked.shape, np.float32)
 
-    def _labels(self, window: Window) -> np.ndarray:
-        return np.full(window.shape, self.marked[0])
+    def _glance(self, window: Window, step: int) -> np.ndarray:
+        valid = self.image.read(window, step)[1] if may_lack_data(self.image) else None
+        return self._labels(window, step) * (True if valid is None else to_host(valid))
+
+    def _labels(self, window: Window, step: int = 1) -> np.ndarray:
+        raise NotImplementedError
 
     def _probabilities(self, window: Window) -> np.ndarray:
         return self.marked[:, None, None, None] == self._labels(window)
@@ -66,28 +72,28 @@ class BlankSolution:
         return out
 
 
-class ReadSolution(BlankSolution):
+class ReadSolution(GivenSolution):
     """The labels that a function gives for any window."""
 
     def __init__(self, image: Image, marked: Any, labels_in: Callable[[Window], np.ndarray]) -> None:
         super().__init__(image, marked)
         self._labels_in = labels_in
 
-    def _labels(self, window: Window) -> np.ndarray:
-        return self._labels_in(window)
+    def _labels(self, window: Window, step: int = 1) -> np.ndarray:
+        return self._labels_in(window)[:, ::step, ::step]
 
 
-class GuessedSolution(BlankSolution):
+class GuessedSolution(GivenSolution):
     """Stored labels or probabilities, with their numbers as the `legend` explains them."""
 
     def __init__(self, image: Image, guess: Guess, legend: Legend) -> None:
         super().__init__(image, legend.planes if guess.weighed else list(legend.labels.values()) or [1])
         self._guess, self._legend = guess, legend
 
-    def _labels(self, window: Window) -> np.ndarray:
+    def _labels(self, window: Window, step: int = 1) -> np.ndarray:
         if self._guess.weighed:
-            return np.array(self._legend.planes, np.uint8)[self._weights(window).argmax(axis=0)]
-        (stored,), known = self._guess.read(window), sorted(self._legend.labels.items()) or [(0, 0)]
+            return np.array(self._legend.planes, np.uint8)[self._weights(window, step).argmax(axis=0)]
+        (stored,), known = self._guess.read(window, step), sorted(self._legend.labels.items()) or [(0, 0)]
         labels, values = np.transpose(known)
         if stored.dtype.itemsize == 1 and stored.dtype.kind != "i":
             table = values.take(np.searchsorted(labels, np.arange(256)), mode="clip").astype(np.uint8)
@@ -101,8 +107,8 @@ class GuessedSolution(BlankSolution):
         weights += ~weights.any(axis=0)
         return weights / weights.sum(axis=0)
 
-    def _weights(self, window: Window) -> np.ndarray:
-        planes = self._guess.read(window)
+    def _weights(self, window: Window, step: int = 1) -> np.ndarray:
+        planes = self._guess.read(window, step)
         if (low := planes.min()) < 0 or (len(planes) == 1 and planes.max() > 1 + 1e-4):
             raise ValueError(
                 f"The initial probabilities run from {low:.3g} to {planes.max():.3g}, and not from 0 to 1. "
@@ -115,7 +121,7 @@ class RenumberedSolution:
     """A solution with `values[v]` in place of each class value `v`."""
 
     def __init__(self, solution: Solution, values: Mapping[int, int]) -> None:
-        self._solution, self._table = solution, np.arange(256, dtype=np.uint8)
+        self.inner, self._table = solution, np.arange(256, dtype=np.uint8)
         self._table[list(values)] = list(values.values())
         self._order = np.argsort(self._table[solution.marked])
         self.image, self.nearness = solution.image, solution.nearness
@@ -123,23 +129,23 @@ class RenumberedSolution:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        return self._table[self._solution.labels]
+        return self._table[self.inner.labels]
 
     @property
     def probabilities(self) -> np.ndarray:
-        return self._solution.probabilities[self._order]
+        return self.inner.probabilities[self._order]
 
     @property
     def instance_classes(self) -> np.ndarray:
-        return self._table[self._solution.instance_classes]  # type: ignore[attr-defined]
+        return self._table[self.inner.instance_classes]  # type: ignore[attr-defined]
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("instances", "instances_in", "object_width", "pixels", "counting"):
             raise AttributeError(name)
-        return getattr(self._solution, name)
+        return getattr(self.inner, name)
 
     def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        return self._table[self._solution.labels_in(window, step, exact)]
+        return self._table[self.inner.labels_in(window, step, exact)]
 
     def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        return self._solution.probabilities_in(window, step, exact)[self._order]
+        return self.inner.probabilities_in(window, step, exact)[self._order]

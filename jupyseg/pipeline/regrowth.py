@@ -105,7 +105,7 @@ def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
     under = _reached(theirs, stroke)
     if ground not in sources or np.count_nonzero(under) < _ENCLOSED * np.count_nonzero(guess):
         whole, considered = _whole_objects(scene, under, taken, own, theirs & ~free)
-        return Regrowth(taken | whole & free, theirs, sources, taken | considered, outlined or considered.any())
+        return Regrowth(taken | whole & free, theirs, sources, taken | considered, outlined or bool(considered.any()))
     return Regrowth(taken, theirs, sources, taken, outlined)
 
 

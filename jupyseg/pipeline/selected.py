@@ -19,7 +19,7 @@ from ..core.window import Window, cells
 from ..image import Image
 from ..image.view import may_lack_data
 from ..objects.limits import Limits
-from .given import BlankSolution
+from .given import GivenSolution
 
 
 def selections(marks: Marks, pins: Marks | None, counted: Collection[int]) -> Marks:
@@ -46,7 +46,7 @@ def only_objects(marks: Mapping[int, Marks], pins: Mapping[int, Marks], counted:
     return True
 
 
-class SelectedSolution(BlankSolution):
+class SelectedSolution(GivenSolution):
     """Each pin is an object. A stroke of a counted class joins the object that it touches most, or else is one."""
 
     nearness = 1.0
@@ -78,11 +78,11 @@ class SelectedSolution(BlankSolution):
     def instances_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         return self._objects[0].write(np.zeros(cells(window.shape, (1, step, step)), np.int32), window, step)
 
-    def _labels(self, window: Window) -> np.ndarray:
+    def _labels(self, window: Window, step: int = 1) -> np.ndarray:
         objects, values = self._objects
-        out = np.full(window.shape, self._rest, np.uint8)
-        Marks(objects.extent, objects.positions, values[objects.values - 1]).write(out, window)
-        return self._marks.write(out, window)
+        out = np.full(cells(window.shape, (1, step, step)), self._rest, np.uint8)
+        Marks(objects.extent, objects.positions, values[objects.values - 1]).write(out, window, step)
+        return self._marks.write(out, window, step)
 
     @cached_property
     def _objects(self) -> tuple[Marks, np.ndarray]:

@@ -194,11 +194,10 @@ def test_instruments_state_a_pixel_size_and_printers_do_not(tmp_path, options, s
     assert (image.spacing and (round(image.spacing[2], 9), image.unit)) == size
 
 
-def test_slices_with_time_points_need_a_choice(tmp_path):
+def test_slices_with_time_points_open_whole_or_by_time_point(tmp_path):
     values = noise(2, 5, 8, 9)
     tifffile.imwrite(tmp_path / "a.tif", values, imagej=True, metadata={"axes": "TZYX"})
-    with pytest.raises(ValueError, match=r"a\.tif.*5 slices and 2 time points.*time=0"):
-        read_image(tmp_path / "a.tif")
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), values)
     with pytest.raises(ValueError, match="time=2 is not among its 2"):
         read_image(tmp_path / "a.tif", time=2)
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif", time=1), values[1])

@@ -124,9 +124,8 @@ def test_nifti_scaling_time_and_colour(tmp_path, monkeypatch, limit):
         return tmp_path / name
 
     for name in ("a.nii", "a.nii.gz"):
-        with pytest.raises(ValueError, match="5 slices and 3 time points"):
-            read_image(saved(name, values, 0.5))
         image = read_image(tmp_path / name, time=2)
+        assert_array_equal(read_image(tmp_path / name).at(2), image)
         assert_array_equal(read_image(tmp_path / name, time="all")[2], image)
         assert_array_equal(image, nibabel.load(tmp_path / name).get_fdata()[..., 2].T)
         assert (image.unit, image.lazy) == ("µm", limit == 100 and name == "a.nii")

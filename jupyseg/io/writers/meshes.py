@@ -86,7 +86,7 @@ def _word(text: str) -> str:
 
 def _mapped(file: IO[bytes], dtype: str) -> np.ndarray:
     file.flush()
-    return np.memmap(file, dtype, "r").reshape(-1, 3) if file.tell() else np.empty((0, 3), dtype)  # type: ignore[call-overload]
+    return np.memmap(file, dtype, "r").reshape(-1, 3) if file.tell() else np.empty((0, 3), dtype)
 
 
 def _stl(vertices: np.ndarray, parts: list[_Part], count: int, note: str) -> Iterator[bytes]:
