@@ -1,4 +1,4 @@
-/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Pixel, Range, Reply, Spot, State, Summary, View, Voxel } from "./protocol" */
+/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Outline, Pixel, Proposal, Range, Reply, Spot, State, Summary, View, Voxel } from "./protocol" */
 import { Errands } from "./errands.js";
 import { Link, uniqueId } from "./link.js";
 import { Pane } from "./pane.js";
@@ -48,6 +48,8 @@ export class App {
   /** Whether a brush is down. */ drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */ hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */ draft = null;
+  /** The object that the Select tool has proposed. @type {Proposal | null} */ proposal = null;
+  /** What a click would propose. @type {{ pixel: Pixel, slice: number, outline: Outline } | null} */ preview = null;
   /** The doubtful region or the object last zoomed to. @type {{ voxel: Voxel, radius: number, rank?: number, object?: number } | null} */
   spot = null;
   /** Whether each object has a colour of its own. */ coloured = false;
@@ -63,6 +65,8 @@ export class App {
   #looks = new Map();
   /** The display as it was last sent, and as the kernel has it. */
   #displays = { sent: "", heard: "" };
+  /** Whether a proposal in the next reply comes from the project, and not from a click. */
+  #resumes = false;
   #frame = 0;
   #fetched = "";
   /** The tiles named in the last request. @type {View["tiles"]} */
@@ -451,7 +455,20 @@ export class App {
     if (reply.slice)
       this.position = this.#within(/** @type {Voxel} */ (this.position.with(reply.slice[1], reply.slice[0])));
     this.summary = reply.summary ?? null;
+    const applied = this.link.pending.slice(0, reply.ack - this.link.acknowledged);
+    this.proposal = reply.proposal ?? null;
+    this.#resumes ||= reply.image !== undefined || applied.some(({ type }) => type === "undo" || type === "redo");
+    if (this.#resumes && reply.image === undefined) this.#resumeProposal();
     for (const error of reply.errors) this.tell(error, "error");
+  }
+
+  /** Take up a proposal that an undo, or a saved project, has brought back. */
+  #resumeProposal() {
+    this.#resumes = false;
+    if (!this.proposal) return;
+    const { value, slice, axis } = this.proposal;
+    const position = /** @type {Voxel} */ (this.position.with(axis, slice));
+    this.set({ tool: "select", value: value ?? this.value, position, axis: this.linked ? this.axis : axis });
   }
 
   /** @param {ImageInfo | null} image */

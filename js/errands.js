@@ -23,7 +23,7 @@ export class Errands {
   }
 
   /** Asks until the answer is ready. @param {Errand} errand @returns {Promise<ErrandReply>} */
-  ask(errand) {
+  ask(errand, again = AGAIN_MS) {
     const id = uniqueId();
     let [timer, patience] = [0, PATIENCE_MS];
     const send = () => {
@@ -43,7 +43,7 @@ export class Errands {
         if (reply.ready) {
           this.#waiting.delete(id);
           resolve(reply);
-        } else timer = setTimeout(send, AGAIN_MS);
+        } else timer = setTimeout(send, again);
       });
       send();
     });

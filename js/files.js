@@ -4,6 +4,7 @@
 /** @import { ICONS } from "./icons.js" */
 import { box, button, el, popover, select, when } from "./dom.js";
 import { uniqueId } from "./link.js";
+import { keepProposal } from "./select.js";
 import { trainButton } from "./training.js";
 
 const CHUNK_BYTES = 2 << 20;
@@ -33,6 +34,7 @@ function exportsOf({ image, counting }) {
 
 /** @param {App} app @param {string} what @param {boolean} done Whether to take only the images that are. */
 async function download(app, what, done = false) {
+  keepProposal(app);
   app.tell("Preparing the download…");
   const [name, data] = await app.link.ask({ type: "download", what, done });
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });

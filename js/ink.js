@@ -1,6 +1,6 @@
 /** Strokes and shapes that the kernel has not drawn yet. */
 
-/** @import { Stroke } from "./protocol" */
+/** @import { Pixel, Stroke } from "./protocol" */
 
 /** A line that shows on any picture. @param {CanvasRenderingContext2D} context @param {Path2D} track @param {number} ratio */
 function drawDashed(context, track, ratio) {
@@ -10,6 +10,26 @@ function drawDashed(context, track, ratio) {
   context.setLineDash([6 * ratio, 4 * ratio]);
   context.strokeStyle = "#fff";
   context.stroke(track);
+}
+
+/**
+ * The Select tool's clicks: a plus for each that adds, and a minus for each that takes away.
+ * @param {CanvasRenderingContext2D} context @param {{ points?: Pixel[], outside?: Pixel[] }} clicks
+ * @param {{ x: number, y: number, scale: number, rowScale: number, ratio: number }} place
+ */
+export function drawClicks(context, { points = [], outside = [] }, { x, y, scale, rowScale, ratio }) {
+  for (const [i, [row, col]] of [...points, ...outside].entries()) {
+    const adds = i < points.length;
+    context.save();
+    context.setTransform(ratio, 0, 0, ratio, x + (col + 0.5) * scale, y + (row + 0.5) * rowScale);
+    const disc = new Path2D("M-6 0a6 6 0 1012 0a6 6 0 10-12 0");
+    [context.fillStyle, context.strokeStyle] = adds ? ["#fff", "#000"] : ["#000", "#fff"];
+    context.fill(disc);
+    context.stroke(disc);
+    context.lineWidth = 1.5;
+    context.stroke(new Path2D(adds ? "M-3 0h6M0 -3v6" : "M-3 0h6"));
+    context.restore();
+  }
 }
 
 /**

@@ -5,6 +5,7 @@ import { box, button, el, when } from "./dom.js";
 import { toggleFlag, toggleSheet } from "./navigation.js";
 import { OBJECT_TOOLS } from "./objects.js";
 import { togglePlaying } from "./playing.js";
+import { dropProposal, keepProposal, openProposal } from "./select.js";
 import { resized, TOOLS, toggleFullscreen } from "./toolbar.js";
 import { closePolygon, dropCorner, undo } from "./tools.js";
 
@@ -17,11 +18,12 @@ const HELP = [
       ["B A E", "Brush, airbrush, eraser"],
       ["G R", "Polygon, rectangle"],
       ["W", "Accept a predicted region"],
+      ["V", "Select an object"],
       ["M", "Draw the region to segment"],
       ["X T Q N", "Cut, join, delete, add objects"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
-      ["Enter", "Close a polygon"],
+      ["Enter", "Close a polygon, keep an object"],
       ["Ctrl+Z Ctrl+Y", "Undo, redo"],
     ],
   ],
@@ -76,7 +78,7 @@ function bindings(app, root) {
     "ctrl+z": () => undo(app),
     "ctrl+shift+z": redo,
     "ctrl+y": redo,
-    enter: () => closePolygon(app),
+    enter: () => (app.draft ? closePolygon(app) : keepProposal(app)),
     backspace: () => dropCorner(app),
     s: () => app.set({ overlay: !app.overlay }),
     o: () => app.set({ outlined: !app.outlined, mode: "labels", overlay: true }),
@@ -120,6 +122,7 @@ function backOut(app, root) {
     app.set({ confirming: false });
   } else if (app.help) app.set({ help: false });
   else if (app.sheet || app.draft) app.set({ sheet: false, draft: null });
+  else if (openProposal(app)) dropProposal(app);
   else {
     root.focus({ preventScroll: true });
     root.blur();

@@ -15,6 +15,7 @@ import { panes } from "./panes.js";
 import { keepPlaying } from "./playing.js";
 import { regionBar } from "./region.js";
 import { startOverDialog } from "./restart.js";
+import { selectBar } from "./select.js";
 import { settingsBar } from "./settings.js";
 import { contactSheet } from "./sheet.js";
 import { toolbar } from "./toolbar.js";
@@ -44,6 +45,7 @@ function render({ model, el: parent }) {
       help(app),
       startOverDialog(app, root),
     ),
+    selectBar(app, root),
     regionBar(app),
     objectsBar(app),
     sliceBar(app),

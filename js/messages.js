@@ -19,7 +19,9 @@ function progress({ link, state }) {
 /** What to do now that the kernel is gone. @param {App} app @returns {Notice} */
 function kernelGone(app) {
   const count = new Set(
-    app.link.pending.filter(({ points, type }) => points && type !== "edit").map(({ gesture }) => gesture),
+    app.link.pending
+      .filter(({ points, type }) => points && !["edit", "select"].includes(type))
+      .map(({ gesture }) => gesture),
   ).size;
   const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
   const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
@@ -28,7 +30,7 @@ function kernelGone(app) {
 
 /** @param {App} app */
 function hint(app) {
-  if (app.sheet) return "";
+  if (app.sheet || app.tool === "select") return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
   const edit = OBJECT_TOOLS.find(({ tool }) => tool === app.tool);
   if (edit && app.state?.solvable) return app.draft || app.state.layers.includes("pins") ? "" : edit.tip;

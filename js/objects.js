@@ -77,7 +77,9 @@ export function objectCard(app) {
   /** @type {{ info: ObjectInfo | null, revision?: number }} */
   let known = { info: null };
   const wanted = () =>
-    areCounted(app) && app.litObject ? { key: app.litObject, revision: app.state?.revision } : null;
+    areCounted(app) && app.litObject && app.tool !== "select"
+      ? { key: app.litObject, revision: app.state?.revision }
+      : null;
   keepUp(app, wanted, async ({ key, revision }) => {
     if (known.revision !== revision) await new Promise((go) => setTimeout(go, DWELL_MS));
     if (wanted()?.revision !== revision) return false;

@@ -84,7 +84,7 @@ export function listenToPointers(app, pane, root, stage) {
       };
     } else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && pane.showing) {
       const pixel = viewport.pixelAt(...from);
-      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button));
+      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button), event);
       /** @param {Pixel} to */
       const moved = (to) => viewport.apart(to, pixel) >= TAP_PX / (touch ? 1 : 2);
       const gesture = focusing ? dragOnly(start, moved) : start();

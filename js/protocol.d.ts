@@ -77,6 +77,28 @@ export interface Stroke extends Action {
   how?: "set" | "add" | "remove" | "cut" | "join" | "delete";
 }
 
+/** A mask with a value for every `step`th row and column. Read by rows, it is set from each even edge to the next. */
+export interface Outline {
+  top: number;
+  left: number;
+  rows: number;
+  cols: number;
+  step: number;
+  edges: number[];
+}
+
+/** An object that is not kept yet, with the clicks that made it. */
+export interface Proposal {
+  image: number;
+  slice: number;
+  axis: number;
+  value: number | null;
+  points: Pixel[];
+  outside: Pixel[];
+  /** Null until it has been worked out. */
+  outline: Outline | null;
+}
+
 export type Dtype = "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
 
 export interface ImageInfo {
@@ -142,6 +164,8 @@ export interface State {
   };
   /** Why a setting would change nothing now, for each one that would not. */
   idle: Record<string, string>;
+  /** Whether SAM selects. */
+  sam: boolean;
   /** Whether there is anything to segment from. */
   solvable: boolean;
   /** A trained network gives the labels of the unmarked images, and a loaded model those of all. */
@@ -205,6 +229,7 @@ export interface Reply {
   /** For a new view: how the image was last shown. */
   resume?: { zoom: Place; planes: Planes; opacity: number; outlined: boolean; coloured: boolean };
   summary?: Summary | null;
+  proposal?: Proposal;
   /** For each tile of the overlay that was asked for, whether the view now has the result's own. */
   final?: Record<string, boolean>;
   /**

@@ -15,8 +15,9 @@ import {
 } from "./colors.js";
 import { crosshair } from "./crosshair.js";
 import { box, el, when } from "./dom.js";
-import { drawInk } from "./ink.js";
+import { drawClicks, drawInk } from "./ink.js";
 import { drawObjects, drawOutlines } from "./outline.js";
+import { asTile } from "./select.js";
 import { placeOf, tileNames } from "./tiles.js";
 
 /** The last slice or image stays up this long while the next one loads, so that stepping does not flash. */
@@ -41,10 +42,10 @@ function hatching() {
 /** @param {App} app @param {Pane} pane */
 export function stage(app, pane) {
   const [{ tiles }, { viewport }] = [app, pane];
-  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map((layer) =>
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "proposal", "ink"].map((layer) =>
     el("canvas", { "data-layer": layer }),
   );
-  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
+  const [picture, outside, overlay, objects, marks, proposal, ink] = canvases.map(
     (c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")),
   );
   canvases[0].setAttribute("role", "img");
@@ -164,7 +165,9 @@ export function stage(app, pane) {
   }
 
   const strokes = () =>
-    /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter((stroke) => stroke?.points && pane.has(stroke));
+    /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter(
+      (stroke) => stroke?.points && String(stroke.type) !== "select" && pane.has(stroke),
+    );
 
   /** @param {Stroke[]} some */
   const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
@@ -230,6 +233,23 @@ export function stage(app, pane) {
       for (const stroke of erasures()) drawInk(marks, stroke, layout());
     },
   );
+  function proposing() {
+    const own = app.proposal && pane.has(app.proposal) ? app.proposal : null;
+    const clicks = app.link.pending.filter(
+      (action) => action.type === "select" && pane.has(/** @type {object} */ (action)),
+    );
+    const preview = app.preview && pane.has(app.preview) ? app.preview.outline : null;
+    return own || preview || clicks.length ? { own, clicks, preview } : null;
+  }
+  layer(proposal, proposing, () => {
+    const { own, clicks = [], preview } = proposing() ?? {};
+    const outline = own?.outline ?? preview;
+    const style = { coloured: false, lit: 1, keys: own ? new Set([1]) : null };
+    if (outline)
+      drawObjects(proposal, [asTile(outline, own?.value ?? app.objectValue)], layout(), palette(app.classes), style);
+    for (const said of [own ?? {}, ...clicks]) drawClicks(proposal, /** @type {object} */ (said), layout());
+  });
+  when(app, proposing, proposal.canvas);
   layer(
     ink,
     () => progressOf(strokes()),

@@ -16,6 +16,7 @@ export const TOOLS = [
   { tool: "polygon", key: "G", label: "Polygon", tip: "click the corners, then the first one again" },
   { tool: "rectangle", key: "R", label: "Rectangle" },
   { tool: "accept", key: "W", label: "Accept region", tip: "click a predicted region to turn it into marks" },
+  { tool: "select", key: "V", label: "Select", tip: "click an object, or drag a box around it" },
   { tool: "region", key: "M", label: "Mask", tip: "draw the region to segment and measure" },
   { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" },
 ];

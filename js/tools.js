@@ -3,6 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { Stroke, Pixel } from "./protocol" */
 import { uniqueId } from "./link.js";
+import { openProposal, select } from "./select.js";
 
 /**
  * @typedef {object} Gesture
@@ -202,8 +203,12 @@ export function undo(app) {
   else app.act({ type: "undo" });
 }
 
-/** @param {App} app @param {Pixel} pixel @param {boolean} erase Whether any tool should rub out. */
-export function begin(app, pixel, erase) {
+/** @param {App} app @param {Pixel} pixel @param {boolean} erase Whether any tool should rub out. @param {MouseEvent} press */
+export function begin(app, pixel, erase, press) {
+  if (app.tool === "select")
+    return isRepeat(app, pixel) && openProposal(app) && !erase
+      ? null
+      : select(app, pixel, erase || press.altKey, press.shiftKey);
   if (app.shape === "polygon") return polygon(app, pixel, erase);
   if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
   if (app.editing && !erase) return editObjects(app, pixel);

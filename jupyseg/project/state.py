@@ -41,8 +41,11 @@ DONE_OBJECTS = Layer("done-objects", "int32")
 CLASS_LAYERS = (SEEDS, DONE)
 """The layers that hold class values. Only these change when classes are renumbered or deleted."""
 
+PROPOSALS = "proposals"
+"""The section with each picture's prompts for an object that is not kept yet."""
+
 _BY_CLASS = ("classes", "declared", "values", "model-classes", "counted")  # sections whose names are class numbers
-_BY_PICTURE = ("pictures", "starts", "mask-starts", "superseded", "skipped")  # and those whose names are pictures' keys
+_BY_PICTURE = ("pictures", "starts", "mask-starts", "superseded", "skipped", PROPOSALS)  # or pictures' keys
 
 
 class RasterSection(NamedTuple):
@@ -141,7 +144,8 @@ class ProjectState:
     def cleared(self, pictures: Container[str]) -> ProjectState:
         """This state with every layer of `pictures` empty."""
         gone = {section for section, parts in self._raster_sections.items() if parts.picture in pictures}
-        return ProjectState({section: entries for section, entries in self.sections.items() if section not in gone})
+        state = ProjectState({section: entries for section, entries in self.sections.items() if section not in gone})
+        return state.updated(PROPOSALS, {key: None for key in self.entries(PROPOSALS) if key in pictures})
 
     @cached_property
     def _raster_sections(self) -> dict[str, RasterSection]:
@@ -242,4 +246,6 @@ def touched_along(edit: Edit, picture: str, axis: int) -> set[int]:
 def touched_slices(edit: Edit) -> set[tuple[str, int]]:
     """The (picture, slice) of each tile that `edit` changes. Skipping a picture counts as its first slice."""
     tiles = {(parts.picture, corner(name)[0]) for section, name in edit if (parts := raster_section(section))}
+    prompts = ((name, json.loads(new or old or b"")) for (own, name), (old, new) in edit.items() if own == PROPOSALS)
+    tiles |= {(name, 0 if own["axis"] else own["slice"]) for name, own in prompts}
     return tiles | {(name, 0) for section, name in edit if section == "skipped"}

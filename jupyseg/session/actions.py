@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -17,15 +17,16 @@ from ..project.classes import free_value, with_class, with_foreign_classes
 from ..project.planes import Plane
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
-from ..project.state import DONE, DONE_OBJECTS, PINS, SEEDS, Edit, ProjectState, apply, difference
+from ..project.state import DONE, DONE_OBJECTS, PINS, PROPOSALS, SEEDS, Edit, ProjectState, apply, difference
 from ..result import Result
-from . import choices, kept, object_edits
+from . import choices, kept, object_edits, proposals
 from .annotations import reopened, with_pins, with_seeds
-from .errors import counted
+from .errors import counted, explain
 from .importing import LARGEST_UPLOAD, Given, uploaded
 from .object_edits import PinChange
+from .selectors import Prompts
 from .session import Session
-from .threads import SlowCalls
+from .threads import NotReadyError, SlowCalls
 from .training import start_training
 
 Action = dict[str, Any]
@@ -37,6 +38,8 @@ _STROKES = ("brush", "airbrush", "polygon", "region")
 _OUTLINES = {"ellipse": shapes.ellipse, "polygon": shapes.polygon}
 # A browser keeps these until they are acknowledged, and hands them to a later kernel: see js/outbox.js.
 _RECOVERABLE = (*_STROKES, "cancel", "undo", "redo")
+# Any other action keeps an object that is proposed, so that none is lost.
+_WHILE_PROPOSING = ("select", "drop", "cancel", "undo", "redo", "recover", "save", "upload", "configure")
 
 
 class Actions:
@@ -58,6 +61,8 @@ class Actions:
             return  # another view has recovered it
         if "image" in arguments and kind != "show":
             self._session.identify([arguments["image"]])
+        if kind not in _WHILE_PROPOSING and self._session.state.entries(PROPOSALS):
+            self._on_keep()
         if kind in _STROKES:
             image = arguments.pop("image")
             self.focus = Plane(arguments["slice"], arguments.get("axis", 0)).voxel(arguments["points"][-1])
@@ -110,6 +115,26 @@ class Actions:
         if value:
             self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None, hidden)
 
+    def _on_select(self, image: int, value: int, gesture: str, fresh: bool = False, **prompts: Any) -> None:
+        new = Prompts(self._name(value), **prompts)
+        proposals.propose(self._session, image, new, self._select, fresh, gesture)
+
+    def _on_keep(self) -> None:
+        try:
+            proposals.keep(self._session, self._select)
+        except NotReadyError:
+            raise
+        except Exception as error:  # or no later action would get past it
+            for index in proposals.proposed(self._session):
+                proposals.drop(self._session, index)
+            self._session.notices["missed"] = f"The object could not be kept. {explain(error)}"
+
+    def _on_drop(self, image: int) -> None:
+        proposals.drop(self._session, image)
+
+    def _select(self, key: Hashable, find: Callable[[], Any]) -> Any:
+        return self._slow_calls.result(key, find, _EDIT_WAIT)
+
     def _on_cancel(self, gesture: str) -> None:
         self._session.project.cancel(gesture)
 
@@ -154,7 +179,7 @@ class Actions:
         state = before = self._session.state
         for _, key, seeds in before.rasters(SEEDS):
             if key in self._session.annotations.catalogue.indices:
-                state = state.with_raster(SEEDS, key, seeds.without(value))
+                state = kept.without_class(state, key, seeds, value)
         self._session.change(state, "clearing a class")
 
     def _on_delete_class(self, value: int) -> None:
@@ -167,10 +192,10 @@ class Actions:
         for layer, key, raster in before.rasters(SEEDS, DONE):
             if value in values_in(raster.tiles.values()):
                 needed |= key in absent
-                if key not in absent:
-                    state = state.with_raster(
-                        layer, key, raster.without(value) if layer == SEEDS else Raster(raster.shape)
-                    )
+                if key not in absent and layer == SEEDS:
+                    state = kept.without_class(state, key, raster, value)
+                elif key not in absent:
+                    state = state.with_raster(DONE, key, Raster(raster.shape))
         if needed:
             name = self._name(value)
             self._session.notices["class kept"] = f"“{name}” stays, since images that are not shown here have it."
@@ -228,7 +253,10 @@ class Actions:
             session.touch()
             return
         pins = session.annotations.raster(PINS, image)
-        state = with_pins(session.state, key, pins.written(*change))
+        state = session.state
+        if how in ("delete", "exclude"):
+            state = kept.deleted(state, key, pins.shape, (change.window, change.changed))
+        state = with_pins(state, key, pins.written(*change))
         if how == "add":
             counted = session.inputs().keywords["objects"]
             state = object_edits.with_added_marks(state, key, pins.shape, change, counted, value, axis)
@@ -351,6 +379,8 @@ class Actions:
         gesture: str | None,
         spared: Sequence[int],
     ) -> None:
+        if not value:
+            state = kept.erased(state, key, shape, footprints := list(footprints), spared)
         seeds = state.raster(SEEDS, key, shape).painted(footprints, value, spared)
         self._session.change(with_seeds(state, key, seeds), STROKE, gesture)
 

@@ -48,13 +48,25 @@ from .inputs import LoadedModel, SegmentationInputs
 from .masks import MaskSetting, regions_from
 from .opening import Call
 from .results import DoneResult, failing
+from .selectors import Selectors
 
 LIMITS = ("min_size", "max_size", "exclude_border")
 # The device belongs to a machine, and how an image is read to the call.
 _SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale", *LIMITS)
 _FIXED = ("classes", "channel_axis", "color", "spacing")
 # The notices that last until the next change.
-_PASSING = {"restored", "renamed", "recovered", "class kept", "callback", "training", "missed", "imported", "rest"}
+_PASSING = {
+    "restored",
+    "renamed",
+    "recovered",
+    "class kept",
+    "callback",
+    "training",
+    "missed",
+    "imported",
+    "rest",
+    "backbone",
+}
 
 
 @dataclass
@@ -103,7 +115,7 @@ class Session:
             self._use(*self.call.open_default(autosave.FOLDER))
         else:
             self._use(*self.call.open(Path(project) if isinstance(project, str | os.PathLike) else None))
-        self.engine = Engine(self.gallery)
+        self.engine, self.selectors = Engine(gallery), Selectors(gallery)
 
     def welcome(self, visitor: str) -> None:
         """On a page that has many visitors, go on in the default project of the first browser to ask."""
@@ -121,11 +133,13 @@ class Session:
         self._identified: set[int] = set()
         self._restore_view()
         self._inputs: tuple[tuple[Any, ...], SegmentationInputs] | None = None
-        try:
-            Settings.of(**self._saved_settings() | self._explicit)
-        except (ValueError, TypeError, ImportError) as error:
-            self.notices["settings"] = f"The saved settings are not used. {explain(error)}"
-            self._explicit = Settings().keywords() | self._explicit
+        for name, value in self._saved_settings().items():
+            try:
+                Settings.of(**{name: value} if name not in self._explicit else {})
+            except (ValueError, TypeError, ImportError) as error:
+                topic = "backbone" if name == "backbone" else "settings"  # selected objects do not need theirs
+                self.notices[topic] = f"The saved setting {name}={value!r} is not used. {explain(error)}"
+                self._explicit = self._explicit | {name: getattr(Settings(), name)}
         # A new project gets no file until something is drawn.
         self._unsaved = self.project.on_disk and not self.project.saved
         self.save()

@@ -55,6 +55,9 @@ _slow = Threads(2, "slow-calls")
 background = Threads(1, "background")
 """For what nobody waits for, such as the notebook's saved picture."""
 reviewer = Threads(1, "contact-sheet")
+previewer = Threads(1, "preview")
+ahead = Threads(1, "ahead")
+"""For what the user is likely to want next."""
 trainer = Threads(1, "training")
 
 

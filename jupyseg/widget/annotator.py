@@ -25,7 +25,7 @@ from ..io.writers.formats import SUFFIXES
 from ..model import Model
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, PINS, SEEDS
-from ..session import choices, exports, reduction, training
+from ..session import choices, exports, proposals, reduction, training
 from ..session.autosave import has_visitors
 from ..session.errors import explain
 from ..session.notices import notices
@@ -183,6 +183,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     @index.setter
     def index(self, index: int) -> None:
         with self._editing():
+            proposals.keep(self.session)
             self.session.show(index)
 
     @property
@@ -310,6 +311,9 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             A single image's failure is raised.
         """
         folder, session = Path(folder).expanduser(), self.session
+        if proposals.proposed(session):
+            with self._editing():
+                proposals.keep(session)
         if format in SUFFIXES and format != "labels":
             return [exports.hand_over(session, folder, format, done, overwrite, **options)[0]]
         check_options("labels", options)
@@ -345,6 +349,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             self.session.save()
             self.session.training.cancelled = True
             self._errands.review.stop()
+            self._errands.ahead.stop()
+            self.session.selectors.close()
             self.session.engine.close()
             while self._exchanges:
                 self._exchanges.popitem()[1].close()
@@ -422,6 +428,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         revision = session.project.revision
         if request["drawing"]:  # in another view, or this one would have closed its sheet
             self._errands.review.stop()
+            self._errands.ahead.stop()
         self._heard = True
         try:
             session.welcome(request["visitor"])

@@ -228,7 +228,7 @@ var Errands = class {
     signal.addEventListener("abort", () => model.off("msg:custom", listener));
   }
   /** Asks until the answer is ready. @param {Errand} errand @returns {Promise<ErrandReply>} */
-  ask(errand) {
+  ask(errand, again = AGAIN_MS) {
     const id = uniqueId();
     let [timer, patience] = [0, PATIENCE_MS2];
     const send = () => {
@@ -247,23 +247,23 @@ var Errands = class {
         if (reply.ready) {
           this.#waiting.delete(id);
           resolve(reply);
-        } else timer = setTimeout(send, AGAIN_MS);
+        } else timer = setTimeout(send, again);
       });
       send();
     });
   }
 };
-function keepUp(app, select2, task) {
+function keepUp(app, select3, task) {
   let [running, done] = [false, ""];
   async function run() {
-    const value = select2();
+    const value = select3();
     if (running || !value || JSON.stringify(value) === done) return;
     [running, done] = [true, JSON.stringify(value)];
     if (await task(value) === false) done = "";
     running = false;
     run();
   }
-  app.watch(select2, run);
+  app.watch(select3, run);
 }
 
 // js/tiles.js
@@ -685,6 +685,10 @@ var App = class {
   hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */
   draft = null;
+  /** The object that the Select tool has proposed. @type {Proposal | null} */
+  proposal = null;
+  /** What a click would propose. @type {{ pixel: Pixel, slice: number, outline: Outline } | null} */
+  preview = null;
   /** The doubtful region or the object last zoomed to. @type {{ voxel: Voxel, radius: number, rank?: number, object?: number } | null} */
   spot = null;
   /** Whether each object has a colour of its own. */
@@ -703,6 +707,8 @@ var App = class {
   #looks = /* @__PURE__ */ new Map();
   /** The display as it was last sent, and as the kernel has it. */
   #displays = { sent: "", heard: "" };
+  /** Whether a proposal in the next reply comes from the project, and not from a click. */
+  #resumes = false;
   #frame = 0;
   #fetched = "";
   /** The tiles named in the last request. @type {View["tiles"]} */
@@ -838,10 +844,10 @@ var App = class {
    * Call `apply` now, and whenever what `select` returns has changed.
    * @template T @param {() => T} select @param {(value: T) => void} apply
    */
-  watch(select2, apply) {
+  watch(select3, apply) {
     let seen;
     const watcher = () => {
-      const value = select2();
+      const value = select3();
       const now = JSON.stringify([value]);
       if (now === seen) return;
       seen = now;
@@ -1051,7 +1057,22 @@ var App = class {
         this.position.with(reply.slice[1], reply.slice[0])
       );
     this.summary = reply.summary ?? null;
+    const applied = this.link.pending.slice(0, reply.ack - this.link.acknowledged);
+    this.proposal = reply.proposal ?? null;
+    this.#resumes ||= reply.image !== void 0 || applied.some(({ type }) => type === "undo" || type === "redo");
+    if (this.#resumes && reply.image === void 0) this.#resumeProposal();
     for (const error of reply.errors) this.tell(error, "error");
+  }
+  /** Take up a proposal that an undo, or a saved project, has brought back. */
+  #resumeProposal() {
+    this.#resumes = false;
+    if (!this.proposal) return;
+    const { value, slice, axis } = this.proposal;
+    const position = (
+      /** @type {Voxel} */
+      this.position.with(axis, slice)
+    );
+    this.set({ tool: "select", value: value ?? this.value, position, axis: this.linked ? this.axis : axis });
   }
   /** @param {ImageInfo | null} image */
   #show(image) {
@@ -1321,7 +1342,7 @@ function objectsBar(app) {
 function objectCard(app) {
   const card = el("div", { class: "jsg-object", role: "tooltip" });
   let known = { info: null };
-  const wanted = () => areCounted(app) && app.litObject ? { key: app.litObject, revision: app.state?.revision } : null;
+  const wanted = () => areCounted(app) && app.litObject && app.tool !== "select" ? { key: app.litObject, revision: app.state?.revision } : null;
   keepUp(app, wanted, async ({ key, revision }) => {
     if (known.revision !== revision) await new Promise((go) => setTimeout(go, DWELL_MS));
     if (wanted()?.revision !== revision) return false;
@@ -2018,8 +2039,8 @@ function keepPlaying(app) {
     () => app.playing && !app.link.busy && [app.frame],
     (ready) => {
       clearTimeout(timer);
-      const pause = clamp(1e3 * (app.image?.interval ?? 1), QUICKEST, SLOWEST);
-      if (ready) timer = setTimeout(advance, shownAt + pause - performance.now());
+      const pause2 = clamp(1e3 * (app.image?.interval ?? 1), QUICKEST, SLOWEST);
+      if (ready) timer = setTimeout(advance, shownAt + pause2 - performance.now());
     }
   );
 }
@@ -2209,6 +2230,152 @@ function imageBar(app) {
   return when(app, () => count() > 1, bar);
 }
 
+// js/select.js
+var CLICK_PX = 6;
+var [REST_MS2, DWELL_MS2] = [150, 30];
+var PREVIEW_PX = 12;
+var pause = (delay) => new Promise((go) => setTimeout(go, delay));
+function covers({ top, left, rows, cols, step, edges }, pixel) {
+  const [row2, col] = [Math.floor((pixel[0] - top) / step), Math.floor((pixel[1] - left) / step)];
+  if (row2 < 0 || col < 0 || row2 >= rows || col >= cols) return false;
+  return edges.findLastIndex((edge) => edge <= row2 * cols + col) % 2 === 0;
+}
+function asTile({ edges, ...place }, value) {
+  const values = new Uint32Array(place.rows * place.cols);
+  for (let i = 0; i < edges.length; i += 2) values.fill(256 + value, edges[i], edges[i + 1]);
+  return (
+    /** @type {Tile} */
+    { ...place, plane: "", version: 0, data: values.buffer, values }
+  );
+}
+function openProposal({ link, proposal }) {
+  const last = link.pending.findLast(({ type }) => !["undo", "redo", "configure", "save"].includes(type));
+  return last ? last.type === "select" ? last : null : proposal;
+}
+function keepProposal(app) {
+  if (openProposal(app)) app.act({ type: "keep" });
+}
+var dropProposal = (app) => app.act({ type: "drop", image: app.index });
+function takesAway(app, pixel) {
+  const { proposal, pane } = app;
+  return !!(openProposal(app) && proposal?.outline && pane.has(proposal) && covers(proposal.outline, pixel));
+}
+function select2(app, start, away, fresh) {
+  const { pane, viewport } = app;
+  const where = { gesture: uniqueId(), ...pane.where };
+  let end = start;
+  const dragged = () => !away && viewport.apart(start, end) > CLICK_PX;
+  function prompts() {
+    if (!dragged()) {
+      const outside = away || !fresh && takesAway(app, start);
+      return viewport.holds(start) ? { [outside ? "outside" : "points"]: [start], fresh: fresh && !away } : null;
+    }
+    const [[top, bottom], [left, right]] = [viewport.rows, viewport.cols].map(
+      (length, axis) => [Math.min(start[axis], end[axis]), Math.max(start[axis], end[axis]) + 1].map((at) => clamp(at, 0, length))
+    );
+    return top < bottom && left < right ? { box: [top, left, bottom, right] } : null;
+  }
+  return {
+    move(pixels) {
+      end = pixels[pixels.length - 1];
+      const draft = {
+        type: "edit",
+        ...where,
+        paint: null,
+        points: [start, [start[0], end[1]], end, [end[0], start[1]], start]
+      };
+      app.draft = dragged() ? draft : null;
+    },
+    end() {
+      const said = dragged() && !app.draft ? null : prompts();
+      const value = app.objectValue;
+      app.set({ draft: null, preview: null });
+      if (!said) return;
+      app.set({ value, census: app.census && app.counting, hidden: app.hidden.filter((own) => own !== value) });
+      app.act({ type: "select", ...where, view: pane.view, value, ...said });
+      if (app.shown.length > 1 && said.points) app.moveTo(pane.voxelOf(start));
+    },
+    cancel: () => app.set({ draft: null })
+  };
+}
+function keepWhenLeft(app, root) {
+  const isCurrent = (open) => ["select", "pan"].includes(app.tool) && open.value === app.value && app.shown.some((pane) => pane.has(
+    /** @type {object} */
+    open
+  ));
+  app.watch(
+    () => [app.tool, app.value, app.position, app.axis, app.linked, app.sheet],
+    () => {
+      const open = openProposal(app);
+      if (open && (app.sheet || !isCurrent(open))) queueMicrotask(() => keepProposal(app));
+    }
+  );
+  root.addEventListener("focusout", ({ relatedTarget }) => {
+    if (relatedTarget instanceof Node && !root.contains(relatedTarget)) keepProposal(app);
+  });
+}
+function lookAhead(app) {
+  const ready = () => app.image && app.viewport.width && app.state;
+  const subject = () => {
+    if (!ready() || !(app.tool === "select" || app.state?.sam && !app.state.solvable)) return null;
+    const following = app.place + 1 < (app.state?.count ?? 1) ? app.imageAt(app.place + 1) : null;
+    return { errand: { type: "prepare", ...app.pane.where, view: app.pane.view, following }, sam: app.state?.sam };
+  };
+  keepUp(app, subject, async (wanted) => {
+    await pause(REST_MS2);
+    return JSON.stringify(wanted) === JSON.stringify(subject()) && app.errands.ask(wanted.errand);
+  });
+  function pointed() {
+    const { hover, pane } = app;
+    const idle = app.tool === "select" && app.state?.sam && !app.draft && !app.panning && !openProposal(app);
+    return idle && hover && pane.viewport.holds(hover) ? { ...pane.where, view: pane.view, pixel: hover } : null;
+  }
+  keepUp(app, pointed, async () => {
+    await pause(DWELL_MS2);
+    const asked = pointed();
+    if (!asked) return false;
+    const { value } = await app.errands.ask({ type: "preview", ...asked }, DWELL_MS2);
+    app.set({ preview: value ? { ...asked, outline: (
+      /** @type {Outline} */
+      value
+    ) } : null });
+    if (value) return;
+    await pause(10 * REST_MS2);
+    return false;
+  });
+  app.watch(
+    () => {
+      const [now, { preview }] = [pointed(), app];
+      if (!preview) return false;
+      return !(now && (covers(preview.outline, now.pixel) || app.viewport.apart(now.pixel, preview.pixel) < PREVIEW_PX));
+    },
+    (stale) => stale && app.set({ preview: null })
+  );
+}
+function selectBar(app, root) {
+  keepWhenLeft(app, root);
+  lookAhead(app);
+  const isOpen = () => !!openProposal(app);
+  const words = live(
+    app,
+    "words",
+    () => isOpen() ? "Click outside it to add, inside it to take away. Shift-click, or drag a box, for the next" : `Click an object of “${app.classes.find(({ value }) => value === app.objectValue)?.name}”, or drag a box around it`
+  );
+  const flags = box(
+    "flags",
+    button(app, { label: "Drop", tip: "Drop this object (Escape)", click: () => dropProposal(app), enabled: isOpen }),
+    button(app, {
+      label: "Keep",
+      icon: "check",
+      text: true,
+      tip: "Keep this object (Enter)",
+      click: () => keepProposal(app),
+      enabled: isOpen
+    })
+  );
+  return when(app, () => app.tool === "select", box("bar jsg-select", words, flags));
+}
+
 // js/channels.js
 function row(app, index, name, bars) {
   const look = () => app.looks[index];
@@ -2357,6 +2524,7 @@ function exportsOf({ image, counting }) {
   return all.flatMap(([label, name, suits]) => suits ? [[label, name]] : []);
 }
 async function download(app, what, done = false) {
+  keepProposal(app);
   app.tell("Preparing the download…");
   const [name, data] = await app.link.ask({ type: "download", what, done });
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
@@ -2612,7 +2780,9 @@ function undo(app) {
   if (app.draft) dropCorner(app);
   else app.act({ type: "undo" });
 }
-function begin(app, pixel, erase) {
+function begin(app, pixel, erase, press) {
+  if (app.tool === "select")
+    return isRepeat(app, pixel) && openProposal(app) && !erase ? null : select2(app, pixel, erase || press.altKey, press.shiftKey);
   if (app.shape === "polygon") return polygon(app, pixel, erase);
   if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
   if (app.editing && !erase) return editObjects(app, pixel);
@@ -2628,6 +2798,7 @@ var TOOLS = [
   { tool: "polygon", key: "G", label: "Polygon", tip: "click the corners, then the first one again" },
   { tool: "rectangle", key: "R", label: "Rectangle" },
   { tool: "accept", key: "W", label: "Accept region", tip: "click a predicted region to turn it into marks" },
+  { tool: "select", key: "V", label: "Select", tip: "click an object, or drag a box around it" },
   { tool: "region", key: "M", label: "Mask", tip: "draw the region to segment and measure" },
   { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" }
 ];
@@ -2751,11 +2922,12 @@ var HELP = [
       ["B A E", "Brush, airbrush, eraser"],
       ["G R", "Polygon, rectangle"],
       ["W", "Accept a predicted region"],
+      ["V", "Select an object"],
       ["M", "Draw the region to segment"],
       ["X T Q N", "Cut, join, delete, add objects"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
-      ["Enter", "Close a polygon"],
+      ["Enter", "Close a polygon, keep an object"],
       ["Ctrl+Z Ctrl+Y", "Undo, redo"]
     ]
   ],
@@ -2805,7 +2977,7 @@ function bindings(app, root) {
     "ctrl+z": () => undo(app),
     "ctrl+shift+z": redo,
     "ctrl+y": redo,
-    enter: () => closePolygon(app),
+    enter: () => app.draft ? closePolygon(app) : keepProposal(app),
     backspace: () => dropCorner(app),
     s: () => app.set({ overlay: !app.overlay }),
     o: () => app.set({ outlined: !app.outlined, mode: "labels", overlay: true }),
@@ -2847,6 +3019,7 @@ function backOut(app, root) {
     app.set({ confirming: false });
   } else if (app.help) app.set({ help: false });
   else if (app.sheet || app.draft) app.set({ sheet: false, draft: null });
+  else if (openProposal(app)) dropProposal(app);
   else {
     root.focus({ preventScroll: true });
     root.blur();
@@ -2908,14 +3081,14 @@ function progress({ link, state }) {
 }
 function kernelGone(app) {
   const count = new Set(
-    app.link.pending.filter(({ points, type }) => points && type !== "edit").map(({ gesture }) => gesture)
+    app.link.pending.filter(({ points, type }) => points && !["edit", "select"].includes(type)).map(({ gesture }) => gesture)
   ).size;
   const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
   const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
   return { id: text, kind: "error", text };
 }
 function hint(app) {
-  if (app.sheet) return "";
+  if (app.sheet || app.tool === "select") return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
   const edit = OBJECT_TOOLS.find(({ tool }) => tool === app.tool);
   if (edit && app.state?.solvable) return app.draft || app.state.layers.includes("pins") ? "" : edit.tip;
@@ -2981,7 +3154,7 @@ function messages(app) {
 }
 
 // js/notebook.js
-var REST_MS2 = 250;
+var REST_MS3 = 250;
 var SAVE_PATIENCE_MS = 1500;
 async function mendOutput(app, model, { id, version }) {
   for (const { outputs } of model.widget_manager?.context?.model.cells ?? []) {
@@ -3026,7 +3199,7 @@ function keepNotebookUp(app, model, root) {
     ],
     (changed) => {
       clearTimeout(timer);
-      if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS2);
+      if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS3);
     }
   );
   app.watch(
@@ -3139,7 +3312,7 @@ function listenToPointers(app, pane, root, stage2) {
       };
     } else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && pane.showing) {
       const pixel = viewport.pixelAt(...from);
-      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button));
+      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button), event);
       const moved = (to) => viewport.apart(to, pixel) >= TAP_PX / (touch ? 1 : 2);
       const gesture = focusing ? dragOnly(start, moved) : start();
       active = gesture && { pointer: event.pointerId, kind: event.pointerType, gesture };
@@ -3228,6 +3401,20 @@ function drawDashed(context, track, ratio) {
   context.setLineDash([6 * ratio, 4 * ratio]);
   context.strokeStyle = "#fff";
   context.stroke(track);
+}
+function drawClicks(context, { points = [], outside = [] }, { x, y, scale: scale2, rowScale, ratio }) {
+  for (const [i, [row2, col]] of [...points, ...outside].entries()) {
+    const adds = i < points.length;
+    context.save();
+    context.setTransform(ratio, 0, 0, ratio, x + (col + 0.5) * scale2, y + (row2 + 0.5) * rowScale);
+    const disc = new Path2D("M-6 0a6 6 0 1012 0a6 6 0 10-12 0");
+    [context.fillStyle, context.strokeStyle] = adds ? ["#fff", "#000"] : ["#000", "#fff"];
+    context.fill(disc);
+    context.stroke(disc);
+    context.lineWidth = 1.5;
+    context.stroke(new Path2D(adds ? "M-3 0h6M0 -3v6" : "M-3 0h6"));
+    context.restore();
+  }
 }
 function drawInk(context, stroke, { x, y, scale: scale2, rowScale, ratio }, draft = false) {
   const track = new Path2D();
@@ -3352,10 +3539,10 @@ function hatching() {
 }
 function stage(app, pane) {
   const [{ tiles }, { viewport }] = [app, pane];
-  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map(
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "proposal", "ink"].map(
     (layer2) => el("canvas", { "data-layer": layer2 })
   );
-  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
+  const [picture, outside, overlay, objects, marks, proposal, ink] = canvases.map(
     (c) => (
       /** @type {CanvasRenderingContext2D} */
       c.getContext("2d")
@@ -3394,7 +3581,7 @@ function stage(app, pane) {
   }
   let shownAt = 0;
   let placed = "";
-  function layer(context, select2, draw) {
+  function layer(context, select3, draw) {
     let last = null;
     app.watch(
       () => {
@@ -3404,7 +3591,7 @@ function stage(app, pane) {
           app.set();
           return last;
         }
-        last = [layout(), app.image && select2()];
+        last = [layout(), app.image && select3()];
         return last;
       },
       () => {
@@ -3457,7 +3644,9 @@ function stage(app, pane) {
   }
   const strokes = () => (
     /** @type {Stroke[]} */
-    [...app.link.pending, app.draft].filter((stroke) => stroke?.points && pane.has(stroke))
+    [...app.link.pending, app.draft].filter(
+      (stroke) => stroke?.points && String(stroke.type) !== "select" && pane.has(stroke)
+    )
   );
   const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
   const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
@@ -3519,6 +3708,31 @@ function stage(app, pane) {
       for (const stroke of erasures()) drawInk(marks, stroke, layout());
     }
   );
+  function proposing() {
+    const own = app.proposal && pane.has(app.proposal) ? app.proposal : null;
+    const clicks = app.link.pending.filter(
+      (action) => action.type === "select" && pane.has(
+        /** @type {object} */
+        action
+      )
+    );
+    const preview = app.preview && pane.has(app.preview) ? app.preview.outline : null;
+    return own || preview || clicks.length ? { own, clicks, preview } : null;
+  }
+  layer(proposal, proposing, () => {
+    const { own, clicks = [], preview } = proposing() ?? {};
+    const outline = own?.outline ?? preview;
+    const style = { coloured: false, lit: 1, keys: own ? /* @__PURE__ */ new Set([1]) : null };
+    if (outline)
+      drawObjects(proposal, [asTile(outline, own?.value ?? app.objectValue)], layout(), palette(app.classes), style);
+    for (const said of [own ?? {}, ...clicks]) drawClicks(
+      proposal,
+      /** @type {object} */
+      said,
+      layout()
+    );
+  });
+  when(app, proposing, proposal.canvas);
   layer(
     ink,
     () => progressOf(strokes()),
@@ -3535,10 +3749,10 @@ function stage(app, pane) {
     () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? LINE_OPACITY : 1 : 1.8)),
     (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity))
   );
-  function follow(circle, select2) {
+  function follow(circle, select3) {
     app.watch(
       () => {
-        const spot = select2();
+        const spot = select3();
         const size = spot ? (2 * spot.radius + 1) * viewport.scale / pane.sizes[1] : 0;
         return spot && [...viewport.pointOf(spot.pixel), size];
       },
@@ -3898,6 +4112,7 @@ function render({ model, el: parent }) {
       help(app),
       startOverDialog(app, root)
     ),
+    selectBar(app, root),
     regionBar(app),
     objectsBar(app),
     sliceBar(app),

@@ -5,15 +5,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from ..project.planes import Plane
 from ..project.state import DONE
+from ..session.ahead import Ahead
 from ..session.display import channel_histograms
 from ..session.errors import explain
 from ..session.objects import Census
 from ..session.reduction import MOST_SOLVED
 from ..session.review import Review
 from ..session.session import Session
-from ..session.threads import NotReadyError, SlowCalls, background
+from ..session.threads import NotReadyError, SlowCalls, background, previewer
 from .portrait import Portrait
+from .tiles import outline
 
 Answer = TypeVar("Answer")
 _BRIEF_WAIT = 0.01  # seconds
@@ -27,7 +30,8 @@ class Errands:
         self._calls = SlowCalls(background)
         self._id = ""
         self._measured: tuple[tuple[Any, ...], Census] | None = None
-        self.review = Review(session)
+        self._previews = SlowCalls(previewer)
+        self.review, self.ahead = Review(session), Ahead(session)
 
     def reply(self, errand: dict[str, Any]) -> dict[str, Any]:
         """The `ErrandReply`."""
@@ -47,6 +51,16 @@ class Errands:
         if image == self._session.index:
             self._session.display.zoom = zoom
         self._session.save_view()
+        self.ahead.solve_volume()
+
+    def _on_prepare(self, image: int, slice: int, axis: int, view: list[int], following: int | None) -> None:
+        self.ahead.prepare_selecting(image, Plane(slice, axis).part(*view), following)
+
+    def _on_preview(self, image: int, slice: int, axis: int, view: list[int], pixel: list[int]) -> Any:
+        session, plane = self._session, Plane(slice, axis)
+        find = partial(session.selectors.preview, image, session.inputs().keywords, plane, plane.part(*view), pixel)
+        found = self._previews.result(self._id, find, _BRIEF_WAIT)
+        return found and outline(found, plane)
 
     def _on_picture(self, solved: bool) -> dict[str, Any]:
         """`solved` says whether the view has had all of the slice solved, so that its labels cost little."""

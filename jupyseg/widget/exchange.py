@@ -16,6 +16,7 @@ from typing import Any
 from ..project.raster import Raster
 from ..project.regions import outside_in
 from ..project.state import OUTSIDE
+from ..session import proposals
 from ..session.display import Planes
 from ..session.doubt import most_doubtful
 from ..session.errors import IMAGE_ERRORS, explain
@@ -47,7 +48,7 @@ class Exchange:
 
     def __init__(self, session: Session, client: str) -> None:
         self._session = session
-        self._slow_calls = SlowCalls()
+        self._slow_calls, self._outlines = SlowCalls(), SlowCalls()
         self._queue = ActionQueue(session, client, self._slow_calls)
         self._pictures = PictureReader(session.gallery)
         self._overlays = OverlayScheduler(session)
@@ -103,6 +104,8 @@ class Exchange:
             if (version := zlib.crc32(tile.data)) != request["tiles"][names[name]]:
                 reply["tiles"].append([names[name], version, tile.encoding])
                 buffers.append(tile.data)
+        if current:
+            waiting |= not self._proposal(reply)
         if request["question"]:
             waiting |= not self._answer(request["question"], reply, buffers)
         if request["pad"]:
@@ -176,6 +179,24 @@ class Exchange:
         reply["final"] = {names[name]: final for name, (_, final) in best.items()}
         return {name: tile for name, (tile, _) in best.items() if tile}
 
+    def _proposal(self, reply: Message) -> bool:
+        """Add the `Proposal` on the image on show, if it has one; returns False if its outline is not ready."""
+        session = self._session
+        if not (prompts := proposals.proposed(session).get(session.index)):
+            return True
+        value = next((entry.value for entry in session.state.classes if entry.name == prompts.name), None)
+        reply["proposal"] = own = {**prompts._asdict(), "image": session.index, "value": value, "outline": None}
+        try:
+            find = proposals.finder(session, session.index, prompts)
+            found = self._outlines.result((session.index, repr(prompts)), find, _BRIEF_WAIT)
+        except NotReadyError:
+            return False
+        except Exception as error:  # SAM may be missing by now
+            reply["errors"].append(explain(error))
+            return True
+        own["outline"] = tiles.outline(found, prompts.plane)
+        return True
+
     def _answer(self, question: Message, reply: Message, buffers: list[bytes]) -> bool:
         """Add the answer to `reply`; returns False if it is not ready."""
         session, key = self._session, ("question", question["id"])
@@ -204,10 +225,12 @@ class Exchange:
             return "Reading the image…"
         if engine.starting:
             return "Starting the engine (slow only on first use). You can paint already."
+        if engine.segmenters.loading and self._slow_calls.running:
+            return "Loading the network…"
         if engine.segmenters.loading:
             return "Loading the network. Until it is here, results are made without it."
         if overlay and not overlay.ready.is_set() and overlay.since < noticed:
             return "Segmenting…"
         if self._slow_calls.running and self._slow_calls.since < noticed:
-            return "Working out the full result…"
+            return "Working out the full result…" if "action" in self._slow_calls.running else "Working…"
         return None

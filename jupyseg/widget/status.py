@@ -12,6 +12,7 @@ from ..project.project import last_step
 from ..project.state import DONE, OUTSIDE, PINS, SEEDS
 from ..session import choices
 from ..session.notices import Notice, notices
+from ..session.selectors import uses_sam
 from ..session.session import LIMITS, Session
 from ..settings import METHODS
 
@@ -42,6 +43,7 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "pinned": annotations.having(PINS),
         "more": _more_settings(inputs.keywords),
         "idle": _idle_settings(session),
+        "sam": uses_sam(inputs.keywords) and not session.engine.segmenters.failure,
         "solvable": inputs.solvable,
         "model": inputs.model and ("trained" if inputs.model.trained else "loaded"),
         "training": session.training.progress,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from ..project.planes import Plane
 from ..result import Result
 from ..session.display import Display, is_upside_down, kind_of, pixel_sizes, sampled_picture
 from ..session.reduction import block_means, enclosing, sampled
+
+if TYPE_CHECKING:
+    from ..pipeline.selection import Selection
 
 SIDE = 512
 _LEAST_SIDE = 128
@@ -144,6 +147,13 @@ def previews(result: Result[Model], names: Sequence[TileName]) -> dict[TileName,
             part = Window(*(cells(corner, cell) for corner in name.window(extent).within(window)))
             found[name] = packed_overlay(name, {0: plane[part.slices]})
     return found
+
+
+def outline(selection: Selection, plane: Plane) -> dict[str, Any]:
+    """An object on one plane: `Outline` in js/protocol.d.ts."""
+    mask, (_, top, left) = plane.flat(selection.mask), plane.turned(selection.window.start)
+    edges = np.flatnonzero(np.diff(mask.ravel(), prepend=False, append=False)).tolist()
+    return {"top": top, "left": left, "rows": len(mask), "cols": mask.shape[1], "step": selection.step, "edges": edges}
 
 
 def describe(image: Image, index: int, name: str, key: str, display: Display) -> dict[str, Any]:
