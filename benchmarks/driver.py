@@ -152,9 +152,9 @@ class Widget:
             self.page.keyboard.press(key)
         return self
 
-    def paint(self, key: int | str, *places: Pixel) -> Widget:
+    def paint(self, key: int | str, *places: Pixel, button: Any = "left") -> Widget:
         """Press a class's digit or a tool's key, drag, and wait for the overlay."""
-        self.press(str(key)).drag(*places)
+        self.press(str(key)).drag(*places, button=button)
         return self.settle()
 
     def button(self, name: str) -> Locator:

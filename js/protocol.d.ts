@@ -168,12 +168,15 @@ export interface State {
   sam: boolean;
   /** Whether there is anything to segment from. */
   solvable: boolean;
-  /** A trained network gives the labels of the unmarked images, and a loaded model those of all. */
-  model: "trained" | "loaded" | null;
+  /** What the results start from. */
+  guess: "model" | "labels" | null;
+  /** Whether a trained network gives the labels of the unmarked images. */
+  trained: boolean;
   /** From 0 to 1 while a network is being trained. */
   training: number | null;
   /** The images that have a region. */
   masked: number[];
+  hasStartingGuess: boolean;
   hasStartingMask: boolean;
   hasStartingSeeds: boolean;
   /** What the engine is busy with, if that takes long. */

@@ -14,7 +14,8 @@ function consequences({ state, names }) {
     pinned.length && "the edits to the objects",
     done.length && `the done labels of ${which(done)}`,
     masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
-    state.model && (state.model === "loaded" ? "the loaded model" : "the trained network"),
+    state.guess && !state.hasStartingGuess && (state.guess === "model" ? "the loaded model" : "the first guess"),
+    state.trained && "the trained network",
   ].filter((part) => typeof part === "string");
   const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
   const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";

@@ -66,7 +66,10 @@ export function select(app, start, away, fresh) {
   function prompts() {
     if (!dragged()) {
       const outside = away || (!fresh && takesAway(app, start));
-      return viewport.holds(start) ? { [outside ? "outside" : "points"]: [start], fresh: fresh && !away } : null;
+      // On an earlier click of the other kind, it takes that one's place.
+      const others = (!fresh && openProposal(app) && app.proposal?.[outside ? "points" : "outside"]) || [];
+      const pixel = others.find((other) => viewport.apart(other, start) <= CLICK_PX) ?? start;
+      return viewport.holds(pixel) ? { [outside ? "outside" : "points"]: [pixel], fresh: fresh && !away } : null;
     }
     const [[top, bottom], [left, right]] = [viewport.rows, viewport.cols].map((length, axis) =>
       [Math.min(start[axis], end[axis]), Math.max(start[axis], end[axis]) + 1].map((at) => clamp(at, 0, length)),

@@ -12,7 +12,6 @@ const isTraining = (app) => typeof app.state?.training === "number";
 export function trainButton(app, before) {
   const obstacle = () => {
     if (isTraining(app)) return "It is being trained";
-    if (app.state?.model === "loaded") return "Unload the model first";
     return app.state?.solvable ? "" : "Paint a stroke on each class first";
   };
   const element = button(app, {

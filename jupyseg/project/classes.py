@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 
 from ..core.classes import MAX_CLASSES, LabelClass, default_color, numbered_classes
+from ..io.readers.guesses import BACKGROUND
 from .state import ProjectState
 
 IDENTITY = np.arange(256, dtype=np.uint8)
-_BACKGROUND = "background"
 
 
 def free_value(taken: Collection[int]) -> int:
@@ -24,13 +24,13 @@ def is_unnamed(entry: LabelClass) -> bool:
 
 
 def is_background(entry: LabelClass) -> bool:
-    return entry.name.strip().casefold() == _BACKGROUND
+    return entry.name.strip().casefold() == BACKGROUND
 
 
 def with_background(state: ProjectState, objects: Collection[int]) -> ProjectState:
     """`state` with a class for what lies between the objects of the classes with these values, if it has none."""
     values = {entry.value for entry in state.classes}
-    return state if values - set(objects) else with_class(state, free_value(values), _BACKGROUND)
+    return state if values - set(objects) else with_class(state, free_value(values), BACKGROUND)
 
 
 def with_class(state: ProjectState, value: int, name: str | None = None, color: str | None = None) -> ProjectState:

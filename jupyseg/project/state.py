@@ -38,14 +38,28 @@ PINS = Layer("pins", "int32")
 """Corrections to the objects, as `segment` takes them."""
 DONE_OBJECTS = Layer("done-objects", "int32")
 """The instances that go with the `DONE` labels. Without those, they mean nothing."""
-CLASS_LAYERS = (SEEDS, DONE)
+GUESS = Layer("guess", "uint8")
+"""The labels that a picture's result starts from."""
+GUESS_LAYERS = (GUESS, Layer("guess-second", "uint8"), Layer("guess-doubt", "uint8"))
+"""A guess of probabilities also has each pixel's next likeliest class, and 512 times its share of the two."""
+CLASS_LAYERS = (SEEDS, DONE, *GUESS_LAYERS[:2])
 """The layers that hold class values. Only these change when classes are renumbered or deleted."""
 
 PROPOSALS = "proposals"
 """The section with each picture's prompts for an object that is not kept yet."""
 
-_BY_CLASS = ("classes", "declared", "values", "model-classes", "counted")  # sections whose names are class numbers
-_BY_PICTURE = ("pictures", "starts", "mask-starts", "superseded", "skipped", PROPOSALS)  # or pictures' keys
+MODEL, NETWORK = "model", "network"
+"""The sections of the model that the results start from, and of a network that was trained on the results."""
+
+# Sections whose names are class numbers, and those whose names are pictures' keys.
+_BY_CLASS = ("classes", "declared", "values", f"{MODEL}-classes", f"{NETWORK}-classes", "counted")
+_BY_PICTURE = ("pictures", "starts", "mask-starts", "superseded", "skipped", PROPOSALS)
+
+
+class StoredModel(NamedTuple):
+    file: bytes
+    values: dict[int, int]
+    """The value here of each of the model's class values, where the two differ."""
 
 
 class RasterSection(NamedTuple):
@@ -107,13 +121,20 @@ class ProjectState:
                 raise ValueError(f'A class colour is written "#rrggbb", not {entry.color!r}.')
         return self.with_record("classes", {str(c.value): [c.name, c.color] for c in checked})
 
-    def with_model(self, file: bytes, values: Mapping[int, int], trained: bool = False) -> ProjectState:
-        """`values` has the value of each of the model's classes here. A `trained` one was made from these marks."""
-        state = self.with_record("model-classes", {str(ours): theirs for theirs, ours in values.items()})
-        return state.with_entries("model", {"file": file} | ({"trained": b"true"} if trained else {}))
+    def model(self, section: str) -> StoredModel | None:
+        """The `MODEL` or the `NETWORK`."""
+        file, values = self.entries(section).get("file"), self.record(f"{section}-classes").items()
+        return (
+            StoredModel(file, {theirs: int(ours) for ours, theirs in values if theirs != int(ours)}) if file else None
+        )
 
-    def without_model(self) -> ProjectState:
-        return self.with_entries("model", {}).with_entries("model-classes", {})
+    def with_model(self, section: str, file: bytes, values: Mapping[int, int]) -> ProjectState:
+        """`values` has the value of each of the model's classes here."""
+        state = self.with_record(f"{section}-classes", {str(ours): theirs for theirs, ours in values.items()})
+        return state.with_entries(section, {"file": file})
+
+    def without_model(self, section: str) -> ProjectState:
+        return self.with_entries(section, {}).with_entries(f"{section}-classes", {})
 
     def raster(self, layer: Layer, picture: str, shape: tuple[int, ...]) -> Raster:
         return Raster(shape, self.entries(str(RasterSection(layer, shape, picture))), layer.dtype)
@@ -152,7 +173,7 @@ class ProjectState:
         return {section: parts for section in self.sections if (parts := raster_section(section))}
 
     def used_values(self) -> set[int]:
-        """The class values that any picture's seeds or done labels hold."""
+        """The class values that any picture's seeds, guess or done labels hold."""
         return values_in(data for *_, raster in self.rasters(*CLASS_LAYERS) for data in raster.tiles.values())
 
 
@@ -168,7 +189,7 @@ def check(edit: Edit) -> None:
                 unpack(data, parts.layer.dtype)
             elif section == "classes":
                 ProjectState().with_classes([LabelClass(int(name), *json.loads(data))])
-            elif section != "model":
+            elif section not in (MODEL, NETWORK):
                 json.loads(data)
 
 

@@ -11,13 +11,27 @@ import numpy as np
 
 from ..core.tiling import is_tiled
 from ..core.window import Extent, Window
+from ..io.readers.guesses import background_of
 from ..model import Model, load_model
 from ..project import regions, shapes
-from ..project.classes import free_value, with_class, with_foreign_classes
+from ..project.classes import IDENTITY, free_value, with_class
 from ..project.planes import Plane
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
-from ..project.state import DONE, DONE_OBJECTS, PINS, PROPOSALS, SEEDS, Edit, ProjectState, apply, difference
+from ..project.state import (
+    CLASS_LAYERS,
+    DONE,
+    DONE_OBJECTS,
+    MODEL,
+    NETWORK,
+    PINS,
+    PROPOSALS,
+    SEEDS,
+    Edit,
+    ProjectState,
+    apply,
+    difference,
+)
 from ..result import Result
 from . import choices, kept, object_edits, proposals
 from .annotations import reopened, with_pins, with_seeds
@@ -188,14 +202,17 @@ class Actions:
         state = before = self._session.state
         if len(state.classes) == 1:
             raise ValueError("The last class cannot be deleted.")
-        absent, needed = self._session.annotations.absent(), False
-        for layer, key, raster in before.rasters(SEEDS, DONE):
+        absent, needed, rest = self._session.annotations.absent(), False, IDENTITY.copy()
+        rest[value] = background_of(state.classes, [value])  # which takes its place in a guess
+        for layer, key, raster in before.rasters(*CLASS_LAYERS):
             if value in values_in(raster.tiles.values()):
                 needed |= key in absent
                 if key not in absent and layer == SEEDS:
                     state = kept.without_class(state, key, raster, value)
                 elif key not in absent:
-                    state = state.with_raster(DONE, key, Raster(raster.shape))
+                    state = state.with_raster(
+                        layer, key, Raster(raster.shape) if layer == DONE else raster.mapped(rest)
+                    )
         if needed:
             name = self._name(value)
             self._session.notices["class kept"] = f"“{name}” stays, since images that are not shown here have it."
@@ -203,7 +220,9 @@ class Actions:
         else:
             state = state.with_classes(entry for entry in state.classes if entry.value != value)
             state = state.updated("counted", {str(value): None})
-        self._session.change(state.without_model(), "deleting a class")
+        for section in (MODEL, NETWORK):
+            state = state.without_model(section) if str(value) in state.entries(f"{section}-classes") else state
+        self._session.change(state, "deleting a class")
 
     def _on_configure(self, name: str, value: Any) -> None:
         self._session.configure(choices.chosen(self._session.inputs().keywords, name, value))
@@ -305,8 +324,11 @@ class Actions:
         session.change(state, "importing")
         session.notices["imported"] = f"Imported marks on {counted(len(given.seeds), 'image')}."
 
-    def _on_drop_model(self) -> None:
-        self._session.change(self._session.state.without_model(), "unloading a model")
+    def _on_drop_guess(self) -> None:
+        self._session.assign_initial(None)
+
+    def _on_drop_network(self) -> None:
+        self._session.change(self._session.state.without_model(NETWORK), "discarding the network")
 
     def _on_train_network(self) -> None:
         start_training(self._session)
@@ -322,11 +344,7 @@ class Actions:
         file.name = name
         session, model = self._session, load_model(file)
         session.gallery.image(session.index).like(model.channels, model.color)
-        state, values = with_foreign_classes(session.state, model.classes)
-        if model.counted or session.inputs().counted:
-            session.count(session.inputs().keywords["objects"] or ())
-            state = state.with_record("counted", {str(values[entry.value]): True for entry in model.counted})
-        session.change(state.with_model(content, values), "loading a model")
+        session.assign_initial(model)
 
     def _key(self, image: int) -> str:
         return self._session.annotations.catalogue.key(image)

@@ -8,7 +8,7 @@ from ..project.pictures import FORMAT_1, known_pictures
 from ..project.project import Project
 from ..project.raster import Raster, values_in
 from ..project.regions import with_region
-from ..project.state import CLASS_LAYERS, DONE, DONE_OBJECTS, OUTSIDE, PINS, SEEDS, Layer, ProjectState
+from ..project.state import CLASS_LAYERS, DONE, DONE_OBJECTS, NETWORK, OUTSIDE, PINS, SEEDS, Layer, ProjectState
 from .catalogue import Catalogue, changed_pictures
 from .gallery import Gallery
 
@@ -125,10 +125,10 @@ class Annotations(NumberedProject):
 
 
 def with_seeds(state: ProjectState, key: str, seeds: Raster) -> ProjectState:
-    """`state` with other seeds on one picture. That reopens it if it was done, and unloads a loaded model."""
+    """`state` with other seeds on one picture. That reopens it if it was done, and discards a trained network."""
     if seeds == state.raster(SEEDS, key, seeds.shape):
         return state
-    return reopened(state.with_raster(SEEDS, key, seeds), key, seeds.shape).without_model()
+    return reopened(state.with_raster(SEEDS, key, seeds), key, seeds.shape).without_model(NETWORK)
 
 
 def with_pins(state: ProjectState, key: str, pins: Raster) -> ProjectState:

@@ -12,6 +12,7 @@ from typing import Any
 from ..backend.device import Device
 from ..core.marks import NoMarksError
 from ..model import Model, load_model
+from ..pipeline.given import RenumberedSolution
 from ..pipeline.inputs import masks_for
 from ..pipeline.solution import Solution
 from ..result import Result
@@ -19,7 +20,7 @@ from ..segmenter import Segmenter, warm_up
 from .errors import explain
 from .gallery import Gallery
 from .inputs import SegmentationInputs
-from .results import Classes, PredictedResult, RenumberedSolution, repinned
+from .results import Classes, PredictedResult, repinned
 from .segmenters import Segmenters
 from .solving import SeedsSolver
 from .threads import first_picture_sent, worker
@@ -42,7 +43,7 @@ class ResultSet:
     final: bool
     """False for a preview made while the backbone loads."""
     model: Callable[[], Model] | None = None
-    """The loaded model or the trained network."""
+    """The trained network."""
     visited: set[int] = field(default_factory=set)
 
 
@@ -124,14 +125,14 @@ class Engine:
         return last
 
     def _result_set(self, segmenter: Segmenter, inputs: SegmentationInputs, final: bool) -> ResultSet:
-        loaded = inputs.model
+        loaded = inputs.network
         if not loaded:
             return ResultSet(inputs, self._solver.results(segmenter, inputs), final)
         stored, own = load_model(BytesIO(loaded.file)), dict[int, Result[Model]]()
-        if loaded.trained and inputs.seeds:
+        if inputs.seeds:
             results = self._solver.results(segmenter, inputs)
             own = {index: results[index] for index, _ in inputs.seeds if index not in self.left_out}
-        follows = bool(own) and loaded.follows_counting
+        follows = bool(own) and not loaded.values  # it then counts as the settings say, and not as its file does
 
         @cache
         def model() -> Model:

@@ -1,24 +1,13 @@
 """All that a widget's results depend on, as one immutable value."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..core.classes import LabelClass
 from ..core.window import Window
+from ..model import Model
 from ..project.raster import Raster
-
-
-class LoadedModel(NamedTuple):
-    file: bytes
-    values: dict[int, int]
-    """The widget's value for each of the model's class values, where the two may differ."""
-    trained: bool
-    """Whether it is a network that was trained on the marks. It then gives only the unmarked images' results."""
-
-    @property
-    def follows_counting(self) -> bool:
-        """Whether it counts objects as the widget's settings say, rather than as its file does."""
-        return self.trained and not self.values
+from ..project.state import StoredModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +20,8 @@ class SegmentationInputs:
     """By the image's index, and the shape that it had when it was marked."""
     pins: dict[tuple[int, tuple[int, ...]], Raster]
     """Like the seeds. There are none while no class is counted."""
-    model: LoadedModel | None
-    """It gives the results in place of the seeds."""
+    network: StoredModel | None
+    """It was trained on the results, and gives those of the unmarked images."""
     done: dict[tuple[int, tuple[int, ...]], Raster]
     """The labels of the images that are done, which teach the model too."""
 
@@ -45,7 +34,7 @@ class SegmentationInputs:
 
         That is so if anything else differs, or if several classes are counted: any object may then get another.
         """
-        same = (self.seeds, self.model, self.done) == (earlier.seeds, earlier.model, earlier.done)
+        same = (self.seeds, self.network, self.done) == (earlier.seeds, earlier.network, earlier.done)
         if not (same and self.keywords is earlier.keywords and len(self.counted) == 1):
             return None
         keys = [key for key in self.pins.keys() | earlier.pins.keys() if key[0] == index]
@@ -53,5 +42,11 @@ class SegmentationInputs:
         return [window for now, before in pairs for window in now.differences(before)]
 
     @property
+    def guess(self) -> str | None:
+        """Whether the results start from a "model", from given "labels", or from neither."""
+        initial = self.keywords["initial"]
+        return None if initial is None else "model" if isinstance(initial, Model) else "labels"
+
+    @property
     def solvable(self) -> bool:
-        return bool(self.seeds or self.model)
+        return bool(self.seeds or self.network or self.guess)

@@ -28,7 +28,7 @@ def notices(session: Session) -> list[Notice]:
         Notice("info", engine.notice or ""),
     ]
     for topic, text in list(session.notices.items()):
-        kind = "error" if topic in ("settings", "callback", "other projects", "training") else "info"
+        kind = "error" if topic in ("settings", "callback", "other projects", "training", "guesses") else "info"
         found.append(Notice(kind, text, ("Start over", "start_over") if topic == "restored" else None))
     marked = {index for index, _ in inputs.seeds}
     if left_out := {index: error for index, error in engine.left_out.items() if index in marked}:
@@ -42,13 +42,14 @@ def notices(session: Session) -> list[Notice]:
         found.append(Notice("info", f"This project also keeps the marks of {counted(count, 'image')} not shown here."))
     if gallery.passed_over:
         found.append(Notice("info", f"Not opened as images: {_listed([path.name for path in gallery.passed_over])}."))
-    if inputs.model and inputs.model.trained:
+    if inputs.network:
         also = ", and labels the unmarked images," * gallery.many
         text = f"The trained network is the model{also} until you change the marks."
-        found.append(Notice("info", text, ("Discard", "drop_model")))
-    elif inputs.model:
+        found.append(Notice("info", text, ("Discard", "drop_network")))
+    elif inputs.guess:
+        source = "a loaded model" if inputs.guess == "model" else "a first guess"
         found.append(
-            Notice("info", "These labels come from a loaded model, until you paint.", ("Unload", "drop_model"))
+            Notice("info", f"These labels start from {source}. Paint to correct them.", ("Unload", "drop_guess"))
         )
     return [notice for notice in found if notice.text]
 

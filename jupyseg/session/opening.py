@@ -11,18 +11,19 @@ from ..project.classes import with_classes_for
 from ..project.pictures import digest_of
 from ..project.project import Project, open_project
 from ..project.raster import Raster, unpack, values_in
-from ..project.state import OUTSIDE, PINS, SEEDS, ProjectState
+from ..project.state import DONE, OUTSIDE, PINS, SEEDS, ProjectState
 from .annotations import Annotations, with_pins, with_seeds
 from .autosave import choose_project
 from .catalogue import identify_likely
 from .errors import explain
 from .format1 import Format1Names
 from .gallery import Gallery
+from .guesses import Initial
 from .importing import Given
 
 
 class Call:
-    """The images, classes, starting marks and mask that `annotate` was given. Rasters are by the image's index."""
+    """The images, classes, marks, mask and guess that `annotate` was given. Rasters are by the image's index."""
 
     def __init__(
         self,
@@ -30,7 +31,9 @@ class Call:
         classes: tuple[LabelClass, ...] | None,
         given: Given,
         regions: Mapping[int, Raster],
+        initial: Initial | None,
     ) -> None:
+        self.initial = initial
         self.gallery, self.classes, self.regions = gallery, classes, regions
         self.seeds, self.pins = ({index: own for index, own in kind.items() if own.tiles} for kind in given)
         check_values(_values(self.seeds), classes)
@@ -108,7 +111,9 @@ class Call:
         state = annotations.state
         if not self.classes:
             if not state.classes:
-                annotations.declare(numbered_classes(sorted(_values(self.seeds)) or (1, 2)))
+                annotations.declare(
+                    self.initial.classes if self.initial else numbered_classes(sorted(_values(self.seeds)) or (1, 2))
+                )
             return {}
         renamed = annotations.declare(self.classes, self._fixed_values(annotations), annotations.is_foreign)
         changes = ", ".join(f"“{old}” is now “{new}”" for old, new in renamed.items())
@@ -128,7 +133,7 @@ class Call:
 
     def _start(self, annotations: Annotations) -> dict[str, str]:
         """Apply the starting seeds that the project has not had yet, and record where the pictures are now."""
-        catalogue, earlier = annotations.catalogue, annotations.having()
+        catalogue, earlier = annotations.catalogue, annotations.having(SEEDS, PINS, DONE, OUTSIDE)
         applied, starts = annotations.state.record("starts"), {catalogue.key(i): d for i, d in self._starts.items()}
         new = {index for index, digest in self._starts.items() if applied.get(catalogue.key(index)) != digest}
         seeds, pins = ({index: own[index] for index in own.keys() & new} for own in (self.seeds, self.pins))
@@ -136,6 +141,9 @@ class Call:
         label = "new seeds" if new.intersection(earlier) else None
         annotations.change(self.with_marks(annotations, annotations.state, seeds, pins), label)
         self._start_regions(annotations, earlier)
+        if self.initial and annotations.state.record("guess-start").get("digest") != self.initial.digest:
+            annotations.change(self.initial.applied(annotations, annotations.state), "new guess" if earlier else None)
+            annotations.change(annotations.state.with_record("guess-start", {"digest": self.initial.digest}), None)
         annotations.find_changed_pictures()
         annotations.change(catalogue.relocated(annotations.state), None)
         if any(self._differs(annotations, i) for i in earlier):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..io.readers.guesses import background_of
 from ..project.classes import is_background, is_unnamed, with_background
 from ..project.project import STROKE
 from ..project.raster import values_in
@@ -87,15 +88,15 @@ def _with_prompts(session: Session, index: int, prompts: Prompts | None) -> Proj
 
 def _counting(session: Session, state: ProjectState, value: int, counted: Sequence[int]) -> ProjectState:
     """`state` with one more class counted, and another left for the rest of the image."""
-    before = next(entry for entry in state.classes if entry.value not in counted)
+    before = background_of(state.classes, counted)
     state = with_background(state.updated("counted", {str(value): True}), {value, *counted})
-    rest = next(entry for entry in state.classes if entry.value not in (value, *counted))
+    rest = next(entry for entry in state.classes if entry.value == background_of(state.classes, (value, *counted)))
     marked = values_in(tile for *_, seeds in state.rasters(SEEDS) for tile in seeds.tiles.values())
-    if session.inputs().model or not marked.issubset(counted):
+    if session.inputs().guess or not marked.issubset(counted):
         return state
     if not (is_background(rest) or is_unnamed(rest)):
         session.notices["rest"] = f"What you do not select is “{rest.name}”, the first class that is not counted."
-    if before.value == value:  # in the done labels it stood for the rest, which must not become one large object
+    if before == value:  # in the done labels it stood for the rest, which must not become one large object
         table = np.arange(256, dtype=np.uint8)
         table[value] = rest.value
         for _, key, labels in list(state.rasters(DONE)):

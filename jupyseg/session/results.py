@@ -1,9 +1,9 @@
 """Results that a session makes from others: put off, frozen as done, or in other class values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import copy
 from functools import partial
-from typing import Any, NoReturn, cast
+from typing import NoReturn
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from ..core.marks import Marks
 from ..core.window import Window
 from ..image import Image
 from ..model import Model
-from ..pipeline.solution import ObjectSolution, Solution
-from ..project.classes import IDENTITY
+from ..pipeline.solution import Solution
 from ..project.raster import Raster
 from ..result import Result
 
@@ -104,7 +103,7 @@ class DoneResult(Result[Model]):
 
 
 class PredictedResult(Result[Model]):
-    """A loaded model's result. A model makes no overview, whichever solution wraps its own."""
+    """A trained network's result. A model makes no overview, whichever solution wraps its own."""
 
     @property
     def has_preview(self) -> bool:
@@ -127,37 +126,3 @@ def repinned(solution: Solution, model: Model, pins: Raster, device: Device) -> 
     return CountedSolution(
         Split(solution.pixels, source, solution.counting, nothing), Marks.of(pins.array()), solution.counting
     )
-
-
-class RenumberedSolution:
-    """A model's solution, with `values[v]` in place of each class value `v` that is listed there."""
-
-    def __init__(self, solution: Solution, values: Mapping[int, int]) -> None:
-        self._solution, self._table = solution, IDENTITY.copy()
-        self._table[list(values)] = list(values.values())
-        self._order = np.argsort(self._table[solution.marked])
-        self.image, self.nearness = solution.image, solution.nearness
-        self.marked = self._table[solution.marked][self._order]
-
-    @cached_property
-    def labels(self) -> Any:
-        return self._table[np.asarray(self._solution.labels)]
-
-    @property
-    def probabilities(self) -> Any:
-        return np.asarray(self._solution.probabilities)[self._order]
-
-    @property
-    def instance_classes(self) -> np.ndarray:
-        return self._table[cast(ObjectSolution, self._solution).instance_classes]
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("instances", "instances_in", "object_width"):
-            raise AttributeError(name)
-        return getattr(self._solution, name)
-
-    def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        return self._table[self._solution.labels_in(window, step, exact)]
-
-    def probabilities_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
-        return self._solution.probabilities_in(window, step, exact)[self._order]

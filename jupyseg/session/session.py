@@ -25,6 +25,8 @@ from ..project.regions import no_region
 from ..project.state import (
     DONE,
     DONE_OBJECTS,
+    MODEL,
+    NETWORK,
     OUTSIDE,
     PINS,
     SEEDS,
@@ -42,9 +44,11 @@ from .annotations import Annotations
 from .display import Display
 from .engine import Engine
 from .errors import IMAGE_ERRORS, explain
+from .errors import counted as number_of
 from .gallery import Gallery
+from .guesses import Initial, InitialSetting, without_guess
 from .importing import Given, for_each, rasters_of
-from .inputs import LoadedModel, SegmentationInputs
+from .inputs import SegmentationInputs
 from .masks import MaskSetting, regions_from
 from .opening import Call
 from .results import DoneResult, failing
@@ -92,17 +96,20 @@ class Session:
         if not (project is None or isinstance(project, bool | str | os.PathLike)):
             raise TypeError(f"project is a path, or False for no autosave, not {project!r}.")
         # Outlines name their own classes, which `objects` may refer to.
-        reading = Settings.of(**keywords | {"objects": None}).reading()
-        self.gallery = gallery = Gallery(image, reading)
+        settings = Settings.of(**keywords | {"objects": None})
+        keywords = keywords | {"initial": settings.initial}  # a model's file is read once
+        self.gallery = gallery = Gallery(image, settings.reading())
         seeds, pins = for_each(seeds, gallery), for_each(pins, gallery, "pins")
         gallery.open([None if own is None or is_outlines(own) else np.shape(open_seeds(own)) for own in seeds])
         classes = declared_classes(keywords.get("classes"), seeds, keywords.get("objects"))
         settings = Settings.of(**keywords | {"classes": classes})
         counted = settings.counted()
-        given = rasters_of(gallery, seeds, pins, classes or (numbered_classes(counted) if counted else ()), counted)
-        self.call = Call(gallery, classes, given, regions_from(settings.mask, gallery))
-        self._mask = MaskSetting(self.gallery)
-        self._explicit = {name: value for name, value in keywords.items() if name not in ("classes", "mask")}
+        initial = None if settings.initial is None else Initial(settings.initial, gallery, classes, counted)
+        known = initial.classes if initial else classes or (numbered_classes(counted) if counted else ())
+        given = rasters_of(gallery, seeds, pins, known, counted)
+        self.call = Call(gallery, classes, given, regions_from(settings.mask, gallery), initial)
+        self._mask, self._initial = MaskSetting(gallery), InitialSetting(gallery, initial)
+        self._explicit = {name: value for name, value in keywords.items() if name not in ("classes", "mask", "initial")}
         if "objects" in keywords:  # by value, since a class can be renamed
             self._explicit["objects"] = counted
         self._changes = 0
@@ -115,6 +122,10 @@ class Session:
             self._use(*self.call.open_default(autosave.FOLDER))
         else:
             self._use(*self.call.open(Path(project) if isinstance(project, str | os.PathLike) else None))
+            if initial:  # so that a named project can be opened without it
+                self._unsaved = True
+                self.save()
+        self._report_guesses(initial)
         self.engine, self.selectors = Engine(gallery), Selectors(gallery)
 
     def welcome(self, visitor: str) -> None:
@@ -272,9 +283,28 @@ class Session:
         cleared = {index: no_region(self.gallery.shape(index)) for index in self.annotations.having(OUTSIDE)}
         self.change(self.annotations.with_regions(self.state, cleared | regions), "assigning a mask")
 
+    def assign_initial(self, initial: Any) -> None:
+        """Replace the guess of all images, in one undo step."""
+        initial, counted = Settings.of(initial=initial).initial, self.inputs().keywords["objects"] or ()
+        own = None if initial is None else Initial(initial, self.gallery, self.state.classes, counted)
+        self.identify(own.layers if own else ())
+        self.count(counted)  # in the project, so that a model can add to them
+        state = self.state.without_model(NETWORK)
+        self.change(own.applied(self.annotations, state) if own else without_guess(self.annotations, state), "a guess")
+        if own or (self._initial.given and self._initial.given.too_large):
+            self._initial.given, self._inputs = own, None
+        self._report_guesses(own)
+
+    def _report_guesses(self, initial: Initial | None) -> None:
+        self.notices.pop("guesses", None)
+        if failures := initial and initial.failures:
+            reason = explain(next(iter(failures.values())))
+            self.notices["guesses"] = f"The guesses for {number_of(len(failures), 'image')} are not used. {reason}"
+
     def start_over(self) -> None:
-        """Go back to the seeds and the mask of the call, in one undo step."""
-        state = self.state.cleared(self.annotations.catalogue.indices).without_model()
+        """Go back to the marks, the mask and the guess of the call, in one undo step."""
+        state = self.state.cleared(self.annotations.catalogue.indices).without_model(MODEL).without_model(NETWORK)
+        state = self.call.initial.applied(self.annotations, state) if self.call.initial else state
         state = self.annotations.with_regions(state, self.call.regions)
         self.change(self.call.with_marks(self.annotations, state, self.call.seeds, self.call.pins), "starting over")
 
@@ -321,7 +351,10 @@ class Session:
         """Change settings. Those that JSON can hold are saved in the project."""
         if fixed := [name for name in changes if name in _FIXED]:
             raise ValueError(f"To change {fixed[0]}, call annotate again with it; the marks are kept.")
-        settings, changes = Settings.of(**self.inputs().keywords | changes), dict(changes)
+        changes = dict(changes)
+        settings = Settings.of(**self.inputs().keywords | changes | {"initial": None})
+        if (initial := changes.pop("initial", ...)) is not ... and initial is not self.inputs().keywords["initial"]:
+            self.assign_initial(initial)
         if "mask" in changes:
             self.assign_mask(changes.pop("mask"))
         if changes.pop("objects", ...) is not ...:
@@ -358,17 +391,23 @@ class Session:
                 for layer in (SEEDS, PINS, DONE)
             )
             mask = self._mask.of({indices[key]: raster for _, key, raster in state.rasters(OUTSIDE) if key in indices})
-            if not (last and before[1] is explicit and last.keywords["mask"] is mask) or any(
+            initial = self._initial.of(state, indices)
+            same = (
+                last and before[1] is explicit and last.keywords["mask"] is mask and last.keywords["initial"] is initial
+            )
+            if not (last and same) or any(
                 before[0].entries(section) != state.entries(section) for section in ("classes", "settings", "counted")
             ):
                 counted = explicit.get("objects", [int(value) for value in state.entries("counted")])
-                objects = [entry.value for entry in state.classes if entry.value in counted] or None
-                own = {"classes": state.classes, "mask": mask, "objects": objects}
+                objects = [entry.value for entry in state.classes if entry.value in counted]
+                # With None, a model would count what it was made to.
+                own: dict[str, Any] = {"objects": objects if objects or isinstance(initial, Model) else None}
+                own |= {"classes": state.classes, "mask": mask, "initial": initial}
                 keywords = Settings.of(**self._saved_settings() | explicit | own).keywords()
             else:
                 keywords = last.keywords
-            content = seeds, pins if keywords["objects"] else {}, _loaded_model(state), done
-            if not last or last.keywords is not keywords or (last.seeds, last.pins, last.model, last.done) != content:
+            content = seeds, pins if keywords["objects"] else {}, state.model(NETWORK), done
+            if not last or last.keywords is not keywords or (last.seeds, last.pins, last.network, last.done) != content:
                 last = SegmentationInputs(keywords, *content)
             self._inputs = sources, last
             return last
@@ -404,17 +443,9 @@ class Session:
         return results
 
     def model(self) -> Model:
-        """The trained network or the loaded model, if there is one; otherwise what the marks taught."""
+        """The trained network, if there is one; otherwise what the marks and the guess taught."""
         found = self.engine.results(self.inputs())
         return found.model() if found.model else found.results[self.index].model
-
-
-def _loaded_model(state: ProjectState) -> LoadedModel | None:
-    if not (file := state.entries("model").get("file")):
-        return None
-    values = {theirs: int(ours) for ours, theirs in state.record("model-classes").items()}
-    moved = {theirs: ours for theirs, ours in values.items() if theirs != ours}
-    return LoadedModel(file, moved, "trained" in state.entries("model"))
 
 
 def _is_plain(value: Any) -> bool:

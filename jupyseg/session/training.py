@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from io import BytesIO
 
+from ..project.state import NETWORK
 from .errors import explain
 from .session import Session
 from .threads import trainer
@@ -12,8 +13,6 @@ from .threads import trainer
 def train_network(session: Session, progress: Callable[[float], None] | None = None) -> None:
     """Train a network, and make it the session's model in one undo step. Changing the marks meanwhile stops it."""
     inputs = session.inputs()
-    if inputs.model and not inputs.model.trained:
-        raise ValueError("A network learns from marks, and these labels come from a loaded model. Unload it first.")
 
     def check(share: float) -> None:
         if session.inputs().seeds != inputs.seeds:
@@ -22,12 +21,14 @@ def train_network(session: Session, progress: Callable[[float], None] | None = N
             progress(share)
 
     results = session.engine.results(inputs).results
-    result = results[min(index for index, _ in inputs.seeds if index not in session.engine.left_out)]
+    result = results[
+        min((index for index, _ in inputs.seeds if index not in session.engine.left_out), default=session.index)
+    ]
     model = result.train_network(progress=check) if progress else result.train_network()
     model.save(file := BytesIO())
     with session.editing():
         check(1)
-        state = session.state.with_model(file.getvalue(), {c.value: c.value for c in model.classes}, trained=True)
+        state = session.state.with_model(NETWORK, file.getvalue(), {c.value: c.value for c in model.classes})
         session.change(state, "training a network")
     session.save()
 

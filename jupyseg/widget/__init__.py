@@ -63,7 +63,8 @@ def annotate(
     project : path or bool, default True
         The file that each change is saved to and restored from. True chooses one in `.jupyseg/`; False saves nothing.
     **settings
-        As in `segment`, `classes` among them. A `mask` is the region to start from.
+        As in `segment`, `classes` among them. A `mask` is the region to start from, and
+        `initial` a guess that strokes correct; the project keeps both.
 
     Returns
     -------

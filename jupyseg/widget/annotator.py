@@ -157,7 +157,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     @property
     def model(self) -> Model:
-        """What labels other images: the trained network or the loaded model, or else `Result.model`."""
+        """What labels other images: the trained network, or else `Result.model`."""
         return self.session.model()
 
     @property

@@ -2268,7 +2268,9 @@ function select2(app, start, away, fresh) {
   function prompts() {
     if (!dragged()) {
       const outside = away || !fresh && takesAway(app, start);
-      return viewport.holds(start) ? { [outside ? "outside" : "points"]: [start], fresh: fresh && !away } : null;
+      const others = !fresh && openProposal(app) && app.proposal?.[outside ? "points" : "outside"] || [];
+      const pixel = others.find((other) => viewport.apart(other, start) <= CLICK_PX) ?? start;
+      return viewport.holds(pixel) ? { [outside ? "outside" : "points"]: [pixel], fresh: fresh && !away } : null;
     }
     const [[top, bottom], [left, right]] = [viewport.rows, viewport.cols].map(
       (length, axis) => [Math.min(start[axis], end[axis]), Math.max(start[axis], end[axis]) + 1].map((at) => clamp(at, 0, length))
@@ -2473,7 +2475,6 @@ var isTraining = (app) => typeof app.state?.training === "number";
 function trainButton(app, before) {
   const obstacle = () => {
     if (isTraining(app)) return "It is being trained";
-    if (app.state?.model === "loaded") return "Unload the model first";
     return app.state?.solvable ? "" : "Paint a stroke on each class first";
   };
   const element = button(app, {
@@ -3847,7 +3848,8 @@ function consequences({ state, names }) {
     pinned.length && "the edits to the objects",
     done.length && `the done labels of ${which(done)}`,
     masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
-    state.model && (state.model === "loaded" ? "the loaded model" : "the trained network")
+    state.guess && !state.hasStartingGuess && (state.guess === "model" ? "the loaded model" : "the first guess"),
+    state.trained && "the trained network"
   ].filter((part) => typeof part === "string");
   const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
   const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";

@@ -113,7 +113,7 @@ class Exchange:
 
         answered = self._overlays.answered
         errors = [self._unreadable or (answered.error if answered else engine.start_error)]
-        state = status(session, current, self._activity(), errors)
+        state = status(session, current, self._activity(), errors, bool(answered and answered.findings.selected))
         behind = solving or fetching or waiting or bool(reply.get("image")) or "slice" in reply
         again = _LATER if behind or unfinished or state["activity"] or training else None
         if fetching or (behind and not engine.starting):

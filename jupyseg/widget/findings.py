@@ -33,6 +33,8 @@ class Findings:
     object_counts: dict[int, int] | None = None
     """Of each counted class, in the whole image."""
     reach: str = ""
+    selected: bool = False
+    """Whether the result is only the objects that were selected."""
     without_backbone: bool = False
     carried: bool = False
     """Whether the parts that are far from an edit were taken from the findings before it."""

@@ -16,6 +16,7 @@ from ..backend.pool import parallel_map, thread_count
 from ..core.tiling import is_tiled, tile_shape
 from ..core.window import Extent, Window, triple
 from ..model import Model
+from ..pipeline.selected import SelectedSolution
 from ..project.planes import Plane
 from ..project.state import DONE, DONE_OBJECTS
 from ..result import Result
@@ -151,7 +152,7 @@ class Overlay:
         found = engine.solve(findings.inputs, findings.image)
         result = found.results[findings.image]
         findings.without_backbone |= not found.final
-        findings.reach = result.reach
+        findings.reach, findings.selected = result.reach, isinstance(result.solution, SelectedSolution)
         if result.counted and not findings.objects:
             frozen = findings.done.tiles and DoneResult(
                 result, lambda: result.image, findings.done, findings.done_objects

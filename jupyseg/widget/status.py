@@ -9,16 +9,23 @@ import numpy as np
 
 from ..project.classes import next_classes
 from ..project.project import last_step
-from ..project.state import DONE, OUTSIDE, PINS, SEEDS
+from ..project.state import DONE, GUESS, OUTSIDE, PINS, SEEDS
 from ..session import choices
 from ..session.notices import Notice, notices
 from ..session.selectors import uses_sam
 from ..session.session import LIMITS, Session
 from ..settings import METHODS
 
+_ALWAYS_USED = ("device", "backbone")  # the Select tool needs them, whatever gives the labels
 
-def status(session: Session, readable: bool, activity: str | None, errors: Iterable[str | None]) -> dict[str, Any]:
-    """`readable` says whether the image on show can be read. `errors` are the view's own, or None."""
+
+def status(
+    session: Session, readable: bool, activity: str | None, errors: Iterable[str | None], selected: bool
+) -> dict[str, Any]:
+    """`readable` says whether the image on show can be read, and `selected` whether it has only selected objects.
+
+    `errors` are the view's own, or None.
+    """
     project, annotations, inputs = session.project, session.annotations, session.inputs()
     pictures, path = annotations.catalogue.indices, project.path
     undo, redo = (last_step(steps, pictures) for steps in (project.undo_steps, project.redo_steps))
@@ -42,10 +49,12 @@ def status(session: Session, readable: bool, activity: str | None, errors: Itera
         "limits": {name: np.asarray(inputs.keywords[name]).tolist() for name in LIMITS},
         "pinned": annotations.having(PINS),
         "more": _more_settings(inputs.keywords),
-        "idle": _idle_settings(session),
+        "idle": _idle_settings(session, readable, selected),
         "sam": uses_sam(inputs.keywords) and not session.engine.segmenters.failure,
         "solvable": inputs.solvable,
-        "model": inputs.model and ("trained" if inputs.model.trained else "loaded"),
+        "guess": inputs.guess,
+        "trained": bool(inputs.network),
+        "hasStartingGuess": bool(session.call.initial),
         "training": session.training.progress,
         "masked": annotations.having(OUTSIDE),
         "hasStartingMask": bool(session.call.regions),
@@ -70,7 +79,7 @@ def _more_settings(keywords: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _idle_settings(session: Session) -> dict[str, str]:
+def _idle_settings(session: Session, readable: bool, selected: bool) -> dict[str, str]:
     """Why a setting would change nothing now, for each one that would not."""
     inputs, idle = session.inputs(), dict[str, str]()
     method = inputs.keywords["method"]
@@ -78,10 +87,23 @@ def _idle_settings(session: Session) -> dict[str, str]:
         idle["reach"] = "This method always looks everywhere"
     if session.index in session.annotations.having(DONE):
         idle |= dict.fromkeys(("smoothness", "reach"), "This image is done, so its labels stay")
-    if inputs.model:
-        names = [] if inputs.model.follows_counting else ["objects"]
-        if not (inputs.model.trained and any(index == session.index for index, _ in inputs.seeds)):
-            names += ["smoothness", "reach", "features", *(name for name in choices.MENUS if name != "device")]
-        which = "trained network" if inputs.model.trained else "loaded model"
-        idle |= dict.fromkeys(names, f"The {which} has its own settings")
+    stages = [
+        "smoothness",
+        "reach",
+        "features",
+        *(name for name in choices.MENUS if name not in ("device", "backbone")),
+    ]
+    if selected:
+        idle |= dict.fromkeys(("smoothness", "reach"), "Only selected objects are marked, and their outlines stay")
+    if inputs.guess == "model":
+        idle |= dict.fromkeys(stages, "The loaded model has its own settings")
+    elif inputs.guess and (
+        (readable and GUESS in session.annotations.layers(session.index)) or not session.gallery.many
+    ):
+        idle |= dict.fromkeys(("smoothness", "reach"), "The first guess stays, apart from your corrections")
+    if inputs.network:
+        names = ["objects"] if inputs.network.values else []
+        if not any(index == session.index for index, _ in inputs.seeds):
+            names += stages
+        idle |= dict.fromkeys(names, "The trained network has its own settings")
     return idle

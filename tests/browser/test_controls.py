@@ -202,7 +202,9 @@ def test_downloads_and_loading_a_model(view, show, halves):
     expect(other.root.get_by_role("alert")).to_contain_text("loaded model")
     assert other.settle().color("overlay", 0.1, 0.1) == BLUE
     assert (other.w.labels == jupyseg.load_model(model).predict(halves[:, ::-1]).labels).all()
-    assert (other.paint(1, *LEFT).w.labels == 1).all()
+    before = other.w.labels
+    assert other.paint(1, *LEFT).w.seeds.any() and (other.w.labels == before)[:, 110:].all()  # the model is not dropped
+    assert (other.w.labels[:, 110:] == 1).all() and (other.w.labels[other.w.seeds > 0] == 1).all()
 
 
 def test_restored_work_is_announced_and_starting_over_can_be_undone(view, show):

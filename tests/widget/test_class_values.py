@@ -63,7 +63,10 @@ def test_copy_change_and_assign_is_safe_from_a_call_with_the_classes_in_another_
 def test_loading_a_model_moves_no_value_and_is_undone_whole(annotate, picture, seeds, load_model):
     w = annotate(picture(0), seeds(3), classes=["a", "b"])
     load_model(w, ["dark", "light"])
-    assert names(w) == {1: "a", 2: "b", 3: "dark", 4: "light"} and w.labels[0, [0, -1]].tolist() == [3, 4]
+    assert names(w) == {1: "a", 2: "b", 3: "dark", 4: "light"} and (w.seeds == seeds(3)).all()
+    w.seeds = seeds()
+    assert w.labels[0, [0, -1]].tolist() == [3, 4]
+    w.undo()
     w.undo()
     assert names(w) == {1: "a", 2: "b"} and (w.seeds == seeds(3)).all()
 

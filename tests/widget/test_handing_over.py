@@ -52,7 +52,7 @@ def test_a_call_starts_from_the_objects_of_an_export(annotate, outlined, what, w
     assert not np.any(annotate("photos", path / within, objects=["cat", "dog"]).pins)  # it is applied only once
 
 
-@pytest.mark.parametrize("what", ["coco", "rois", "yolo", "polygons"])
+@pytest.mark.parametrize("what", ["coco", "rois", "yolo", "polygons", "instances"])
 def test_a_download_is_imported_as_the_same_objects_in_one_step(annotate, outlined, what):
     w = annotate("photos", classes=["background", "dog"], project=False)
     upload(w, *download(outlined.session, what)[:2])
