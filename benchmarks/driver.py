@@ -113,7 +113,7 @@ class Widget:
 
     def __init__(self, page: Page, nth: int = 0) -> None:
         self.page, self.root = page, page.locator(".jupyseg").nth(nth)
-        self.canvas = self.root.locator("canvas").first
+        self.canvas, self.patience = self.root.locator("canvas").first, PATIENCE
 
     def settle(self) -> Widget:
         """Wait until the overlay of the last action is painted."""
@@ -125,8 +125,8 @@ class Widget:
                     if (performance.now() > deadline) throw new Error(`still busy: ${root.innerText}`);
                 } while (root.getAttribute("aria-busy") !== "false");
             }""",
-            PATIENCE,
-            timeout=PATIENCE,
+            self.patience,
+            timeout=self.patience,
         )
         return self
 

@@ -1,6 +1,8 @@
 """Time the widget in real JupyterLab, driven by Chromium with a real mouse.
 
-    python benchmarks/widget.py DATA [--only photos,drag,large,field,volume,objects,sheet,start,drift,memory]
+    python benchmarks/widget.py DATA [--only photos,drag,large,field,volume,planes,objects,select,sheet,start,drift,memory]
+
+`--only sam` times the Select tool with SAM, and `--only zarr` a side plane of a 1024³ Zarr store.
 
 DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
 comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.
@@ -25,8 +27,9 @@ from jupyseg.evaluation import problems
 
 # Records when the pen lifts, when the widget comes to rest, and when the picture and the overlay are drawn.
 PROBE = """() => {
-    const log = (window.probe = { up: [], idle: [], picture: [], overlay: [] });
+    const log = (window.probe = { key: [], up: [], idle: [], picture: [], overlay: [] });
     addEventListener("pointerup", (event) => log.up.push(event.timeStamp), true);
+    addEventListener("keydown", (event) => log.key.push(event.timeStamp), true);
     new MutationObserver((changes) => {
         const rests = ({ target }) => target.matches(".jupyseg[aria-busy=false]");
         if (changes.some(rests)) log.idle.push(performance.now());
@@ -81,6 +84,16 @@ image = (rng.uniform(120, 200, len(centres) + 1)[truth] * (truth > 0) + rng.unif
 seeds = np.zeros(shape, np.uint8)
 seeds[11:900:180, 100:400] = 1 + (truth[11:900:180, 100:400] > 0)
 """
+ZARR = (
+    VOLUME
+    + """
+import psutil, zarr
+store = zarr.create_array("volume.zarr", shape=(1024,) * 3, chunks=(64,) * 3, dtype="uint8")
+for z in range(0, 1024, 64):
+    store[z : z + 64] = np.tile(image[z % 256 :][:64], (1, 4, 4))
+image = store
+"""
+)
 FOLDER = """
 from pathlib import Path
 from PIL import Image
@@ -119,9 +132,14 @@ def scribbles(widget: Widget, count: int) -> list[float]:
     return times
 
 
-def report(what: str, times: list[float]) -> None:
+def key(widget: Widget, name: str) -> float:
+    """Milliseconds from a key press until what it asks for is painted."""
+    return widget.press(name).settle().page.evaluate("probe.idle.at(-1) - probe.key.at(-1)")
+
+
+def report(what: str, times: list[float], noun: str = "strokes") -> None:
     median, high = np.percentile(times, [50, 95])
-    print(f"{what}: median {median:.0f} ms, 95th percentile {high:.0f} ms ({len(times)} strokes)", flush=True)
+    print(f"{what}: median {median:.0f} ms, 95th percentile {high:.0f} ms ({len(times)} {noun})", flush=True)
 
 
 def first_picture(notebook: Notebook) -> Widget:
@@ -200,6 +218,48 @@ def field(browser: Browser, server: Server, name: str, setup: str) -> None:
     with opened(browser, server, setup, SHOW.replace("(image", "(image, seeds")) as notebook:
         timed_strokes(first_picture(notebook).press(*"[" * 30), "at Fit", 0.001, 0.002)
         print(f"  reach: {notebook.value('w.result.reach')}")
+
+
+def planes(browser: Browser, server: Server) -> None:
+    print("256 × 256 × 256 volume, from a key to the final picture and overlay:")
+    with opened(browser, server, VOLUME) as notebook:
+        widget = notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
+        report("  next slice, straight after a stroke", [key(widget, "ArrowUp") for _ in range(40)], "steps")
+        widget.paint(1, (0.9, 0.1), (0.9, 0.2))
+        report("  a plane from the side, straight after a stroke", [key(widget, "z")], "step")
+        widget.press("z", "z", "z").settle()
+        times: dict[str, list[float]] = {"next slice": [], "another plane": []}
+        for _ in range(16):
+            times["another plane"].append(key(widget, "z"))
+            times["next slice"] += [key(widget, "ArrowUp") for _ in range(5)]
+        for name, own in times.items():
+            report(f"  {name}, once solved", own, "steps")
+
+
+def lazy_volume(browser: Browser, server: Server) -> None:
+    resident = "psutil.Process().memory_info().rss / 2**20"
+    with opened(browser, server, ZARR) as notebook:
+        before = notebook.value(resident)
+        widget = notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
+        for name in ("XZ", "YZ"):
+            widget.patience = 900_000
+            seconds, added = key(widget, "z") / 1000, notebook.value(resident) - before
+            print(f"1024³ Zarr, all of an {name} plane: {seconds:.1f} s, {added:.0f} MB added to the kernel")
+
+
+def select(browser: Browser, server: Server, backbone: str | None) -> None:
+    places = [(0.3, 0.48), (0.7, 0.62), (0.75, 0.3), (0.1, 0.9), (0.65, 0.36)]
+    with opened(browser, server, PHOTO, SHOW.replace("(image", f"(image, backbone={backbone!r}")) as notebook:
+        widget, first, further, kept = notebook.run_all().press("2").paint("v", places[0]).press("Escape"), [], [], []
+        for row, col in places * 4:
+            first.append(stroke(widget.settle(), "v", (row, col)))
+            further.append(stroke(widget, "v", (row + 0.08, col + 0.05)))
+            kept.append(key(widget, "Enter"))
+            widget.press(*["Control+z"] * 3)
+        print(f"Select on a 400 × 600 photo, backbone {backbone}:")
+        report("  first click to its outline", first, "clicks")
+        report("  a further click", further, "clicks")
+        report("  Enter to the kept object", kept, "objects")
 
 
 def objects(browser: Browser, server: Server) -> None:
@@ -285,7 +345,9 @@ def memory(browser: Browser, server: Server) -> None:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--only", default="photos,drag,large,field,volume,objects,sheet,start,drift,memory")
+    parser.add_argument(
+        "--only", default="photos,drag,large,field,volume,planes,objects,select,sheet,start,drift,memory"
+    )
     parser.add_argument("--every", type=int, default=8, help="take every Nth icgbench problem")
     parser.add_argument("--strokes", type=int, default=500, help="at most 500")
     parser.add_argument("--megapixels", type=float, default=25, help="of the large photo and the field")
@@ -300,6 +362,10 @@ def main() -> None:
             "large": lambda: generated(browser, server, f"{large} RGB photo", LARGE.format(**size)),
             "field": lambda: field(browser, server, f"{large} field of grains", FIELD.format(**size, places=PLACES)),
             "volume": lambda: generated(browser, server, "256 × 256 × 256 volume", VOLUME),
+            "planes": lambda: planes(browser, server),
+            "zarr": lambda: lazy_volume(browser, server),
+            "select": lambda: select(browser, server, None),
+            "sam": lambda: select(browser, server, "sam"),
             "objects": lambda: objects(browser, server),
             "sheet": lambda: sheet(browser, server),
             "start": lambda: start(browser),

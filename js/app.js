@@ -162,6 +162,11 @@ export class App {
     return this.counted.length > 0;
   }
 
+  /** Whether objects are coloured by their track. */
+  get tracked() {
+    return this.counting && this.coloured && this.frames > 1;
+  }
+
   /** Whether the tool edits objects. */
   get editing() {
     return ["cut", "join", "delete", "add"].includes(this.tool);

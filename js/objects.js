@@ -42,7 +42,7 @@ export function objectsBar(app) {
   const styles = ["Outlines", "Colours"].map((label, i) =>
     button(app, {
       label,
-      tip: i ? "Give each object a colour of its own" : "Outline each object",
+      tip: i ? "Give each object a colour of its own, which it keeps from frame to frame" : "Outline each object",
       click: () => app.set({ coloured: !!i, overlay: true, mode: "labels" }),
       pressed: () => app.coloured === !!i,
     }),

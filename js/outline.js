@@ -35,20 +35,55 @@ function spread(out, { width, height }, tile, values, { x, y, scale, rowScale })
 }
 
 /**
+ * The canvas rows in which two drawings of the same tiles differ, if in each the object with its `lit` key stands out.
+ * @param {{ tiles: Tile[], lit: number }[]} drawings @param {Place & { ratio: number }} place @returns {[number, number]}
+ */
+export function changedRows([before, after], { y, rowScale, ratio }) {
+  let [top, bottom] = [Number.POSITIVE_INFINITY, 0];
+  const [was, is] = [before.lit, after.lit];
+  after.tiles.forEach((tile, n) => {
+    const [old, now] = [before.tiles[n].values, tile.values];
+    if (old === now && was === is) return;
+    /** @param {number} i */
+    const differs = (i) =>
+      old[i] !== now[i] || (was !== is && now[i] > 0 && (now[i] >>> 8 === was || now[i] >>> 8 === is));
+    let [first, last] = [0, Math.max(old.length, now.length) - 1];
+    while (first <= last && !differs(first)) first++;
+    while (last > first && !differs(last)) last--;
+    if (first > last) return;
+    top = Math.min(top, tile.top + Math.floor(first / tile.cols) * tile.step);
+    bottom = Math.max(bottom, tile.top + (Math.floor(last / tile.cols) + 1) * tile.step);
+  });
+  const margin = Math.ceil(2 * ratio) + 1; // a neighbour's outline may change too
+  return bottom ? [Math.floor(y + top * rowScale) - margin, Math.ceil(y + bottom * rowScale) + margin] : [0, 0];
+}
+
+/**
  * Each object in a colour of its own, or outlined in a pale shade of its class's, as in jupyseg/session/snapshot.py.
  *
  * @param {CanvasRenderingContext2D} context
  * @param {Tile[]} tiles Of objects, back to front.
  * @param {Place & { ratio: number }} place
  * @param {Uint32Array} palette
- * @param {{ coloured: boolean, lit: number, keys: Set<number> | null }} style The object with the key `lit` has a
- *   white outline. If there are `keys`, those objects are filled and the others are faint.
+ * @param {{ coloured: boolean, lit: number, keys: Set<number> | null, tracks?: Tile[] }} style The object with the key
+ *   `lit` has a white outline. If there are `keys`, those objects are filled and the others are faint. If there are
+ *   `tracks`, they choose the colours.
+ * @param {[number, number]} rows The part of the canvas to draw.
  */
-export function drawObjects(context, tiles, place, palette, { coloured, lit, keys }) {
-  const { width, height } = context.canvas;
-  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
-  const out = new Uint32Array(pixels.data.buffer);
-  for (const tile of tiles) spread(objects, context.canvas, tile, tile.values, place);
+export function drawObjects(context, tiles, place, palette, { coloured, lit, keys, tracks = [] }, rows = [0, 1 << 30]) {
+  const margin = Math.ceil(2 * place.ratio);
+  const top = Math.max(0, rows[0] - margin);
+  const band = { width: context.canvas.width, height: Math.min(context.canvas.height, rows[1] + margin) - top };
+  const { width, height } = band;
+  if (height <= 0 || rows[0] >= rows[1]) return;
+  /** @param {Tile[]} some */
+  function onCanvas(some) {
+    const values = new Uint32Array(width * height);
+    for (const tile of some) spread(values, band, tile, tile.values, { ...place, y: place.y - top });
+    return values;
+  }
+  const [objects, pixels] = [onCanvas(tiles), new ImageData(width, height)];
+  const [hues, out] = [tracks.length ? onCanvas(tracks) : objects, new Uint32Array(pixels.data.buffer)];
   let [last, fill, line, reach] = [0, 0, 0, 1];
   for (let j = 0, at = 0; j < height; j++) {
     for (let i = 0; i < width; i++, at++) {
@@ -56,7 +91,10 @@ export function drawObjects(context, tiles, place, palette, { coloured, lit, key
       if (!object || !palette[object & 255]) continue;
       if (object !== last) {
         const [key, pale] = [object >>> 8, ((palette[object & 255] & 0xfefefe) >> 1) + 0x808080];
-        const [own, faint] = [coloured ? HUES[Math.imul(key, 0x9e3779b1) >>> 24] : pale, keys && !keys.has(key)];
+        const [own, faint] = [
+          coloured ? HUES[Math.imul((hues[at] || object) >>> 8, 0x9e3779b1) >>> 24] : pale,
+          keys && !keys.has(key),
+        ];
         fill = own | ((faint ? 0 : coloured ? 185 : keys ? 150 : 0) << 24);
         line = key === lit ? 0xffffffff : own | ((faint ? 80 : 255) << 24);
         reach = Math.round(place.ratio * (key === lit ? 2 : 1));
@@ -70,7 +108,7 @@ export function drawObjects(context, tiles, place, palette, { coloured, lit, key
       out[at] = inner ? fill : line;
     }
   }
-  context.putImageData(pixels, 0, 0);
+  context.putImageData(pixels, 0, top, 0, rows[0] - top, width, rows[1] - rows[0]);
 }
 
 /**

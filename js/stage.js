@@ -3,6 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { Colouring } from "./colors.js" */
 /** @import { Pane } from "./pane.js" */
+/** @import { Tile } from "./tiles.js" */
 /** @import { Pixel, Stroke } from "./protocol" */
 import {
   classColouring,
@@ -16,7 +17,7 @@ import {
 import { crosshair } from "./crosshair.js";
 import { box, el, when } from "./dom.js";
 import { drawClicks, drawInk } from "./ink.js";
-import { drawObjects, drawOutlines } from "./outline.js";
+import { changedRows, drawObjects, drawOutlines } from "./outline.js";
 import { asTile } from "./select.js";
 import { placeOf, tileNames } from "./tiles.js";
 
@@ -87,8 +88,9 @@ export function stage(app, pane) {
   let shownAt = 0;
   let placed = "";
   /** Redraw a canvas when the view has moved or what `select` returns has changed.
-   * @param {CanvasRenderingContext2D} context @param {() => unknown} select @param {() => void} draw */
-  function layer(context, select, draw) {
+   * @param {CanvasRenderingContext2D} context @param {() => unknown} select @param {() => void} draw
+   * @param {boolean} clears Whether `draw` starts from a blank canvas. */
+  function layer(context, select, draw, clears = true) {
     /** @type {unknown} */
     let last = null;
     app.watch(
@@ -110,8 +112,8 @@ export function stage(app, pane) {
         if (context.canvas.width !== width || context.canvas.height !== height) {
           Object.assign(context.canvas, { width, height });
         }
-        context.clearRect(0, 0, width, height);
-        if (app.image) draw();
+        if (clears) context.clearRect(0, 0, width, height);
+        if (app.image || !clears) draw();
       },
     );
   }
@@ -205,20 +207,28 @@ export function stage(app, pane) {
     },
   );
   const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  const objectsStyle = () => [
+    shownClasses(),
+    app.coloured,
+    app.highlighted.version,
+    app.tracked && versions(pane.planes.tracks),
+  ];
+  let drawn = { basis: "", tiles: /** @type {Tile[]} */ ([]), lit: 0 };
   layer(
     objects,
-    () =>
-      showsObjects() && [
-        versions(pane.planes.objects),
-        shownClasses(),
-        app.coloured,
-        app.litObject,
-        app.highlighted.version,
-      ],
+    () => showsObjects() && [versions(pane.planes.objects), app.litObject, objectsStyle()],
     () => {
-      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
-      if (showsObjects()) drawObjects(objects, covering(pane.planes.objects), layout(), palette(shownClasses()), style);
+      const tiles = app.image && showsObjects() ? covering(pane.planes.objects) : [];
+      const places = tiles.map(({ plane, step, top, left }) => [plane, step, top, left]);
+      const now = { basis: JSON.stringify([layout(), objectsStyle(), places]), tiles, lit: app.litObject };
+      const tracks = app.tracked ? covering(pane.planes.tracks) : [];
+      const style = { coloured: app.coloured, lit: now.lit, keys: app.highlighted.keys, tracks };
+      // An edit, or the pointer's move to another object, redraws only the rows that it changes.
+      const rows = now.basis === drawn.basis ? changedRows([drawn, now], layout()) : undefined;
+      if (showsObjects()) drawObjects(objects, tiles, layout(), palette(shownClasses()), style, rows);
+      drawn = now;
     },
+    false,
   );
   when(app, showsObjects, objects.canvas);
   app.watch(

@@ -598,6 +598,7 @@ var Pane = class {
       seeds: { plane: `seeds/${where}`, level },
       outside: { plane: `outside/${where}`, level },
       objects: { plane: `objects/${where}`, level },
+      tracks: { plane: `tracks/${where}`, level },
       labels: { plane: `labels/${where}`, level },
       map: { plane: `${map}/${where}`, level }
     };
@@ -610,14 +611,15 @@ var Pane = class {
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   get wanted() {
     if (!this.#app.image || !this.viewport.width) return [];
-    const { picture, outside, objects, ...others } = this.planes;
+    const { picture, outside, objects, tracks, ...others } = this.planes;
     const overview = { ...picture, level: levelFor(this.viewport, 0) };
     const planes = [
       overview,
       picture,
       ...Object.values(others),
       ...this.#app.masked ? [outside] : [],
-      ...this.#app.counting ? [objects] : []
+      ...this.#app.counting ? [objects] : [],
+      ...this.#app.tracked ? [tracks] : []
     ];
     return planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport));
   }
@@ -793,6 +795,10 @@ var App = class {
   }
   get counting() {
     return this.counted.length > 0;
+  }
+  /** Whether objects are coloured by their track. */
+  get tracked() {
+    return this.counting && this.coloured && this.frames > 1;
   }
   /** Whether the tool edits objects. */
   get editing() {
@@ -1311,7 +1317,7 @@ function objectsBar(app) {
   const styles = ["Outlines", "Colours"].map(
     (label, i) => button(app, {
       label,
-      tip: i ? "Give each object a colour of its own" : "Outline each object",
+      tip: i ? "Give each object a colour of its own, which it keeps from frame to frame" : "Outline each object",
       click: () => app.set({ coloured: !!i, overlay: true, mode: "labels" }),
       pressed: () => app.coloured === !!i
     })
@@ -3471,11 +3477,36 @@ function spread(out, { width, height }, tile, values, { x, y, scale: scale2, row
     for (let i = x0; i < x1; i++) out[j * width + i] = values[row2 + columns[i]];
   }
 }
-function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys }) {
-  const { width, height } = context.canvas;
-  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
-  const out = new Uint32Array(pixels.data.buffer);
-  for (const tile of tiles) spread(objects, context.canvas, tile, tile.values, place);
+function changedRows([before, after], { y, rowScale, ratio }) {
+  let [top, bottom] = [Number.POSITIVE_INFINITY, 0];
+  const [was, is] = [before.lit, after.lit];
+  after.tiles.forEach((tile, n) => {
+    const [old, now] = [before.tiles[n].values, tile.values];
+    if (old === now && was === is) return;
+    const differs = (i) => old[i] !== now[i] || was !== is && now[i] > 0 && (now[i] >>> 8 === was || now[i] >>> 8 === is);
+    let [first, last] = [0, Math.max(old.length, now.length) - 1];
+    while (first <= last && !differs(first)) first++;
+    while (last > first && !differs(last)) last--;
+    if (first > last) return;
+    top = Math.min(top, tile.top + Math.floor(first / tile.cols) * tile.step);
+    bottom = Math.max(bottom, tile.top + (Math.floor(last / tile.cols) + 1) * tile.step);
+  });
+  const margin = Math.ceil(2 * ratio) + 1;
+  return bottom ? [Math.floor(y + top * rowScale) - margin, Math.ceil(y + bottom * rowScale) + margin] : [0, 0];
+}
+function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys, tracks = [] }, rows = [0, 1 << 30]) {
+  const margin = Math.ceil(2 * place.ratio);
+  const top = Math.max(0, rows[0] - margin);
+  const band = { width: context.canvas.width, height: Math.min(context.canvas.height, rows[1] + margin) - top };
+  const { width, height } = band;
+  if (height <= 0 || rows[0] >= rows[1]) return;
+  function onCanvas(some) {
+    const values = new Uint32Array(width * height);
+    for (const tile of some) spread(values, band, tile, tile.values, { ...place, y: place.y - top });
+    return values;
+  }
+  const [objects, pixels] = [onCanvas(tiles), new ImageData(width, height)];
+  const [hues, out] = [tracks.length ? onCanvas(tracks) : objects, new Uint32Array(pixels.data.buffer)];
   let [last, fill, line, reach] = [0, 0, 0, 1];
   for (let j = 0, at = 0; j < height; j++) {
     for (let i = 0; i < width; i++, at++) {
@@ -3483,7 +3514,10 @@ function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit
       if (!object || !palette2[object & 255]) continue;
       if (object !== last) {
         const [key, pale] = [object >>> 8, ((palette2[object & 255] & 16711422) >> 1) + 8421504];
-        const [own, faint] = [coloured2 ? HUES[Math.imul(key, 2654435761) >>> 24] : pale, keys && !keys.has(key)];
+        const [own, faint] = [
+          coloured2 ? HUES[Math.imul((hues[at] || object) >>> 8, 2654435761) >>> 24] : pale,
+          keys && !keys.has(key)
+        ];
         fill = own | (faint ? 0 : coloured2 ? 185 : keys ? 150 : 0) << 24;
         line = key === lit ? 4294967295 : own | (faint ? 80 : 255) << 24;
         reach = Math.round(place.ratio * (key === lit ? 2 : 1));
@@ -3493,7 +3527,7 @@ function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit
       out[at] = inner ? fill : line;
     }
   }
-  context.putImageData(pixels, 0, 0);
+  context.putImageData(pixels, 0, top, 0, rows[0] - top, width, rows[1] - rows[0]);
 }
 function drawOutlines(context, tiles, place, palette2, reach) {
   const { width, height } = context.canvas;
@@ -3582,7 +3616,7 @@ function stage(app, pane) {
   }
   let shownAt = 0;
   let placed = "";
-  function layer(context, select3, draw) {
+  function layer(context, select3, draw, clears = true) {
     let last = null;
     app.watch(
       () => {
@@ -3603,8 +3637,8 @@ function stage(app, pane) {
         if (context.canvas.width !== width || context.canvas.height !== height) {
           Object.assign(context.canvas, { width, height });
         }
-        context.clearRect(0, 0, width, height);
-        if (app.image) draw();
+        if (clears) context.clearRect(0, 0, width, height);
+        if (app.image || !clears) draw();
       }
     );
   }
@@ -3682,19 +3716,30 @@ function stage(app, pane) {
     }
   );
   const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  const objectsStyle = () => [
+    shownClasses(),
+    app.coloured,
+    app.highlighted.version,
+    app.tracked && versions(pane.planes.tracks)
+  ];
+  let drawn = { basis: "", tiles: (
+    /** @type {Tile[]} */
+    []
+  ), lit: 0 };
   layer(
     objects,
-    () => showsObjects() && [
-      versions(pane.planes.objects),
-      shownClasses(),
-      app.coloured,
-      app.litObject,
-      app.highlighted.version
-    ],
+    () => showsObjects() && [versions(pane.planes.objects), app.litObject, objectsStyle()],
     () => {
-      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
-      if (showsObjects()) drawObjects(objects, covering(pane.planes.objects), layout(), palette(shownClasses()), style);
-    }
+      const tiles2 = app.image && showsObjects() ? covering(pane.planes.objects) : [];
+      const places = tiles2.map(({ plane, step, top, left }) => [plane, step, top, left]);
+      const now = { basis: JSON.stringify([layout(), objectsStyle(), places]), tiles: tiles2, lit: app.litObject };
+      const tracks = app.tracked ? covering(pane.planes.tracks) : [];
+      const style = { coloured: app.coloured, lit: now.lit, keys: app.highlighted.keys, tracks };
+      const rows = now.basis === drawn.basis ? changedRows([drawn, now], layout()) : void 0;
+      if (showsObjects()) drawObjects(objects, tiles2, layout(), palette(shownClasses()), style, rows);
+      drawn = now;
+    },
+    false
   );
   when(app, showsObjects, objects.canvas);
   app.watch(

@@ -91,7 +91,7 @@ def _idle_settings(session: Session, readable: bool, selected: bool) -> dict[str
         "smoothness",
         "reach",
         "features",
-        *(name for name in choices.MENUS if name not in ("device", "backbone")),
+        *(name for name in choices.MENUS if name not in _ALWAYS_USED),
     ]
     if selected:
         idle |= dict.fromkeys(("smoothness", "reach"), "Only selected objects are marked, and their outlines stay")

@@ -81,6 +81,9 @@ def test_one_gesture_each_cuts_joins_deletes_and_adds_and_is_kept_like_a_stroke(
     assert (w.instances == w.instances[FAINT]).sum() == pytest.approx(np.pi * 10**2, rel=0.2)
     assert count(view.paint("n", at(100, 5), at(100, 20), at(115, 20), at(115, 5))) == total + 1
 
+    patched = view.pixels("objects")  # row by row, and now all at once
+    assert (view.press("s").settle().press("s").settle().pixels("objects") == patched).all()
+
     edited = w.instances
     assert (edited == jupyseg.segment(cells[0], w.seeds, pins=w.pins, **w.settings).instances).all()
     assert count(view.press("Control+z")) == total and count(view.press("Control+y")) == total + 1
