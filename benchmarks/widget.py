@@ -1,8 +1,9 @@
 """Time the widget in real JupyterLab, driven by Chromium with a real mouse.
 
-    python benchmarks/widget.py DATA [--only photos,drag,large,field,volume,planes,objects,select,sheet,start,drift,memory]
+    python benchmarks/widget.py DATA [--only PART,PART]
 
-`--only sam` times the Select tool with SAM, and `--only zarr` a side plane of a 1024³ Zarr store.
+The parts are photos, drag, large, field, volume, planes, objects, select, sheet, start, drift and memory; and, only
+if they are named, sam (the Select tool with SAM) and zarr (planes from the side of a 1024³ store).
 
 DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
 comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.

@@ -108,7 +108,7 @@ export function drawObjects(context, tiles, place, palette, { coloured, lit, key
       out[at] = inner ? fill : line;
     }
   }
-  context.putImageData(pixels, 0, top, 0, rows[0] - top, width, rows[1] - rows[0]);
+  context.putImageData(pixels, 0, top, 0, rows[0] - top, width, Math.min(rows[1], top + height) - rows[0]);
 }
 
 /**

@@ -203,7 +203,7 @@ class Actions:
         if len(state.classes) == 1:
             raise ValueError("The last class cannot be deleted.")
         absent, needed, rest = self._session.annotations.absent(), False, IDENTITY.copy()
-        rest[value] = background_of(state.classes, [value])  # which takes its place in a guess
+        rest[value] = background_of(state.classes, [value]) or 0  # which takes its place in a guess
         for layer, key, raster in before.rasters(*CLASS_LAYERS):
             if value in values_in(raster.tiles.values()):
                 needed |= key in absent

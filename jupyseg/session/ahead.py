@@ -27,8 +27,8 @@ class Ahead:
         def prepare(index: int, view: Window | None) -> None:
             session.selectors.of(index, session.inputs().keywords).prepare(view)
 
-        wanted = [(index, view), *[(following, None)] * (following is not None)]
-        self._start("selecting", (partial(prepare, *own) for own in wanted))
+        later = [] if following is None else [partial(prepare, following, None)]
+        self._start("selecting", iter([partial(prepare, index, view), *later]))
 
     def solve_volume(self) -> None:
         """The tiles of the volume on show, from the plane on show outwards, until anything changes."""

@@ -3527,7 +3527,7 @@ function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit
       out[at] = inner ? fill : line;
     }
   }
-  context.putImageData(pixels, 0, top, 0, rows[0] - top, width, rows[1] - rows[0]);
+  context.putImageData(pixels, 0, top, 0, rows[0] - top, width, Math.min(rows[1], top + height) - rows[0]);
 }
 function drawOutlines(context, tiles, place, palette2, reach) {
   const { width, height } = context.canvas;

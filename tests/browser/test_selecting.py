@@ -9,6 +9,7 @@ from skimage.draw import disk
 
 import jupyseg
 from jupyseg.project.project import Project
+from jupyseg.session import proposals
 from jupyseg.widget import status
 
 SHAPE, CENTRES = (120, 200), [(35, 40), (80, 100), (35, 160)]
@@ -32,7 +33,8 @@ def test_clicks_propose_add_and_take_away_and_each_step_is_undone(show, photo):
     view = show(photo, classes=["background", "ball"])
     assert proposed(view.paint("v", A)) == [True, False, False] and not view.w.seeds.any()
     assert proposed(view.paint("v", C)) == [True, False, True]
-    assert view.paint("v", (A[0] - 0.1, A[1])).color("proposal", A[0] - 0.1, A[1] + 0.012)[3] == 0
+    view.paint("v", (A[0] - 0.1, A[1]))
+    assert proposals.proposed(view.w.session)[0].outside == [[23, 40]]
     assert proposed(view.paint("v", A, button="right")) == [
         False,
         False,
