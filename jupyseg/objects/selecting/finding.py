@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from threading import Lock
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -17,6 +18,7 @@ from ...priors.backbones.sam import Embedding, Sam
 from ...priors.learned.weights import shipped
 from .boxes import Box, box_around, overlap, size_of
 from .cues import SIDE
+from .growing import followed
 from .outline import Found
 from .passes import crop_around, extent_of, one_pass
 from .picture import Picture, Slices
@@ -109,7 +111,14 @@ class Finder:
             view = _square(view, _WIDER * side, slices)
 
     def grown(self, slices: Slices, found: dict[int, Found], prompts: dict[int, Prompts]) -> dict[int, Found]:
-        return found
+        """The object on the slices that it was `found` on, and on all that it can be followed to from the nearest."""
+        reached: dict[int, tuple[int, Found]] = {}
+        for (start, own), way in product(found.items(), (1, -1) if slices.extent[0] > 1 else ()):
+            for z, section in followed(self._network, slices, start, own, way, prompts):
+                if z in reached and reached[z][0] <= abs(z - start):
+                    break
+                reached[z] = abs(z - start), section
+        return found | {z: section for z, (_, section) in reached.items()}
 
     def _in_view(self, slices: Slices | None, z: int, prepared: _Prepared, view: Box, prompts: Prompts) -> Found:
         """Given the `slices`, an object that is small in a reduced picture is looked at in a closer one."""
