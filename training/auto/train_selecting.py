@@ -51,6 +51,9 @@ class User:
         self.crop = crop_around(self.picture.box, self.picture, 0.02)
         if self.prompts.box is not None:
             self.crop = crop_around(self.prompts.box, self.picture)
+        elif len(self.prompts.clicks) == 1 and rng.random() < 0.1:  # zoomed in too far to see all of it
+            side = size_of(self.held).max() * rng.uniform(0.15, 0.9)
+            self.crop = crop_around(box_around(self.prompts.inside, side / 2), self.picture, 0.02)
         elif rng.random() < (0.35 if size_of(self.held).max() > size_of(self.crop).max() / 20 else 0.8):
             shown = self.held + rng.uniform(0, 2.5, (2, 2)) ** 2 * size_of(self.held).max() * [[-1], [1]]
             self.crop = crop_around(shown, self.picture, 0.02)
@@ -78,7 +81,7 @@ class User:
         self.prompts = self.prompts._replace(**{name: np.vstack([getattr(self.prompts, name), point])})
         return True
 
-    def sample(self) -> np.ndarray:
+    def sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Turned, mirrored and recoloured: the network's planes; and the evidence, the truth and where it is known."""
         planes, evidence = cues(self.picture, self.crop, self.prompts, self.guess)
         truth = self.truth.over(self.crop, evidence.shape[1:])

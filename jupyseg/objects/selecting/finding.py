@@ -17,10 +17,10 @@ from ...priors.backbones.pretrained import standard_rgb
 from ...priors.backbones.sam import Embedding, Sam
 from ...priors.learned.weights import shipped
 from .boxes import Box, box_around, overlap, size_of
-from .cues import SIDE
+from .cues import SIDE, guess_over
 from .growing import followed
 from .outline import Found
-from .passes import crop_around, extent_of, one_pass
+from .passes import clicked_parts, crop_around, extent_of, one_pass
 from .picture import Picture, Slices
 from .prompts import Prompts
 from .proposals import blended, proposal
@@ -98,17 +98,36 @@ class Finder:
             view = slices.box
         else:
             view = _square(held, max(_FIRST_VIEW * (2 if self._sam else 1), 1.5 * size_of(held).max()), slices)
+        faint: list[Found] = []
         while True:
             prepared = self._prepared(slices, Frame.around(slices, z, view, _FRAME))
             found, side = self._in_view(slices, z, prepared, view, prompts), size_of(view).max()
-            if prompts.box is not None or (view == slices.box).all():
+            if prompts.box is not None:
+                return self._something(slices, z, prepared, found)
+            if (view == slices.box).all() and not faint:
                 return found
             seen, extent = prepared.picture.box if self._sam else view, extent_of(found.odds, prompts)
             gaps = np.array([[1], [-1]]) * (extent - seen)
-            runs_out = ((gaps < 2 * found.odds.cell) & (seen != slices.box)).any()
-            if not runs_out and (shown is not None or side >= _PHOTO or _stands_out(found, extent, side)):
+            if ((gaps < 2 * found.odds.cell) & (seen != slices.box)).any():
+                faint.clear()
+            elif len(prompts.clicks) == 1 and _is_faint(found, prepared.picture):
+                # All that is in view may be the inside of one object. If a wider view shows none, the first was right.
+                faint.append(found)
+                if len(faint) > 2 or (view == slices.box).all():
+                    return faint[0]
+            elif shown is not None or side >= _PHOTO or (view == slices.box).all() or _stands_out(found, extent, side):
                 return found
             view = _square(view, _WIDER * side, slices)
+
+    def _something(self, slices: Slices, z: int, prepared: _Prepared, found: Found) -> Found:
+        """If nothing was found in a box, what a click in its middle selects."""
+        prompts = found.prompts
+        assert prompts.box is not None
+        middle = np.floor(prompts.box.mean(axis=0)) + 0.5
+        empty = size_of(prompts.box).min() < 3 or (guess_over(found.odds, prompts.box, (SIDE, SIDE)) > 1).mean() < 0.02
+        if empty and not len(prompts.clicks) and slices.has_data(z, middle):
+            return self._in_view(slices, z, prepared, prompts.box, prompts._replace(inside=middle[None]))
+        return found
 
     def grown(self, slices: Slices, found: dict[int, Found], prompts: dict[int, Prompts]) -> dict[int, Found]:
         """The object on the slices that it was `found` on, and on all that it can be followed to from the nearest."""
@@ -171,3 +190,15 @@ def _stands_out(found: Found, extent: Box, side: float) -> bool:
     """Whether an object is too small to be seen in a wider view, and so distinct that it is not a part of another."""
     odds = found.odds.values
     return bool(size_of(extent).max() < side / 3 and (odds > 1.5).sum() > 0.75 * (odds > -1.5).sum())
+
+
+def _is_faint(found: Found, picture: Picture) -> bool:
+    """Whether an object's colours differ from those around it by much less than they vary from pixel to pixel."""
+    crop = crop_around(extent_of(found.odds, found.prompts), picture)
+    shape = tuple(np.clip(size_of(crop) / picture.step, 1, 8 * SIDE).astype(int))
+    mask = clicked_parts(Raster(guess_over(found.odds, crop, shape), crop), found.prompts)
+    color = picture.planes.over(crop, shape)[:3]
+    if mask.all():
+        return False
+    contrast = np.linalg.norm(color[:, mask].mean(axis=1) - color[:, ~mask].mean(axis=1))
+    return bool(contrast <= 0.4 * np.linalg.norm(color[:, ~mask].std(axis=1)) + 0.01)
