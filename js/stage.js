@@ -3,6 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { Colouring } from "./colors.js" */
 /** @import { Pane } from "./pane.js" */
+/** @import { Tile } from "./tiles.js" */
 /** @import { Pixel, Stroke } from "./protocol" */
 import {
   classColouring,
@@ -15,8 +16,9 @@ import {
 } from "./colors.js";
 import { crosshair } from "./crosshair.js";
 import { box, el, when } from "./dom.js";
-import { drawInk } from "./ink.js";
-import { drawObjects, drawOutlines } from "./outline.js";
+import { drawClicks, drawInk } from "./ink.js";
+import { changedRows, drawObjects, drawOutlines } from "./outline.js";
+import { asTile } from "./select.js";
 import { placeOf, tileNames } from "./tiles.js";
 
 /** The last slice or image stays up this long while the next one loads, so that stepping does not flash. */
@@ -41,10 +43,10 @@ function hatching() {
 /** @param {App} app @param {Pane} pane */
 export function stage(app, pane) {
   const [{ tiles }, { viewport }] = [app, pane];
-  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map((layer) =>
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "proposal", "ink"].map((layer) =>
     el("canvas", { "data-layer": layer }),
   );
-  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
+  const [picture, outside, overlay, objects, marks, proposal, ink] = canvases.map(
     (c) => /** @type {CanvasRenderingContext2D} */ (c.getContext("2d")),
   );
   canvases[0].setAttribute("role", "img");
@@ -86,8 +88,9 @@ export function stage(app, pane) {
   let shownAt = 0;
   let placed = "";
   /** Redraw a canvas when the view has moved or what `select` returns has changed.
-   * @param {CanvasRenderingContext2D} context @param {() => unknown} select @param {() => void} draw */
-  function layer(context, select, draw) {
+   * @param {CanvasRenderingContext2D} context @param {() => unknown} select @param {() => void} draw
+   * @param {boolean} clears Whether `draw` starts from a blank canvas. */
+  function layer(context, select, draw, clears = true) {
     /** @type {unknown} */
     let last = null;
     app.watch(
@@ -109,8 +112,8 @@ export function stage(app, pane) {
         if (context.canvas.width !== width || context.canvas.height !== height) {
           Object.assign(context.canvas, { width, height });
         }
-        context.clearRect(0, 0, width, height);
-        if (app.image) draw();
+        if (clears) context.clearRect(0, 0, width, height);
+        if (app.image || !clears) draw();
       },
     );
   }
@@ -164,7 +167,9 @@ export function stage(app, pane) {
   }
 
   const strokes = () =>
-    /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter((stroke) => stroke?.points && pane.has(stroke));
+    /** @type {Stroke[]} */ ([...app.link.pending, app.draft]).filter(
+      (stroke) => stroke?.points && String(stroke.type) !== "select" && pane.has(stroke),
+    );
 
   /** @param {Stroke[]} some */
   const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
@@ -202,20 +207,28 @@ export function stage(app, pane) {
     },
   );
   const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  const objectsStyle = () => [
+    shownClasses(),
+    app.coloured,
+    app.highlighted.version,
+    app.tracked && versions(pane.planes.tracks),
+  ];
+  let drawn = { basis: "", tiles: /** @type {Tile[]} */ ([]), lit: 0 };
   layer(
     objects,
-    () =>
-      showsObjects() && [
-        versions(pane.planes.objects),
-        shownClasses(),
-        app.coloured,
-        app.litObject,
-        app.highlighted.version,
-      ],
+    () => showsObjects() && [versions(pane.planes.objects), app.litObject, objectsStyle()],
     () => {
-      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
-      if (showsObjects()) drawObjects(objects, covering(pane.planes.objects), layout(), palette(shownClasses()), style);
+      const tiles = app.image && showsObjects() ? covering(pane.planes.objects) : [];
+      const places = tiles.map(({ plane, step, top, left }) => [plane, step, top, left]);
+      const now = { basis: JSON.stringify([layout(), objectsStyle(), places]), tiles, lit: app.litObject };
+      const tracks = app.tracked ? covering(pane.planes.tracks) : [];
+      const style = { coloured: app.coloured, lit: now.lit, keys: app.highlighted.keys, tracks };
+      // An edit, or the pointer's move to another object, redraws only the rows that it changes.
+      const rows = now.basis === drawn.basis ? changedRows([drawn, now], layout()) : undefined;
+      if (showsObjects()) drawObjects(objects, tiles, layout(), palette(shownClasses()), style, rows);
+      drawn = now;
     },
+    false,
   );
   when(app, showsObjects, objects.canvas);
   app.watch(
@@ -230,6 +243,23 @@ export function stage(app, pane) {
       for (const stroke of erasures()) drawInk(marks, stroke, layout());
     },
   );
+  function proposing() {
+    const own = app.proposal && pane.has(app.proposal) ? app.proposal : null;
+    const clicks = app.link.pending.filter(
+      (action) => action.type === "select" && pane.has(/** @type {object} */ (action)),
+    );
+    const preview = app.preview && pane.has(app.preview) ? app.preview.outline : null;
+    return own || preview || clicks.length ? { own, clicks, preview } : null;
+  }
+  layer(proposal, proposing, () => {
+    const { own, clicks = [], preview } = proposing() ?? {};
+    const outline = own?.outline ?? preview;
+    const style = { coloured: false, lit: 1, keys: own ? new Set([1]) : null };
+    if (outline)
+      drawObjects(proposal, [asTile(outline, own?.value ?? app.objectValue)], layout(), palette(app.classes), style);
+    for (const said of [own ?? {}, ...clicks]) drawClicks(proposal, /** @type {object} */ (said), layout());
+  });
+  when(app, proposing, proposal.canvas);
   layer(
     ink,
     () => progressOf(strokes()),
