@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -11,21 +11,36 @@ import numpy as np
 
 from ..core.tiling import is_tiled
 from ..core.window import Extent, Window
+from ..io.readers.guesses import background_of
 from ..model import Model, load_model
 from ..project import regions, shapes
-from ..project.classes import free_value, with_class, with_foreign_classes
+from ..project.classes import IDENTITY, free_value, with_class
 from ..project.planes import Plane
 from ..project.project import STROKE
 from ..project.raster import Footprint, Raster, values_in
-from ..project.state import DONE, DONE_OBJECTS, PINS, SEEDS, Edit, ProjectState, apply, difference
+from ..project.state import (
+    CLASS_LAYERS,
+    DONE,
+    DONE_OBJECTS,
+    MODEL,
+    NETWORK,
+    PINS,
+    PROPOSALS,
+    SEEDS,
+    Edit,
+    ProjectState,
+    apply,
+    difference,
+)
 from ..result import Result
-from . import choices, kept, object_edits
+from . import choices, kept, object_edits, proposals
 from .annotations import reopened, with_pins, with_seeds
-from .errors import counted
+from .errors import counted, explain
 from .importing import LARGEST_UPLOAD, Given, uploaded
 from .object_edits import PinChange
+from .selectors import Prompts
 from .session import Session
-from .threads import SlowCalls
+from .threads import NotReadyError, SlowCalls
 from .training import start_training
 
 Action = dict[str, Any]
@@ -37,6 +52,8 @@ _STROKES = ("brush", "airbrush", "polygon", "region")
 _OUTLINES = {"ellipse": shapes.ellipse, "polygon": shapes.polygon}
 # A browser keeps these until they are acknowledged, and hands them to a later kernel: see js/outbox.js.
 _RECOVERABLE = (*_STROKES, "cancel", "undo", "redo")
+# Any other action keeps an object that is proposed, so that none is lost.
+_WHILE_PROPOSING = ("select", "drop", "cancel", "undo", "redo", "recover", "save", "upload", "configure")
 
 
 class Actions:
@@ -58,6 +75,8 @@ class Actions:
             return  # another view has recovered it
         if "image" in arguments and kind != "show":
             self._session.identify([arguments["image"]])
+        if kind not in _WHILE_PROPOSING and self._session.state.entries(PROPOSALS):
+            self._on_keep()
         if kind in _STROKES:
             image = arguments.pop("image")
             self.focus = Plane(arguments["slice"], arguments.get("axis", 0)).voxel(arguments["points"][-1])
@@ -110,6 +129,26 @@ class Actions:
         if value:
             self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None, hidden)
 
+    def _on_select(self, image: int, value: int, gesture: str, fresh: bool = False, **prompts: Any) -> None:
+        new = Prompts(self._name(value), **prompts)
+        proposals.propose(self._session, image, new, self._select, fresh, gesture)
+
+    def _on_keep(self) -> None:
+        try:
+            proposals.keep(self._session, self._select)
+        except NotReadyError:
+            raise
+        except Exception as error:  # or no later action would get past it
+            for index in proposals.proposed(self._session):
+                proposals.drop(self._session, index)
+            self._session.notices["missed"] = f"The object could not be kept. {explain(error)}"
+
+    def _on_drop(self, image: int) -> None:
+        proposals.drop(self._session, image)
+
+    def _select(self, key: Hashable, find: Callable[[], Any]) -> Any:
+        return self._slow_calls.result(key, find, _EDIT_WAIT)
+
     def _on_cancel(self, gesture: str) -> None:
         self._session.project.cancel(gesture)
 
@@ -154,7 +193,7 @@ class Actions:
         state = before = self._session.state
         for _, key, seeds in before.rasters(SEEDS):
             if key in self._session.annotations.catalogue.indices:
-                state = state.with_raster(SEEDS, key, seeds.without(value))
+                state = kept.without_class(state, key, seeds, value)
         self._session.change(state, "clearing a class")
 
     def _on_delete_class(self, value: int) -> None:
@@ -163,13 +202,16 @@ class Actions:
         state = before = self._session.state
         if len(state.classes) == 1:
             raise ValueError("The last class cannot be deleted.")
-        absent, needed = self._session.annotations.absent(), False
-        for layer, key, raster in before.rasters(SEEDS, DONE):
+        absent, needed, rest = self._session.annotations.absent(), False, IDENTITY.copy()
+        rest[value] = background_of(state.classes, [value]) or 0  # which takes its place in a guess
+        for layer, key, raster in before.rasters(*CLASS_LAYERS):
             if value in values_in(raster.tiles.values()):
                 needed |= key in absent
-                if key not in absent:
+                if key not in absent and layer == SEEDS:
+                    state = kept.without_class(state, key, raster, value)
+                elif key not in absent:
                     state = state.with_raster(
-                        layer, key, raster.without(value) if layer == SEEDS else Raster(raster.shape)
+                        layer, key, Raster(raster.shape) if layer == DONE else raster.mapped(rest)
                     )
         if needed:
             name = self._name(value)
@@ -178,7 +220,9 @@ class Actions:
         else:
             state = state.with_classes(entry for entry in state.classes if entry.value != value)
             state = state.updated("counted", {str(value): None})
-        self._session.change(state.without_model(), "deleting a class")
+        for section in (MODEL, NETWORK):
+            state = state.without_model(section) if str(value) in state.entries(f"{section}-classes") else state
+        self._session.change(state, "deleting a class")
 
     def _on_configure(self, name: str, value: Any) -> None:
         self._session.configure(choices.chosen(self._session.inputs().keywords, name, value))
@@ -228,7 +272,10 @@ class Actions:
             session.touch()
             return
         pins = session.annotations.raster(PINS, image)
-        state = with_pins(session.state, key, pins.written(*change))
+        state = session.state
+        if how in ("delete", "exclude"):
+            state = kept.deleted(state, key, pins.shape, (change.window, change.changed))
+        state = with_pins(state, key, pins.written(*change))
         if how == "add":
             counted = session.inputs().keywords["objects"]
             state = object_edits.with_added_marks(state, key, pins.shape, change, counted, value, axis)
@@ -277,8 +324,11 @@ class Actions:
         session.change(state, "importing")
         session.notices["imported"] = f"Imported marks on {counted(len(given.seeds), 'image')}."
 
-    def _on_drop_model(self) -> None:
-        self._session.change(self._session.state.without_model(), "unloading a model")
+    def _on_drop_guess(self) -> None:
+        self._session.assign_initial(None)
+
+    def _on_drop_network(self) -> None:
+        self._session.change(self._session.state.without_model(NETWORK), "discarding the network")
 
     def _on_train_network(self) -> None:
         start_training(self._session)
@@ -294,11 +344,7 @@ class Actions:
         file.name = name
         session, model = self._session, load_model(file)
         session.gallery.image(session.index).like(model.channels, model.color)
-        state, values = with_foreign_classes(session.state, model.classes)
-        if model.counted or session.inputs().counted:
-            session.count(session.inputs().keywords["objects"] or ())
-            state = state.with_record("counted", {str(values[entry.value]): True for entry in model.counted})
-        session.change(state.with_model(content, values), "loading a model")
+        session.assign_initial(model)
 
     def _key(self, image: int) -> str:
         return self._session.annotations.catalogue.key(image)
@@ -351,6 +397,8 @@ class Actions:
         gesture: str | None,
         spared: Sequence[int],
     ) -> None:
+        if not value:
+            state = kept.erased(state, key, shape, footprints := list(footprints), spared)
         seeds = state.raster(SEEDS, key, shape).painted(footprints, value, spared)
         self._session.change(with_seeds(state, key, seeds), STROKE, gesture)
 
