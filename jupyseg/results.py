@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
 from warnings import warn
 
+from .backend.ahead import started_early
 from .core.marks import NoMarksError
 from .io.readable import Classes, object_classes
 from .io.readers.folders import unique_names
@@ -35,7 +37,8 @@ _GLANCE_PIXELS = 20_000_000  # it takes no further image once it has solved so m
 class Results(list[Result[ModelType]]):
     """A list of results, one for each image. Each is solved when it is first read.
 
-    The methods here solve one image at a time and keep none. An image that fails is left out, with a warning.
+    The methods here keep no image. They solve one at a time, or a few if those are small. An image that fails is left
+    out, with a warning.
 
     Parameters
     ----------
@@ -277,18 +280,25 @@ class Results(list[Result[ModelType]]):
 
         names, values, first = self.names, {}, None
         self.failed = {}
-        for index in tqdm(range(len(self)) if indices is None else indices, unit="image", delay=2):
-            try:
-                values[names[index]] = read(index, self[index].transient(), names[index])
-            except Exception as error:  # a file, a lazy image's chunks or a user's classifier can fail in any way
-                self.failed[names[index]] = _reason(error)
-                first = first or error.with_traceback(None)  # whose frames hold the image
+        indices = range(len(self)) if indices is None else indices
+        with closing(started_early([partial(_solved, self[index]) for index in indices])) as turns:
+            for index in tqdm(indices, unit="image", delay=2):
+                try:
+                    values[names[index]] = read(index, next(turns)(), names[index])
+                except Exception as error:  # a file, a lazy image's chunks or a user's classifier can fail in any way
+                    self.failed[names[index]] = _reason(error)
+                    first = first or error.with_traceback(None)  # whose frames hold the image
         if first and not quiet:
             if not values:
                 raise first
             problems = [f"{name} ({reason})" for name, reason in self.failed.items()]
             warn(f"{len(problems)} of {len(self)} images failed, and are left out: {_some(problems)}", stacklevel=4)
         return values
+
+
+def _solved(result: Result[ModelType]) -> Result[ModelType]:
+    _ = (result := result.transient()).solution
+    return result
 
 
 def _name_of(result: Result[Any]) -> str | None:

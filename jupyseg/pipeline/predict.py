@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from math import ceil
+from math import ceil, prod
 
 import numpy as np
 
+from ..backend.ahead import report_size
 from ..backend.device import Device
 from ..core.cache import Cache
 from ..core.marks import Marks
@@ -50,7 +51,9 @@ class Predictor:
         """An image with the reference's channels, and the predictor at the scale that suits its pixels."""
         reference = self.reference if adapt else replace(self.reference, exposure=None)
         image = self.preprocessing.normalisation.conform(image, reference)
-        return replace(self, scale=self.scale * reference.scale(image), reference=reference), image
+        scale = self.scale * reference.scale(image)
+        report_size(ceil(image.channels * prod(image.extent) * max(scale, 1) ** 2))
+        return replace(self, scale=scale, reference=reference), image
 
     def solve(self, image: Image, device: Device, at_once: bool = True) -> Solution:
         """The solution of an image that is conformed and adapted.
