@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..backend.arrays import Array, array_module
+from ..backend.dispatch import kernels_for
 from ..core.registry import check_number, check_numbers, storable
 from ..core.window import Window
-from ..image.filters import BEND, SAME, SLOPE, blur, correlate, taps
+from ..image.filters import blur
 from ..image.normalisation import Patch
 from ..image.resampling import cell_means, enlarge
 from .base import Planes
@@ -63,16 +64,11 @@ class Structure:
         return round(3 * max(self.sigmas)) + 1
 
     def planes(self, patch: Patch) -> Iterator[Planes]:
-        xp = array_module(patch.values)
         for sigma in self.sigmas:
             smooth = blur(_shading(patch), sigma)
-            # Half the curvatures, in units of the scale.
-            gain = sigma**2 / 2
-            down, across = correlate(smooth, BEND * gain, SAME), correlate(smooth, SAME, BEND * gain)
-            twist = correlate(smooth, SLOPE * (2 * gain), SLOPE)
-            mean, radius = down + across, xp.sqrt(xp.square(down - across) + xp.square(twist))
-            yield Planes(f"trough {sigma:g}", mean + radius, -0.3, 0.3, root=True)
-            yield Planes(f"crest {sigma:g}", mean - radius, -0.3, 0.3, root=True)
+            troughs, crests = kernels_for(smooth).bends(smooth, sigma**2, False)  # in units of the scale
+            yield Planes(f"trough {sigma:g}", troughs, -0.3, 0.3, root=True)
+            yield Planes(f"crest {sigma:g}", crests, -0.3, 0.3, root=True)
 
 
 @storable("contrast")
@@ -99,12 +95,7 @@ class Contrast:
 
 def oriented_energy(gray: Array) -> Array:
     """The size of the second difference along rows, cols and both diagonals: (4, slices, rows, cols)."""
-    xp = array_module(gray)
-    smooth = taps(0.25, 0.5, 0.25)
-    down, across = correlate(gray, BEND, smooth), correlate(gray, smooth, BEND)
-    mean, twist = (down + across) * 0.5, correlate(gray, SLOPE, SLOPE)
-    energy = xp.concatenate([down, across, mean + twist, mean - twist])
-    return xp.abs(energy, out=energy)
+    return kernels_for(gray).bends(array_module(gray).ascontiguousarray(gray), 1, True).reshape(-1, *gray.shape[1:])
 
 
 @storable("texture")

@@ -48,6 +48,22 @@ def test_enlarge_is_linear_interpolation_in_any_window(extent):
 
 
 @pytest.mark.parametrize("extent", EXTENTS)
+def test_bends_are_the_hessians_eigenvalues_or_its_sizes_by_direction(extent):
+    def filtered(down, across):
+        return 3 * ndimage.correlate(planes, np.outer(down, across)[None, None])
+
+    planes, bend, same, smooth = random(2, *extent), [1, -2, 1], [0, 1, 0], [0.25, 0.5, 0.25]
+    twist = filtered([-0.5, 0, 0.5], [-0.5, 0, 0.5])
+    hessian = np.moveaxis([[filtered(bend, same), twist], [twist, filtered(same, bend)]], (0, 1), (-2, -1))
+    np.testing.assert_allclose(
+        cpu.bends(planes, 3, False), np.moveaxis(np.linalg.eigvalsh(hessian), -1, 0)[::-1], atol=1e-5
+    )
+    down, across = filtered(bend, smooth), filtered(smooth, bend)
+    expected = np.abs([down, across, (down + across) / 2 + twist, (down + across) / 2 - twist])
+    np.testing.assert_allclose(cpu.bends(planes, 3, True), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
 def test_lab_is_scikit_images(extent):
     rgb, out = random(3, *extent) ** 3, np.empty((3, *extent), np.float32)
     cpu.to_lab(rgb, out)

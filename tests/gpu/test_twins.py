@@ -69,6 +69,7 @@ def test_filters(xp, extent):
         check(xp, "correlate", planes, random(down), random(across, seed=1), tolerance=1e-5)
     check(xp, "to_lab", Image(1.55 * random(3, *extent) - 0.2), Image(random(3, *extent)), tolerance=3e-6)
     for root in (False, True):
+        check(xp, "bends", planes, 2.25, root, tolerance=1e-5)
         check(xp, "quantise", planes, -0.2, 0.6, root, Image(levels(1, 2, *extent)), strays=1e-3)
 
 

@@ -2,7 +2,7 @@
 
 from .additive import additive_votes
 from .bregman import bregman_steps
-from .filters import correlate, quantise, to_lab
+from .filters import bends, correlate, quantise, to_lab
 from .forest import forest_votes
 from .geodesic import geodesic
 from .haralick import haralick
@@ -15,6 +15,7 @@ from .resample import interpolate, shrink, weigh
 
 __all__ = [
     "additive_votes",
+    "bends",
     "binary_patterns",
     "bregman_steps",
     "correlate",

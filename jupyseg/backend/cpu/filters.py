@@ -1,4 +1,4 @@
-"""Separable filters, CIELAB, and the rounding of features to bytes."""
+"""Separable filters, second differences, CIELAB, and the rounding of features to bytes."""
 
 from functools import lru_cache, partial
 from typing import Any
@@ -10,6 +10,8 @@ from ..tables import XYZ, byte_scale
 from .jit import compiled, inner
 from .simd import (
     FLOATS,
+    absolute,
+    copy,
     from_bits,
     get,
     load,
@@ -18,6 +20,7 @@ from .simd import (
     put,
     read,
     repeat,
+    sqrt,
     store,
     to_bits,
     write,
@@ -90,6 +93,51 @@ def _correlate(
                 if y + 1 < rows:
                     store(out, at + cols, c)
                     store(out, at + cols + FLOATS, d)
+
+
+def bends(planes: np.ndarray, gain: float, oriented: bool) -> np.ndarray:
+    """The second differences of float32 planes, times `gain`, along a new first axis. Borders reflect.
+
+    They are the Hessian's larger and smaller eigenvalue or, if `oriented`, their sizes along rows, cols and both
+    diagonals, each smoothed across its direction.
+    """
+    out, (rows, cols) = np.empty((2 + 2 * oriented, *planes.shape), np.float32), planes.shape[-2:]
+    _bends(
+        planes.reshape(-1), rows, cols, np.float32(gain), oriented, np.zeros(3 * cols + 32, np.float32), out.reshape(-1)
+    )
+    return out
+
+
+@compiled
+def _bends(
+    planes: np.ndarray, rows: int, cols: int, gain: np.float32, oriented: bool, lines: np.ndarray, out: np.ndarray
+) -> None:
+    size, pitch = len(planes), cols + 2
+    for row in range(0, size, cols):
+        y = row // cols % rows
+        for line in range(3):
+            at = row + (minimum(maximum(y + line - 1, 0), rows - 1) - y) * cols
+            copy(lines, line * pitch + 1, planes, at, cols)
+            put(lines, line * pitch, get(planes, at))
+            put(lines, line * pitch + cols + 1, get(planes, at + cols - 1))
+        for x in range(0, cols, FLOATS):
+            middle, below = pitch + x, 2 * pitch + x
+            a, b, c, d = load(lines, x), load(lines, x + 2), load(lines, below), load(lines, below + 2)
+            centre, twist = load(lines, middle + 1), (a - b - (c - d)) * (gain * np.float32(0.25))
+            down = (load(lines, x + 1) - centre + (load(lines, below + 1) - centre)) * gain
+            across = (load(lines, middle) - centre + (load(lines, middle + 2) - centre)) * gain
+            if oriented:
+                both = (a - centre + (b - centre) + (c - centre) + (d - centre)) * gain - (down + across) * 2
+                a, b = down + both * 0.25, across + both * 0.25
+                c, d = absolute((a + b) * 0.5 + twist), absolute((a + b) * 0.5 - twist)
+                a, b = absolute(a), absolute(b)
+            else:
+                mean, half = (down + across) * 0.5, (down - across) * 0.5
+                radius = sqrt(half * half + twist * twist)
+                a, b = mean + radius, mean - radius
+            for at in range(row + x, len(out), size):
+                write(out, at, a, cols - x)
+                a, b, c = b, c, d
 
 
 def to_lab(rgb: np.ndarray, out: np.ndarray) -> None:

@@ -4,7 +4,7 @@ Images are CuPy arrays; taps, tables and trained models stay NumPy's. No functio
 """
 
 from .classifiers import additive_votes, forest_votes
-from .features import binary_patterns, correlate, haralick, histograms, quantise, to_lab
+from .features import bends, binary_patterns, correlate, haralick, histograms, quantise, to_lab
 from .geodesic import geodesic
 from .network import run_network
 from .resample import interpolate, shrink, weigh
@@ -12,6 +12,7 @@ from .solvers import bregman_steps, pock_steps, potts_steps
 
 __all__ = [
     "additive_votes",
+    "bends",
     "binary_patterns",
     "bregman_steps",
     "correlate",

@@ -20,6 +20,13 @@ def correlate(planes: Array, down: np.ndarray, across: np.ndarray) -> Array:
     return out
 
 
+def bends(planes: Array, gain: float, oriented: bool) -> Array:
+    xp = array_module(planes)
+    out = xp.empty((2 + 2 * oriented, *planes.shape), np.float32)
+    kernel(xp, "filters.cu", "bends")(planes.size, planes, gain, oriented, *planes.shape[-2:], planes.size, out)
+    return out
+
+
 def to_lab(rgb: Array, out: Array) -> None:
     kernel(array_module(out), "filters.cu", "to_lab")(out.size // 3, rgb, XYZ, out.size // 3, out)
 

@@ -1,4 +1,4 @@
-// Separable filters, CIELAB, and the rounding of features to bytes. A thread for each value.
+// Separable filters, second differences, CIELAB, and the rounding of features to bytes. A thread for each value.
 #include "common.cuh"
 
 extern "C" __global__ void correlate(const float* planes, const float* down, int high, const float* across, int wide,
@@ -15,6 +15,28 @@ extern "C" __global__ void correlate(const float* planes, const float* down, int
         total += sum * across[j];
     }
     out[at] = total;
+}
+
+extern "C" __global__ void bends(const float* planes, float gain, int oriented, int rows, int cols, int count,
+                                 float* out) {
+    const int at = thread_number();
+    if (at >= count) return;
+    const int x = at % cols, y = at / cols % rows, left = -(x > 0), right = x + 1 < cols;
+    const float *middle = planes + at, *above = middle - cols * (y > 0), *below = middle + cols * (y + 1 < rows);
+    const float centre = *middle, a = above[left], b = above[right], c = below[left], d = below[right];
+    const float twist = (a - b - (c - d)) * gain / 4;
+    float down = (*above - centre + (*below - centre)) * gain;
+    float across = (middle[left] - centre + (middle[right] - centre)) * gain;
+    if (oriented) {
+        const float both = (a - centre + (b - centre) + (c - centre) + (d - centre)) * gain - (down + across) * 2;
+        down += both / 4, across += both / 4;
+        out[at] = fabsf(down), out[count + at] = fabsf(across);
+        out[2 * count + at] = fabsf((down + across) / 2 + twist);
+        out[3 * count + at] = fabsf((down + across) / 2 - twist);
+    } else {
+        const float mean = (down + across) / 2, half = (down - across) / 2, radius = sqrtf(half * half + twist * twist);
+        out[at] = mean + radius, out[count + at] = mean - radius;
+    }
 }
 
 extern "C" __global__ void to_lab(const float* rgb, const float* mixes, int count, float* out) {
