@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from math import ceil, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..core.window import Window, cells
+from ..core.window import Extent, Window
 from .filters import blur, correlate, taps
 from .image import Image
 from .normalisation import Normalisation
 from .resampling import cell_means
 from .view import View, relative_spacing
 
-_SIDE = 1024  # of the middle of a slice, which is all that is read
+_SIDE, _FRAME = 512, 4096  # of the middle of a slice: the part in which likeness is measured, and motion
 _SHADING = 12  # pixels: what varies more slowly may be the light, which unrelated images share
 _LAGS = (1, 2, 4, 8)
 _LEAST_LIKENESS = 0.6  # of neighbours in a volume, beside that of pixels 4 apart in a slice
@@ -31,27 +32,27 @@ class Relation(NamedTuple):
 
 def relation_of(image: Image, normalisation: Normalisation, view: View) -> Relation | None:
     """None for a single slice. What the image says of itself counts, unless its slices are too unlike for that."""
-    slices, rows, cols = view.extent
-    if slices == 1:
+    if view.extent[0] == 1:
         return None
-    middle = Window((0, rows // 2, cols // 2), (slices, rows // 2, cols // 2)).grown(
-        (0, _SIDE // 2, _SIDE // 2), view.extent
-    )
-    windows = [
-        Window((z, *middle.start[1:]), (z + 2, *middle.stop[1:]))
-        for z in sorted({(slices - 1) * quarter // 4 for quarter in (1, 2, 3)})
-    ]
-    patches = [normalisation.patch(image, window, np, view) for window in windows]
+    patches = (normalisation.patch(image, window, np, view) for window in _pairs(view.extent, _SIDE))
     across, *within = _correlations([patch.gray[0] for patch in patches])
     alike = across + _CHANCE >= max(_LEAST_LIKENESS * within[2], _LEAST_LIKENESS * within[1] / 3)
     if alike and image.is_time:
         return Relation("sequence")
     if not (alike and image.has_depth):
-        matched, moving = _movement([patch.tones for patch in patches])
+        matched, moving = _movement(image, normalisation, view)
         if not alike or moving:
             return Relation("sequence" if alike or matched > _MATCHED else "series")
     falling = np.minimum.accumulate(within) - _CHANCE
     return Relation("volume", max(float(np.interp(-across, -falling, _LAGS)), relative_spacing(image, view)[0]))
+
+
+def _pairs(extent: Extent, side: int) -> list[Window]:
+    """The middles of up to three pairs of slices."""
+    slices, rows, cols = extent
+    places = sorted({(slices - 1) * quarter // 4 for quarter in (1, 2, 3)})
+    middles = (Window((z, rows // 2, cols // 2), (z + 2, rows // 2, cols // 2)) for z in places)
+    return [middle.grown((0, side // 2, side // 2), extent) for middle in middles]
 
 
 def _correlations(pairs: list[np.ndarray]) -> np.ndarray:
@@ -66,8 +67,8 @@ def _correlations(pairs: list[np.ndarray]) -> np.ndarray:
     return sums[:, 0] / (sums[:, 1] + 1e-6)
 
 
-def _movement(pairs: list[np.ndarray]) -> tuple[float, bool]:
-    """For pairs of slices' tones: the share of the blocks that find each other, and whether things move.
+def _movement(image: Image, normalisation: Normalisation, view: View) -> tuple[float, bool]:
+    """The share of the blocks that find each other, and whether things move.
 
     An outline also shifts from slice to slice of a volume, but what is inside it does not go along, and it has no
     common direction.
@@ -75,9 +76,10 @@ def _movement(pairs: list[np.ndarray]) -> tuple[float, bool]:
     from .motion import PIXELS, STEP, levels_of, motion  # not above: it loads Numba
 
     shares, sums = [], np.zeros(4)
-    for pair in pairs:
-        while np.prod(cells(pair.shape[1:], (2, 1, 1))) > PIXELS:
-            pair = cell_means(pair, (1, 2, 2))
+    for window in _pairs(view.extent, _FRAME):
+        side = ceil(sqrt(window.size / 2 / PIXELS))
+        small = view.part(View(window, (1, side, side)))
+        pair = normalisation.patch(image, Window.whole(small.extent), np, small).tones
         first, second = levels_of(pair[:, :1]), levels_of(pair[:, 1:])
         found = motion(first, second)
         real = found.returns(motion(second, first))

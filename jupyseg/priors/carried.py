@@ -15,11 +15,12 @@ from ..image.resampling import enlarge
 
 _CELL = 2
 _PULL, _RIM = 0.5, 3  # what a class saves inside its carried region and pays outside, and the cells that this takes
-_FURTHER = 0.3  # its cost for each cell beyond the rim
+_RARE = 0.3  # the cost of any class but the background, which the classifier takes to be no more common than the others
+_FURTHER = 0.3  # and its cost for each cell beyond the rim
 _LOST = 2.5  # that of a class that has vanished: it comes back only where the classifier is nearly unanimous
 _AROUND = 20  # the cells around the objects in which the background's motion is compared with theirs
 _MISMATCH = 0.07
-_SMOOTHNESS = 8.0
+_SMOOTHNESS = 11.0
 _SPEEDS = 24
 
 
@@ -56,7 +57,7 @@ def carried_costs(before: np.ndarray, marked: np.ndarray, background: int, step:
     planes[:-1] = _PULL * np.clip((outside - depth) / _RIM, -1, 1) * step.trust
     things = np.flatnonzero(marked != background)
     for number in things:
-        planes[number] += _FURTHER * np.maximum(outside[number] - _RIM, 0) if inside[number].any() else _LOST
+        planes[number] += _RARE + _FURTHER * np.maximum(outside[number] - _RIM, 0) if inside[number].any() else _LOST
     if len(things):
         away = outside[things].min(axis=0)
         regions = [
