@@ -62,6 +62,7 @@ class Actions:
     def __init__(self, session: Session, client: str, slow_calls: SlowCalls) -> None:
         self._session, self._client, self._slow_calls = session, client, slow_calls
         self._upload: tuple[str, dict[str, bytearray]] = ("", {})
+        self._refining = "", 0  # the last gesture that painted, and the pin of the object that it began on
         self.slice: int | None = None
         """The slice, along the axis on show, that an undo or redo changed."""
         self.focus: Extent | None = None
@@ -384,7 +385,16 @@ class Actions:
             value = values.get(paint["name"], paint["value"])
             if value not in values.values():
                 state = with_class(state, value, paint["name"], paint["color"])
-        footprints = plane.placed(_footprints(kind, slice, plane.turned(extent), **track))
+
+        def covered(points: shapes.Points) -> list[Footprint]:
+            return list(plane.placed(_footprints(kind, slice, plane.turned(extent), **track | {"points": points})))
+
+        footprints = covered(points := track["points"])
+        if self._refining[0] != gesture:
+            start = footprints if kind == "polygon" else covered(points[:1]) if kind == "brush" else []
+            self._refining = gesture, value and kept.touched(state, key, shape, start, value)
+        if number := self._refining[1]:
+            state = with_pins(state, key, state.raster(PINS, key, shape).painted(footprints, number))
         self._paint(state, key, shape, footprints, value, gesture, spared)
 
     def _paint(

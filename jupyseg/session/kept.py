@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from ..project.state import PINS, SEEDS, ProjectState
 from .annotations import with_pins, with_seeds
 
 _MARKED = 0.9  # of a kept object's pixels; a join may have added a few without marks
-_AROUND = 32, 64, 64  # how far around an eraser it is checked that an object is a kept one
+_AROUND = 32, 64, 64  # how far around a stroke it is checked that an object is a kept one
 
 
 def with_object(
@@ -35,6 +36,18 @@ def left_free(
     meant = [pins.read(Window(at, (at[0] + 1, at[1] + 1, at[2] + 1))).item() for at in clicked]
     free = mask & ((numbers <= 0) | np.isin(numbers, meant))
     return free if meant or 2 * np.count_nonzero(free) > np.count_nonzero(mask) else mask
+
+
+def touched(state: ProjectState, key: str, shape: tuple[int, ...], footprints: Iterable[Footprint], value: int) -> int:
+    """The pin of the kept object of class `value` that the footprints cover most of, or 0."""
+    seeds, pins = (state.raster(layer, key, shape) for layer in (SEEDS, PINS))
+    covered = Counter[int]()
+    for window, mask in footprints if pins.tiles else ():
+        if (under := pins.read(window)[mask]).max(initial=0) > 0:
+            around, (numbers, counts) = window.grown(_AROUND, pins.extent), np.unique(under, return_counts=True)
+            own = np.isin(numbers, _kept(pins.read(around), seeds.read(around) == value, numbers))
+            covered.update(dict(zip(numbers[own].tolist(), counts[own].tolist(), strict=True)))
+    return max(covered, key=covered.__getitem__, default=0)
 
 
 def erased(

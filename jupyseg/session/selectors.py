@@ -71,6 +71,12 @@ class Selectors:
             box = plane.part(*prompts.box) if prompts.box else None
             return selector.select(points, outside, box, window=plane.part(*prompts.view), grow=final, exact=final)
 
+        if (
+            final
+            and len(self._gallery.shape(index)) == 2
+            and (shown := self.select(index, keywords, prompts)).step == 1
+        ):
+            return shown
         return find() if final else self._answers.get((selector, repr(prompts)), find, _size)
 
     def preview(

@@ -132,3 +132,14 @@ def test_a_trained_network_is_kept_with_the_project_and_counts_as_the_settings_s
     assert w.instances[1].max() == 11 and w.model.predictor.smoothness == network.predictor.smoothness
     w.configure(min_size=1e6)
     assert w.instances[1].max() == w.model.predict(other).instances.max() == 0
+
+
+def test_a_stroke_from_a_kept_object_extends_it_beside_the_classifiers_objects_and_goes_with_its_class(annotate, act):
+    image, seeds = cells()
+    w = annotate(image, seeds, classes=CLASSES, objects=[2])
+    where = {"image": 0, "slice": 0, "axis": 0}
+    act(w, "select", **where, value=2, gesture="a", view=[0, 0, 90, 120], points=[[45, 45]])
+    act(w, "brush", **where, gesture="b", paint=w.classes[1]._asdict(), points=[[45, 45], [60, 60]], radius=2)
+    assert w.instances[60, 60] == w.instances[45, 45] and w.labels[75, 105] == 2
+    act(w, "clear_class", value=2)
+    assert not w.pins.any()
