@@ -17,8 +17,8 @@ from PIL import Image, ImageDraw
 CELL = """import jupyseg
 from skimage import data
 
-jupyseg.annotate(data.coins()[80:240], classes=["background", "coin"], objects=["coin"], project=False)"""
-STROKES = {1: [(0.5, 0.04), (0.47, 0.5), (0.52, 0.95)], 2: [(0.27, 0.085), (0.29, 0.15)]}
+jupyseg.annotate(data.coins()[82:232], classes=["background", "coin"], objects=["coin"], project=False)"""
+STROKES = {1: [(0.52, 0.04), (0.5, 0.45), (0.52, 0.76)], 2: [(0.27, 0.085), (0.29, 0.15)]}
 STEP_MS = 90
 
 
@@ -57,7 +57,7 @@ class Film:
 
     def save(self, path: Path) -> None:
         """With one palette, so that each frame holds only what has changed."""
-        every = Image.fromarray(np.concatenate([np.asarray(frame) for frame in self.frames[::3]]))
+        every = Image.fromarray(np.concatenate([np.asarray(frame) for frame in self.frames[::-3]]))
         palette = every.quantize(255, Image.Quantize.MAXCOVERAGE)
         first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in self.frames)
         first.save(path, save_all=True, append_images=rest, duration=self.durations, loop=0, optimize=True)
@@ -75,11 +75,11 @@ def main() -> None:
         for digit, places in STROKES.items():
             film.stroke(digit, places)
         film.move(widget.points((0.5, 0.3))[0])
-        widget.root.locator(".jsg-census .jsg-histogram:not(.jsg-stale)").wait_for()
+        widget.root.locator(".jsg-census .jsg-histogram:not(.jsg-stale)").wait_for(timeout=20_000)
         film.shoot(1500)
         widget.button("Colours").click()
-        film.move(widget.points((0.68, 0.9))[0])
-        widget.root.get_by_role("tooltip").wait_for()
+        film.move(widget.points((0.72, 0.9))[0])
+        widget.root.get_by_role("tooltip").wait_for(timeout=20_000)
         film.shoot(2500)
         film.save(path)
     print(f"{path}: {len(film.frames)} frames, {path.stat().st_size / 1000:.0f} kB")
