@@ -87,7 +87,7 @@ class Results(list[Result[ModelType]]):
             return dict(zip(self.names, self, strict=True))[key]
         return super().__getitem__(key)
 
-    def areas(self, classes: Classes = None, *, by_slice: bool = False) -> pd.DataFrame:
+    def areas(self, classes: Classes = None, *, by_slice: bool | None = None) -> pd.DataFrame:
         """Measure each class in each image.
 
         Parameters
@@ -103,7 +103,7 @@ class Results(list[Result[ModelType]]):
         return summary_of(self._parts("areas", {"classes": classes, "by_slice": by_slice}), "areas")
 
     def objects(
-        self, classes: Classes = None, *, by_slice: bool = False, properties: str | Sequence[str] = ()
+        self, classes: Classes = None, *, by_slice: bool | None = None, properties: str | Sequence[str] = ()
     ) -> pd.DataFrame:
         """Measure each object in each image.
 

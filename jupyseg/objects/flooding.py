@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..backend.cpu.jit import compiled
+from ..backend.cpu.jit import compiled, inner
 from ..core.window import Extent
 
 _LEVELS = 256
@@ -37,7 +37,7 @@ def _sort(relief: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
             starts[_LEVELS - 1 - relief[at]] += 1
 
 
-@compiled
+@inner
 def _root(parents: np.ndarray, hill: int) -> int:
     while parents[hill] != hill:
         parents[hill] = parents[parents[hill]]
@@ -91,7 +91,7 @@ def spread(numbers: np.ndarray, into: np.ndarray, linked: bool = True) -> None:
         _spread(numbers.reshape(-1), into.reshape(-1), numbers.shape, linked, empty, queue, found)
 
 
-@compiled
+@inner
 def _beside(at: int, way: int, shape: Extent) -> int:
     """The position of one of a pixel's six neighbours; its own at the array's edge."""
     step = 1 if way < 2 else shape[2] if way < 4 else shape[1] * shape[2]

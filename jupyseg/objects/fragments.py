@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from ..backend.cpu.jit import compiled
-from ..core.window import Extent, Window
+from ..core.window import Extent, Window, triple
 from .pins import NO_OBJECT
 
 PIXELS, BORDER, SUMS = 0, 1, 2
@@ -134,8 +134,8 @@ def joined(tiles: Mapping[Window, Fragments]) -> Joined:
     return Joined(dict(zip(tiles, np.split(owners, ends[1:-1]), strict=True)), pin, total)
 
 
-def _corner_after(core: Window, axis: int) -> tuple[int, ...]:
-    return *core.start[:axis], core.stop[axis], *core.start[axis + 1 :]
+def _corner_after(core: Window, axis: int) -> Extent:
+    return triple((*core.start[:axis], core.stop[axis], *core.start[axis + 1 :]))
 
 
 def _matches(

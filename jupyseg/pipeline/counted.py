@@ -188,10 +188,7 @@ class CountedSolution:
             out[...] = labelled(census, core, tiles[core].numbers[at], tiles[core].rest[at])
 
         out = self._assembled(part, window, step, np.uint8)
-        marks = self._split.marks.within(window)
-        z, y, x = marks.coordinates()
-        on = np.flatnonzero((y % step == 0) & (x % step == 0))
-        out[z[on], y[on] // step, x[on] // step] = marks.values[on]
+        self._split.marks.write(out, window, step)
         return out
 
     def instances_in(self, window: Window, step: int, exact: bool) -> np.ndarray:

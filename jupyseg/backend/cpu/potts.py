@@ -70,9 +70,10 @@ def potts_steps(
     slot, slots = (_WEIGHTS + _LINES * len(start)) * width, min(rows, (steps + 2) * lag + 1)
     gain = cost_gain(scale, len(start))
 
-    roles = _roles(costs, start, cell, values is None) if cell[2] > 1 and steps <= _FEW_STEPS else None
-    if roles is None:
-        roles = np.full((len(costs), rows, width // FLOATS + 1), _PRESENT | _READ, np.uint8)
+    if cell[2] > 1 and steps <= _FEW_STEPS:
+        roles = _roles(costs, start, cell, values is None)
+    else:
+        roles = np.full((*costs.shape[:3], width // FLOATS + 1), _PRESENT | _READ, np.uint8)
 
     def band(first: int, last: int) -> None:
         ring, trial = scratch((slots + 1) * slot + 2 * FLOATS)[FLOATS:], scratch(FLOATS * len(start))
