@@ -106,7 +106,7 @@ def _difference(one: np.ndarray, other: np.ndarray, top: int, left: int, down: i
     row, col = min(max(top + down, 0), rows - _BLOCK), min(max(left + across, 0), width // 4 - _BLOCK)
     total = 0
     for y in range(_BLOCK):
-        total += _row_difference(one, (top + y) * width + 4 * left, other, (row + y) * width + 4 * col)
+        total += _row_difference(one, (top + y) * width + 4 * left, other, (row + y) * width + 4 * col)  # type: ignore[call-arg]
     return total
 
 

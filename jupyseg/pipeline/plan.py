@@ -23,6 +23,7 @@ from ..core.window import Window, triple
 from ..costs.data import PriorCosts
 from ..image.view import View
 from ..priors.base import Cues, Votes
+from .crowds import shows_crowd
 from .examples import Example, evenly, examples_of
 from .fit import Fit
 from .frame import framed
@@ -94,6 +95,8 @@ class Plan:
         prepared, marks = image.prepared, self._fit.on(image)
         if self._reach == "everywhere" or not self._fit.stages.prior.spatial or np.count_nonzero(marks.shares) < 2:
             return None
+        if self._reach == "auto" and image is self._lead and self._crowded:
+            return None
         judged = _window_to_judge(marks.marks, prepared.whole) if self._reach == "auto" else None
         first = judged and self._look(image, judged, "auto")
         if judged and first is None:
@@ -148,9 +151,21 @@ class Plan:
 
         def objective() -> Objective:
             local = fit.stages.prior.spatial and len(fit.marked) > 1
-            return Objective(*self._self_trained, fit.on(part).marks, self._smoothness, local)
+            # The object stage draws a crowd's outlines anew. A model still needs the teacher, to suit other images.
+            plain = len(fit.marked) == 2 and [*self._marks, *self._done] == [image] and self._crowded
+            taught = self_trained(fit, False, []) if plain else self._self_trained
+            return Objective(*taught, fit.on(part).marks, self._smoothness, local)
 
         return solved(part.prepared, fit.marked, objective), part.prepared.view, 0
+
+    @cached_property
+    def _crowded(self) -> bool:
+        """Whether objects are counted, and the marks alone find many of them around those on the lead image."""
+        lead, whole = self._lead, self._lead.prepared.whole
+        if not self._fit.stages.prior.seeks_crowds or whole.shape[0] > 1:
+            return False
+        view = lead.prepared.overview_of(_window_to_judge(self._fit.marks[lead], whole), len(self.marked))
+        return not view.reduced and shows_crowd(self._through(lead, view), lead.part(view))
 
     @cached_property
     def _self_trained(self) -> tuple[FittedStages, PriorCosts]:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .carrying import Carrying
 
 _DONE_SLICES = 4  # of a done stack, that a model learns from
-_NEAR = 0.25  # the nearness from which a scene is carried: who paints on one frame of a clip mostly wants one thing
+_NEAR = 0.7, 0.25  # the nearness from which a scene is carried, in a grey sequence and in a colour one
 _KEPT = 128 << 20  # the bytes of slices' solutions that are kept, for their probabilities
 
 
@@ -48,7 +48,8 @@ class SlicewisePlan(Plan):
         self._carryings: dict[MarkSampler, Carrying | None] = {}
         self._slices: dict[MarkSampler, Slices | None] = {}
         self._lock = Lock()
-        each, finished = {}, {}
+        each: dict[MarkSampler, Marks] = {}
+        finished: dict[MarkSampler, Labels] = {}
         for image, own in marks.items():
             parts = (
                 {self._slice(image, z): part for z, part in _by_slice(own).items()} if self._slices_of(image) else {}
@@ -75,17 +76,23 @@ class SlicewisePlan(Plan):
             if stack not in self._carryings:
                 self._carryings[stack] = self._carrying(stack, slices)
         carrying = self._carryings[stack]
-        return carrying and carrying.solution(z)
+        return carrying.solution(z) if carrying else None
 
     def _carrying(self, stack: MarkSampler, slices: Slices) -> Carrying | None:
         """None for a field. The lead is solved by its own marks alone, so that corrections leave it as it is."""
         (stages, smoothness, reach), marks = self._settings, _by_slice(self._given[stack])
         lead = _lead(marks)
         frame = slices.at(lead)
-        first = Plan({frame: marks[lead]}, stages, smoothness, reach).scene(frame)
-        if first and first.nearness >= _NEAR and reach == "auto":  # a look-alike that is taken would be carried on
-            first = Plan({frame: marks[lead]}, stages, smoothness, "near").scene(frame)
-        if first is None or first.nearness < _NEAR:
+        if reach == "auto":
+            # Who paints a frame of a colour clip mostly wants one thing; who counts in a micrograph wants them all.
+            is_clip = frame.prepared.image.color == "rgb"
+            if stages.prior.seeks_crowds and not is_clip:
+                return None
+            judged = Plan({frame: marks[lead]}, stages, smoothness, reach).scene(frame)
+            if judged is None or judged.nearness < _NEAR[is_clip]:
+                return None
+            reach = "near"  # a look-alike that is taken on the lead would be carried through all frames
+        if (first := Plan({frame: marks[lead]}, stages, smoothness, reach).scene(frame)) is None:
             return None
         from .carrying import Carrying  # not above: it loads Numba
 

@@ -78,6 +78,11 @@ class Prior:
         """Whether `is_field` looks at the image at all."""
         return False
 
+    @property
+    def seeks_crowds(self) -> bool:
+        """Whether many regions like the marked ones make a field, with no further look."""
+        return False
+
     def prepare(self, patch: Patch) -> Any:
         """What the other steps need to know of a whole image. It is computed once, and has `nbytes` or is None."""
         return None

@@ -26,6 +26,7 @@ OFFSET, GAIN, SWITCH = 3, 2, 2
 FINENESS = -3
 """The network's fineness is the log share of cells that a boundary crosses, less this."""
 _JUDGED_SLICES = 3
+_NEAR_VOLUME = 1.0, 2.0  # the log-odds of "near" that a scene needs in each of them; and where objects are counted
 
 
 class PreparedGrid(NamedTuple):
@@ -60,6 +61,10 @@ class LearnedPrior(Prior):
     @property
     def tells_fields(self) -> bool:
         return self.gate is not None
+
+    @property
+    def seeks_crowds(self) -> bool:
+        return self.tells_fields and self.margin < 0  # as it is where objects are counted
 
     def with_source(self, source: EvidenceSource, name: str) -> LearnedPrior:
         """This prior with one more source. A network that ships gives way to the one whose name ends in `name`."""
@@ -98,13 +103,15 @@ class LearnedPrior(Prior):
         some = array_module(prepared.grid.valid).asarray(some)
         grid = prepared.grid._replace(context={name: own[some] for name, own in prepared.grid.context.items()})
         inputs = network_inputs(network.inputs, grid, {name: cue[:, some] for name, cue in cues.items()}, False)
-        return bool(to_host(infer(network, *inputs))[:, 2].mean(axis=(0, 2, 3)).min() < 0)
+        nearness = 3 * to_host(infer(network, *inputs))[:, 2].mean(axis=(0, 2, 3))
+        return bool(nearness.min() < _NEAR_VOLUME[self.seeks_crowds])
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
         return teacher_logits(_loaded(self.teacher), lesson()) if self.teacher else None
 
     def costs(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
-        network, near = _loaded(self.network), reach == "near" or (self.tells_fields and len(prepared.grid.valid) > 1)
+        is_volume = self.tells_fields and len(prepared.grid.valid) > 1
+        network, near = _loaded(self.network), reach == "near" or (is_volume and not self.seeks_crowds)
         answers = infer(network, *network_inputs(network.inputs, prepared.grid, cues, near))
 
         xp = array_module(answers)
