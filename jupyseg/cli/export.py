@@ -18,8 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from ..io.readers.folders import is_folder
     from ..project import store
-    from ..project.state import DONE
-    from ..results import Results
+    from ..session.exports import as_results
     from ..session.session import Session
 
     if not is_folder(arguments.folder):
@@ -39,11 +38,7 @@ def run(arguments: Namespace) -> int:
             f"No project here knows {arguments.folder}. Run this where the notebook is, or name one with --project."
         )
     exports = options.exports(arguments, session.state.classes)
-    wanted = session.annotations.having(DONE) if arguments.done else range(len(session.gallery))
-    if not (indices := sorted(set(wanted) - set(session.annotations.skipped()))):
-        raise ValueError("No image is marked as done." if arguments.done else "Every image is skipped.")
-    every, titles = session.results(keep=False), session.gallery.titles
-    settings = session.inputs().keywords | {"project": session.project.path}
-    failed = options.save_all(Results([every[i] for i in indices], [titles[i] for i in indices], settings), exports)
-    print(f"{len(indices)} of {len(every)} images exported" + ", apart from those that failed" * failed)
+    results = as_results(session, arguments.done)
+    failed = options.save_all(results, exports)
+    print(f"{len(results)} of {len(session.gallery)} images exported" + ", apart from those that failed" * failed)
     return int(failed)

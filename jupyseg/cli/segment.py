@@ -27,13 +27,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "image", type=Path, metavar="IMAGE", help='a file, a folder of slices, or a pattern such as "plate/*.tif"'
     )
-    parser.add_argument(
+    seeds = parser.add_argument(
         "seeds",
         type=Path,
-        nargs="?",
         metavar="SEEDS",
-        help="an image of class values, with 0 for unmarked; or outlines; for a pattern, a folder of either",
+        help="an image of class values, with 0 for unmarked; or outlines; for a pattern, a folder of either. "
+        "With --initial, it may be left out",
     )
+    seeds.required = False  # with nargs="?", Python 3.11 would not find it after an option
     parser.add_argument(
         "-o",
         "--output",

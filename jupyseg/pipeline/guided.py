@@ -13,7 +13,7 @@ from ..core.marks import Marks
 from ..core.window import Window
 from ..objects.limits import Limits
 from .corrected import corrected
-from .relearning import sampled_marks
+from .relearning import sampled_marks, source_of
 from .series import Series
 from .solution import ObjectSolution, Solution
 
@@ -76,10 +76,7 @@ class Guided:
         return CountedSolution(split, pins, split.counting)
 
     def _source(self, index: int) -> Source:
-        from .counted import Source
-
-        own = self.series.sampler(index).prepared
-        return Source(own.image, own.preprocessing.normalisation, own.device, own)
+        return source_of(self.series.sampler(index).prepared)
 
     def _learned(self, index: int, pixels: Solution, marks: Marks) -> Splitter:
         """From the first guess that has objects, so that no stroke changes another image; else from this image."""

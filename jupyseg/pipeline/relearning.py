@@ -17,6 +17,7 @@ from .examples import Example, evenly, examples_of
 from .fit import Fit
 from .given import ReadSolution
 from .predict import Predictor
+from .prepare import PreparedImage
 from .self_training import self_trained
 from .series import Series
 from .solution import Solution
@@ -24,9 +25,17 @@ from .stages import Stages
 
 if TYPE_CHECKING:
     from ..objects.counting import Counting
+    from .counted import Source
 
 _MOST_IMAGES, _MORE_IMAGES = 12, 6
 _SAMPLES = 400  # of each class and image
+
+
+def source_of(prepared: PreparedImage) -> Source:
+    """A prepared image as the object stage reads it."""
+    from .counted import Source  # not above: it loads Numba
+
+    return Source(prepared.image, prepared.preprocessing.normalisation, prepared.device, prepared)
 
 
 def sampled_marks(solution: Solution, marks: Marks) -> Marks:
@@ -77,11 +86,10 @@ class Relearning:
         return found
 
     def counting(self, counted: tuple[int, ...], limits: Limits) -> Counting:
-        from .counted import Objects, Source
+        from .counted import Objects
 
         def solve(index: int) -> tuple[Solution, Source]:
-            own = self._series.sampler(index).prepared
-            return self._teachers[index][0], Source(own.image, own.preprocessing.normalisation, own.device, own)
+            return self._teachers[index][0], source_of(self._series.sampler(index).prepared)
 
         return Objects(solve, {index: own for index, (_, own) in self._teachers.items()}, counted).counting({}, limits)
 

@@ -124,7 +124,7 @@ def test_nifti_scaling_time_and_colour(tmp_path, monkeypatch, limit):
         return tmp_path / name
 
     for name in ("a.nii", "a.nii.gz"):
-        image = read_image(tmp_path / name, time=2)
+        image = read_image(saved(name, values, 0.5), time=2)
         assert_array_equal(read_image(tmp_path / name).at(2), image)
         assert_array_equal(read_image(tmp_path / name, time="all")[2], image)
         assert_array_equal(image, nibabel.load(tmp_path / name).get_fdata()[..., 2].T)
