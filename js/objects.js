@@ -42,7 +42,7 @@ export function objectsBar(app) {
   const styles = ["Outlines", "Colours"].map((label, i) =>
     button(app, {
       label,
-      tip: i ? "Give each object a colour of its own" : "Outline each object",
+      tip: i ? "Give each object a colour of its own, which it keeps from frame to frame" : "Outline each object",
       click: () => app.set({ coloured: !!i, overlay: true, mode: "labels" }),
       pressed: () => app.coloured === !!i,
     }),
@@ -77,7 +77,9 @@ export function objectCard(app) {
   /** @type {{ info: ObjectInfo | null, revision?: number }} */
   let known = { info: null };
   const wanted = () =>
-    areCounted(app) && app.litObject ? { key: app.litObject, revision: app.state?.revision } : null;
+    areCounted(app) && app.litObject && app.tool !== "select"
+      ? { key: app.litObject, revision: app.state?.revision }
+      : null;
   keepUp(app, wanted, async ({ key, revision }) => {
     if (known.revision !== revision) await new Promise((go) => setTimeout(go, DWELL_MS));
     if (wanted()?.revision !== revision) return false;
