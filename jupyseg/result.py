@@ -120,7 +120,7 @@ class Result(Exports, Generic[ModelType]):
     @property
     def reach(self) -> str:
         """Whether classes stayed "near" their marks or were sought "everywhere"."""
-        return "near" if self.solution.nearness >= 0.5 else "everywhere"
+        return "near" if next(frames_of(self)).solution.nearness >= 0.5 else "everywhere"
 
     @property
     def adaptation(self) -> float:

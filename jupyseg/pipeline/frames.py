@@ -57,16 +57,14 @@ class FramesSolution:
     Objects are numbered through all time points.
     """
 
+    nearness = 0.0
+
     def __init__(self, image: Image, solve: Callable[[int], Solution], values: list[int]) -> None:
         self.image, self.marked, latest = image, np.array(values, np.uint8), Cache(2)
         self.frames = [
             _Frame(lambda time=time: latest.get(time, lambda: solve(time), lambda _: 1))  # type: ignore[misc]
             for time in range(image.time_points)
         ]
-
-    @cached_property
-    def nearness(self) -> float:
-        return self.frames[0].nearness
 
     @property
     def object_width(self) -> float:

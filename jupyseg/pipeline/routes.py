@@ -63,11 +63,11 @@ class FromMarks:
         counting = cache(lambda: objects.counting(job.pins, job.limits) if objects else None)
 
         def solve(index: int) -> Solution:
-            if not objects:
+            if not (objects and (learned := counting())):
                 return plan.solution(job.series.sampler(index))
             from .counted import CountedSolution
 
-            learned, split = counting(), objects.split(index)
+            split = objects.split(index)
             return CountedSolution(split, job.pins.get(index) or Marks.none(split.marks.extent), learned)
 
         return Route(solve, lambda: (job.series.for_other_images(plan.predictor), counting()), plan.examples)

@@ -60,7 +60,7 @@ def prior(result: Result) -> tuple[np.ndarray, np.ndarray]:
 def _prior_at(solution: Solution, places: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
     view = View.whole(solution.image.extent)
     if isinstance(solution, CorrectedSolution):
-        solution = solution.guess
+        solution = solution.inner
     if isinstance(solution, FramedSolution):
         view, solution = solution.view, solution.inner
     assert isinstance(solution, WholeSolution | TiledSolution)
