@@ -18,6 +18,7 @@ export class App {
   /** @type {ImageInfo | null} */ image = null;
   /** @type {Summary | null} */ summary = null;
   /** The names of the overlay's tiles that are not solved yet. @type {string[]} */ unsolved = [];
+  /** The last summary's `selected`. */ selectedOnly = false;
   /** @type {string[]} */ names = [];
   /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
   pictures = new Map();
@@ -55,6 +56,9 @@ export class App {
   /** Whether each object has a colour of its own. */ coloured = false;
   /** Whether the histogram shows while objects are counted. */ census = true;
   /** @type {{ keys: Set<number> | null, version: number }} */ highlighted = { keys: null, version: 0 };
+
+  /** Each object's track, by its image and its key. @type {{ byImage: Map<number, Map<number, number>>, version: number }} */
+  tracks = { byImage: new Map(), version: 0 };
 
   panes = [0, 1, 2].map((place) => new Pane(this, place));
   /** The pane that is under the pointer or is being drawn in; else the main one. */ pane = this.panes[0];
@@ -113,11 +117,16 @@ export class App {
 
   /** The number of time points; 1 if there is no time axis. */
   get frames() {
-    return this.image?.isTime ? this.extent[0] : 1;
+    return this.state?.time?.count ?? (this.image?.isTime ? this.extent[0] : 1);
   }
 
   get frame() {
-    return this.position[0];
+    return this.state?.time ? this.index : this.position[0];
+  }
+
+  /** Seconds from frame to frame, if that is known. */
+  get interval() {
+    return (this.state?.time ?? this.image)?.interval;
   }
 
   /** The classes, counting additions and deletions that the kernel has not had yet. */
@@ -160,11 +169,6 @@ export class App {
 
   get counting() {
     return this.counted.length > 0;
-  }
-
-  /** Whether objects are coloured by their track. */
-  get tracked() {
-    return this.counting && this.coloured && this.frames > 1;
   }
 
   /** Whether the tool edits objects. */
@@ -295,7 +299,11 @@ export class App {
 
   /** @param {number} frame */
   showFrame(frame) {
-    this.showSlice(frame, 0);
+    if (!this.state?.time) return this.showSlice(frame, 0);
+    const [image, { unsent }] = [clamp(frame, 0, this.frames - 1), this.link];
+    if (unsent?.type === "show") unsent.image = image;
+    else if (!this.drawing) this.link.act({ type: "show", image });
+    this.set();
   }
 
   /** Look along an axis; or, with null, along all three. @param {number | null} axis */
@@ -460,6 +468,7 @@ export class App {
     if (reply.slice)
       this.position = this.#within(/** @type {Voxel} */ (this.position.with(reply.slice[1], reply.slice[0])));
     this.summary = reply.summary ?? null;
+    if (reply.summary?.reach) this.selectedOnly = reply.summary.selected;
     const applied = this.link.pending.slice(0, reply.ack - this.link.acknowledged);
     this.proposal = reply.proposal ?? null;
     this.#resumes ||= reply.image !== undefined || applied.some(({ type }) => type === "undo" || type === "redo");

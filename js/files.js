@@ -16,7 +16,7 @@ const IMPORTS = {
 };
 
 /** The exports that suit the image on show: a label and a name each. @param {App} app @returns {[string, string][]} */
-function exportsOf({ image, counting }) {
+function exportsOf({ image, counting, isVolume, frames }) {
   const stack = (image?.extent[0] ?? 1) > 1;
   /** @type {[string, string, boolean][]} */
   const all = [
@@ -26,6 +26,8 @@ function exportsOf({ image, counting }) {
     ["Instance masks", "instances", counting],
     ["ImageJ ROI sets", "rois", true],
     ["GeoJSON", "polygons", true],
+    ["Meshes", "mesh", isVolume],
+    ["Tracks", "tracks", counting && frames > 1],
     ["Table of objects", "objects", true],
     ["Table of areas", "areas", true],
   ];

@@ -48,7 +48,7 @@ const HELP = [
       ["↑ ↓", "Slices"],
       ["Z", "Next plane of a volume"],
       ["L Ctrl-click", "Move the crosshair"],
-      ["← →", "Images"],
+      ["← →", "Images, or time"],
       ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"],
     ],
@@ -62,7 +62,11 @@ function bindings(app, root) {
   /** In the pane under the pointer. @param {number} by */
   const step = (by) => () => app.showSlice(app.pane.slice + by, app.pane.axis);
   /** @param {number} by */
-  const turn = (by) => () => ((app.state?.count ?? 1) > 1 ? app.stepImage(by) : step(by)());
+  const turn = (by) => () => {
+    if (app.state?.time) app.showFrame(app.frame + by);
+    else if ((app.state?.count ?? 1) > 1) app.stepImage(by);
+    else step(by)();
+  };
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
   const edits = OBJECT_TOOLS.map(({ key, tool }) => [

@@ -88,7 +88,7 @@ function stepper(app, { unit, keys, count, get, set, marked }) {
     },
   );
   const place = live(app, "place", () => {
-    const interval = unit() === "frame" && app.image?.interval;
+    const interval = unit() === "frame" && app.interval;
     return `${unit()} ${get()} of 0–${count() - 1}${interval ? ` · ${clock(get() * interval)}` : ""}`;
   });
   return [back, box("track", input, ticks), on, place];
@@ -136,7 +136,7 @@ export function timeBar(app) {
     count: () => app.frames,
     get: () => app.frame,
     set: (at) => app.showFrame(at),
-    marked: () => (app.frames > 1 && app.state?.markedSlices) || [],
+    marked: () => (app.frames > 1 && (app.state?.time ? app.state.marked : app.state?.markedSlices)) || [],
   });
   return when(app, () => app.frames > 1, box("bar jsg-steps", playButton(app), ...steps));
 }

@@ -71,8 +71,23 @@ export function objectsBar(app) {
   return when(app, () => app.counting, bar);
 }
 
+/** Tracks take every frame to be solved, so they are asked for only when they would show. @param {App} app */
+function keepTracks(app) {
+  const wanted = () =>
+    app.frames > 1 && areCounted(app) && (app.coloured || app.litObject)
+      ? [app.state?.time ? 0 : app.index, app.state?.basis]
+      : null;
+  keepUp(app, wanted, async () => {
+    const { value } = await app.errands.ask({ type: "tracks", image: app.index });
+    const found = Object.entries(/** @type {Record<string, [number, number][]>} */ (value ?? {}));
+    const byImage = new Map(found.map(([image, pairs]) => [Number(image), new Map(pairs)]));
+    if (value) app.set({ tracks: { byImage, version: app.tracks.version + 1 } });
+  });
+}
+
 /** The measurements of the object under the pointer, or of the one last chosen in the histogram. @param {App} app */
 export function objectCard(app) {
+  keepTracks(app);
   const card = el("div", { class: "jsg-object", role: "tooltip" });
   /** @type {{ info: ObjectInfo | null, revision?: number }} */
   let known = { info: null };
@@ -87,17 +102,21 @@ export function objectCard(app) {
     app.set();
   });
   const shown = () => (known.info?.key === wanted()?.key && known.revision === wanted()?.revision ? known.info : null);
-  app.watch(shown, (info) => {
-    card.hidden = !info;
-    const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
-    card.replaceChildren(
-      el("strong", {}, info?.title ?? ""),
-      ...rows.flatMap(([name, value]) => [
-        el("span", { class: "jsg-name" }, name),
-        el("span", {}, String(rounded(value, 4))),
-      ]),
-    );
-  });
+  const track = () => app.tracks.byImage.get(app.index)?.get(shown()?.key ?? 0);
+  app.watch(
+    () => ({ info: shown(), on: app.frames > 1 && track() }),
+    ({ info, on }) => {
+      card.hidden = !info;
+      const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
+      card.replaceChildren(
+        el("strong", {}, `${info?.title ?? ""}${on ? ` · track ${on}` : ""}`),
+        ...rows.flatMap(([name, value]) => [
+          el("span", { class: "jsg-name" }, name),
+          el("span", {}, String(rounded(value, 4))),
+        ]),
+      );
+    },
+  );
   // In the corner away from the object, so that it hides neither that nor its neighbours.
   app.watch(
     () => {

@@ -65,25 +65,20 @@ export function changedRows([before, after], { y, rowScale, ratio }) {
  * @param {Tile[]} tiles Of objects, back to front.
  * @param {Place & { ratio: number }} place
  * @param {Uint32Array} palette
- * @param {{ coloured: boolean, lit: number, keys: Set<number> | null, tracks?: Tile[] }} style The object with the key
+ * @param {{ coloured: boolean, lit: number, keys: Set<number> | null, tracks?: Map<number, number> }} style The object with the key
  *   `lit` has a white outline. If there are `keys`, those objects are filled and the others are faint. If there are
- *   `tracks`, they choose the colours.
+ *   `tracks` by key, they choose the colours.
  * @param {[number, number]} rows The part of the canvas to draw.
  */
-export function drawObjects(context, tiles, place, palette, { coloured, lit, keys, tracks = [] }, rows = [0, 1 << 30]) {
+export function drawObjects(context, tiles, place, palette, { coloured, lit, keys, tracks }, rows = [0, 1 << 30]) {
   const margin = Math.ceil(2 * place.ratio);
   const top = Math.max(0, rows[0] - margin);
   const band = { width: context.canvas.width, height: Math.min(context.canvas.height, rows[1] + margin) - top };
   const { width, height } = band;
   if (height <= 0 || rows[0] >= rows[1]) return;
-  /** @param {Tile[]} some */
-  function onCanvas(some) {
-    const values = new Uint32Array(width * height);
-    for (const tile of some) spread(values, band, tile, tile.values, { ...place, y: place.y - top });
-    return values;
-  }
-  const [objects, pixels] = [onCanvas(tiles), new ImageData(width, height)];
-  const [hues, out] = [tracks.length ? onCanvas(tracks) : objects, new Uint32Array(pixels.data.buffer)];
+  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
+  const out = new Uint32Array(pixels.data.buffer);
+  for (const tile of tiles) spread(objects, band, tile, tile.values, { ...place, y: place.y - top });
   let [last, fill, line, reach] = [0, 0, 0, 1];
   for (let j = 0, at = 0; j < height; j++) {
     for (let i = 0; i < width; i++, at++) {
@@ -92,7 +87,7 @@ export function drawObjects(context, tiles, place, palette, { coloured, lit, key
       if (object !== last) {
         const [key, pale] = [object >>> 8, ((palette[object & 255] & 0xfefefe) >> 1) + 0x808080];
         const [own, faint] = [
-          coloured ? HUES[Math.imul((hues[at] || object) >>> 8, 0x9e3779b1) >>> 24] : pale,
+          coloured ? HUES[Math.imul(tracks?.get(key) ?? key, 0x9e3779b1) >>> 24] : pale,
           keys && !keys.has(key),
         ];
         fill = own | ((faint ? 0 : coloured ? 185 : keys ? 150 : 0) << 24);

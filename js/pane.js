@@ -78,7 +78,6 @@ export class Pane {
       seeds: { plane: `seeds/${where}`, level },
       outside: { plane: `outside/${where}`, level },
       objects: { plane: `objects/${where}`, level },
-      tracks: { plane: `tracks/${where}`, level },
       labels: { plane: `labels/${where}`, level },
       map: { plane: `${map}/${where}`, level },
     };
@@ -93,7 +92,7 @@ export class Pane {
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   get wanted() {
     if (!this.#app.image || !this.viewport.width) return [];
-    const { picture, outside, objects, tracks, ...others } = this.planes;
+    const { picture, outside, objects, ...others } = this.planes;
     const overview = { ...picture, level: levelFor(this.viewport, 0) };
     const planes = [
       overview,
@@ -101,7 +100,6 @@ export class Pane {
       ...Object.values(others),
       ...(this.#app.masked ? [outside] : []),
       ...(this.#app.counting ? [objects] : []),
-      ...(this.#app.tracked ? [tracks] : []),
     ];
     return planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport));
   }

@@ -21,7 +21,7 @@ export function keepPlaying(app) {
     () => app.playing && !app.link.busy && [app.frame],
     (ready) => {
       clearTimeout(timer);
-      const pause = clamp(1000 * (app.image?.interval ?? 1), QUICKEST, SLOWEST);
+      const pause = clamp(1000 * (app.interval ?? 1), QUICKEST, SLOWEST);
       if (ready) timer = setTimeout(advance, shownAt + pause - performance.now());
     },
   );

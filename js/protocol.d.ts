@@ -137,8 +137,12 @@ export interface Notice {
 
 export interface State {
   revision: number;
+  /** Like `revision`, but it stays when the view only moves to another image. */
+  basis: number;
   index: number;
   count: number;
+  /** Of an image with both time and depth. It counts as one, and `index` is its time point. */
+  time: { count: number; interval: number | null } | null;
   classes: LabelClass[];
   /** Those that adding classes would give, in order. */
   nextClasses: LabelClass[];
@@ -194,6 +198,8 @@ export interface Summary {
   counts: Record<number, number> | null;
   counting: boolean;
   reach: string;
+  /** Whether the result is only the objects that were selected. */
+  selected: boolean;
   /** Whether the labels were made without the backbone that is asked for. */
   provisional: boolean;
 }

@@ -123,6 +123,8 @@ export function stage(app, pane) {
   /** @param {{ plane: string, level: number }} which */
   const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
   const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
+  // Around selected objects the picture stays as it is, since the next one is to be found there.
+  const tinted = () => shownClasses().filter(({ value }) => !app.selectedOnly || app.counted.includes(value));
 
   /** Left, top, width and height in whole device pixels, so that neighbouring tiles leave no seam.
    * @param {ReturnType<typeof placeOf>} tile @returns {[number, number, number, number]} */
@@ -190,29 +192,24 @@ export function stage(app, pane) {
   when(app, () => app.masked, outside.canvas);
   layer(
     overlay,
-    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, shownClasses()],
+    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, tinted()],
     () => {
       if (!app.overlay) return;
       if (app.mode !== "labels") drawTiles(overlay, pane.planes.map, rampColouring(app.mode));
-      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(shownClasses()));
+      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(tinted()));
       else
         drawOutlines(
           overlay,
           covering(pane.planes.map),
           layout(),
-          palette(shownClasses()),
+          palette(tinted()),
           Math.round(1.5 * devicePixelRatio),
         );
       markUnsolved();
     },
   );
   const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
-  const objectsStyle = () => [
-    shownClasses(),
-    app.coloured,
-    app.highlighted.version,
-    app.tracked && versions(pane.planes.tracks),
-  ];
+  const objectsStyle = () => [shownClasses(), app.coloured, app.highlighted.version, app.tracks.version];
   let drawn = { basis: "", tiles: /** @type {Tile[]} */ ([]), lit: 0 };
   layer(
     objects,
@@ -221,7 +218,7 @@ export function stage(app, pane) {
       const tiles = app.image && showsObjects() ? covering(pane.planes.objects) : [];
       const places = tiles.map(({ plane, step, top, left }) => [plane, step, top, left]);
       const now = { basis: JSON.stringify([layout(), objectsStyle(), places]), tiles, lit: app.litObject };
-      const tracks = app.tracked ? covering(pane.planes.tracks) : [];
+      const tracks = app.tracks.byImage.get(app.image?.index ?? 0);
       const style = { coloured: app.coloured, lit: now.lit, keys: app.highlighted.keys, tracks };
       // An edit, or the pointer's move to another object, redraws only the rows that it changes.
       const rows = now.basis === drawn.basis ? changedRows([drawn, now], layout()) : undefined;

@@ -41,7 +41,7 @@ export const ARRAYS = {
 const axisOf = (plane) => Number(plane.split("/")[2].split(":")[1] ?? 0);
 
 /** @param {string} plane */
-const isOverlay = (plane) => /^(labels|probability|uncertainty|objects|tracks)/.test(plane);
+const isOverlay = (plane) => /^(labels|probability|uncertainty|objects)/.test(plane);
 
 /** How many of the image's pixels a tile spans. @param {string} plane @param {number} level */
 const spanOf = (plane, level) =>

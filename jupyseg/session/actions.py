@@ -142,7 +142,7 @@ class Actions:
         except Exception as error:  # or no later action would get past it
             for index in proposals.proposed(self._session):
                 proposals.drop(self._session, index)
-            self._session.notices["missed"] = f"The object could not be kept. {explain(error)}"
+            self._session.notices["outcome"] = f"The object could not be kept. {explain(error)}"
 
     def _on_drop(self, image: int) -> None:
         proposals.drop(self._session, image)
@@ -269,7 +269,7 @@ class Actions:
         """Make the change that `edit` finds for the image's result."""
         session, key, results = self._session, self._key(image), self._session.results_later()
         if not (change := self._slow_calls.result("action", lambda: edit(results()[image]), _EDIT_WAIT)):
-            session.notices["missed"] = object_edits.MISSES[how]
+            session.notices["outcome"] = object_edits.MISSES[how]
             session.touch()
             return
         pins = session.annotations.raster(PINS, image)
@@ -323,7 +323,7 @@ class Actions:
         for index, seeds in given.seeds.items():
             state = kept.with_imported(state, self._key(index), seeds, given.pins.get(index))
         session.change(state, "importing")
-        session.notices["imported"] = f"Imported marks on {counted(len(given.seeds), 'image')}."
+        session.notices["outcome"] = f"Imported marks on {counted(len(given.seeds), 'image')}."
 
     def _on_drop_guess(self) -> None:
         self._session.assign_initial(None)

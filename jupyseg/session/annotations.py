@@ -36,7 +36,7 @@ class Annotations(NumberedProject):
 
     def skipped(self) -> list[int]:
         """The indices of the images that are left out of training and export. An image by itself never is."""
-        indices = self.catalogue.indices if len(self._gallery) > 1 else {}
+        indices = self.catalogue.indices if len(self._gallery) > 1 and self._gallery.is_list else {}
         return sorted({indices[key] for key in self.state.entries("skipped") if key in indices})
 
     def is_foreign(self, value: int) -> bool:

@@ -33,14 +33,21 @@ def picture_digest(image: Image) -> str:
     An image that is too large to read is named "SAMPLE~STORAGE": by some of its pixels, and by what holds the rest.
     """
     slices, rows, cols = image.extent
-    pixel_bytes, computed = image.stored_channels * image.dtype.itemsize, hasattr(image.data, "dask")
-    too_large = image.lazy and prod(image.extent) * pixel_bytes > (_COMPUTED_WHOLE if computed else _READ_WHOLE)
-    if too_large and (storage := _storage(image)):
+    if _is_too_large(image) and (storage := _storage(image)):
         sample = _pixels_digest(image, scattered_windows(image.extent, 16, 256))
         return f"{sample}~{_short(repr((storage, image.time)))}"
-    pixels = _BAND_BYTES // pixel_bytes
+    pixels = _BAND_BYTES // (image.stored_channels * image.dtype.itemsize)
     band = (min(slices, max(1, pixels // (rows * cols))), max(1, pixels // cols), cols)
     return _pixels_digest(image, Window.whole(image.extent).tiles(band, image.extent))
+
+
+def time_point_digests(image: Image) -> list[str]:
+    """A digest for each time point. Of a series that is too large to read, all come from a sample of the first."""
+    times = range(image.time_points)
+    if not (_is_too_large(image) and (storage := _storage(image))):
+        return [picture_digest(image.at(time)) for time in times]
+    sample = _pixels_digest(image.at(0), scattered_windows(image.extent, 16, 256))
+    return [f"{_short(f'{sample} {time}')}~{_short(repr(storage))}" for time in times]
 
 
 def sample_of(digest: str) -> str | None:
@@ -88,6 +95,11 @@ def _pixels_digest(image: Image, windows: Iterable[Window]) -> str:
     channels = [hashed.hexdigest() for hashed in (hashes[:-1] if len(last_values) == 1 else hashes)]
     channels = channels[:1] if len(set(channels)) == 1 else channels
     return _short(" ".join([*map(str, image.extent), image.dtype.name, *channels]))
+
+
+def _is_too_large(image: Image) -> bool:
+    size = prod(image.pixel_shape) * image.stored_channels * image.dtype.itemsize
+    return image.lazy and size > (_COMPUTED_WHOLE if hasattr(image.data, "dask") else _READ_WHOLE)
 
 
 def _storage(image: Image) -> list[str]:

@@ -52,7 +52,7 @@ def for_each_image(session: Session, indices: list[int], function: Callable[[int
         try:
             outcomes.values[index] = function(index)
         except Exception as error:  # a lazy image's chunks, or a user's classifier, can fail in any way
-            if not session.gallery.many:
+            if not session.gallery.is_list:
                 raise
             outcomes.errors[index] = error.with_traceback(None)  # whose frames hold the image
     return outcomes
@@ -69,8 +69,8 @@ def exported_images(session: Session, done: bool) -> list[int]:
     return [index for index in sorted(wanted) if gallery.paths[index] not in outputs]
 
 
-def as_results(session: Session, done: bool = False) -> Results[Model]:
-    """The results of the `exported_images`, by their titles."""
+def as_results(session: Session, done: bool = False, by_time: bool = False) -> Results[Model]:
+    """The results of the `exported_images`, by their titles. Time points are one result, unless `by_time`."""
     if not (indices := exported_images(session, done)):
         raise ValueError("Every image is skipped.")
     gallery, every = session.gallery, session.results(keep=not session.gallery.many)
@@ -83,6 +83,8 @@ def as_results(session: Session, done: bool = False) -> Results[Model]:
         return every[index]
 
     settings = session.inputs().keywords | {"project": session.project.path}
+    if gallery.timed and not by_time:
+        return Results([Result.of_frames(gallery.timed, every)], [gallery.timed.name or "image"], settings)
     return Results(map(checked, indices), [gallery.titles[index] for index in indices], settings)
 
 
@@ -90,7 +92,7 @@ def hand_over(
     session: Session, path: Path, what: str, done: bool, overwrite: bool, **options: Any
 ) -> tuple[Path, dict[str, str]]:
     """Write any export but the labels. Returns its one file or its folder, and why each image that failed did."""
-    results, suffix = as_results(session, done), SUFFIXES[what][0]
+    results, suffix = as_results(session, done, by_time=what == "mesh"), SUFFIXES[what][0]
     if what not in SUMMARIES or path.suffix == suffix:
         results.save(path, what, **options)
         return path, results.failed
@@ -112,8 +114,10 @@ def export(
         checked_export(Path(f"labels{format}"), None)
     inputs, indices = gallery.files(), exported_images(session, done)
     results = dict(enumerate(session.results(keep=not gallery.many)))
-    log = ExportLog(folder)
-    names = _Names(session, folder, log)
+    log, titles = ExportLog(folder), gallery.titles
+    if gallery.timed:
+        indices, results, titles = [0], {0: session.whole_result(keep=False)}, [gallery.timed.name or "image"]
+    names = _Names(gallery.paths, titles, folder, log)
 
     def write(index: int) -> Path:
         result, key = results.pop(index), session.annotations.catalogue.key(index)  # freed once it is written
@@ -135,10 +139,10 @@ def export(
 class _Names:
     """Output names that do not depend on the order of the images, and that stay with an image once it has one."""
 
-    def __init__(self, session: Session, folder: Path, log: ExportLog) -> None:
-        gallery, self._log = session.gallery, log
-        self.sources = [relative(path, folder) if path else "" for path in gallery.paths]
-        self._titles = [title.replace("/", "-") for title in gallery.titles]
+    def __init__(self, paths: list[Path | None], titles: list[str], folder: Path, log: ExportLog) -> None:
+        self._log = log
+        self.sources = [relative(path, folder) if path else "" for path in paths]
+        self._titles = [title.replace("/", "-") for title in titles]
         self._sharing = Counter(stem_of(Path(title)).casefold() for title in self._titles)
         self._exports_of = Counter(entry.picture for entry in log.entries.values())
         self._present = set(self.sources) - {""}
@@ -195,7 +199,7 @@ def download(session: Session, what: str, done: bool = False) -> Download:
             problems = "\n".join(f"{title} is left out. {reason}" for title, reason in failed.items()) or None
         if not paths:
             raise ValueError(problems or "Every image is skipped.")
-        if what in SUMMARIES or (len(paths) == 1 and not session.gallery.many):
+        if what in SUMMARIES or (len(paths) == 1 and not session.gallery.is_list):
             return Download(paths[0].name, paths[0].read_bytes(), problems)
         with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             for path in paths:

@@ -21,7 +21,8 @@ from ..image.collection import ImageCollection
 from ..io.readers.folders import image_files, is_folder, passed_over
 from ..io.readers.images import open_image
 from ..io.readers.outputs import exported_files
-from .digests import Stamp, picture_digest, stamp
+from ..pipeline.inputs import snapshots
+from .digests import Stamp, picture_digest, stamp, time_point_digests
 from .errors import IMAGE_ERRORS
 from .threads import readers
 
@@ -41,7 +42,9 @@ class Gallery:
     Attributes
     ----------
     many : bool
-        Whether it was a list or a folder.
+        Whether it was a list or a folder, or is `timed`.
+    timed : Image or None
+        An image with both time and depth, whose time points are the list. `open` finds that out.
     sources : list
         Each image's array, `Image` or path.
     paths : list of Path or None
@@ -56,6 +59,7 @@ class Gallery:
 
     def __init__(self, image: Any, reading: dict[str, Any]) -> None:
         self.many = isinstance(image, list | tuple) or (_is_path(image) and is_folder(image))
+        self.timed: Image | None = None
         self.passed_over: list[Path] = []
         sources = list(image) if isinstance(image, list | tuple) else [image]
         if _is_path(image) and self.many:
@@ -78,13 +82,23 @@ class Gallery:
     def __len__(self) -> int:
         return len(self.paths)
 
+    @property
+    def is_list(self) -> bool:
+        """Whether a user knows it as several images."""
+        return self.many and not self.timed
+
     def open(self, seeds_shapes: Sequence[Shape | None]) -> None:
         """Open a single image, a list's arrays, and the files with starting seeds, whose shapes may settle axes."""
         sources: list[Any] = [
             source if self.many and isinstance(source, Path) else self._open(source, seeds_shape=shape)
             for source, shape in zip(self.sources, seeds_shapes, strict=True)
         ]
-        self.digests = {i: picture_digest(image) for i, image in enumerate(sources) if not self.paths[i]}
+        if not self.many and sources[0].time_points > 1:
+            self.timed, self.many = (timed := snapshots(sources)[0]), True
+            sources, seeds_shapes = [timed.at(time) for time in range(timed.time_points)], ()
+            self.paths, self.digests = [None] * len(sources), dict(enumerate(time_point_digests(timed)))
+        else:
+            self.digests = {i: picture_digest(image) for i, image in enumerate(sources) if not self.paths[i]}
         if not self.many and not self.paths[0]:
             sources = [_copied(sources[0], self.digests[0])]
         self.sources = sources
@@ -160,8 +174,12 @@ class Gallery:
 
     def _open(self, source: Any, seeds_shape: Shape | None) -> Image:
         """`open_image`, which refuses a file that no longer holds the picture whose marks are in use."""
+        if self.timed:
+            return source
         now = stamp(source) if isinstance(source, Path) and source.exists() else None
         image = open_image(source, seeds_shape=seeds_shape, **self._reading)
+        if self.many and image.time_points > 1:
+            raise ValueError(f"{image!r} has both time and depth, so it cannot be one of a list. Annotate it alone.")
         if now and now != self._stamps.get(source):
             known = {self.digests.get(index) for index, path in enumerate(self.paths) if path == source} - {None}
             if known and picture_digest(image) not in known:

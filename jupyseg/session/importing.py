@@ -19,6 +19,7 @@ from ..io.readers.annotations.shapes import IGNORED, Annotations
 from ..io.readers.folders import image_files
 from ..io.readers.pairing import ImageFinder, matched_seeds, pages_by_image
 from ..io.readers.seeds import check_seeds, open_seeds
+from ..pipeline.frames import by_frame
 from ..project.classes import is_background, with_background, with_classes_for, with_foreign_classes
 from ..project.raster import Raster, values_in
 from ..project.state import ProjectState
@@ -39,9 +40,23 @@ def for_each(given: Any, gallery: Gallery, what: str = "seeds") -> list[Any]:
     """Seeds or pins in any form that `segment` takes, as an entry for each image. Outlines come as `Annotations`."""
     if given is None:
         return [None] * len(gallery)
+    if gallery.timed:
+        return by_frame(given, gallery.timed)
     if gallery.many and isinstance(given, list | tuple | np.ndarray) and len(given) != len(gallery):
         raise ValueError(f"{len(gallery)} images need a list of as many {what}; use None for an image without.")
     return matched_seeds(given if gallery.many else [given], gallery.sources)
+
+
+def opened_with(gallery: Gallery, seeds: Any) -> list[Any]:
+    """Open a gallery, whose axes the seeds may settle, and return those `for_each` image."""
+
+    def shape(own: Any) -> tuple[int, ...] | None:
+        unshaped = own is None or is_outlines(own) or isinstance(own, Mapping | list | tuple)
+        return None if unshaped else np.shape(open_seeds(own))
+
+    listed = for_each(seeds, gallery) if gallery.many else None
+    gallery.open([shape(own) for own in listed or [seeds]])
+    return listed or for_each(seeds, gallery)
 
 
 def rasters_of(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..pipeline.frames import by_frame
 from ..pipeline.inputs import inside_of, masks_for
 from ..project.raster import Raster
 from .errors import IMAGE_ERRORS
@@ -15,7 +16,8 @@ def regions_from(mask: Any, gallery: Gallery) -> dict[int, Raster]:
     """What lies outside `mask`, by index, for each image that it gives a mask."""
     regions: dict[int, Raster] = {}
     made: dict[Hashable, Raster] = {}
-    for index, own in enumerate(masks_for(mask, len(gallery))):
+    each = by_frame(mask, gallery.timed, flat=True) if gallery.timed else masks_for(mask, len(gallery))
+    for index, own in enumerate(each):
         if own is None:
             continue
         try:

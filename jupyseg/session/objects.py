@@ -14,7 +14,7 @@ from .display import histogram
 
 MOST_COUNTED = 1 << 26
 """The most pixels that are split only to count their objects in the legend."""
-_BOOKKEEPING = ("object", "value", "slice")
+_BOOKKEEPING = ("object", "value", "slice", "frame", "track", "parent")
 _LENGTHS = ("equivalent_diameter", "axis_major_length", "axis_minor_length", "perimeter")
 
 
@@ -103,7 +103,7 @@ class Census:
             "key": key,
             "title": f"{row['class']} {row['object']}",
             "rows": [(self._title(name), float(row[name])) for name in shown],
-            "slice": round(row.get("centroid_slice", 0)),
+            "slice": round(row.get("centroid_slice", row.get("slice", 0))),
             "pixel": [round(row["centroid_row"]), round(row["centroid_col"])],
             "radius": float(row["pixels"] ** (1 / (3 if self._size == "volume" else 2))),
         }

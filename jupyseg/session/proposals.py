@@ -95,7 +95,7 @@ def _counting(session: Session, state: ProjectState, value: int, counted: Sequen
     if session.inputs().guess or not marked.issubset(counted):
         return state
     if not (is_background(rest) or is_unnamed(rest)):
-        session.notices["rest"] = f"What you do not select is “{rest.name}”, the first class that is not counted."
+        session.notices["outcome"] = f"What you do not select is “{rest.name}”, the first class that is not counted."
     if before == value:  # in the done labels it stood for the rest, which must not become one large object
         table = np.arange(256, dtype=np.uint8)
         table[value] = rest.value

@@ -11,12 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..core.classes import numbered_classes
-from ..io.readers.annotations import is_outlines
 from ..io.readers.annotations.matching import declared_classes
-from ..io.readers.seeds import open_seeds
 from ..model import Model
 from ..project.planes import Plane
 from ..project.project import Project
@@ -47,7 +43,7 @@ from .errors import IMAGE_ERRORS, explain
 from .errors import counted as number_of
 from .gallery import Gallery
 from .guesses import Initial, InitialSetting, without_guess
-from .importing import Given, for_each, rasters_of
+from .importing import Given, for_each, opened_with, rasters_of
 from .inputs import SegmentationInputs
 from .masks import MaskSetting, regions_from
 from .opening import Call
@@ -57,20 +53,9 @@ from .selectors import Selectors
 LIMITS = ("min_size", "max_size", "exclude_border")
 # The device belongs to a machine, and how an image is read to the call.
 _SAVED = ("method", "features", "classifier", "solver", "smoothness", "reach", "backbone", "scale", *LIMITS)
-_FIXED = ("classes", "channel_axis", "color", "spacing")
+_FIXED = ("classes", "channel_axis", "color", "spacing", "time_axis", "interval")
 # The notices that last until the next change.
-_PASSING = {
-    "restored",
-    "renamed",
-    "recovered",
-    "class kept",
-    "callback",
-    "training",
-    "missed",
-    "imported",
-    "rest",
-    "backbone",
-}
+_PASSING = {"restored", "renamed", "recovered", "class kept", "callback", "training", "outcome", "backbone"}
 
 
 @dataclass
@@ -87,6 +72,8 @@ class Session:
     ----------
     index, slice : int
         The image and the slice on show.
+    moves : int
+        How much of the `revision` is from going to another image.
     display : Display
     notices : dict
         Messages for the user, by topic.
@@ -99,8 +86,7 @@ class Session:
         settings = Settings.of(**keywords | {"objects": None})
         keywords = keywords | {"initial": settings.initial}  # a model's file is read once
         self.gallery = gallery = Gallery(image, settings.reading())
-        seeds, pins = for_each(seeds, gallery), for_each(pins, gallery, "pins")
-        gallery.open([None if own is None or is_outlines(own) else np.shape(open_seeds(own)) for own in seeds])
+        seeds, pins = opened_with(gallery, seeds), for_each(pins, gallery, "pins")
         classes = declared_classes(keywords.get("classes"), seeds, keywords.get("objects"))
         settings = Settings.of(**keywords | {"classes": classes})
         counted = settings.counted()
@@ -112,7 +98,7 @@ class Session:
         self._explicit = {name: value for name, value in keywords.items() if name not in ("classes", "mask", "initial")}
         if "objects" in keywords:  # by value, since a class can be renamed
             self._explicit["objects"] = counted
-        self._changes = 0
+        self._changes = self.moves = 0
         self.training = Training()
         self.index = 0
         self.slice = self.call.seeds[0].marked_slices[0] if 0 in self.call.seeds else 0
@@ -317,6 +303,7 @@ class Session:
             raise IndexError(f"There are {len(self.gallery)} images, so there is no image {index}.")
         if self.index != (index := int(index) % len(self.gallery)):
             self.index, self.display.zoom = index, None
+        self.moves += 1
         self.touch()
 
     def undo(self) -> int | None:
@@ -441,6 +428,11 @@ class Session:
             return found
 
         return results
+
+    def whole_result(self, keep: bool = True) -> Result[Model]:
+        """The one result of an image that is not one of a list, through all its time points."""
+        results, timed = self.results(keep), self.gallery.timed
+        return Result.of_frames(timed, results) if timed else results[0]
 
     def model(self) -> Model:
         """The trained network, if there is one; otherwise what the marks and the guess taught."""

@@ -54,7 +54,8 @@ readers = Threads(2, "images")
 _slow = Threads(2, "slow-calls")
 background = Threads(1, "background")
 """For what nobody waits for, such as the notebook's saved picture."""
-reviewer = Threads(1, "contact-sheet")
+reviewer = Threads(1, "review")
+"""For what goes through all the images: the contact sheet, and tracks."""
 previewer = Threads(1, "preview")
 ahead = Threads(1, "ahead")
 """For what the user is likely to want next."""

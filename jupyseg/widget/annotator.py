@@ -121,7 +121,10 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         """
         self.session.find_all_marks()
         mask = self.session.inputs().keywords["mask"]
-        return self._one_or_all(masks_for(mask, len(self.session.gallery)))
+        masks, timed = masks_for(mask, len(self.session.gallery)), self.session.gallery.timed
+        if timed and mask is not None:
+            masks = [np.broadcast_to(True if own is None else own, timed.extent) for own in masks]
+        return None if timed and mask is None else self._one_or_all(masks)
 
     @mask.setter
     def mask(self, mask: ImageSource | ImageList | Arrays | None) -> None:
@@ -130,7 +133,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     @property
     def result(self) -> Results:
         """The result for every stroke that the kernel has received. Those of a list are solved when they are read."""
-        return self._one_or_all(self.session.results())
+        result: Any = self.session.results() if self.session.gallery.is_list else self.session.whole_result()
+        return result
 
     @property
     def labels(self) -> Arrays:
@@ -144,6 +148,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         """`Result.probabilities`, read-only."""
         self.session.find_all_marks()
         results = self.session.results()
+        if self.session.gallery.timed:
+            return self._whole("probabilities")
         return self._arrays(lambda index: results[index].probabilities, self.session.annotations.skipped(), "segmented")
 
     @property
@@ -153,6 +159,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         results = self.session.results()
         if not results[0].counted:
             raise ValueError('No class is counted. Switch on "Count objects" for one, or pass objects= to annotate.')
+        if self.session.gallery.timed:
+            return self._whole("instances")
         return self._arrays(lambda index: results[index].instances, self.session.annotations.skipped(), "segmented")
 
     @property
@@ -177,7 +185,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     @property
     def index(self) -> int:
-        """Which image of a list is on show."""
+        """Which image of a list, or which time point of a volume, is on show."""
         return self.session.index
 
     @index.setter
@@ -221,7 +229,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         Parameters
         ----------
         **changes
-            Settings of `segment`, apart from `classes`, `channel_axis`, `color` and `spacing`.
+            Settings of `segment`, apart from `classes`, `channel_axis`, `color`, `spacing`, `time_axis` and `interval`.
         """
         with self._editing():
             self.session.configure(changes)
@@ -379,7 +387,11 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         return f"<jupyseg widget: {', '.join(entry.name for entry in self.classes)}>"
 
     def _one_or_all(self, values: list[Any]) -> Any:
-        return values if self.session.gallery.many else values[0]
+        gallery = self.session.gallery
+        return values if gallery.is_list else _read_only(np.stack(values)) if gallery.timed else values[0]
+
+    def _whole(self, name: str) -> Any:
+        return _read_only(getattr(self.session.whole_result(), name))
 
     def _arrays(self, array: Callable[[int], np.ndarray], skipped: Collection[int], verb: str) -> Arrays:
         """`array(index)` for each image. In a list, None stands for one that is skipped or fails, with a warning."""

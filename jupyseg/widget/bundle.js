@@ -282,7 +282,7 @@ var ARRAYS = {
   float64: Float64Array
 };
 var axisOf = (plane) => Number(plane.split("/")[2].split(":")[1] ?? 0);
-var isOverlay = (plane) => /^(labels|probability|uncertainty|objects|tracks)/.test(plane);
+var isOverlay = (plane) => /^(labels|probability|uncertainty|objects)/.test(plane);
 var spanOf = (plane, level) => (isOverlay(plane) ? Math.max(LEAST_SIDE, SIDE >> level + Math.sign(axisOf(plane))) : SIDE) << level;
 function placeOf(name, extent) {
   const [rows, cols] = extent.toSpliced(axisOf(name), 1);
@@ -598,7 +598,6 @@ var Pane = class {
       seeds: { plane: `seeds/${where}`, level },
       outside: { plane: `outside/${where}`, level },
       objects: { plane: `objects/${where}`, level },
-      tracks: { plane: `tracks/${where}`, level },
       labels: { plane: `labels/${where}`, level },
       map: { plane: `${map}/${where}`, level }
     };
@@ -611,15 +610,14 @@ var Pane = class {
   /** The tiles on the stage, and the whole picture at its coarsest to stand in while panning. */
   get wanted() {
     if (!this.#app.image || !this.viewport.width) return [];
-    const { picture, outside, objects, tracks, ...others } = this.planes;
+    const { picture, outside, objects, ...others } = this.planes;
     const overview = { ...picture, level: levelFor(this.viewport, 0) };
     const planes = [
       overview,
       picture,
       ...Object.values(others),
       ...this.#app.masked ? [outside] : [],
-      ...this.#app.counting ? [objects] : [],
-      ...this.#app.tracked ? [tracks] : []
+      ...this.#app.counting ? [objects] : []
     ];
     return planes.flatMap(({ plane, level }) => tileNames(plane, level, this.viewport));
   }
@@ -637,6 +635,8 @@ var App = class {
   summary = null;
   /** The names of the overlay's tiles that are not solved yet. @type {string[]} */
   unsolved = [];
+  /** The last summary's `selected`. */
+  selectedOnly = false;
   /** @type {string[]} */
   names = [];
   /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
@@ -699,6 +699,8 @@ var App = class {
   census = true;
   /** @type {{ keys: Set<number> | null, version: number }} */
   highlighted = { keys: null, version: 0 };
+  /** Each object's track, by its image and its key. @type {{ byImage: Map<number, Map<number, number>>, version: number }} */
+  tracks = { byImage: /* @__PURE__ */ new Map(), version: 0 };
   panes = [0, 1, 2].map((place) => new Pane(this, place));
   /** The pane that is under the pointer or is being drawn in; else the main one. */
   pane = this.panes[0];
@@ -750,10 +752,14 @@ var App = class {
   }
   /** The number of time points; 1 if there is no time axis. */
   get frames() {
-    return this.image?.isTime ? this.extent[0] : 1;
+    return this.state?.time?.count ?? (this.image?.isTime ? this.extent[0] : 1);
   }
   get frame() {
-    return this.position[0];
+    return this.state?.time ? this.index : this.position[0];
+  }
+  /** Seconds from frame to frame, if that is known. */
+  get interval() {
+    return (this.state?.time ?? this.image)?.interval;
   }
   /** The classes, counting additions and deletions that the kernel has not had yet. */
   get classes() {
@@ -795,10 +801,6 @@ var App = class {
   }
   get counting() {
     return this.counted.length > 0;
-  }
-  /** Whether objects are coloured by their track. */
-  get tracked() {
-    return this.counting && this.coloured && this.frames > 1;
   }
   /** Whether the tool edits objects. */
   get editing() {
@@ -911,7 +913,11 @@ var App = class {
   }
   /** @param {number} frame */
   showFrame(frame) {
-    this.showSlice(frame, 0);
+    if (!this.state?.time) return this.showSlice(frame, 0);
+    const [image, { unsent }] = [clamp(frame, 0, this.frames - 1), this.link];
+    if (unsent?.type === "show") unsent.image = image;
+    else if (!this.drawing) this.link.act({ type: "show", image });
+    this.set();
   }
   /** Look along an axis; or, with null, along all three. @param {number | null} axis */
   showPlanes(axis) {
@@ -1063,6 +1069,7 @@ var App = class {
         this.position.with(reply.slice[1], reply.slice[0])
       );
     this.summary = reply.summary ?? null;
+    if (reply.summary?.reach) this.selectedOnly = reply.summary.selected;
     const applied = this.link.pending.slice(0, reply.ack - this.link.acknowledged);
     this.proposal = reply.proposal ?? null;
     this.#resumes ||= reply.image !== void 0 || applied.some(({ type }) => type === "undo" || type === "redo");
@@ -1345,7 +1352,20 @@ function objectsBar(app) {
   );
   return when(app, () => app.counting, bar);
 }
+function keepTracks(app) {
+  const wanted = () => app.frames > 1 && areCounted(app) && (app.coloured || app.litObject) ? [app.state?.time ? 0 : app.index, app.state?.basis] : null;
+  keepUp(app, wanted, async () => {
+    const { value } = await app.errands.ask({ type: "tracks", image: app.index });
+    const found = Object.entries(
+      /** @type {Record<string, [number, number][]>} */
+      value ?? {}
+    );
+    const byImage = new Map(found.map(([image, pairs]) => [Number(image), new Map(pairs)]));
+    if (value) app.set({ tracks: { byImage, version: app.tracks.version + 1 } });
+  });
+}
 function objectCard(app) {
+  keepTracks(app);
   const card = el("div", { class: "jsg-object", role: "tooltip" });
   let known = { info: null };
   const wanted = () => areCounted(app) && app.litObject && app.tool !== "select" ? { key: app.litObject, revision: app.state?.revision } : null;
@@ -1356,17 +1376,21 @@ function objectCard(app) {
     app.set();
   });
   const shown = () => known.info?.key === wanted()?.key && known.revision === wanted()?.revision ? known.info : null;
-  app.watch(shown, (info) => {
-    card.hidden = !info;
-    const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
-    card.replaceChildren(
-      el("strong", {}, info?.title ?? ""),
-      ...rows.flatMap(([name, value]) => [
-        el("span", { class: "jsg-name" }, name),
-        el("span", {}, String(rounded(value, 4)))
-      ])
-    );
-  });
+  const track = () => app.tracks.byImage.get(app.index)?.get(shown()?.key ?? 0);
+  app.watch(
+    () => ({ info: shown(), on: app.frames > 1 && track() }),
+    ({ info, on }) => {
+      card.hidden = !info;
+      const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
+      card.replaceChildren(
+        el("strong", {}, `${info?.title ?? ""}${on ? ` · track ${on}` : ""}`),
+        ...rows.flatMap(([name, value]) => [
+          el("span", { class: "jsg-name" }, name),
+          el("span", {}, String(rounded(value, 4)))
+        ])
+      );
+    }
+  );
   app.watch(
     () => {
       const info = shown();
@@ -2045,7 +2069,7 @@ function keepPlaying(app) {
     () => app.playing && !app.link.busy && [app.frame],
     (ready) => {
       clearTimeout(timer);
-      const pause2 = clamp(1e3 * (app.image?.interval ?? 1), QUICKEST, SLOWEST);
+      const pause2 = clamp(1e3 * (app.interval ?? 1), QUICKEST, SLOWEST);
       if (ready) timer = setTimeout(advance, shownAt + pause2 - performance.now());
     }
   );
@@ -2121,7 +2145,7 @@ function stepper(app, { unit, keys, count, get, set, marked }) {
     }
   );
   const place = live(app, "place", () => {
-    const interval = unit() === "frame" && app.image?.interval;
+    const interval = unit() === "frame" && app.interval;
     return `${unit()} ${get()} of 0–${count() - 1}${interval ? ` · ${clock(get() * interval)}` : ""}`;
   });
   return [back, box("track", input, ticks), on, place];
@@ -2165,7 +2189,7 @@ function timeBar(app) {
     count: () => app.frames,
     get: () => app.frame,
     set: (at) => app.showFrame(at),
-    marked: () => app.frames > 1 && app.state?.markedSlices || []
+    marked: () => app.frames > 1 && (app.state?.time ? app.state.marked : app.state?.markedSlices) || []
   });
   return when(app, () => app.frames > 1, box("bar jsg-steps", playButton(app), ...steps));
 }
@@ -2516,7 +2540,7 @@ var IMPORTS = {
   marks: "Outlines (GeoJSON, a shapefile with its other files, GeoPackage, ImageJ, COCO, labelme) or class masks",
   objects: "The same outlines, or instance masks, as counted objects. Those with no class get the chosen one"
 };
-function exportsOf({ image, counting }) {
+function exportsOf({ image, counting, isVolume, frames }) {
   const stack = (image?.extent[0] ?? 1) > 1;
   const all = [
     ["COCO", "coco", true],
@@ -2525,6 +2549,8 @@ function exportsOf({ image, counting }) {
     ["Instance masks", "instances", counting],
     ["ImageJ ROI sets", "rois", true],
     ["GeoJSON", "polygons", true],
+    ["Meshes", "mesh", isVolume],
+    ["Tracks", "tracks", counting && frames > 1],
     ["Table of objects", "objects", true],
     ["Table of areas", "areas", true]
   ];
@@ -2959,7 +2985,7 @@ var HELP = [
       ["↑ ↓", "Slices"],
       ["Z", "Next plane of a volume"],
       ["L Ctrl-click", "Move the crosshair"],
-      ["← →", "Images"],
+      ["← →", "Images, or time"],
       ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"]
     ]
@@ -2968,7 +2994,11 @@ var HELP = [
 function bindings(app, root) {
   const resize = (by) => () => app.set({ radius: resized(app.radius, by) });
   const step = (by) => () => app.showSlice(app.pane.slice + by, app.pane.axis);
-  const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : step(by)();
+  const turn = (by) => () => {
+    if (app.state?.time) app.showFrame(app.frame + by);
+    else if ((app.state?.count ?? 1) > 1) app.stepImage(by);
+    else step(by)();
+  };
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
   const edits = OBJECT_TOOLS.map(({ key, tool }) => [
@@ -3494,19 +3524,15 @@ function changedRows([before, after], { y, rowScale, ratio }) {
   const margin = Math.ceil(2 * ratio) + 1;
   return bottom ? [Math.floor(y + top * rowScale) - margin, Math.ceil(y + bottom * rowScale) + margin] : [0, 0];
 }
-function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys, tracks = [] }, rows = [0, 1 << 30]) {
+function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys, tracks }, rows = [0, 1 << 30]) {
   const margin = Math.ceil(2 * place.ratio);
   const top = Math.max(0, rows[0] - margin);
   const band = { width: context.canvas.width, height: Math.min(context.canvas.height, rows[1] + margin) - top };
   const { width, height } = band;
   if (height <= 0 || rows[0] >= rows[1]) return;
-  function onCanvas(some) {
-    const values = new Uint32Array(width * height);
-    for (const tile of some) spread(values, band, tile, tile.values, { ...place, y: place.y - top });
-    return values;
-  }
-  const [objects, pixels] = [onCanvas(tiles), new ImageData(width, height)];
-  const [hues, out] = [tracks.length ? onCanvas(tracks) : objects, new Uint32Array(pixels.data.buffer)];
+  const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
+  const out = new Uint32Array(pixels.data.buffer);
+  for (const tile of tiles) spread(objects, band, tile, tile.values, { ...place, y: place.y - top });
   let [last, fill, line, reach] = [0, 0, 0, 1];
   for (let j = 0, at = 0; j < height; j++) {
     for (let i = 0; i < width; i++, at++) {
@@ -3515,7 +3541,7 @@ function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit
       if (object !== last) {
         const [key, pale] = [object >>> 8, ((palette2[object & 255] & 16711422) >> 1) + 8421504];
         const [own, faint] = [
-          coloured2 ? HUES[Math.imul((hues[at] || object) >>> 8, 2654435761) >>> 24] : pale,
+          coloured2 ? HUES[Math.imul(tracks?.get(key) ?? key, 2654435761) >>> 24] : pale,
           keys && !keys.has(key)
         ];
         fill = own | (faint ? 0 : coloured2 ? 185 : keys ? 150 : 0) << 24;
@@ -3645,6 +3671,7 @@ function stage(app, pane) {
   const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
   const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
   const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
+  const tinted = () => shownClasses().filter(({ value }) => !app.selectedOnly || app.counted.includes(value));
   function boxOf({ top, left, rows, cols, step }) {
     const { x, y, scale: scale2, rowScale } = layout();
     const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale2));
@@ -3699,29 +3726,24 @@ function stage(app, pane) {
   when(app, () => app.masked, outside.canvas);
   layer(
     overlay,
-    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, shownClasses()],
+    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, tinted()],
     () => {
       if (!app.overlay) return;
       if (app.mode !== "labels") drawTiles(overlay, pane.planes.map, rampColouring(app.mode));
-      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(shownClasses()));
+      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(tinted()));
       else
         drawOutlines(
           overlay,
           covering(pane.planes.map),
           layout(),
-          palette(shownClasses()),
+          palette(tinted()),
           Math.round(1.5 * devicePixelRatio)
         );
       markUnsolved();
     }
   );
   const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
-  const objectsStyle = () => [
-    shownClasses(),
-    app.coloured,
-    app.highlighted.version,
-    app.tracked && versions(pane.planes.tracks)
-  ];
+  const objectsStyle = () => [shownClasses(), app.coloured, app.highlighted.version, app.tracks.version];
   let drawn = { basis: "", tiles: (
     /** @type {Tile[]} */
     []
@@ -3733,7 +3755,7 @@ function stage(app, pane) {
       const tiles2 = app.image && showsObjects() ? covering(pane.planes.objects) : [];
       const places = tiles2.map(({ plane, step, top, left }) => [plane, step, top, left]);
       const now = { basis: JSON.stringify([layout(), objectsStyle(), places]), tiles: tiles2, lit: app.litObject };
-      const tracks = app.tracked ? covering(pane.planes.tracks) : [];
+      const tracks = app.tracks.byImage.get(app.image?.index ?? 0);
       const style = { coloured: app.coloured, lit: now.lit, keys: app.highlighted.keys, tracks };
       const rows = now.basis === drawn.basis ? changedRows([drawn, now], layout()) : void 0;
       if (showsObjects()) drawObjects(objects, tiles2, layout(), palette(shownClasses()), style, rows);

@@ -14,7 +14,8 @@ from ..session.objects import Census
 from ..session.reduction import MOST_SOLVED
 from ..session.review import Review
 from ..session.session import Session
-from ..session.threads import NotReadyError, SlowCalls, background, previewer
+from ..session.threads import NotReadyError, SlowCalls, background, previewer, reviewer
+from ..session.tracks import tracks_by_key
 from .portrait import Portrait
 from .tiles import outline
 
@@ -30,7 +31,7 @@ class Errands:
         self._calls = SlowCalls(background)
         self._id = ""
         self._measured: tuple[tuple[Any, ...], Census] | None = None
-        self._previews = SlowCalls(previewer)
+        self._previews, self._tracking = SlowCalls(previewer), SlowCalls(reviewer)
         self.review, self.ahead = Review(session), Ahead(session)
 
     def reply(self, errand: dict[str, Any]) -> dict[str, Any]:
@@ -93,6 +94,9 @@ class Errands:
 
     def _on_distribution(self, image: int, measure: str) -> dict[str, Any]:
         return self._later(lambda: self._census(image).distribution(measure))
+
+    def _on_tracks(self, image: int) -> Any:
+        return self._tracking.result(self._id, partial(tracks_by_key, self._session, image), _BRIEF_WAIT)
 
     def _census(self, image: int) -> Census:
         session = self._session

@@ -99,6 +99,7 @@ class Overlay:
             "counts": counts,
             "counting": counting,
             "reach": findings.reach,
+            "selected": findings.selected,
             "provisional": provisional,
         }
 

@@ -27,13 +27,15 @@ def status(
     `errors` are the view's own, or None.
     """
     project, annotations, inputs = session.project, session.annotations, session.inputs()
-    pictures, path = annotations.catalogue.indices, project.path
+    pictures, path, timed = annotations.catalogue.indices, project.path, session.gallery.timed
     undo, redo = (last_step(steps, pictures) for steps in (project.undo_steps, project.redo_steps))
     shown = [*(Notice("error", text) for text in errors if text), *notices(session)]
     return {
         "revision": session.revision,
+        "basis": session.revision - session.moves,
         "index": session.index,
-        "count": len(session.gallery),
+        "count": 1 if timed else len(session.gallery),
+        "time": timed and {"count": timed.time_points, "interval": timed.interval},
         "classes": [entry._asdict() for entry in session.state.classes],
         "nextClasses": [entry._asdict() for entry in next_classes(session.state.classes)],
         "marked": annotations.having(SEEDS),

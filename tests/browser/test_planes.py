@@ -1,10 +1,13 @@
 """A volume from the side, its three planes together, and a clip."""
 
+from zipfile import ZipFile
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 from scipy import ndimage
 
+import jupyseg
 from jupyseg.core import tiling
 from jupyseg.image import Image
 
@@ -101,3 +104,38 @@ def test_a_tap_on_space_plays_a_clip_and_holding_it_pans(show, halves):
     view.page.keyboard.up(" ")
     expect(view.settle().button("Play")).to_have_attribute("aria-pressed", "false")
     assert not view.w.seeds.any()
+
+
+@pytest.mark.parametrize("deep", [False, True])
+def test_objects_keep_their_colour_and_name_their_track_through_time(show, deep, tmp_path):
+    time, z, rows, cols = np.indices((3, 7, 60, 100))
+    inside = (np.hypot(rows - 40 + 9 * time, cols - 25) < 9) | (np.hypot(rows - 24 - 9 * time, cols - 70) < 9)
+    inside &= abs(z - 3) < 3
+    image, seeds = (inside * 150 + np.random.default_rng(0).integers(0, 30, z.shape)).astype(np.uint8), np.uint8(z * 0)
+    seeds[0, 3, 5:55, 48] = seeds[0, 3, 3, 5:95] = seeds[0, 0, 40, 15:35] = 1
+    seeds[0, 3, 40, 19:32] = seeds[0, 3, 24, 64:77] = 2
+    image, seeds = (image, seeds) if deep else (image[:, 3], seeds[:, 3])
+    view = show(image, seeds=seeds, time_axis=0, interval=90, objects=[2], reach="everywhere")
+    if deep:
+        view.root.get_by_role("slider", name="Slice").fill("3")
+    view.button("Colours").click()
+    seen = []
+    for frame in (0, 2):
+        view.root.get_by_role("slider", name="Frame").fill(str(frame))
+        view.settle().page.mouse.move(*view.points(place := ((40.5 - 9 * frame) / 60, 0.25))[0])
+        track = view.w.result.tracks[view.w.instances[(frame, *[3] * deep, 40 - 9 * frame, 25)] - 1]
+        expect(view.root.get_by_role("tooltip")).to_contain_text(f"track {track}")
+        seen.append((track, view.color("objects", *place)))
+    assert seen[0] == seen[1]
+    expect(view.root).to_contain_text("frame 2 of 0–2 · 0:03:00")
+
+    w = view.paint(1, (0.95, 0.1), (0.95, 0.3)).w
+    assert w.seeds.shape == seeds.shape and w.seeds[2].any()
+    assert (w.instances == jupyseg.segment(image, w.seeds, pins=w.pins, **w.settings).instances).all()
+    assert (np.asarray(jupyseg.read_image(*w.export(tmp_path))) == w.labels).all()
+    if deep:
+        view.button("Files").click()
+        view.root.get_by_label("Export format").select_option("Meshes")
+        with view.page.expect_download() as download:
+            view.button("Export").click()
+        assert len(ZipFile(download.value.path()).namelist()) == 3
