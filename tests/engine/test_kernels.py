@@ -70,6 +70,15 @@ def test_lab_is_scikit_images(extent):
     np.testing.assert_allclose(100 * out, rgb2lab(rgb.astype(float), channel_axis=0), atol=0.01)
 
 
+@pytest.mark.parametrize("extent", EXTENTS)
+@pytest.mark.parametrize("classes", [2, 5])
+def test_margins_are_over_the_best_of_the_others(extent, classes):
+    costs = random(3, classes, *extent).round(1)  # with ties
+    leads, lowest = cpu.margins(costs)
+    np.testing.assert_array_equal(leads, [np.delete(costs, k, 1).min(axis=1) - costs[:, k] for k in range(classes)])
+    np.testing.assert_array_equal(lowest, costs.min(axis=1))
+
+
 def test_quantise_spreads_the_range_and_saturates():
     values, out = np.array([-9, -1, 0, 0.25, 1, 9], np.float32), np.empty(6, np.uint8)
     cpu.quantise(values, 0, 1, False, out)
@@ -158,3 +167,5 @@ def test_a_network_depends_on_neither_its_threads_nor_what_its_memory_held(exten
     monkeypatch.setattr(network_kernel, "thread_count", lambda: 3)
     monkeypatch.setattr(network_kernel, "scratch", lambda size, clear: scratch(size) + np.nan)
     np.testing.assert_array_equal(infer(shipped("objects"), [planes[:1]], planes[1:]), expected)
+    monkeypatch.setattr(network_kernel, "thread_count", lambda: 2)
+    np.testing.assert_array_equal(infer(shipped("objects"), [planes[:1]] * 3, planes[1:]), expected.repeat(3, axis=0))

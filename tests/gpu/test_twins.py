@@ -92,6 +92,12 @@ def test_weigh(xp, extent, classes):
 
 
 @pytest.mark.parametrize("extent", EXTENTS)
+@pytest.mark.parametrize("classes", CLASSES)
+def test_margins(xp, extent, classes):
+    check(xp, "margins", Image(random(3, classes, *extent).round(1)))
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
 def test_textures(xp, extent):
     check(xp, "histograms", Image(levels(5, *extent)), Image(levels(256, *extent, seed=1)), 5, (15, 3, 1))
     check(xp, "histograms", Image(levels(1, *extent)), Image(levels(1, *extent) + 255), 1, (127,))

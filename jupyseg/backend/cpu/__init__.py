@@ -8,6 +8,7 @@ from .geodesic import geodesic
 from .haralick import haralick
 from .histograms import histograms
 from .lbp import binary_patterns
+from .margins import margins
 from .network import run_network
 from .pock import pock_steps
 from .potts import potts_steps
@@ -24,6 +25,7 @@ __all__ = [
     "haralick",
     "histograms",
     "interpolate",
+    "margins",
     "pock_steps",
     "potts_steps",
     "quantise",

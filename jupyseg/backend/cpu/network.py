@@ -4,8 +4,10 @@ A layer's output lies in an arena as (rows, cols, channels), with a pixel of zer
 four rows from six products of 1×3, where it would take twelve: Winograd's F(4, 3), as in Lavin and Gray (2016).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from operator import call
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -51,20 +53,35 @@ def run_network(network: Network, items: Sequence[np.ndarray], shared: np.ndarra
     _, slices, rows, cols = shared.shape
     table, weights, size, line, bands = _layout(network, rows, cols)
     out = np.empty((len(items), network.outputs, slices, *table[-1, [_HIGH, _WIDE]]), np.float32)
-    threads = min(thread_count(), max(1, *bands)) if len(items) * slices == 1 else 1
+    jobs = list(np.ndindex(len(items), slices))
+    threads = min(thread_count(), max(1, *bands)) if len(jobs) == 1 else 1
 
-    def run(job: tuple[int, int]) -> None:
-        (item, z), arena = job, scratch(size + (threads * 2 * _PRODUCTS + 1) * line, clear=False)
+    def begin(item: int, z: int) -> Callable[..., None]:
+        """The function of the first and last layer, the number of bands, and the band."""
+        arena = scratch(size + (threads * 2 * _PRODUCTS + 1) * line, clear=False)
         arena[:line] = arena[size:] = 0
-        layers = partial(_run, items[item], shared, z, table, weights, arena, size, line, out[item])
-        done = 0
-        for index, most in enumerate(bands):
+        return partial(_run, items[item], shared, z, table, weights, arena, size, line, out[item])
+
+    def run(item: int, z: int) -> None:
+        layers, done = begin(item, z), 0
+        for index, most in enumerate(bands if threads > 1 else ()):
             if (count := min(threads, most)) > 1:
                 layers(done, index, 1, 0)
                 parallel_map(partial(layers, index, done := index + 1, count), range(count))
         layers(done, len(table), 1, 0)
 
-    parallel_map(run, np.ndindex(len(items), slices))
+    tasks: list[Callable[[], None]] = [partial(run, *job) for job in jobs]
+    if len(jobs) > thread_count() == 2 and len(jobs) % 2:
+        # The odd one goes in halves, the first at the start and the other at the end, so that no thread waits.
+        odd, half, lock = begin(*jobs[0]), len(table) // 2, Lock()
+        halves = [(half, len(table)), (0, half)]
+
+        def next_half() -> None:
+            with lock:
+                odd(*halves.pop(), 1, 0)
+
+        tasks = [next_half, *tasks[1:], next_half]
+    parallel_map(call, tasks)
     return out
 
 

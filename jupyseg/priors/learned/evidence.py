@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ...backend.arrays import Array, array_module, to_host
 from ...backend.dispatch import kernels_for
+from ...core.marks import Marks
 from ...image.normalisation import Patch
 from ..base import Cues, ImageMarks, Votes
 from .grid_features import FAR, GridFeatures
 
 _SURE = 0.64  # the lead in log distance at which a cell is taken to be a class's own
+_drawn: WeakKeyDictionary[Marks, dict[Any, np.ndarray]] = WeakKeyDictionary()  # each stroke asks twice
 
 
 class GridMarks(NamedTuple):
@@ -28,8 +31,10 @@ class GridMarks(NamedTuple):
 
     @classmethod
     def of(cls, grid: GridFeatures, marks: ImageMarks) -> GridMarks:
-        numbers = np.flatnonzero(marks.shares)
-        drawn = marks.marks.on_grid(grid.cell).masks(marks.marked)[numbers]
+        numbers, known = np.flatnonzero(marks.shares), _drawn.setdefault(marks.marks, {})
+        if (key := (grid.cell, marks.marked.tobytes())) not in known:
+            known[key] = marks.marks.on_grid(grid.cell).masks(marks.marked)
+        drawn = known[key][numbers]
         return cls(numbers, drawn, array_module(grid.valid).asarray(~drawn).astype(np.float32))
 
 
@@ -75,14 +80,4 @@ def sure_cells(grid: GridFeatures, cues: Cues) -> np.ndarray:
 
 def margins(costs: Array) -> tuple[Array, Array]:
     """For (cues, classes, ...) costs: each class's (classes, cues, ...) lead over its rivals, and the lowest."""
-    xp = array_module(costs)
-    first, second = xp.minimum(costs[:, 0], costs[:, 1]), xp.maximum(costs[:, 0], costs[:, 1])
-    for number in range(2, costs.shape[1]):
-        xp.minimum(second, xp.maximum(first, costs[:, number]), out=second)
-        xp.minimum(first, costs[:, number], out=first)
-    leads, both = xp.empty((costs.shape[1], *first.shape), np.float32), first + second
-    for lead, own in zip(leads, costs.swapaxes(0, 1), strict=True):
-        # The rival costs `second` where this class is first, and `first` elsewhere.
-        xp.subtract(both, xp.minimum(own, second, out=lead), out=lead)
-        lead -= own
-    return leads, first
+    return kernels_for(costs).margins(array_module(costs).ascontiguousarray(costs, np.float32))
