@@ -79,6 +79,13 @@ def test_margins_are_over_the_best_of_the_others(extent, classes):
     np.testing.assert_array_equal(lowest, costs.min(axis=1))
 
 
+def test_logarithms_are_numpys():
+    values = np.geomspace(1e-6, 1e7, 5001, dtype=np.float32)
+    expected = 0.8 * np.log(values.astype(float) + 1e-5) - 1.5
+    cpu.logarithm(values, 1e-5, 0.8, -1.5)
+    np.testing.assert_allclose(values, expected, atol=3e-6)
+
+
 def test_quantise_spreads_the_range_and_saturates():
     values, out = np.array([-9, -1, 0, 0.25, 1, 9], np.float32), np.empty(6, np.uint8)
     cpu.quantise(values, 0, 1, False, out)

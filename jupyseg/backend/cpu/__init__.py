@@ -2,7 +2,7 @@
 
 from .additive import additive_votes
 from .bregman import bregman_steps
-from .filters import bends, correlate, quantise, to_lab
+from .filters import bends, correlate, logarithm, quantise, to_lab
 from .forest import forest_votes
 from .geodesic import geodesic
 from .haralick import haralick
@@ -25,6 +25,7 @@ __all__ = [
     "haralick",
     "histograms",
     "interpolate",
+    "logarithm",
     "margins",
     "pock_steps",
     "potts_steps",

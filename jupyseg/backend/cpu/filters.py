@@ -1,4 +1,4 @@
-"""Separable filters, second differences, CIELAB, and the rounding of features to bytes."""
+"""Separable filters, second differences, CIELAB, logarithms, and the rounding of features to bytes."""
 
 from functools import lru_cache, partial
 from typing import Any
@@ -12,6 +12,7 @@ from .simd import (
     FLOATS,
     absolute,
     copy,
+    floor,
     from_bits,
     get,
     load,
@@ -26,6 +27,7 @@ from .simd import (
     write,
 )
 
+_LOG_2 = float(np.log(2))
 _RUN = 2 * FLOATS  # of two rows: four sums at a time hide the latency of each
 
 
@@ -175,6 +177,24 @@ def _root(values: Any, degree: np.float32) -> Any:
         power = power * root * root if degree == 5 else power
         root = root + root * (values - power) / (power * ((degree + 1) / 2) + values * ((degree - 1) / 2))
     return root
+
+
+def logarithm(values: np.ndarray, shift: float, gain: float, offset: float) -> None:
+    """Turn float32 values into `gain * log(values + shift) + offset`, in place. The sums must be above 0."""
+    _logarithm(values.reshape(-1), np.float32(shift), np.float32(gain), np.float32(offset))
+
+
+@compiled
+def _logarithm(values: np.ndarray, shift: np.float32, gain: np.float32, offset: np.float32) -> None:
+    for at in range(0, len(values), FLOATS):
+        value = read(values, at, len(values) - at) + shift
+        # A power of 2 leaves a factor between √½ and √2, whose logarithm is 2 artanh((x - 1) / (x + 1)).
+        exponent = floor(to_bits(value) * 2.0**-23 + 0.586)
+        power = from_bits(exponent * 2.0**23)
+        ratio = (value - power) / (value + power)
+        square = ratio * ratio
+        series = ratio * (((square * (2 / 7) + 2 / 5) * square + 2 / 3) * square + 2)
+        write(values, at, ((exponent - 127) * _LOG_2 + series) * gain + offset, len(values) - at)
 
 
 def quantise(planes: np.ndarray, low: float, high: float, root: bool, out: np.ndarray) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..pool import over_bands
 from .jit import compiled, inner
-from .simd import FLOATS, load, minimum, scratch, store
+from .simd import FLOATS, SQUARE, load, minimum, scratch, store, turn
 
 FAR = 1e6
 """The distance of a cell that no path reaches."""
@@ -63,12 +63,12 @@ def _rounds(
                 if step:
                     for x in range(cols):
                         cost = deep * (resistance[x] + half * friction[behind, y, x]) + across[min(z, behind), y, x]
-                        row[x] = min(row[x], distance[behind, y, x] + cost)
-            _transpose(upright[size:], pitch, turned[size:], turned_pitch, rows, cols)
+                        row[x] = min(distance[z, y, x], distance[behind, y, x] + cost)
+            _transpose(planes, size + FLOATS, pitch, 3 * size + FLOATS, turned_pitch, rows, cols)
             for _ in range(rounds if slices == 1 else 1):
-                _transpose(upright, pitch, turned, turned_pitch, rows, cols)
+                _transpose(planes, np.int64(FLOATS), pitch, 2 * size + FLOATS, turned_pitch, rows, cols)
                 _sweep(turned, size, turned_pitch, cols, rows, wide, diagonal)
-                _transpose(turned, turned_pitch, upright, pitch, cols, rows)
+                _transpose(planes, 2 * size + FLOATS, turned_pitch, np.int64(FLOATS), pitch, cols, rows)
                 _sweep(upright, size, pitch, rows, cols, high, diagonal)
             for y in range(rows):
                 row = upright[y * pitch :]
@@ -77,10 +77,11 @@ def _rounds(
 
 
 @inner
-def _transpose(source: np.ndarray, pitch: int, target: np.ndarray, target_pitch: int, rows: int, cols: int) -> None:
-    for y in range(rows):
-        for x in range(cols):
-            target[np.uint64(x * target_pitch + y)] = source[np.uint64(y * pitch + x)]
+def _transpose(planes: np.ndarray, at: int, pitch: int, to: int, target_pitch: int, rows: int, cols: int) -> None:
+    """In whole squares: what lies beyond the last row or col is border on both sides."""
+    for y in range(0, rows, SQUARE):
+        for x in range(0, cols, SQUARE):
+            turn(planes, at + y * pitch + x, pitch, to + x * target_pitch + y, target_pitch)
 
 
 @inner

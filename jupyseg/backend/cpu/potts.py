@@ -22,6 +22,7 @@ from .simd import (
     load,
     maximum,
     minimum,
+    prefetch,
     put,
     read,
     repeat,
@@ -36,6 +37,7 @@ from .simd import (
 _FEW_STEPS = 8
 _NEARBY = 2  # pixels
 _TRACE = 0.05  # a share that counts as none
+_CELLS = 0x0001, 0x01FF, 0xFF80, 0x8000  # of 16 coarser cells, those in or just beside each of four vectors
 _PRESENT, _READ = 1, 2  # the bits of a label's role: whether it takes part, and whether any pixels need its values
 
 # The lines in a row of the ring: the three edge weights, then these six for each label.
@@ -63,7 +65,7 @@ def potts_steps(
     """
     extent = costs.shape[1:]
     rows, lag = extent[0] * extent[1], extent[1] if len(weights) == 3 else 1
-    state = np.empty((*start.shape[:2], *extent) if values is None else (0, 0, 0, 0, 0), np.float32)
+    state = np.zeros((*start.shape[:2], *extent) if values is None else (0, 0, 0, 0, 0), np.float32)
     labels = np.empty((0, 0, 0) if values is None else extent, np.uint8)
     names = np.zeros(0, np.float32) if values is None else values.astype(np.float32)
     width = -(-extent[2] // FLOATS) * FLOATS + FLOATS
@@ -71,7 +73,7 @@ def potts_steps(
     gain = cost_gain(scale, len(start))
 
     if cell[2] > 1 and steps <= _FEW_STEPS:
-        roles = _roles(costs, start, cell, values is None)
+        roles = _roles(costs, start, cell)
     else:
         roles = np.full((*costs.shape[:3], width // FLOATS + 1), _PRESENT | _READ, np.uint8)
 
@@ -85,19 +87,17 @@ def potts_steps(
     return state if values is None else labels
 
 
-def _roles(costs: np.ndarray, start: np.ndarray, cell: Extent, keep_all: bool) -> np.ndarray:
+def _roles(costs: np.ndarray, start: np.ndarray, cell: Extent) -> np.ndarray:
     """(labels, slices, rows, vectors) uint8, with one more vector before each row and one after it."""
     _, slices, rows, cols = costs.shape
     present = np.zeros((len(costs), slices, rows, -(-cols // FLOATS) + 2), np.uint8)
 
     def band(first: int, last: int) -> None:
-        _find(costs, start, *cell[:2], scratch(cols + FLOATS), present, first, last)
+        _find(costs, start, *cell[:2], scratch(FLOATS), present, first, last)
 
     over_bands(band, slices * rows, 500_000 // (len(costs) * cols))
     for _ in range(_NEARBY):
         present = _grown(present, (1, 2))
-    if keep_all:
-        return present | _READ
     return present | _READ * _grown(present & (present.sum(axis=0, dtype=np.uint8) != 1), (1, 2, 3))
 
 
@@ -117,7 +117,7 @@ def _find(
     start: np.ndarray,
     deep: int,
     high: int,
-    least: np.ndarray,
+    names: np.ndarray,
     present: np.ndarray,
     first: int,
     last: int,
@@ -125,24 +125,43 @@ def _find(
     """Mark the labels that have a share, or are the cheapest, in each vector or just beside it."""
     classes, slices, rows, cols = costs.shape
     shares, _, _, coarse_rows, coarse_cols = start.shape
+    size = start.size // shares
+    vectors, every = present.shape[3], slices * rows
     for row in range(first, last):
+        y = row % rows
+        coarse, below = (row // rows // deep * coarse_rows + y // high) * coarse_cols, y % high
+        # The rows of one coarser row are marked with the first.
+        twin = vectors * ((below + 1 < high) & (y + 1 < rows) & (row + 1 < last))
+        length = coarse_cols if below == 0 or row == first else 0
         for k in range(classes):
-            for x in range(0, cols, FLOATS):
-                cost = read(costs, (k * slices * rows + row) * cols + x, cols - x)
-                store(least, x, minimum(cost, load(least, x)) if k else cost)
-        for k in range(classes):
-            line, before, beside = k * slices * rows + row, 0, 0
-            coarse = (row // rows // deep * coarse_rows + row % rows // high) * coarse_cols
-            coarse += k * (start.size // shares) * (shares > 1)
-            for x in range(0, cols, FLOATS):
-                share = twice(read(start, coarse + x // 2, coarse_cols - x // 2))
-                held = share < 1 - _TRACE if k < classes - shares else share > _TRACE
-                found = lanes(held | (read(costs, line * cols + x, cols - x) == load(least, x)))
-                found &= (1 << minimum(cols - x, FLOATS)) - 1
-                at = line * present.shape[3] + x // FLOATS
-                put(present, at, before | (found & (1 << _NEARBY) - 1) > 0)
-                before, beside = found | beside, found >> FLOATS - _NEARBY
-                put(present, at + 1, before > 0)
+            for x in range(0, length, FLOATS):
+                share = read(start, (k if shares > 1 else 0) * size + coarse + x, length - x)
+                held = lanes(share < 1 - _TRACE if k < classes - shares else share > _TRACE)
+                held &= (1 << minimum(length - x, FLOATS)) - 1
+                at = (k * every + row) * vectors + x // 8
+                for cells in _CELLS:
+                    if held & cells:
+                        put(present, at, 1)
+                        put(present, at + twin, 1)
+                    at += 1
+        for x in range(0, cols, FLOATS):
+            # In registers: LLVM would update a row in memory by masked stores, which are very slow on AMD's processors.
+            least, name = repeat(np.float32(3e38)), repeat(np.float32(0))
+            for k in range(classes):
+                cost = read(costs, (k * every + row) * cols + x, cols - x)
+                least, name = minimum(cost, least), where(cost < least, k, name)
+                prefetch(costs, (k * every + row + 1) * cols + x)
+            store(names, 0, name)
+            left = (1 << minimum(cols - x, FLOATS)) - 1
+            for lane in range(FLOATS):
+                if left >> lane & 1:
+                    own = get(names, lane)
+                    found, to = lanes(name == own) & left, (int(own) * every + row) * vectors + x // FLOATS
+                    put(present, to + (found & (1 << _NEARBY) - 1 == 0), 1)
+                    put(present, to + 1, 1)
+                    put(present, to + 1 + (found >> FLOATS - _NEARBY > 0), 1)
+                    if (left := left ^ found) == 0:
+                        break
 
 
 @compiled
@@ -225,12 +244,21 @@ def _wavefront(
         row = front - steps * lag
         if row < first:
             continue
-        at = row % slots * slot + (_WEIGHTS + _SHARE) * width
+        number = row % slots
+        at = number * slot + (_WEIGHTS + _SHARE) * width
         for k in range(len(state)):
-            for part in range(parts):
-                copy(state, ((k * parts + part) * every + row) * cols, ring, at + (k * _LINES + part) * width, cols)
+            for vector in range(vectors):
+                x, role = (
+                    vector * FLOATS,
+                    get(roles, ((k + classes - shares) * every + row) * (vectors + 2) + vector + 1),
+                )
+                to = (k * parts * every + row) * cols + x
+                if role == _PRESENT:
+                    write(state, to, repeat(np.float32(1)), cols - x)
+                for part in range(parts * (role >= _READ)):
+                    write(state, to + part * every * cols, load(ring, at + (k * _LINES + part) * width + x), cols - x)
         for vector in range(vectors if len(names) else 0):
-            x, listed = vector * FLOATS, (row % slots * vectors + vector) * entries
+            x, listed = vector * FLOATS, (number * vectors + vector) * entries
             best, name = repeat(np.float32(0.5 if shares == 1 else -1)), repeat(get(names, get(lists, listed + 1)))
             for entry in range(
                 listed + 1 + classes - shares, listed + 1 + get(lists, listed) * (get(lists, listed) > 1)

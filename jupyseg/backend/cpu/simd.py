@@ -19,6 +19,7 @@ from .jit import FAST_MATH
 
 FLOATS = 16
 BYTES = 64
+SQUARE = 8
 
 _INDEX = ir.IntType(32)
 _FLOATS, _INDICES = ir.VectorType(ir.FloatType(), FLOATS), ir.VectorType(_INDEX, FLOATS)
@@ -207,6 +208,31 @@ def pair_sums(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`pair_sums(floats, more)`: the sum of each two lanes of the first, and then of the second."""
     sides = (builder.shuffle_vector(*values, _INDICES(list(range(odd, 2 * FLOATS, 2)))) for odd in (0, 1))
     return builder.fadd(*sides)
+
+
+@_primitive(lambda array, at, pitch, to, other: types.none, types.Array, *(types.Integer,) * 4)
+def turn(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`turn(floats, at, pitch, to, its pitch)`: copy a square of `SQUARE` rows and cols, transposed."""
+    kind = ir.VectorType(ir.FloatType(), SQUARE)
+
+    def row(first: int, number: int) -> Any:
+        at = builder.add(values[first], builder.mul(values[first + 1], cgutils.intp_t(number)))
+        return builder.bitcast(_address(context, builder, signature.args, (values[0], at)), kind.as_pointer())
+
+    rows = [builder.load(row(1, number), align=1) for number in range(SQUARE)]
+    # Each round swaps the corners of ever larger squares.
+    for size in (1, 2, 4):
+        for upper in (number for number in range(SQUARE) if not number & size):
+            orders = (
+                [lane + side + (SQUARE - size) * bool(lane & size) for lane in range(SQUARE)] for side in (0, size)
+            )
+            pair = rows[upper], rows[upper + size]
+            rows[upper], rows[upper + size] = (
+                builder.shuffle_vector(*pair, ir.VectorType(_INDEX, SQUARE)(own)) for own in orders
+            )
+    for number, own in enumerate(rows):
+        builder.store(own, row(3, number), align=1)
+    return context.get_dummy_value()
 
 
 @_primitive(lambda mask: types.intp, _Vector)

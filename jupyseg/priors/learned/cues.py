@@ -8,7 +8,7 @@ from ...classifiers.forest import Forest
 from ...core.marks import Marks
 from ...image.resampling import cell_means
 from ..base import Cues, Votes
-from .evidence import EvidenceSource, GridMarks, log_distances, sure_cells
+from .evidence import EvidenceSource, GridMarks, log_distances, logged, sure_cells
 from .grid_features import GridFeatures
 
 _FOREST = Forest(trees=16, leaves=24, bag=96, samples=500, plain=False)
@@ -42,7 +42,7 @@ class PixelVotes(EvidenceSource):
             1 / votes.total
         )
         (distance,) = log_distances(grid, marks, 3 * xp.square(1.02 - shares)[None])
-        return {"pixel votes": -0.7 * xp.log(shares + 0.03), "pixel vote distance": distance}
+        return {"pixel votes": logged(shares, 0.03, -0.7), "pixel vote distance": distance}
 
 
 class RegionVotes(EvidenceSource):
@@ -52,7 +52,7 @@ class RegionVotes(EvidenceSource):
         xp = array_module(marks.elsewhere)
         shares = _forest_shares(marks.drawn | sure_cells(grid, earlier), grid.region_features)
         (distance,) = log_distances(grid, marks, (1.6 * xp.square(1.02 - shares) + 0.5 * grid.boundary_cost)[None])
-        return {"region votes": -0.7 * xp.log(shares + 0.03), "region vote distance": distance}
+        return {"region votes": logged(shares, 0.03, -0.7), "region vote distance": distance}
 
 
 def _forest_shares(chosen: np.ndarray, features: Array) -> Array:

@@ -65,11 +65,14 @@ def log_distances(grid: GridFeatures, marks: GridMarks, step_costs: Array) -> Ar
     step_costs = step_costs.reshape(maps)
     across = step_costs if out.shape[2] == 1 else xp.repeat(grid.slice_cost[None], len(step_costs), axis=0)
     kernels_for(out).geodesic(out.reshape(maps), step_costs, across, grid.lengths, 2)
-    out += 1
-    xp.log(out, out=out)
-    out *= 0.8
-    out -= 1.5
-    return out
+    return logged(out, 1, 0.8, -1.5)
+
+
+def logged(values: Array, shift: float, gain: float, offset: float = 0) -> Array:
+    """`gain * log(values + shift) + offset`, as float32. The `values` may be overwritten."""
+    values = array_module(values).ascontiguousarray(values, np.float32)
+    kernels_for(values).logarithm(values, shift, gain, offset)
+    return values
 
 
 def sure_cells(grid: GridFeatures, cues: Cues) -> np.ndarray:

@@ -13,10 +13,10 @@ import numpy as np
 
 from ...backend.dispatch import infer, kernels_for
 from ...backend.pool import parallel_map
-from ...classifiers.base import Samples
+from ...classifiers.base import Samples, Trained
 from ...core.network import Network
 from ..base import Crop, Lesson
-from .evidence import margins
+from .evidence import logged, margins
 
 # The features of each linear discriminant, by how their names begin. One that finds none of them takes all.
 _DISCRIMINANTS = {"colour": "blur 1", "fine contrast": "contrast 3", "wide contrast": "contrast 12", "all": ""}
@@ -50,7 +50,7 @@ def teacher_inputs(lesson: Lesson) -> list[tuple[np.ndarray, np.ndarray]]:
 
     def evidence(crop: Crop, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = crop.features.reshape(len(names), -1).astype(np.float32)
-        votes = -0.7 * np.log(lesson.trained.votes(crop.features) * np.float32(1 / lesson.trained.total) + 0.03)
+        votes = logged(_shares(lesson.trained, crop.features), 0.03, -0.7)
         distances = _log_distances(crop, drawn)
         leads, lowest = margins(
             np.stack([votes, distances, *(one.costs(values).reshape(votes.shape) for one in discriminants)])
@@ -58,7 +58,7 @@ def teacher_inputs(lesson: Lesson) -> list[tuple[np.ndarray, np.ndarray]]:
         for number, one in enumerate(discriminants, 2):
             leads[:, number] = _squashed(leads[:, number] / one.separation[:, None, None, None])
         white = colors.whitened(values)
-        oddness = 0.4 * np.log(_squared_distances(white, colors.centres) + 1) - 1
+        oddness = logged(_squared_distances(white, colors.centres), 1, 0.4, -1)
         more = np.stack([distances.reshape(oddness.shape), oddness, *mixture.cues(white), *ridges.cues(values)], axis=1)
         own = np.concatenate([leads, more.reshape(*more.shape[:2], *votes.shape[1:])], axis=1)
         return own, np.stack([lowest[0], 3 * crop.edges - 1.5, crop.valid], dtype=np.float32)
@@ -157,6 +157,10 @@ class _Ridges:
             yield self._dark * trough - self._bright * crest
 
 
+def _shares(trained: Trained, features: np.ndarray) -> np.ndarray:
+    return trained.votes(features) * np.float32(1 / trained.total)
+
+
 def _squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """(centres, n) for (coordinates, n) points."""
     return np.square(points - centres[..., None]).sum(axis=1)
@@ -172,4 +176,4 @@ def _log_distances(crop: Crop, drawn: np.ndarray) -> np.ndarray:
     distances = np.where(drawn, np.float32(0), np.float32(_FARTHEST))
     step_costs = np.repeat(8 * np.square(1.15 - crop.edges)[None], len(drawn), axis=0)
     kernels_for(distances).geodesic(distances, step_costs, step_costs, (1, 1, 1), 1)
-    return 0.8 * np.log(distances + 1) - 2
+    return logged(distances, 1, 0.8, -2)
