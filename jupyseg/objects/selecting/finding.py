@@ -133,10 +133,10 @@ class Finder:
         """The object on the slices that it was `found` on, and on all that it can be followed to from the nearest."""
         reached: dict[int, tuple[int, Found]] = {}
         for (start, own), way in product(found.items(), (1, -1) if slices.extent[0] > 1 else ()):
-            for z, section in followed(self._network, slices, start, own, way, prompts):
-                if z in reached and reached[z][0] <= abs(z - start):
-                    break
-                reached[z] = abs(z - start), section
+            for away, section in enumerate(followed(self._network, slices, start, own, way, prompts), 1):
+                z = start + way * away
+                if z not in reached or away < reached[z][0]:
+                    reached[z] = away, section
         return found | {z: section for z, (_, section) in reached.items()}
 
     def _in_view(self, slices: Slices | None, z: int, prepared: _Prepared, view: Box, prompts: Prompts) -> Found:

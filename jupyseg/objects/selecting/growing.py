@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,81 +16,109 @@ from .picture import BYTE, Picture, Slices
 from .prompts import Prompts
 
 _GRID = (SIDE, SIDE)
-_FADED = 0.4  # of its contrast on the clicked slice, below which an object has ended
-_NECK, _SWELLING = 0.6, 1.25  # an object that shrank to this share of its area, and then grows by this, is another
-_PULL = 3.0
+_FADED = 0.5  # the share of its contrast that an object has lost where it ends
+_GAP, _RETURN = 0.15, 0.1  # if it loses this share and then regains that, there was a gap before another object
+_TAPER = 0.9  # unless it has kept more than this share of its area, and only its inside varies
+_NECK, _SWELLING = 0.6, 1.3  # there was one too if it shrinks to this share of its area, and then grows by that
+_PULL, _UNLIKE = 3.0, 4.0
 
 
 class _Section(NamedTuple):
-    found: Found
-    picture: Picture
+    """The object on one slice."""
 
-    def mask(self, box: Box) -> np.ndarray:
-        odds = Raster(guess_over(self.found.odds, box, _GRID), box)
-        return clicked_parts(odds, self.found.prompts) & (odds.values > 0)
+    found: Found
+    area: float
+    fading: float
+
+
+class _Look(NamedTuple):
+    """The colours of an object and of its surroundings, on the slice where it was selected."""
+
+    own: np.ndarray
+    outward: np.ndarray
+    """Its product with a difference from `own` is 1 for the surroundings."""
+    tolerance: float
+
+    @classmethod
+    def of(cls, tones: np.ndarray, mask: np.ndarray) -> _Look:
+        rim = ndimage.binary_dilation(mask, iterations=6) & ~mask
+        own = tones[:, _core(mask)].mean(axis=1)
+        step = tones[:, rim].mean(axis=1) - own if rim.any() else 0 * own
+        spread = np.percentile(np.linalg.norm(tones[:, mask] - own[:, None], axis=0), 80)
+        contrast = max(np.linalg.norm(step), spread, 1)
+        return cls(own, step / contrast**2, float(max(1.3 * spread, _FADED * contrast)))
+
+    def unlikeness(self, tones: np.ndarray) -> np.ndarray:
+        """Above 1 where a colour is not the object's."""
+        return np.linalg.norm(tones - self.own[:, None, None], axis=0) / self.tolerance
+
+    def fading(self, tones: np.ndarray, mask: np.ndarray) -> float:
+        """0 for the object's colour in the middle of a mask, and 1 for that of its surroundings."""
+        return float((tones[:, _core(mask)].mean(axis=1) - self.own) @ self.outward)
 
 
 def followed(
     network: Network, slices: Slices, z: int, found: Found, way: int, prompts: dict[int, Prompts]
-) -> Iterator[tuple[int, Found]]:
-    """The object on the slices after `z` (or before it, if `way` is -1), up to one that has a click inside or a box."""
-    last = _Section(found, _picture(slices, z, found))
-    crop = crop_around(extent_of(found.odds, found.prompts), last.picture)
-    if not (mask := last.mask(crop)).any():
-        return
-    look = _Look.of(_tones(last.picture, crop), mask)
-    areas = [mask.mean() * size_of(crop).prod()]
-    depth, *sides = slices.spacing
+) -> list[Found]:
+    """The object on the slices after `z` (before it, if `way` is -1), short of any with a click inside or a box."""
+    picture = _picture(slices, z, found)
+    crop = crop_around(extent_of(found.odds, found.prompts), picture, 0.3)
+    if not (mask := _mask(found, crop)).any():
+        return []
+    look, sections = _Look.of(_tones(picture, crop), mask), [_Section(found, _area(mask, crop), 0)]
     while 0 <= (z := z + way) < slices.extent[0] and not len((own := prompts.get(z, Prompts())).anchors):
-        picture = _picture(slices, z, last.found)
-        crop = crop_around(extent_of(last.found.odds, last.found.prompts), picture, 0.3)
-        before, tones = last.mask(crop), _tones(picture, crop)
-        clicks = _clicks(before, look.likeness(tones), picture.planes.over(crop, _GRID)[5] > BYTE - 1, crop, own)
-        if clicks is None:
-            return
-        own = own._replace(inside=clicks)
-        earlier = Raster(0.5 * last.found.odds.values.clip(-SURE, SURE), last.found.odds.box)
-        odds = one_pass(network, picture, crop, own, earlier)
+        if (section := _next(network, slices, z, sections[-1].found, look, own)) is None:
+            break
+        sections.append(section)
+        if not slices.image.is_time and (count := _ending(sections)):
+            del sections[count:]
+            break
+    return [section.found for section in sections[1:]]
+
+
+def _next(network: Network, slices: Slices, z: int, last: Found, look: _Look, prompts: Prompts) -> _Section | None:
+    """The network is given the last slice's answer as its guess, and a click in what is left of that."""
+    picture = _picture(slices, z, last)
+    crop = crop_around(extent_of(last.odds, last.prompts), picture, 0.3)
+    before, tones = _mask(last, crop), _tones(picture, crop)
+    unlike = look.unlikeness(tones)
+    left = before & (unlike < 1) & (picture.planes.over(crop, _GRID)[5] > BYTE - 1)
+    if left.sum() <= 0.1 * before.sum():
+        return None
+    depth = _depth(left)
+    click = np.floor(crop[0] + np.add(np.unravel_index(depth.argmax(), _GRID), 0.5) * size_of(crop) / SIDE) + 0.5
+    if (np.linalg.norm((prompts.outside - click) / size_of(crop) * SIDE, axis=1) <= depth.max()).any():
+        return None  # the user has clicked it away
+    if not slices.has_data(z, click):
+        return None
+    prompts = prompts._replace(inside=click[None])
+    odds = Raster(0.5 * last.odds.values.clip(-SURE, SURE), last.odds.box)
+    for _ in range(3 if slices.image.is_time else 1):
+        odds = one_pass(network, picture, crop, prompts, odds)
+    if not slices.image.is_time:
         # An outline moves about as far as the slices are apart, so what lies further from the last one is doubtful.
-        cell = size_of(crop) / SIDE * sides
-        away = ndimage.distance_transform_edt(~before, cell) / max(2 * depth, 3 * cell.mean())
-        odds.values[...] -= _PULL * Raster(away.astype(np.float32), crop).over(crop, odds.values.shape) ** 2
-        section = _Section(Found(odds, own, picture.normalisation, picture.step), picture)
-        mask = section.mask(crop)
-        area = mask.mean() * size_of(crop).prod()
-        if not mask.any() or not look.goes_on(tones, mask):
-            return
-        narrowest = min(areas[int(np.argmax(areas)) :])
-        if not slices.image.is_time and narrowest < _NECK * max(areas) and area > _SWELLING * narrowest:
-            return
-        areas.append(area)
-        last = section
-        yield z, last.found
+        cell = size_of(crop) / SIDE * slices.spacing[1:]
+        away = ndimage.distance_transform_edt(~before, cell) / max(2 * slices.spacing[0], 3 * cell.mean())
+        doubt = _PULL * away**2 + _UNLIKE * (unlike - 1).clip(0, 2)
+        odds.values[...] -= Raster(doubt.astype(np.float32), crop).over(crop, odds.values.shape)
+    found = Found(odds, prompts, picture.normalisation, picture.step)
+    mask = _mask(found, crop)
+    return _Section(found, _area(mask, crop), look.fading(tones, mask)) if mask.any() else None
 
 
-class _Look(NamedTuple):
-    """The colours of an object, and of what surrounds it, on the slice where it was selected."""
-
-    own: np.ndarray
-    around: np.ndarray
-    spread: float
-
-    @classmethod
-    def of(cls, tones: np.ndarray, mask: np.ndarray) -> _Look:
-        own, rim = np.median(tones[:, mask], axis=1), ndimage.binary_dilation(mask, iterations=6) & ~mask
-        away = np.linalg.norm(tones - own[:, None, None], axis=0)
-        spread, contrast = np.median(away[mask]), np.percentile(away[rim], 60) if rim.any() else 0
-        return cls(own, contrast, float(max(2.5 * spread, (1 - _FADED) * contrast, 1)))
-
-    def likeness(self, tones: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(tones - self.own[:, None, None], axis=0) < self.spread
-
-    def goes_on(self, tones: np.ndarray, mask: np.ndarray) -> bool:
-        return bool(self.likeness(tones)[mask].mean() > 0.5)
-
-
-def _tones(picture: Picture, crop: Box) -> np.ndarray:
-    return ndimage.gaussian_filter(picture.planes.over(crop, _GRID)[:3], (0, 1, 1))
+def _ending(sections: list[_Section]) -> int | None:
+    """If the last section shows that the object has ended, how many of them are the object's."""
+    areas, fading = np.array([section[1:] for section in sections]).T
+    # A click near an object's end sees less than its full contrast.
+    strongest = int(fading[:-1].argmin())
+    fading = (fading[strongest:] - fading[strongest]) / (1 - fading[strongest])
+    if fading[-1] > _FADED:
+        return len(sections) - 1
+    gap, widest = strongest + int(fading.argmax()), int(areas[:-1].argmax())
+    if fading.max() > _GAP and fading[-1] < fading.max() - _RETURN and areas[gap] < _TAPER * areas[widest]:
+        return gap
+    neck = widest + int(areas[widest:].argmin())
+    return neck + 1 if areas[neck] < _NECK * areas[widest] and areas[-1] > _SWELLING * areas[neck] else None
 
 
 def _picture(slices: Slices, z: int, found: Found) -> Picture:
@@ -104,14 +131,24 @@ def _picture(slices: Slices, z: int, found: Found) -> Picture:
     return Picture.of(slices.patch(z, box, step, found.normalisation), box, step)
 
 
-def _clicks(before: np.ndarray, alike: np.ndarray, valid: np.ndarray, crop: Box, own: Prompts) -> np.ndarray | None:
-    """A click deep in what is left of the last slice's object; None if little is, or the user has clicked it away."""
-    left = before & alike & valid
-    if left.sum() < 0.15 * before.sum() or not left.any():
-        return None
-    depth = ndimage.distance_transform_edt(np.pad(left, 1))[1:-1, 1:-1]
-    at = np.unravel_index(depth.argmax(), depth.shape)
-    click = np.floor(crop[0] + (np.add(at, 0.5)) * size_of(crop) / SIDE) + 0.5
-    if (np.linalg.norm((own.outside - click) / size_of(crop) * SIDE, axis=1) <= depth[at]).any():
-        return None
-    return click[None]
+def _tones(picture: Picture, crop: Box) -> np.ndarray:
+    sigma = np.maximum(0.7, 0.7 * picture.step * SIDE / size_of(crop))
+    return ndimage.gaussian_filter(picture.planes.over(crop, _GRID)[:3], (0, *sigma))
+
+
+def _mask(found: Found, crop: Box) -> np.ndarray:
+    odds = Raster(guess_over(found.odds, crop, _GRID), crop)
+    return clicked_parts(odds, found.prompts) & (odds.values > 0)
+
+
+def _area(mask: np.ndarray, crop: Box) -> float:
+    return float(mask.mean() * size_of(crop).prod())
+
+
+def _depth(mask: np.ndarray) -> np.ndarray:
+    return ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+
+
+def _core(mask: np.ndarray) -> np.ndarray:
+    depth = _depth(mask)
+    return depth > 0.35 * depth.max()

@@ -86,7 +86,7 @@ class Picture(NamedTuple):
     @classmethod
     def of(cls, patch: Patch, box: Box, step: int = 1) -> Picture:
         # Cells of more than 4 pixels would hide the small objects of a large picture.
-        cell = min(grid_cell(patch.window.shape), (1, 4, 4))
+        cell = min(max(grid_cell(patch.window.shape), (1, 2, 2)), (1, 4, 4))
         color, energies = descriptors(patch, cell)
         inputs = boundary_inputs(color, energies)
         boundary = 0.5 + 0.5 * np.tanh(0.5 * infer(shipped("boundaries"), [inputs[:1]], inputs[1:])[0])
