@@ -18,7 +18,7 @@ from ..learned.prior import LearnedPrior, PreparedGrid
 from .pretrained import standard_rgb
 from .sam import Embedding, Sam
 
-_WEIGHT, _SURE = 1.0, 4.0
+_WEIGHT, _SURE = 2.0, 4.0
 _POINTS = 4  # of a class's own marks, and as many of the others'
 _MOST_CLASSES = 8  # each costs a run of SAM's decoder, on every stroke
 
@@ -66,15 +66,11 @@ def _redrawn(
     inside, outside = ((_spread(np.argwhere(own)) + 0.5) / lead.shape for own in (marked, others))
     masks, scores = embedding.masks(inside, outside, guess=2 * lead.clip(-8, 8), several=False, on_gpu=on_gpu)
     odds = resized(masks[None], (1, *lead.shape))[0, 0]
-    return _trusted(odds, scores[0], lead, marked, others)
-
-
-def _trusted(odds, score, lead, marked, others):
     theirs, ours = odds > 0, lead > 0
     agreement = (theirs & ours).sum() / max(1, (theirs | ours).sum())
-    obedience = theirs[marked].mean() - theirs[others].sum() / max(1, others.sum())
+    obedience = theirs[marked].sum() / max(1, marked.sum()) - theirs[others].sum() / max(1, others.sum())
     trust = np.interp(agreement, [0.5, 0.7], [0, 1]) * np.interp(obedience, [0.8, 0.95], [0, 1])
-    return np.float32(_WEIGHT * trust * np.interp(score, [0.6, 0.9], [0, 1])) * odds.clip(-_SURE, _SURE)
+    return np.float32(_WEIGHT * trust * np.interp(scores[0], [0.6, 0.9], [0, 1])) * odds.clip(-_SURE, _SURE)
 
 
 def _spread(cells: np.ndarray) -> np.ndarray:
