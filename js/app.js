@@ -1,4 +1,4 @@
-/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Pixel, Range, Reply, Spot, State, Summary, View, Voxel } from "./protocol" */
+/** @import { Action, Channel, Display, ImageInfo, LabelClass, Stroke, Model, Notice, Outline, Pixel, Proposal, Range, Reply, Spot, State, Summary, View, Voxel } from "./protocol" */
 import { Errands } from "./errands.js";
 import { Link, uniqueId } from "./link.js";
 import { Pane } from "./pane.js";
@@ -18,6 +18,7 @@ export class App {
   /** @type {ImageInfo | null} */ image = null;
   /** @type {Summary | null} */ summary = null;
   /** The names of the overlay's tiles that are not solved yet. @type {string[]} */ unsolved = [];
+  /** The last summary's `selected`. */ selectedOnly = false;
   /** @type {string[]} */ names = [];
   /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
   pictures = new Map();
@@ -48,11 +49,16 @@ export class App {
   /** Whether a brush is down. */ drawing = false;
   /** The pixel under the pointer. @type {Pixel | null} */ hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */ draft = null;
+  /** The object that the Select tool has proposed. @type {Proposal | null} */ proposal = null;
+  /** What a click would propose. @type {{ pixel: Pixel, slice: number, outline: Outline } | null} */ preview = null;
   /** The doubtful region or the object last zoomed to. @type {{ voxel: Voxel, radius: number, rank?: number, object?: number } | null} */
   spot = null;
   /** Whether each object has a colour of its own. */ coloured = false;
   /** Whether the histogram shows while objects are counted. */ census = true;
   /** @type {{ keys: Set<number> | null, version: number }} */ highlighted = { keys: null, version: 0 };
+
+  /** Each object's track, by its image and its key. @type {{ byImage: Map<number, Map<number, number>>, version: number }} */
+  tracks = { byImage: new Map(), version: 0 };
 
   panes = [0, 1, 2].map((place) => new Pane(this, place));
   /** The pane that is under the pointer or is being drawn in; else the main one. */ pane = this.panes[0];
@@ -63,6 +69,8 @@ export class App {
   #looks = new Map();
   /** The display as it was last sent, and as the kernel has it. */
   #displays = { sent: "", heard: "" };
+  /** Whether a proposal in the next reply comes from the project, and not from a click. */
+  #resumes = false;
   #frame = 0;
   #fetched = "";
   /** The tiles named in the last request. @type {View["tiles"]} */
@@ -109,11 +117,16 @@ export class App {
 
   /** The number of time points; 1 if there is no time axis. */
   get frames() {
-    return this.image?.isTime ? this.extent[0] : 1;
+    return this.state?.time?.count ?? (this.image?.isTime ? this.extent[0] : 1);
   }
 
   get frame() {
-    return this.position[0];
+    return this.state?.time ? this.index : this.position[0];
+  }
+
+  /** Seconds from frame to frame, if that is known. */
+  get interval() {
+    return (this.state?.time ?? this.image)?.interval;
   }
 
   /** The classes, counting additions and deletions that the kernel has not had yet. */
@@ -286,7 +299,11 @@ export class App {
 
   /** @param {number} frame */
   showFrame(frame) {
-    this.showSlice(frame, 0);
+    if (!this.state?.time) return this.showSlice(frame, 0);
+    const [image, { unsent }] = [clamp(frame, 0, this.frames - 1), this.link];
+    if (unsent?.type === "show") unsent.image = image;
+    else if (!this.drawing) this.link.act({ type: "show", image });
+    this.set();
   }
 
   /** Look along an axis; or, with null, along all three. @param {number | null} axis */
@@ -451,7 +468,21 @@ export class App {
     if (reply.slice)
       this.position = this.#within(/** @type {Voxel} */ (this.position.with(reply.slice[1], reply.slice[0])));
     this.summary = reply.summary ?? null;
+    if (reply.summary?.reach) this.selectedOnly = reply.summary.selected;
+    const applied = this.link.pending.slice(0, reply.ack - this.link.acknowledged);
+    this.proposal = reply.proposal ?? null;
+    this.#resumes ||= reply.image !== undefined || applied.some(({ type }) => type === "undo" || type === "redo");
+    if (this.#resumes && reply.image === undefined) this.#resumeProposal();
     for (const error of reply.errors) this.tell(error, "error");
+  }
+
+  /** Take up a proposal that an undo, or a saved project, has brought back. */
+  #resumeProposal() {
+    this.#resumes = false;
+    if (!this.proposal) return;
+    const { value, slice, axis } = this.proposal;
+    const position = /** @type {Voxel} */ (this.position.with(axis, slice));
+    this.set({ tool: "select", value: value ?? this.value, position, axis: this.linked ? this.axis : axis });
   }
 
   /** @param {ImageInfo | null} image */

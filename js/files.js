@@ -4,6 +4,7 @@
 /** @import { ICONS } from "./icons.js" */
 import { box, button, el, popover, select, when } from "./dom.js";
 import { uniqueId } from "./link.js";
+import { keepProposal } from "./select.js";
 import { trainButton } from "./training.js";
 
 const CHUNK_BYTES = 2 << 20;
@@ -15,7 +16,7 @@ const IMPORTS = {
 };
 
 /** The exports that suit the image on show: a label and a name each. @param {App} app @returns {[string, string][]} */
-function exportsOf({ image, counting }) {
+function exportsOf({ image, counting, isVolume, frames }) {
   const stack = (image?.extent[0] ?? 1) > 1;
   /** @type {[string, string, boolean][]} */
   const all = [
@@ -25,6 +26,8 @@ function exportsOf({ image, counting }) {
     ["Instance masks", "instances", counting],
     ["ImageJ ROI sets", "rois", true],
     ["GeoJSON", "polygons", true],
+    ["Meshes", "mesh", isVolume],
+    ["Tracks", "tracks", counting && frames > 1],
     ["Table of objects", "objects", true],
     ["Table of areas", "areas", true],
   ];
@@ -33,6 +36,7 @@ function exportsOf({ image, counting }) {
 
 /** @param {App} app @param {string} what @param {boolean} done Whether to take only the images that are. */
 async function download(app, what, done = false) {
+  keepProposal(app);
   app.tell("Preparing the download…");
   const [name, data] = await app.link.ask({ type: "download", what, done });
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });

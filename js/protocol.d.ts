@@ -77,6 +77,28 @@ export interface Stroke extends Action {
   how?: "set" | "add" | "remove" | "cut" | "join" | "delete";
 }
 
+/** A mask with a value for every `step`th row and column. Read by rows, it is set from each even edge to the next. */
+export interface Outline {
+  top: number;
+  left: number;
+  rows: number;
+  cols: number;
+  step: number;
+  edges: number[];
+}
+
+/** An object that is not kept yet, with the clicks that made it. */
+export interface Proposal {
+  image: number;
+  slice: number;
+  axis: number;
+  value: number | null;
+  points: Pixel[];
+  outside: Pixel[];
+  /** Null until it has been worked out. */
+  outline: Outline | null;
+}
+
 export type Dtype = "uint8" | "int8" | "uint16" | "int16" | "uint32" | "int32" | "float32" | "float64";
 
 export interface ImageInfo {
@@ -115,8 +137,12 @@ export interface Notice {
 
 export interface State {
   revision: number;
+  /** Like `revision`, but it stays when the view only moves to another image. */
+  basis: number;
   index: number;
   count: number;
+  /** Of an image with both time and depth. It counts as one, and `index` is its time point. */
+  time: { count: number; interval: number | null } | null;
   classes: LabelClass[];
   /** Those that adding classes would give, in order. */
   nextClasses: LabelClass[];
@@ -142,14 +168,19 @@ export interface State {
   };
   /** Why a setting would change nothing now, for each one that would not. */
   idle: Record<string, string>;
+  /** Whether SAM selects. */
+  sam: boolean;
   /** Whether there is anything to segment from. */
   solvable: boolean;
-  /** A trained network gives the labels of the unmarked images, and a loaded model those of all. */
-  model: "trained" | "loaded" | null;
+  /** What the results start from. */
+  guess: "model" | "labels" | null;
+  /** Whether a trained network gives the labels of the unmarked images. */
+  trained: boolean;
   /** From 0 to 1 while a network is being trained. */
   training: number | null;
   /** The images that have a region. */
   masked: number[];
+  hasStartingGuess: boolean;
   hasStartingMask: boolean;
   hasStartingSeeds: boolean;
   /** What the engine is busy with, if that takes long. */
@@ -167,6 +198,8 @@ export interface Summary {
   counts: Record<number, number> | null;
   counting: boolean;
   reach: string;
+  /** Whether the result is only the objects that were selected. */
+  selected: boolean;
   /** Whether the labels were made without the backbone that is asked for. */
   provisional: boolean;
 }
@@ -205,6 +238,7 @@ export interface Reply {
   /** For a new view: how the image was last shown. */
   resume?: { zoom: Place; planes: Planes; opacity: number; outlined: boolean; coloured: boolean };
   summary?: Summary | null;
+  proposal?: Proposal;
   /** For each tile of the overlay that was asked for, whether the view now has the result's own. */
   final?: Record<string, boolean>;
   /**

@@ -11,6 +11,8 @@ from . import options
 _ALSO = {
     "probabilities": "each class's probability (.tif, .npy, .zarr)",
     "instances": "each object's number (.png, .tif, .npy, .zarr)",
+    "tracks": "in a time series, each object's track (.tif, .npy, .zarr)",
+    "mesh": "the surfaces of a volume's objects or classes (.ply, .obj, .stl)",
     "overlay": "the labels over the image (.png, .tif)",
     "areas": "a table of classes (.csv)",
     "objects": "a table of objects (.csv)",
@@ -25,13 +27,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "image", type=Path, metavar="IMAGE", help='a file, a folder of slices, or a pattern such as "plate/*.tif"'
     )
-    parser.add_argument(
+    seeds = parser.add_argument(
         "seeds",
         type=Path,
-        nargs="?",
         metavar="SEEDS",
-        help="an image of class values, with 0 for unmarked; or outlines; for a pattern, a folder of either",
+        help="an image of class values, with 0 for unmarked; or outlines; for a pattern, a folder of either. "
+        "With --initial, it may be left out",
     )
+    seeds.required = False  # with nargs="?", Python 3.11 would not find it after an option
     parser.add_argument(
         "-o",
         "--output",

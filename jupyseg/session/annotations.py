@@ -8,7 +8,7 @@ from ..project.pictures import FORMAT_1, known_pictures
 from ..project.project import Project
 from ..project.raster import Raster, values_in
 from ..project.regions import with_region
-from ..project.state import CLASS_LAYERS, DONE, DONE_OBJECTS, OUTSIDE, PINS, SEEDS, Layer, ProjectState
+from ..project.state import CLASS_LAYERS, DONE, DONE_OBJECTS, NETWORK, OUTSIDE, PINS, SEEDS, Layer, ProjectState
 from .catalogue import Catalogue, changed_pictures
 from .gallery import Gallery
 
@@ -36,7 +36,7 @@ class Annotations(NumberedProject):
 
     def skipped(self) -> list[int]:
         """The indices of the images that are left out of training and export. An image by itself never is."""
-        indices = self.catalogue.indices if len(self._gallery) > 1 else {}
+        indices = self.catalogue.indices if len(self._gallery) > 1 and self._gallery.is_list else {}
         return sorted({indices[key] for key in self.state.entries("skipped") if key in indices})
 
     def is_foreign(self, value: int) -> bool:
@@ -125,10 +125,10 @@ class Annotations(NumberedProject):
 
 
 def with_seeds(state: ProjectState, key: str, seeds: Raster) -> ProjectState:
-    """`state` with other seeds on one picture. That reopens it if it was done, and unloads a loaded model."""
+    """`state` with other seeds on one picture. That reopens it if it was done, and discards a trained network."""
     if seeds == state.raster(SEEDS, key, seeds.shape):
         return state
-    return reopened(state.with_raster(SEEDS, key, seeds), key, seeds.shape).without_model()
+    return reopened(state.with_raster(SEEDS, key, seeds), key, seeds.shape).without_model(NETWORK)
 
 
 def with_pins(state: ProjectState, key: str, pins: Raster) -> ProjectState:

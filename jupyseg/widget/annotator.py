@@ -25,7 +25,7 @@ from ..io.writers.formats import SUFFIXES
 from ..model import Model
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, PINS, SEEDS
-from ..session import choices, exports, reduction, training
+from ..session import choices, exports, proposals, reduction, training
 from ..session.autosave import has_visitors
 from ..session.errors import explain
 from ..session.notices import notices
@@ -121,7 +121,10 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         """
         self.session.find_all_marks()
         mask = self.session.inputs().keywords["mask"]
-        return self._one_or_all(masks_for(mask, len(self.session.gallery)))
+        masks, timed = masks_for(mask, len(self.session.gallery)), self.session.gallery.timed
+        if timed and mask is not None:
+            masks = [np.broadcast_to(True if own is None else own, timed.extent) for own in masks]
+        return None if timed and mask is None else self._one_or_all(masks)
 
     @mask.setter
     def mask(self, mask: ImageSource | ImageList | Arrays | None) -> None:
@@ -130,7 +133,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     @property
     def result(self) -> Results:
         """The result for every stroke that the kernel has received. Those of a list are solved when they are read."""
-        return self._one_or_all(self.session.results())
+        result: Any = self.session.results() if self.session.gallery.is_list else self.session.whole_result()
+        return result
 
     @property
     def labels(self) -> Arrays:
@@ -144,6 +148,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         """`Result.probabilities`, read-only."""
         self.session.find_all_marks()
         results = self.session.results()
+        if self.session.gallery.timed:
+            return self._whole("probabilities")
         return self._arrays(lambda index: results[index].probabilities, self.session.annotations.skipped(), "segmented")
 
     @property
@@ -153,11 +159,13 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         results = self.session.results()
         if not results[0].counted:
             raise ValueError('No class is counted. Switch on "Count objects" for one, or pass objects= to annotate.')
+        if self.session.gallery.timed:
+            return self._whole("instances")
         return self._arrays(lambda index: results[index].instances, self.session.annotations.skipped(), "segmented")
 
     @property
     def model(self) -> Model:
-        """What labels other images: the trained network or the loaded model, or else `Result.model`."""
+        """What labels other images: the trained network, or else `Result.model`."""
         return self.session.model()
 
     @property
@@ -177,12 +185,13 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
 
     @property
     def index(self) -> int:
-        """Which image of a list is on show."""
+        """Which image of a list, or which time point of a volume, is on show."""
         return self.session.index
 
     @index.setter
     def index(self, index: int) -> None:
         with self._editing():
+            proposals.keep(self.session)
             self.session.show(index)
 
     @property
@@ -220,7 +229,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         Parameters
         ----------
         **changes
-            Settings of `segment`, apart from `classes`, `channel_axis`, `color` and `spacing`.
+            Settings of `segment`, apart from `classes`, `channel_axis`, `color`, `spacing`, `time_axis` and `interval`.
         """
         with self._editing():
             self.session.configure(changes)
@@ -310,6 +319,9 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             A single image's failure is raised.
         """
         folder, session = Path(folder).expanduser(), self.session
+        if proposals.proposed(session):
+            with self._editing():
+                proposals.keep(session)
         if format in SUFFIXES and format != "labels":
             return [exports.hand_over(session, folder, format, done, overwrite, **options)[0]]
         check_options("labels", options)
@@ -345,6 +357,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             self.session.save()
             self.session.training.cancelled = True
             self._errands.review.stop()
+            self._errands.ahead.stop()
+            self.session.selectors.close()
             self.session.engine.close()
             while self._exchanges:
                 self._exchanges.popitem()[1].close()
@@ -373,7 +387,11 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         return f"<jupyseg widget: {', '.join(entry.name for entry in self.classes)}>"
 
     def _one_or_all(self, values: list[Any]) -> Any:
-        return values if self.session.gallery.many else values[0]
+        gallery = self.session.gallery
+        return values if gallery.is_list else _read_only(np.stack(values)) if gallery.timed else values[0]
+
+    def _whole(self, name: str) -> Any:
+        return _read_only(getattr(self.session.whole_result(), name))
 
     def _arrays(self, array: Callable[[int], np.ndarray], skipped: Collection[int], verb: str) -> Arrays:
         """`array(index)` for each image. In a list, None stands for one that is skipped or fails, with a warning."""
@@ -422,6 +440,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         revision = session.project.revision
         if request["drawing"]:  # in another view, or this one would have closed its sheet
             self._errands.review.stop()
+            self._errands.ahead.stop()
         self._heard = True
         try:
             session.welcome(request["visitor"])

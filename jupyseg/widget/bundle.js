@@ -228,7 +228,7 @@ var Errands = class {
     signal.addEventListener("abort", () => model.off("msg:custom", listener));
   }
   /** Asks until the answer is ready. @param {Errand} errand @returns {Promise<ErrandReply>} */
-  ask(errand) {
+  ask(errand, again = AGAIN_MS) {
     const id = uniqueId();
     let [timer, patience] = [0, PATIENCE_MS2];
     const send = () => {
@@ -247,23 +247,23 @@ var Errands = class {
         if (reply.ready) {
           this.#waiting.delete(id);
           resolve(reply);
-        } else timer = setTimeout(send, AGAIN_MS);
+        } else timer = setTimeout(send, again);
       });
       send();
     });
   }
 };
-function keepUp(app, select2, task) {
+function keepUp(app, select3, task) {
   let [running, done] = [false, ""];
   async function run() {
-    const value = select2();
+    const value = select3();
     if (running || !value || JSON.stringify(value) === done) return;
     [running, done] = [true, JSON.stringify(value)];
     if (await task(value) === false) done = "";
     running = false;
     run();
   }
-  app.watch(select2, run);
+  app.watch(select3, run);
 }
 
 // js/tiles.js
@@ -282,7 +282,7 @@ var ARRAYS = {
   float64: Float64Array
 };
 var axisOf = (plane) => Number(plane.split("/")[2].split(":")[1] ?? 0);
-var isOverlay = (plane) => /^(labels|probability|uncertainty|objects|tracks)/.test(plane);
+var isOverlay = (plane) => /^(labels|probability|uncertainty|objects)/.test(plane);
 var spanOf = (plane, level) => (isOverlay(plane) ? Math.max(LEAST_SIDE, SIDE >> level + Math.sign(axisOf(plane))) : SIDE) << level;
 function placeOf(name, extent) {
   const [rows, cols] = extent.toSpliced(axisOf(name), 1);
@@ -635,6 +635,8 @@ var App = class {
   summary = null;
   /** The names of the overlay's tiles that are not solved yet. @type {string[]} */
   unsolved = [];
+  /** The last summary's `selected`. */
+  selectedOnly = false;
   /** @type {string[]} */
   names = [];
   /** Of each image that has been on show, by index. @type {Map<number, ImageInfo["picture"]>} */
@@ -685,6 +687,10 @@ var App = class {
   hover = null;
   /** A polygon, rectangle or ellipse in the making. @type {Stroke | null} */
   draft = null;
+  /** The object that the Select tool has proposed. @type {Proposal | null} */
+  proposal = null;
+  /** What a click would propose. @type {{ pixel: Pixel, slice: number, outline: Outline } | null} */
+  preview = null;
   /** The doubtful region or the object last zoomed to. @type {{ voxel: Voxel, radius: number, rank?: number, object?: number } | null} */
   spot = null;
   /** Whether each object has a colour of its own. */
@@ -693,6 +699,8 @@ var App = class {
   census = true;
   /** @type {{ keys: Set<number> | null, version: number }} */
   highlighted = { keys: null, version: 0 };
+  /** Each object's track, by its image and its key. @type {{ byImage: Map<number, Map<number, number>>, version: number }} */
+  tracks = { byImage: /* @__PURE__ */ new Map(), version: 0 };
   panes = [0, 1, 2].map((place) => new Pane(this, place));
   /** The pane that is under the pointer or is being drawn in; else the main one. */
   pane = this.panes[0];
@@ -703,6 +711,8 @@ var App = class {
   #looks = /* @__PURE__ */ new Map();
   /** The display as it was last sent, and as the kernel has it. */
   #displays = { sent: "", heard: "" };
+  /** Whether a proposal in the next reply comes from the project, and not from a click. */
+  #resumes = false;
   #frame = 0;
   #fetched = "";
   /** The tiles named in the last request. @type {View["tiles"]} */
@@ -742,10 +752,14 @@ var App = class {
   }
   /** The number of time points; 1 if there is no time axis. */
   get frames() {
-    return this.image?.isTime ? this.extent[0] : 1;
+    return this.state?.time?.count ?? (this.image?.isTime ? this.extent[0] : 1);
   }
   get frame() {
-    return this.position[0];
+    return this.state?.time ? this.index : this.position[0];
+  }
+  /** Seconds from frame to frame, if that is known. */
+  get interval() {
+    return (this.state?.time ?? this.image)?.interval;
   }
   /** The classes, counting additions and deletions that the kernel has not had yet. */
   get classes() {
@@ -838,10 +852,10 @@ var App = class {
    * Call `apply` now, and whenever what `select` returns has changed.
    * @template T @param {() => T} select @param {(value: T) => void} apply
    */
-  watch(select2, apply) {
+  watch(select3, apply) {
     let seen;
     const watcher = () => {
-      const value = select2();
+      const value = select3();
       const now = JSON.stringify([value]);
       if (now === seen) return;
       seen = now;
@@ -899,7 +913,11 @@ var App = class {
   }
   /** @param {number} frame */
   showFrame(frame) {
-    this.showSlice(frame, 0);
+    if (!this.state?.time) return this.showSlice(frame, 0);
+    const [image, { unsent }] = [clamp(frame, 0, this.frames - 1), this.link];
+    if (unsent?.type === "show") unsent.image = image;
+    else if (!this.drawing) this.link.act({ type: "show", image });
+    this.set();
   }
   /** Look along an axis; or, with null, along all three. @param {number | null} axis */
   showPlanes(axis) {
@@ -1051,7 +1069,23 @@ var App = class {
         this.position.with(reply.slice[1], reply.slice[0])
       );
     this.summary = reply.summary ?? null;
+    if (reply.summary?.reach) this.selectedOnly = reply.summary.selected;
+    const applied = this.link.pending.slice(0, reply.ack - this.link.acknowledged);
+    this.proposal = reply.proposal ?? null;
+    this.#resumes ||= reply.image !== void 0 || applied.some(({ type }) => type === "undo" || type === "redo");
+    if (this.#resumes && reply.image === void 0) this.#resumeProposal();
     for (const error of reply.errors) this.tell(error, "error");
+  }
+  /** Take up a proposal that an undo, or a saved project, has brought back. */
+  #resumeProposal() {
+    this.#resumes = false;
+    if (!this.proposal) return;
+    const { value, slice, axis } = this.proposal;
+    const position = (
+      /** @type {Voxel} */
+      this.position.with(axis, slice)
+    );
+    this.set({ tool: "select", value: value ?? this.value, position, axis: this.linked ? this.axis : axis });
   }
   /** @param {ImageInfo | null} image */
   #show(image) {
@@ -1290,7 +1324,7 @@ function objectsBar(app) {
   const styles = ["Outlines", "Colours"].map(
     (label, i) => button(app, {
       label,
-      tip: i ? "Give each object a colour of its own" : "Outline each object",
+      tip: i ? "Give each object a colour of its own, which it keeps from frame to frame" : "Outline each object",
       click: () => app.set({ coloured: !!i, overlay: true, mode: "labels" }),
       pressed: () => app.coloured === !!i
     })
@@ -1318,10 +1352,23 @@ function objectsBar(app) {
   );
   return when(app, () => app.counting, bar);
 }
+function keepTracks(app) {
+  const wanted = () => app.frames > 1 && areCounted(app) && (app.coloured || app.litObject) ? [app.state?.time ? 0 : app.index, app.state?.basis] : null;
+  keepUp(app, wanted, async () => {
+    const { value } = await app.errands.ask({ type: "tracks", image: app.index });
+    const found = Object.entries(
+      /** @type {Record<string, [number, number][]>} */
+      value ?? {}
+    );
+    const byImage = new Map(found.map(([image, pairs]) => [Number(image), new Map(pairs)]));
+    if (value) app.set({ tracks: { byImage, version: app.tracks.version + 1 } });
+  });
+}
 function objectCard(app) {
+  keepTracks(app);
   const card = el("div", { class: "jsg-object", role: "tooltip" });
   let known = { info: null };
-  const wanted = () => areCounted(app) && app.litObject ? { key: app.litObject, revision: app.state?.revision } : null;
+  const wanted = () => areCounted(app) && app.litObject && app.tool !== "select" ? { key: app.litObject, revision: app.state?.revision } : null;
   keepUp(app, wanted, async ({ key, revision }) => {
     if (known.revision !== revision) await new Promise((go) => setTimeout(go, DWELL_MS));
     if (wanted()?.revision !== revision) return false;
@@ -1329,17 +1376,21 @@ function objectCard(app) {
     app.set();
   });
   const shown = () => known.info?.key === wanted()?.key && known.revision === wanted()?.revision ? known.info : null;
-  app.watch(shown, (info) => {
-    card.hidden = !info;
-    const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
-    card.replaceChildren(
-      el("strong", {}, info?.title ?? ""),
-      ...rows.flatMap(([name, value]) => [
-        el("span", { class: "jsg-name" }, name),
-        el("span", {}, String(rounded(value, 4)))
-      ])
-    );
-  });
+  const track = () => app.tracks.byImage.get(app.index)?.get(shown()?.key ?? 0);
+  app.watch(
+    () => ({ info: shown(), on: app.frames > 1 && track() }),
+    ({ info, on }) => {
+      card.hidden = !info;
+      const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
+      card.replaceChildren(
+        el("strong", {}, `${info?.title ?? ""}${on ? ` · track ${on}` : ""}`),
+        ...rows.flatMap(([name, value]) => [
+          el("span", { class: "jsg-name" }, name),
+          el("span", {}, String(rounded(value, 4)))
+        ])
+      );
+    }
+  );
   app.watch(
     () => {
       const info = shown();
@@ -2018,8 +2069,8 @@ function keepPlaying(app) {
     () => app.playing && !app.link.busy && [app.frame],
     (ready) => {
       clearTimeout(timer);
-      const pause = clamp(1e3 * (app.image?.interval ?? 1), QUICKEST, SLOWEST);
-      if (ready) timer = setTimeout(advance, shownAt + pause - performance.now());
+      const pause2 = clamp(1e3 * (app.interval ?? 1), QUICKEST, SLOWEST);
+      if (ready) timer = setTimeout(advance, shownAt + pause2 - performance.now());
     }
   );
 }
@@ -2094,7 +2145,7 @@ function stepper(app, { unit, keys, count, get, set, marked }) {
     }
   );
   const place = live(app, "place", () => {
-    const interval = unit() === "frame" && app.image?.interval;
+    const interval = unit() === "frame" && app.interval;
     return `${unit()} ${get()} of 0–${count() - 1}${interval ? ` · ${clock(get() * interval)}` : ""}`;
   });
   return [back, box("track", input, ticks), on, place];
@@ -2138,7 +2189,7 @@ function timeBar(app) {
     count: () => app.frames,
     get: () => app.frame,
     set: (at) => app.showFrame(at),
-    marked: () => app.frames > 1 && app.state?.markedSlices || []
+    marked: () => app.frames > 1 && (app.state?.time ? app.state.marked : app.state?.markedSlices) || []
   });
   return when(app, () => app.frames > 1, box("bar jsg-steps", playButton(app), ...steps));
 }
@@ -2207,6 +2258,154 @@ function imageBar(app) {
     box("flags", skip, done)
   );
   return when(app, () => count() > 1, bar);
+}
+
+// js/select.js
+var CLICK_PX = 6;
+var [REST_MS2, DWELL_MS2] = [150, 30];
+var PREVIEW_PX = 12;
+var pause = (delay) => new Promise((go) => setTimeout(go, delay));
+function covers({ top, left, rows, cols, step, edges }, pixel) {
+  const [row2, col] = [Math.floor((pixel[0] - top) / step), Math.floor((pixel[1] - left) / step)];
+  if (row2 < 0 || col < 0 || row2 >= rows || col >= cols) return false;
+  return edges.findLastIndex((edge) => edge <= row2 * cols + col) % 2 === 0;
+}
+function asTile({ edges, ...place }, value) {
+  const values = new Uint32Array(place.rows * place.cols);
+  for (let i = 0; i < edges.length; i += 2) values.fill(256 + value, edges[i], edges[i + 1]);
+  return (
+    /** @type {Tile} */
+    { ...place, plane: "", version: 0, data: values.buffer, values }
+  );
+}
+function openProposal({ link, proposal }) {
+  const last = link.pending.findLast(({ type }) => !["undo", "redo", "configure", "save"].includes(type));
+  return last ? last.type === "select" ? last : null : proposal;
+}
+function keepProposal(app) {
+  if (openProposal(app)) app.act({ type: "keep" });
+}
+var dropProposal = (app) => app.act({ type: "drop", image: app.index });
+function takesAway(app, pixel) {
+  const { proposal, pane } = app;
+  return !!(openProposal(app) && proposal?.outline && pane.has(proposal) && covers(proposal.outline, pixel));
+}
+function select2(app, start, away, fresh) {
+  const { pane, viewport } = app;
+  const where = { gesture: uniqueId(), ...pane.where };
+  let end = start;
+  const dragged = () => !away && viewport.apart(start, end) > CLICK_PX;
+  function prompts() {
+    if (!dragged()) {
+      const outside = away || !fresh && takesAway(app, start);
+      const others = !fresh && openProposal(app) && app.proposal?.[outside ? "points" : "outside"] || [];
+      const pixel = others.find((other) => viewport.apart(other, start) <= CLICK_PX) ?? start;
+      return viewport.holds(pixel) ? { [outside ? "outside" : "points"]: [pixel], fresh: fresh && !away } : null;
+    }
+    const [[top, bottom], [left, right]] = [viewport.rows, viewport.cols].map(
+      (length, axis) => [Math.min(start[axis], end[axis]), Math.max(start[axis], end[axis]) + 1].map((at) => clamp(at, 0, length))
+    );
+    return top < bottom && left < right ? { box: [top, left, bottom, right] } : null;
+  }
+  return {
+    move(pixels) {
+      end = pixels[pixels.length - 1];
+      const draft = {
+        type: "edit",
+        ...where,
+        paint: null,
+        points: [start, [start[0], end[1]], end, [end[0], start[1]], start]
+      };
+      app.draft = dragged() ? draft : null;
+    },
+    end() {
+      const said = dragged() && !app.draft ? null : prompts();
+      const value = app.objectValue;
+      app.set({ draft: null, preview: null });
+      if (!said) return;
+      app.set({ value, census: app.census && app.counting, hidden: app.hidden.filter((own) => own !== value) });
+      app.act({ type: "select", ...where, view: pane.view, value, ...said });
+      if (app.shown.length > 1 && said.points) app.moveTo(pane.voxelOf(start));
+    },
+    cancel: () => app.set({ draft: null })
+  };
+}
+function keepWhenLeft(app, root) {
+  const isCurrent = (open) => ["select", "pan"].includes(app.tool) && open.value === app.value && app.shown.some((pane) => pane.has(
+    /** @type {object} */
+    open
+  ));
+  app.watch(
+    () => [app.tool, app.value, app.position, app.axis, app.linked, app.sheet],
+    () => {
+      const open = openProposal(app);
+      if (open && (app.sheet || !isCurrent(open))) queueMicrotask(() => keepProposal(app));
+    }
+  );
+  root.addEventListener("focusout", ({ relatedTarget }) => {
+    if (relatedTarget instanceof Node && !root.contains(relatedTarget)) keepProposal(app);
+  });
+}
+function lookAhead(app) {
+  const ready = () => app.image && app.viewport.width && app.state;
+  const subject = () => {
+    if (!ready() || !(app.tool === "select" || app.state?.sam && !app.state.solvable)) return null;
+    const following = app.place + 1 < (app.state?.count ?? 1) ? app.imageAt(app.place + 1) : null;
+    return { errand: { type: "prepare", ...app.pane.where, view: app.pane.view, following }, sam: app.state?.sam };
+  };
+  keepUp(app, subject, async (wanted) => {
+    await pause(REST_MS2);
+    return JSON.stringify(wanted) === JSON.stringify(subject()) && app.errands.ask(wanted.errand);
+  });
+  function pointed() {
+    const { hover, pane } = app;
+    const idle = app.tool === "select" && app.state?.sam && !app.draft && !app.panning && !openProposal(app);
+    return idle && hover && pane.viewport.holds(hover) ? { ...pane.where, view: pane.view, pixel: hover } : null;
+  }
+  keepUp(app, pointed, async () => {
+    await pause(DWELL_MS2);
+    const asked = pointed();
+    if (!asked) return false;
+    const { value } = await app.errands.ask({ type: "preview", ...asked }, DWELL_MS2);
+    app.set({ preview: value ? { ...asked, outline: (
+      /** @type {Outline} */
+      value
+    ) } : null });
+    if (value) return;
+    await pause(10 * REST_MS2);
+    return false;
+  });
+  app.watch(
+    () => {
+      const [now, { preview }] = [pointed(), app];
+      if (!preview) return false;
+      return !(now && (covers(preview.outline, now.pixel) || app.viewport.apart(now.pixel, preview.pixel) < PREVIEW_PX));
+    },
+    (stale) => stale && app.set({ preview: null })
+  );
+}
+function selectBar(app, root) {
+  keepWhenLeft(app, root);
+  lookAhead(app);
+  const isOpen = () => !!openProposal(app);
+  const words = live(
+    app,
+    "words",
+    () => isOpen() ? "Click outside it to add, inside it to take away. Shift-click, or drag a box, for the next" : `Click an object of “${app.classes.find(({ value }) => value === app.objectValue)?.name}”, or drag a box around it`
+  );
+  const flags = box(
+    "flags",
+    button(app, { label: "Drop", tip: "Drop this object (Escape)", click: () => dropProposal(app), enabled: isOpen }),
+    button(app, {
+      label: "Keep",
+      icon: "check",
+      text: true,
+      tip: "Keep this object (Enter)",
+      click: () => keepProposal(app),
+      enabled: isOpen
+    })
+  );
+  return when(app, () => app.tool === "select", box("bar jsg-select", words, flags));
 }
 
 // js/channels.js
@@ -2306,7 +2505,6 @@ var isTraining = (app) => typeof app.state?.training === "number";
 function trainButton(app, before) {
   const obstacle = () => {
     if (isTraining(app)) return "It is being trained";
-    if (app.state?.model === "loaded") return "Unload the model first";
     return app.state?.solvable ? "" : "Paint a stroke on each class first";
   };
   const element = button(app, {
@@ -2342,7 +2540,7 @@ var IMPORTS = {
   marks: "Outlines (GeoJSON, a shapefile with its other files, GeoPackage, ImageJ, COCO, labelme) or class masks",
   objects: "The same outlines, or instance masks, as counted objects. Those with no class get the chosen one"
 };
-function exportsOf({ image, counting }) {
+function exportsOf({ image, counting, isVolume, frames }) {
   const stack = (image?.extent[0] ?? 1) > 1;
   const all = [
     ["COCO", "coco", true],
@@ -2351,12 +2549,15 @@ function exportsOf({ image, counting }) {
     ["Instance masks", "instances", counting],
     ["ImageJ ROI sets", "rois", true],
     ["GeoJSON", "polygons", true],
+    ["Meshes", "mesh", isVolume],
+    ["Tracks", "tracks", counting && frames > 1],
     ["Table of objects", "objects", true],
     ["Table of areas", "areas", true]
   ];
   return all.flatMap(([label, name, suits]) => suits ? [[label, name]] : []);
 }
 async function download(app, what, done = false) {
+  keepProposal(app);
   app.tell("Preparing the download…");
   const [name, data] = await app.link.ask({ type: "download", what, done });
   app.set({ notices: app.notices.filter(({ kind }) => kind === "error") });
@@ -2612,7 +2813,9 @@ function undo(app) {
   if (app.draft) dropCorner(app);
   else app.act({ type: "undo" });
 }
-function begin(app, pixel, erase) {
+function begin(app, pixel, erase, press) {
+  if (app.tool === "select")
+    return isRepeat(app, pixel) && openProposal(app) && !erase ? null : select2(app, pixel, erase || press.altKey, press.shiftKey);
   if (app.shape === "polygon") return polygon(app, pixel, erase);
   if (app.shape === "rectangle" || app.shape === "ellipse") return rectangle(app, pixel, erase);
   if (app.editing && !erase) return editObjects(app, pixel);
@@ -2628,6 +2831,7 @@ var TOOLS = [
   { tool: "polygon", key: "G", label: "Polygon", tip: "click the corners, then the first one again" },
   { tool: "rectangle", key: "R", label: "Rectangle" },
   { tool: "accept", key: "W", label: "Accept region", tip: "click a predicted region to turn it into marks" },
+  { tool: "select", key: "V", label: "Select", tip: "click an object, or drag a box around it" },
   { tool: "region", key: "M", label: "Mask", tip: "draw the region to segment and measure" },
   { tool: "pan", key: "H", label: "Pan", tip: "or hold Space" }
 ];
@@ -2751,11 +2955,12 @@ var HELP = [
       ["B A E", "Brush, airbrush, eraser"],
       ["G R", "Polygon, rectangle"],
       ["W", "Accept a predicted region"],
+      ["V", "Select an object"],
       ["M", "Draw the region to segment"],
       ["X T Q N", "Cut, join, delete, add objects"],
       ["[ ]", "Smaller, larger brush"],
       ["Right-drag", "Erase with any tool"],
-      ["Enter", "Close a polygon"],
+      ["Enter", "Close a polygon, keep an object"],
       ["Ctrl+Z Ctrl+Y", "Undo, redo"]
     ]
   ],
@@ -2780,7 +2985,7 @@ var HELP = [
       ["↑ ↓", "Slices"],
       ["Z", "Next plane of a volume"],
       ["L Ctrl-click", "Move the crosshair"],
-      ["← →", "Images"],
+      ["← →", "Images, or time"],
       ["C", "Contact sheet"],
       ["D K", "Mark as done, skip"]
     ]
@@ -2789,7 +2994,11 @@ var HELP = [
 function bindings(app, root) {
   const resize = (by) => () => app.set({ radius: resized(app.radius, by) });
   const step = (by) => () => app.showSlice(app.pane.slice + by, app.pane.axis);
-  const turn = (by) => () => (app.state?.count ?? 1) > 1 ? app.stepImage(by) : step(by)();
+  const turn = (by) => () => {
+    if (app.state?.time) app.showFrame(app.frame + by);
+    else if ((app.state?.count ?? 1) > 1) app.stepImage(by);
+    else step(by)();
+  };
   const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
   const edits = OBJECT_TOOLS.map(({ key, tool }) => [
@@ -2805,7 +3014,7 @@ function bindings(app, root) {
     "ctrl+z": () => undo(app),
     "ctrl+shift+z": redo,
     "ctrl+y": redo,
-    enter: () => closePolygon(app),
+    enter: () => app.draft ? closePolygon(app) : keepProposal(app),
     backspace: () => dropCorner(app),
     s: () => app.set({ overlay: !app.overlay }),
     o: () => app.set({ outlined: !app.outlined, mode: "labels", overlay: true }),
@@ -2847,6 +3056,7 @@ function backOut(app, root) {
     app.set({ confirming: false });
   } else if (app.help) app.set({ help: false });
   else if (app.sheet || app.draft) app.set({ sheet: false, draft: null });
+  else if (openProposal(app)) dropProposal(app);
   else {
     root.focus({ preventScroll: true });
     root.blur();
@@ -2908,14 +3118,14 @@ function progress({ link, state }) {
 }
 function kernelGone(app) {
   const count = new Set(
-    app.link.pending.filter(({ points, type }) => points && type !== "edit").map(({ gesture }) => gesture)
+    app.link.pending.filter(({ points, type }) => points && !["edit", "select"].includes(type)).map(({ gesture }) => gesture)
   ).size;
   const fate = app.unsentKept ? "kept in this browser until then" : "not saved";
   const text = `The kernel is gone. Run the cell again to go on.${count ? ` ${counted(count, "stroke")} ${fate}.` : ""}`;
   return { id: text, kind: "error", text };
 }
 function hint(app) {
-  if (app.sheet) return "";
+  if (app.sheet || app.tool === "select") return "";
   if (app.draft && app.shape === "polygon") return "Click the first corner or press Enter to close the polygon";
   const edit = OBJECT_TOOLS.find(({ tool }) => tool === app.tool);
   if (edit && app.state?.solvable) return app.draft || app.state.layers.includes("pins") ? "" : edit.tip;
@@ -2981,7 +3191,7 @@ function messages(app) {
 }
 
 // js/notebook.js
-var REST_MS2 = 250;
+var REST_MS3 = 250;
 var SAVE_PATIENCE_MS = 1500;
 async function mendOutput(app, model, { id, version }) {
   for (const { outputs } of model.widget_manager?.context?.model.cells ?? []) {
@@ -3026,7 +3236,7 @@ function keepNotebookUp(app, model, root) {
     ],
     (changed) => {
       clearTimeout(timer);
-      if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS2);
+      if (changed) timer = setTimeout(rest, awaitingRest.length ? 0 : REST_MS3);
     }
   );
   app.watch(
@@ -3139,7 +3349,7 @@ function listenToPointers(app, pane, root, stage2) {
       };
     } else if (event.button !== MIDDLE_BUTTON && !app.panning && app.tool !== "pan" && pane.showing) {
       const pixel = viewport.pixelAt(...from);
-      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button));
+      const start = () => begin(app, pixel, ERASING_BUTTONS.includes(event.button), event);
       const moved = (to) => viewport.apart(to, pixel) >= TAP_PX / (touch ? 1 : 2);
       const gesture = focusing ? dragOnly(start, moved) : start();
       active = gesture && { pointer: event.pointerId, kind: event.pointerType, gesture };
@@ -3229,6 +3439,20 @@ function drawDashed(context, track, ratio) {
   context.strokeStyle = "#fff";
   context.stroke(track);
 }
+function drawClicks(context, { points = [], outside = [] }, { x, y, scale: scale2, rowScale, ratio }) {
+  for (const [i, [row2, col]] of [...points, ...outside].entries()) {
+    const adds = i < points.length;
+    context.save();
+    context.setTransform(ratio, 0, 0, ratio, x + (col + 0.5) * scale2, y + (row2 + 0.5) * rowScale);
+    const disc = new Path2D("M-6 0a6 6 0 1012 0a6 6 0 10-12 0");
+    [context.fillStyle, context.strokeStyle] = adds ? ["#fff", "#000"] : ["#000", "#fff"];
+    context.fill(disc);
+    context.stroke(disc);
+    context.lineWidth = 1.5;
+    context.stroke(new Path2D(adds ? "M-3 0h6M0 -3v6" : "M-3 0h6"));
+    context.restore();
+  }
+}
 function drawInk(context, stroke, { x, y, scale: scale2, rowScale, ratio }, draft = false) {
   const track = new Path2D();
   const points = stroke.points.map(([row2, col]) => [x + (col + 0.5) * scale2, y + (row2 + 0.5) * rowScale]);
@@ -3283,11 +3507,32 @@ function spread(out, { width, height }, tile, values, { x, y, scale: scale2, row
     for (let i = x0; i < x1; i++) out[j * width + i] = values[row2 + columns[i]];
   }
 }
-function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys }) {
-  const { width, height } = context.canvas;
+function changedRows([before, after], { y, rowScale, ratio }) {
+  let [top, bottom] = [Number.POSITIVE_INFINITY, 0];
+  const [was, is] = [before.lit, after.lit];
+  after.tiles.forEach((tile, n) => {
+    const [old, now] = [before.tiles[n].values, tile.values];
+    if (old === now && was === is) return;
+    const differs = (i) => old[i] !== now[i] || was !== is && now[i] > 0 && (now[i] >>> 8 === was || now[i] >>> 8 === is);
+    let [first, last] = [0, Math.max(old.length, now.length) - 1];
+    while (first <= last && !differs(first)) first++;
+    while (last > first && !differs(last)) last--;
+    if (first > last) return;
+    top = Math.min(top, tile.top + Math.floor(first / tile.cols) * tile.step);
+    bottom = Math.max(bottom, tile.top + (Math.floor(last / tile.cols) + 1) * tile.step);
+  });
+  const margin = Math.ceil(2 * ratio) + 1;
+  return bottom ? [Math.floor(y + top * rowScale) - margin, Math.ceil(y + bottom * rowScale) + margin] : [0, 0];
+}
+function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit, keys, tracks }, rows = [0, 1 << 30]) {
+  const margin = Math.ceil(2 * place.ratio);
+  const top = Math.max(0, rows[0] - margin);
+  const band = { width: context.canvas.width, height: Math.min(context.canvas.height, rows[1] + margin) - top };
+  const { width, height } = band;
+  if (height <= 0 || rows[0] >= rows[1]) return;
   const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
   const out = new Uint32Array(pixels.data.buffer);
-  for (const tile of tiles) spread(objects, context.canvas, tile, tile.values, place);
+  for (const tile of tiles) spread(objects, band, tile, tile.values, { ...place, y: place.y - top });
   let [last, fill, line, reach] = [0, 0, 0, 1];
   for (let j = 0, at = 0; j < height; j++) {
     for (let i = 0; i < width; i++, at++) {
@@ -3295,7 +3540,10 @@ function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit
       if (!object || !palette2[object & 255]) continue;
       if (object !== last) {
         const [key, pale] = [object >>> 8, ((palette2[object & 255] & 16711422) >> 1) + 8421504];
-        const [own, faint] = [coloured2 ? HUES[Math.imul(key, 2654435761) >>> 24] : pale, keys && !keys.has(key)];
+        const [own, faint] = [
+          coloured2 ? HUES[Math.imul(tracks?.get(key) ?? key, 2654435761) >>> 24] : pale,
+          keys && !keys.has(key)
+        ];
         fill = own | (faint ? 0 : coloured2 ? 185 : keys ? 150 : 0) << 24;
         line = key === lit ? 4294967295 : own | (faint ? 80 : 255) << 24;
         reach = Math.round(place.ratio * (key === lit ? 2 : 1));
@@ -3305,7 +3553,7 @@ function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit
       out[at] = inner ? fill : line;
     }
   }
-  context.putImageData(pixels, 0, 0);
+  context.putImageData(pixels, 0, top, 0, rows[0] - top, width, Math.min(rows[1], top + height) - rows[0]);
 }
 function drawOutlines(context, tiles, place, palette2, reach) {
   const { width, height } = context.canvas;
@@ -3352,10 +3600,10 @@ function hatching() {
 }
 function stage(app, pane) {
   const [{ tiles }, { viewport }] = [app, pane];
-  const canvases = ["picture", "outside", "overlay", "objects", "marks", "ink"].map(
+  const canvases = ["picture", "outside", "overlay", "objects", "marks", "proposal", "ink"].map(
     (layer2) => el("canvas", { "data-layer": layer2 })
   );
-  const [picture, outside, overlay, objects, marks, ink] = canvases.map(
+  const [picture, outside, overlay, objects, marks, proposal, ink] = canvases.map(
     (c) => (
       /** @type {CanvasRenderingContext2D} */
       c.getContext("2d")
@@ -3394,7 +3642,7 @@ function stage(app, pane) {
   }
   let shownAt = 0;
   let placed = "";
-  function layer(context, select2, draw) {
+  function layer(context, select3, draw, clears = true) {
     let last = null;
     app.watch(
       () => {
@@ -3404,7 +3652,7 @@ function stage(app, pane) {
           app.set();
           return last;
         }
-        last = [layout(), app.image && select2()];
+        last = [layout(), app.image && select3()];
         return last;
       },
       () => {
@@ -3415,14 +3663,15 @@ function stage(app, pane) {
         if (context.canvas.width !== width || context.canvas.height !== height) {
           Object.assign(context.canvas, { width, height });
         }
-        context.clearRect(0, 0, width, height);
-        if (app.image) draw();
+        if (clears) context.clearRect(0, 0, width, height);
+        if (app.image || !clears) draw();
       }
     );
   }
   const covering = ({ plane, level }) => tiles.covering(plane, level, viewport);
   const versions = (which) => covering(which).map((tile) => [tile.plane, tile.step, tile.top, tile.left, tile.version]);
   const shownClasses = () => app.classes.filter(({ value }) => !app.hidden.includes(value));
+  const tinted = () => shownClasses().filter(({ value }) => !app.selectedOnly || app.counted.includes(value));
   function boxOf({ top, left, rows, cols, step }) {
     const { x, y, scale: scale2, rowScale } = layout();
     const [x0, x1] = [left, left + cols * step].map((col) => Math.round(x + col * scale2));
@@ -3457,7 +3706,9 @@ function stage(app, pane) {
   }
   const strokes = () => (
     /** @type {Stroke[]} */
-    [...app.link.pending, app.draft].filter((stroke) => stroke?.points && pane.has(stroke))
+    [...app.link.pending, app.draft].filter(
+      (stroke) => stroke?.points && String(stroke.type) !== "select" && pane.has(stroke)
+    )
   );
   const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
   const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
@@ -3475,36 +3726,42 @@ function stage(app, pane) {
   when(app, () => app.masked, outside.canvas);
   layer(
     overlay,
-    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, shownClasses()],
+    () => app.overlay && [versions(pane.planes.map), unsolved(), app.outlined, tinted()],
     () => {
       if (!app.overlay) return;
       if (app.mode !== "labels") drawTiles(overlay, pane.planes.map, rampColouring(app.mode));
-      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(shownClasses()));
+      else if (!app.outlined) drawTiles(overlay, pane.planes.map, classColouring(tinted()));
       else
         drawOutlines(
           overlay,
           covering(pane.planes.map),
           layout(),
-          palette(shownClasses()),
+          palette(tinted()),
           Math.round(1.5 * devicePixelRatio)
         );
       markUnsolved();
     }
   );
   const showsObjects = () => app.counting && app.overlay && app.mode === "labels";
+  const objectsStyle = () => [shownClasses(), app.coloured, app.highlighted.version, app.tracks.version];
+  let drawn = { basis: "", tiles: (
+    /** @type {Tile[]} */
+    []
+  ), lit: 0 };
   layer(
     objects,
-    () => showsObjects() && [
-      versions(pane.planes.objects),
-      shownClasses(),
-      app.coloured,
-      app.litObject,
-      app.highlighted.version
-    ],
+    () => showsObjects() && [versions(pane.planes.objects), app.litObject, objectsStyle()],
     () => {
-      const style = { coloured: app.coloured, lit: app.litObject, keys: app.highlighted.keys };
-      if (showsObjects()) drawObjects(objects, covering(pane.planes.objects), layout(), palette(shownClasses()), style);
-    }
+      const tiles2 = app.image && showsObjects() ? covering(pane.planes.objects) : [];
+      const places = tiles2.map(({ plane, step, top, left }) => [plane, step, top, left]);
+      const now = { basis: JSON.stringify([layout(), objectsStyle(), places]), tiles: tiles2, lit: app.litObject };
+      const tracks = app.tracks.byImage.get(app.image?.index ?? 0);
+      const style = { coloured: app.coloured, lit: now.lit, keys: app.highlighted.keys, tracks };
+      const rows = now.basis === drawn.basis ? changedRows([drawn, now], layout()) : void 0;
+      if (showsObjects()) drawObjects(objects, tiles2, layout(), palette(shownClasses()), style, rows);
+      drawn = now;
+    },
+    false
   );
   when(app, showsObjects, objects.canvas);
   app.watch(
@@ -3519,6 +3776,31 @@ function stage(app, pane) {
       for (const stroke of erasures()) drawInk(marks, stroke, layout());
     }
   );
+  function proposing() {
+    const own = app.proposal && pane.has(app.proposal) ? app.proposal : null;
+    const clicks = app.link.pending.filter(
+      (action) => action.type === "select" && pane.has(
+        /** @type {object} */
+        action
+      )
+    );
+    const preview = app.preview && pane.has(app.preview) ? app.preview.outline : null;
+    return own || preview || clicks.length ? { own, clicks, preview } : null;
+  }
+  layer(proposal, proposing, () => {
+    const { own, clicks = [], preview } = proposing() ?? {};
+    const outline = own?.outline ?? preview;
+    const style = { coloured: false, lit: 1, keys: own ? /* @__PURE__ */ new Set([1]) : null };
+    if (outline)
+      drawObjects(proposal, [asTile(outline, own?.value ?? app.objectValue)], layout(), palette(app.classes), style);
+    for (const said of [own ?? {}, ...clicks]) drawClicks(
+      proposal,
+      /** @type {object} */
+      said,
+      layout()
+    );
+  });
+  when(app, proposing, proposal.canvas);
   layer(
     ink,
     () => progressOf(strokes()),
@@ -3535,10 +3817,10 @@ function stage(app, pane) {
     () => Math.min(1, app.opacity * (app.mode === "labels" ? app.outlined ? LINE_OPACITY : 1 : 1.8)),
     (opacity) => overlay.canvas.style.setProperty("opacity", String(opacity))
   );
-  function follow(circle, select2) {
+  function follow(circle, select3) {
     app.watch(
       () => {
-        const spot = select2();
+        const spot = select3();
         const size = spot ? (2 * spot.radius + 1) * viewport.scale / pane.sizes[1] : 0;
         return spot && [...viewport.pointOf(spot.pixel), size];
       },
@@ -3633,7 +3915,8 @@ function consequences({ state, names }) {
     pinned.length && "the edits to the objects",
     done.length && `the done labels of ${which(done)}`,
     masked.length && (count > 1 ? `the region of ${which(masked)}` : "the region"),
-    state.model && (state.model === "loaded" ? "the loaded model" : "the trained network")
+    state.guess && !state.hasStartingGuess && (state.guess === "model" ? "the loaded model" : "the first guess"),
+    state.trained && "the trained network"
   ].filter((part) => typeof part === "string");
   const clears = parts.length ? `This clears ${new Intl.ListFormat("en-GB").format(parts)}.` : "Nothing is marked.";
   const seeds = state.hasStartingSeeds ? " The seeds that the widget started with come back." : "";
@@ -3898,6 +4181,7 @@ function render({ model, el: parent }) {
       help(app),
       startOverDialog(app, root)
     ),
+    selectBar(app, root),
     regionBar(app),
     objectsBar(app),
     sliceBar(app),
