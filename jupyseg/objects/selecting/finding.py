@@ -16,7 +16,7 @@ from ...core.network import Network
 from ...priors.backbones.pretrained import standard_rgb
 from ...priors.backbones.sam import Embedding, Sam
 from ...priors.learned.weights import shipped
-from .boxes import Box, box_around, overlap, size_of
+from .boxes import Box, Raster, box_around, overlap, size_of
 from .cues import SIDE, guess_over
 from .growing import followed
 from .outline import Found
