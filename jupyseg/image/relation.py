@@ -15,6 +15,7 @@ from .resampling import cell_means
 from .view import View, relative_spacing
 
 _SIDE, _FRAME = 512, 4096  # of the middle of a slice: the part in which likeness is measured, and motion
+_PLACES = 0.27, 0.46, 0.69  # no round shares: that is where a stack was joined from several
 _SHADING = 12  # pixels: what varies more slowly may be the light, which unrelated images share
 _LAGS = (1, 2, 4, 8)
 _LEAST_LIKENESS = 0.6  # of neighbours in a volume, beside that of pixels 4 apart in a slice
@@ -50,7 +51,7 @@ def relation_of(image: Image, normalisation: Normalisation, view: View) -> Relat
 def _pairs(extent: Extent, side: int) -> list[Window]:
     """The middles of up to three pairs of slices."""
     slices, rows, cols = extent
-    places = sorted({(slices - 1) * quarter // 4 for quarter in (1, 2, 3)})
+    places = sorted({int((slices - 1) * share) for share in _PLACES})
     middles = (Window((z, rows // 2, cols // 2), (z + 2, rows // 2, cols // 2)) for z in places)
     return [middle.grown((0, side // 2, side // 2), extent) for middle in middles]
 

@@ -71,6 +71,7 @@ def test_kinds_of_stack_are_told_apart():
         assert relation(volume).kind == "volume"
     assert relation(noisy(smooth_noise((8, 128, 128), (0, 3, 3)) > 0)).kind == "series"
     assert relation(clip()[0]).kind == relation(clip(speed=4, pan=7)[0]).kind == "sequence"
+    assert relation(np.tile(smooth_noise((32, 64, 64), 3), (4, 1, 1))).kind == "volume"
     assert relation(ball[12]) is None
 
 
