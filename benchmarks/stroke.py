@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -138,7 +139,7 @@ def narrow(arguments: argparse.Namespace) -> None:
     command = [sys.executable, "-c", code, str(arguments.data.resolve() / "icgbench")]
     haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
     wide, plain = (
-        float(subprocess.check_output(command, env=os.environ | own, cwd=os.path.dirname(__file__)))
+        float(subprocess.check_output(command, env=os.environ | own, cwd=Path(__file__).parent))
         for own in ({}, haswell)
     )
     print(f"Stroke without AVX-512: {plain:.1f} ms, {plain / wide:.2f} times as long")

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..backend.arrays import array_module, to_host
 from ..core.timing import stage
-from ..objects.flooding import regions
 from ..solvers.energy import strongest
 from .fit import Fit
 from .sampling import MarkSampler
@@ -19,6 +18,8 @@ _MANY, _MOST = 15, 0.6  # the unmarked look-alikes of a crowd, and their share o
 
 def shows_crowd(fit: Fit, image: MarkSampler) -> bool:
     """Whether the marks' own classifier finds many more regions like those that are marked, in a small image."""
+    from ..objects.flooding import regions  # not above: the widget shows before Numba is imported
+
     prepared, marks = image.prepared, fit.marks[image]
     tile, trained, step = (
         prepared.tile(prepared.whole),
