@@ -7,6 +7,7 @@ import numpy as np
 from ..backend.arrays import Array
 from ..backend.dispatch import kernels_for
 from ..backend.pool import parallel_map
+from ..core.extras import require
 from ..core.registry import check_number, check_whole, storable
 from .base import Samples
 
@@ -85,15 +86,14 @@ class LinearSVM:
         check_whole("The number of samples", self.samples, range(32, 10**9))
 
     def train(self, samples: Samples) -> Additive:
-        from sklearn.linear_model import LogisticRegression
-
+        models = require("sklearn.linear_model", "classifiers", "A linear classifier")
         values = samples.features.T.astype(np.float64)
         mean, deviation = values.mean(axis=0), np.maximum(values.std(axis=0), 1)
         standard, classes = (values - mean) / deviation, int(samples.labels.max()) + 1
 
         def against_rest(own: int) -> np.ndarray:
             # liblinear's problem, whose intercept is penalised too. scikit-learn 1.10 deprecates that solver, and C.
-            solver = LogisticRegression(fit_intercept=False, solver="newton-cholesky", class_weight="balanced")
+            solver = models.LogisticRegression(fit_intercept=False, solver="newton-cholesky", class_weight="balanced")
             solver.fit(np.c_[standard, np.ones(len(standard))], samples.labels == own, np.full(len(standard), self.c))
             slopes = solver.coef_[0, :-1] / deviation
             return np.append(slopes, solver.coef_[0, -1] - slopes @ mean)

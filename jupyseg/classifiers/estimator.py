@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..backend.arrays import Array, array_module, to_host
+from ..core.extras import require
 from ..core.registry import check_whole
 from .base import Samples
 
@@ -31,16 +32,12 @@ class Estimator:
     samples: int = 1000
 
     def __post_init__(self) -> None:
-        from sklearn.base import is_classifier
-
         check_whole("The number of samples", self.samples, range(32, 10**9))
-        if hasattr(self.estimator, "__sklearn_tags__") and not is_classifier(self.estimator):
+        if hasattr(self.estimator, "__sklearn_tags__") and not _base().is_classifier(self.estimator):
             raise TypeError(f"{self.estimator!r} is not a classifier.")
 
     def train(self, samples: Samples) -> "_Fitted":
-        from sklearn.base import clone
-
-        estimator = clone(self.estimator, safe=False)
+        estimator = _base().clone(self.estimator, safe=False)
         for name, value in getattr(estimator, "get_params", dict)().items():
             if name.endswith("random_state") and value is None:
                 estimator.set_params(**{name: 0})
@@ -69,3 +66,7 @@ class _Fitted:
 
 def _scaled(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(pixels, np.float32) / 255
+
+
+def _base() -> Any:
+    return require("sklearn.base", "classifiers", "A classifier of your own")

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..backend.arrays import Array
 from ..core.cache import cached_property
+from ..core.extras import require
 from ..core.registry import check_whole, storable
 from .base import Samples
 from .estimator import host_votes
@@ -39,9 +40,8 @@ class Examples:
 
     @cached_property
     def _search(self) -> Any:
-        from sklearn.neighbors import KNeighborsClassifier
-
-        return KNeighborsClassifier(self.k).fit(self.points, self.labels)
+        neighbors = require("sklearn.neighbors", "classifiers", 'classifier="knn"')
+        return neighbors.KNeighborsClassifier(self.k).fit(self.points, self.labels)
 
 
 @dataclass(frozen=True)

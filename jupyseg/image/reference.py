@@ -18,6 +18,7 @@ from .units import convert
 MOST_ENLARGED = 8
 _SAME_SIZE = 0.05  # pixel sizes that differ by less count as one
 _EVEN = 0.02  # light that changes by less than this along every term is left alone
+_ONE_COLOR = 0.5  # colours that differ by more, in a share of their brightness, may be two classes
 _SPECTRUM = 0.9  # the correlation of neighbouring channels at which more than four are a spectrum, not stains
 
 
@@ -104,11 +105,18 @@ class Exposure:
             return np.empty(0)
         brightness, (low, high) = values[:3].mean(axis=0), histogram.main
         inside = np.flatnonzero((brightness >= low) & (brightness <= high) & (brightness > 0.1 * self.quantiles[0, -1]))
-        return (
-            np.median(values[:3, inside] / brightness[inside], axis=1).clip(0)
-            if 5 * len(inside) > len(brightness)
-            else np.empty(0)
-        )
+        if 5 * len(inside) <= len(brightness):
+            return np.empty(0)
+        colors = values[:3].take(inside, axis=1) / brightness[inside]
+        cast = np.median(colors, axis=1).clip(0)
+
+        def share_near(color: np.ndarray, reach: float) -> float:
+            return float(np.mean(np.abs(colors - color[:, None]).max(axis=0) < reach))
+
+        # Two classes may be equally bright. The median then lies between their colours, or goes to the larger one.
+        change = np.abs(cast - self.cast).max() if len(self.cast) else 0
+        mixed = share_near(cast, _ONE_COLOR) < 0.5 or (change > _ONE_COLOR and share_near(self.cast, change / 4) > 0.03)
+        return np.empty(0) if mixed else cast
 
 
 @storable("reference")

@@ -136,8 +136,8 @@ class Counting:
         core, window, labels, objects, marks = found
         pin_of, inner, counted = np.zeros(1, np.int32), core.within(window), np.array(self.counted)
         if len(pins):
-            objects, pin_of = pinned(objects, pins, deep)
             wanted = np.isin(marks.values, counted)
+            objects, pin_of = pinned(objects, pins, deep, marks[wanted])
             objects.reshape(-1)[marks.positions[~wanted]] = 0
             objects[labels == 0] = 0
             take_in(objects, marks.positions[wanted] if self.others else np.flatnonzero(labels), deep, len(pin_of))

@@ -94,10 +94,11 @@ def take_in(objects: np.ndarray, positions: np.ndarray, linked: bool, taken: int
             objects[alone] = regions(alone, linked)[alone] + max(taken, objects.max())
 
 
-def pinned(objects: np.ndarray, pins: Marks, linked: bool) -> tuple[np.ndarray, np.ndarray]:
+def pinned(objects: np.ndarray, pins: Marks, linked: bool, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
     """New objects that obey the pins, and the pin of each number: 0 for none, or `NO_OBJECT`.
 
-    A pin is either an outline, which is the object, or a pointer, which takes the objects that it lies on.
+    A pin is either an outline, which is the object, or a pointer, which takes the objects that it lies on. The
+    `marks` are those of the counted classes.
     """
     dense = np.zeros_like(objects)
     dense.reshape(-1)[pins.positions] = pins.values
@@ -105,7 +106,8 @@ def pinned(objects: np.ndarray, pins: Marks, linked: bool) -> tuple[np.ndarray, 
     piece, under = pieces.reshape(-1)[pins.positions], objects.reshape(-1)[pins.positions]
     areas, edges = areas_and_edges(objects)
     covered = np.bincount(under, minlength=len(areas)) / np.maximum(areas, 1)
-    points = (under > 0) & ~_outlines(pieces, piece, under, areas, edges, covered, objects, pins)[piece]
+    marked = np.isin(pins.positions, marks.positions)
+    points = (under > 0) & ~_outlines(pieces, piece, under, marked, areas, edges, covered, objects, pins)[piece]
     names, rank = np.unique(pins.values, return_inverse=True)
     out, pointers, first = objects.copy(), np.zeros_like(objects), len(areas)
     out.reshape(-1)[pins.positions] = first + rank
@@ -133,13 +135,14 @@ def _outlines(
     pieces: np.ndarray,
     piece: np.ndarray,
     under: np.ndarray,
+    marked: np.ndarray,
     areas: np.ndarray,
     edges: np.ndarray,
     covered: np.ndarray,
     objects: np.ndarray,
     pins: Marks,
 ) -> np.ndarray:
-    """Which of the connected `pieces` of the pins are outlines. `piece` and `under` are read at the pinned pixels."""
+    """Which connected `pieces` of the pins are outlines. `piece`, `under` and `marked` are of the pinned pixels."""
     sizes, own_edges = np.maximum(areas_and_edges(pieces), 1)
     pairs, overlaps = np.unique((piece.astype(np.int64) << 32 | under)[under > 0], return_counts=True)
     main = np.zeros(len(sizes), int)  # the object that each lies on most
@@ -152,7 +155,9 @@ def _outlines(
     thickness = sizes / own_edges * edges[main] / np.maximum(areas[main], 1)
     on_objects = np.bincount(piece, under > 0) / sizes
     follows_edge = np.bincount(piece, outer) >= 0.15 * own_edges
-    return (main == 0) | (covered[main] >= _COVERED) | (follows_edge & (thickness >= _THICK * on_objects))
+    # A selected object has marks on all of its pin, and is more than a dot.
+    selected = (2 * np.bincount(piece, marked) > sizes) & ((covered[main] >= _LEFT) | (sizes >= 3 * own_edges))
+    return selected | (main == 0) | (covered[main] >= _COVERED) | (follows_edge & (thickness >= _THICK * on_objects))
 
 
 def _shared(region: np.ndarray, claims: np.ndarray) -> np.ndarray:

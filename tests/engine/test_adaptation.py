@@ -95,6 +95,18 @@ def test_a_stain_is_matched_by_the_background_and_a_class_keeps_its_colour():
     assert overlap(negative, spots(1), 3) > 0.9
 
 
+@pytest.mark.parametrize(("taught", "met"), [(100, 100), (90, 110), (170, 30)])
+def test_the_colours_of_equally_bright_classes_are_no_stain(taught, met):
+    def halves(edge, seed):
+        colors = np.where(np.arange(200)[:, None] < edge, (200, 0, 0), (0, 0, 200))
+        return (np.random.default_rng(seed).integers(0, 30, (120, 200, 3)) + colors).astype(np.uint8)
+
+    seeds = np.zeros((120, 200), np.uint8)
+    seeds[24:96, 19:22], seeds[24:96, 179:182] = 1, 2
+    labels = jupyseg.segment(halves(taught, 0), seeds).model.predict(halves(met, 1)[:, ::-1]).labels
+    assert np.mean(labels[:, ::-1] == 1 + (np.arange(200) >= met)) > 0.98
+
+
 def test_each_stain_of_a_fluorescence_image_has_its_own_exposure():
     def image(seed, gains):
         return np.stack([photo(spots(seed)), photo(spots(seed + 5), seed=2)], axis=-1) * gains

@@ -248,3 +248,12 @@ def test_a_few_marked_cells_type_the_rest():
     typed = jupyseg.segment(image, dabs(TRUTH, np.flatnonzero(positive)[:3], 3, seeds), objects=[2, 3], channel_axis=-1)
     assert [typed.labels[centre(n)] for n in range(1, len(positive))] == (2 + positive[1:]).tolist()
     agrees(typed)
+
+
+def test_a_selected_part_of_an_object_keeps_its_outline():
+    y, x = np.indices((90, 120))
+    disc = np.hypot(y - 45, x - 60) < 15
+    pins = (disc & (x < 58)).astype(np.int32)
+    seeds = np.where(y < 4, 1, 2 * pins)
+    found = jupyseg.segment(photographed(disc), seeds, objects=2, pins=pins).instances
+    np.testing.assert_array_equal(found == found[45, 50], pins)
