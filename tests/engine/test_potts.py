@@ -7,6 +7,7 @@ import pytest
 from scipy import ndimage
 
 from jupyseg.backend import cpu, pool
+from jupyseg.core.window import Window
 from jupyseg.solvers import Potts
 from jupyseg.solvers.potts import first_state
 from jupyseg.solvers.schedule import pyramid
@@ -115,3 +116,13 @@ def test_leaving_out_what_is_decided_changes_hardly_a_pixel(classes, extent, mon
     monkeypatch.setattr(cpu.potts, "_FEW_STEPS", 0)
     assert np.mean(solve(costs, weights) != found) < 2e-4
     assert not found[:, 40, 10:80].any()
+
+
+@pytest.mark.parametrize(("classes", "extent"), [(2, (1, 201, 301)), (4, (1, 203, 199)), (3, (12, 150, 170))])
+def test_a_wanted_window_has_the_labels_of_the_whole(classes, extent):
+    costs, weights = picture(classes, extent, 0)
+    whole, values = solve(costs, weights), np.arange(classes, dtype=np.uint8)
+    for wanted in Window((0, 64, 64), (extent[0], 112, 128)), Window((0, 96, 100), extent):
+        found = Potts().solve(costs, 1.0, pyramid(weights, 1.0), values, wanted)
+        assert np.mean(found[wanted.slices] != whole[wanted.slices]) < 2e-4
+        assert not found[:, :30].any()
