@@ -116,7 +116,7 @@ def classes(arguments: argparse.Namespace) -> None:
 
     for count in (2, 5, 13):
         image, seeds = Case(classes=count).make()
-        beside_peer(f"Stroke on {count} bands", strokes_on(Problem("bands", image, seeds, seeds), 7))
+        beside_peer(f"Stroke on {count} bands", strokes_on(Problem("bands", image, seeds, seeds, None), 7))
 
 
 def fields(arguments: argparse.Namespace) -> None:
