@@ -9,6 +9,7 @@ from skimage.measure import block_reduce
 
 from jupyseg.backend import cpu
 from jupyseg.backend.cpu import network as network_kernel
+from jupyseg.backend.cpu.linear import linear_forms
 from jupyseg.backend.dispatch import infer
 from jupyseg.classifiers import Forest, Samples
 from jupyseg.core.network import Network
@@ -77,6 +78,13 @@ def test_margins_are_over_the_best_of_the_others(extent, classes):
     leads, lowest = cpu.margins(costs)
     np.testing.assert_array_equal(leads, [np.delete(costs, k, 1).min(axis=1) - costs[:, k] for k in range(classes)])
     np.testing.assert_array_equal(lowest, costs.min(axis=1))
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
+def test_linear_forms_are_a_matrix_product(extent):
+    forms, features = random(2, 3, 6).round(1) - 0.5, (255 * random(5, *extent)).astype(np.uint8)
+    expected = np.tensordot(forms, np.insert(features, 5, 1, axis=0), 1)
+    np.testing.assert_allclose(linear_forms(forms, features, np.empty_like(expected)), expected, atol=1e-3)
 
 
 def test_logarithms_are_numpys():
