@@ -16,7 +16,9 @@ from ..backend.pool import parallel_map, thread_count
 from ..core.tiling import is_tiled, tile_shape
 from ..core.window import Extent, Window, triple
 from ..model import Model
+from ..pipeline.frame import innermost
 from ..pipeline.selected import SelectedSolution
+from ..pipeline.slicewise import SlicewiseSolution
 from ..project.planes import Plane
 from ..project.state import DONE, DONE_OBJECTS
 from ..result import Result
@@ -33,6 +35,7 @@ from .tiles import OVERLAYS, Tile, TileName
 
 _KEPT_BYTES = 64 << 20
 _TURN = 0.25  # seconds, after which whatever else waits for the worker has its turn
+_LARGE_SLICE = 1 << 18  # pixels
 _FEW_JOBS = 24  # so many are done in one go after an edit
 
 Job = Callable[[], object]
@@ -59,7 +62,8 @@ class Overlay:
         self.error: str | None = None
         self.ready, self.finished = Event(), Event()
         self.working, self.stale = True, False
-        self.since = monotonic()
+        self.since = self._shown_at = monotonic()
+        self._has_overview = self._slicewise = False
         self._extent = self.findings.done.extent
         self._values = [entry.value for entry in self.findings.inputs.keywords["classes"]]
 
@@ -154,6 +158,8 @@ class Overlay:
         result = found.results[findings.image]
         findings.without_backbone |= not found.final
         findings.reach, findings.selected = result.reach, isinstance(result.solution, SelectedSolution)
+        self._has_overview = result.has_preview
+        self._slicewise = isinstance(innermost(getattr(result.solution, "pixels", result.solution)), SlicewiseSolution)
         if result.counted and not findings.objects:
             frozen = findings.done.tiles and DoneResult(
                 result, lambda: result.image, findings.done, findings.done_objects
@@ -235,8 +241,17 @@ class Overlay:
             left.remove(piece)
             if not left:
                 self.findings.tiles[name] = tiles.packed_overlay(name, mosaic.planes)
+            elif name.plane.axis and not self._has_overview and monotonic() > self._shown_at + _TURN:
+                self._shown_at = monotonic()  # a tile from the side can take long, so it shows as far as it is solved
+                self.previews[name] = tiles.packed_overlay(name, mosaic.planes.copy())
 
-        return (partial(add, piece) for piece in pieces)
+        return (job for piece in pieces for job in (*self._slice_jobs(piece, read), partial(add, piece)))
+
+    def _slice_jobs(self, piece: Window, read: Callable[[Window], np.ndarray]) -> list[Job]:
+        """If each large slice is solved by itself, a job for each that a piece crosses: a stroke can cut those short."""
+        if not self._slicewise or piece.shape[0] == 1 or prod(self._extent[1:]) < _LARGE_SLICE:
+            return []
+        return [partial(read, part.overlap(piece)) for part in piece.tiles((1, *self._extent[1:]), self._extent)]
 
     def _count(self, piece: Window, labels: np.ndarray) -> dict[int, int]:
         counts = self.findings.counts[piece] = reduction.class_counts(labels, self._values)
@@ -252,7 +267,8 @@ class Overlay:
         def count(piece: Window) -> None:
             self._count(piece, read(piece))
 
-        return [partial(count, piece) for piece in self._slice_pieces() if piece not in self.findings.counts]
+        pieces = (piece for piece in self._slice_pieces() if piece not in self.findings.counts)
+        return [job for piece in pieces for job in (*self._slice_jobs(piece, read), partial(count, piece))]
 
     def _add_up(self) -> None:
         if pieces := self._slice_pieces():

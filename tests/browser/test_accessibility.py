@@ -47,6 +47,8 @@ def states(lab, view):
     view.button("Zoom to the next object").click()
     expect(view.root.get_by_role("tooltip")).to_be_visible()
     yield "objects, and a disabled setting"
+    view.press("v")
+    yield "the select tool"
     lab.run("w.configure(objects=None, method='auto')")
 
 
