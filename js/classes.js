@@ -120,7 +120,7 @@ export function classBar(app) {
   /** @param {LabelClass} entry @param {number} place */
   function chip({ value, name, color }, place) {
     const key = place < 10 ? String((place + 1) % 10) : "";
-    const swatch = el("span", { class: "jsg-swatch" }, key);
+    const swatch = el("span", { class: "jsg-swatch", "data-key": key });
     swatch.style.setProperty("--color", color);
     const element = el(
       "button",

@@ -311,17 +311,17 @@ class Actions:
             session.count(session.inputs().keywords["objects"] or ())  # in the project, so that it is undone too
         before = session.state
 
-        def read() -> tuple[Edit, Given]:
+        def read() -> tuple[Edit, Given, int | None]:
             content = {name: bytes(own) for name, own in files.items()}
-            state, given = uploaded(content, session.gallery, image, before, value, objects)
-            return difference(before, state), given
+            state, given, rest = uploaded(content, session.gallery, image, before, value, objects)
+            return difference(before, state), given, rest
 
-        classes, given = self._slow_calls.result("action", read)
+        classes, given, rest = self._slow_calls.result("action", read)
         self._upload = "", {}
         session.identify(given.seeds)
         state = apply(session.state, classes)
         for index, seeds in given.seeds.items():
-            state = kept.with_imported(state, self._key(index), seeds, given.pins.get(index))
+            state = kept.with_imported(state, self._key(index), seeds, given.pins.get(index), rest)
         session.change(state, "importing")
         session.notices["outcome"] = f"Imported marks on {counted(len(given.seeds), 'image')}."
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from math import prod
+from time import monotonic
 
 from ..core.tiling import is_tiled, tile_shape
 from ..core.window import Window
 from .session import Session
 from .threads import ahead
 
-_MOST_SOLVED = 1 << 25  # voxels
+_MOST_SOLVED, _LONGEST = 1 << 25, 5.0  # voxels, seconds
 
 
 class Ahead:
@@ -40,9 +41,13 @@ class Ahead:
                 shape, result = tile_shape(extent), session.results()[index]
                 every = Window.whole(extent).tiles(shape, extent)
                 nearest = sorted(every, key=lambda tile: abs(tile.start[axis] + tile.stop[axis] - 2 * at))
+                until = monotonic() + _LONGEST
                 for tile in nearest[: _MOST_SOLVED // prod(shape)]:
-                    if session.inputs() is inputs and session.index == index:
-                        yield partial(result.labels_in, tile)
+                    # By slices, since those of some stacks are each solved whole.
+                    for part in tile.tiles((1, *extent[1:]), extent):
+                        if session.inputs() is not inputs or session.index != index or monotonic() > until:
+                            return
+                        yield partial(result.labels_in, part.overlap(tile))
 
         self._start("volume", tiles())
 

@@ -64,7 +64,7 @@ class Initial:
     def digest(self) -> str:
         if isinstance(self.given, Model):
             return self.given.fingerprint[:16]
-        digest = sha256()
+        digest = sha256(repr([entry[:2] for entry in self.classes]).encode())
         for index, layers in self.layers.items():
             digest.update(self._gallery.digest(index).encode())
             for raster in layers.values():

@@ -17,10 +17,11 @@ from ..io.readers.annotations.drawing import draw
 from ..io.readers.annotations.matching import declared_classes
 from ..io.readers.annotations.shapes import IGNORED, Annotations
 from ..io.readers.folders import image_files
+from ..io.readers.guesses import background_of
 from ..io.readers.pairing import ImageFinder, matched_seeds, pages_by_image
 from ..io.readers.seeds import check_seeds, open_seeds
 from ..pipeline.frames import by_frame
-from ..project.classes import is_background, with_background, with_classes_for, with_foreign_classes
+from ..project.classes import is_background, is_unnamed, with_background, with_classes_for, with_foreign_classes
 from ..project.raster import Raster, values_in
 from ..project.state import ProjectState
 from .gallery import Gallery
@@ -34,6 +35,14 @@ class Given(NamedTuple):
 
     seeds: dict[int, Raster]
     pins: dict[int, Raster]
+
+
+class Upload(NamedTuple):
+    state: ProjectState
+    """With the classes that the marks need."""
+    given: Given
+    rest: int | None
+    """The class that fills in around the objects, if any does."""
 
 
 def for_each(given: Any, gallery: Gallery, what: str = "seeds") -> list[Any]:
@@ -87,8 +96,8 @@ def rasters_of(
 
 def uploaded(
     files: Mapping[str, bytes], gallery: Gallery, index: int, state: ProjectState, value: int, as_objects: bool
-) -> tuple[ProjectState, Given]:
-    """The marks in some files, and `state` with the classes that they need.
+) -> Upload:
+    """The marks in some files.
 
     One file that names no image is for that at `index`. `as_objects` counts the files' classes and pins each shape;
     an image file then numbers objects. Objects with no class of their own get the class `value`.
@@ -101,9 +110,7 @@ def uploaded(
             raise ValueError(str(error).replace(f"{Path(folder).resolve()}/", "")) from error
 
 
-def _marks(
-    sources: list[Any], gallery: Gallery, state: ProjectState, value: int, as_objects: bool
-) -> tuple[ProjectState, Given]:
+def _marks(sources: list[Any], gallery: Gallery, state: ProjectState, value: int, as_objects: bool) -> Upload:
     outlines = [own for own in sources if isinstance(own, Annotations)]
     shapes = (shape for own in outlines for page in own.pages.values() for shape in page.shapes)
     values = {value}
@@ -114,15 +121,20 @@ def _marks(
     if as_objects:
         state = state.updated("counted", dict.fromkeys(map(str, values), True))
     counted = [int(own) for own in state.entries("counted")]
+    rest = None
     if as_objects or any(own.complete for own in outlines):
-        state = with_background(state, {*counted, *values})
+        # A class that the user has named but not painted is more likely one that these files lack than the rest.
+        painted = state.used_values()
+        unfit = (c.value for c in state.classes if not (is_background(c) or is_unnamed(c) or c.value in painted))
+        state = with_background(state, {*counted, *values, *unfit})
+        rest = background_of(state.classes, {*counted, *values})
     masks = [own if as_objects and isinstance(own, Path) else None for own in sources]
     seeds = [own if mask is None else None for own, mask in zip(sources, masks, strict=True)]
     given = rasters_of(gallery, seeds, masks, state.classes, counted if as_objects else ())
     for index in given.pins.keys() - given.seeds.keys():
         given.seeds[index] = Raster.of((given.pins[index].array() > 0) * np.uint8(value))
     marked = values_in(tile for raster in given.seeds.values() for tile in raster.tiles.values())
-    return with_classes_for(state, marked), given
+    return Upload(with_classes_for(state, marked), given, rest)
 
 
 def _numbers(pins: Any, shape: tuple[int, ...]) -> np.ndarray:

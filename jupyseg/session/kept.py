@@ -92,10 +92,13 @@ def _kept(pins: np.ndarray, seeds: np.ndarray, numbers: np.ndarray) -> np.ndarra
     return np.intersect1d(present[shares >= _MARKED], numbers)
 
 
-def with_imported(state: ProjectState, key: str, seeds: Raster, pins: Raster | None) -> ProjectState:
-    """`state` with these seeds and pins over a picture's own. No new object gets the number of an earlier one."""
-    before = state.raster(PINS, key, seeds.shape)
-    state = with_seeds(state, key, seeds.over(state.raster(SEEDS, key, seeds.shape)))
+def with_imported(state: ProjectState, key: str, seeds: Raster, pins: Raster | None, rest: int | None) -> ProjectState:
+    """`state` with these seeds and pins over a picture's own, but the marks of the class `rest` under them.
+
+    No new object gets the number of an earlier one.
+    """
+    before, every, seeds = state.raster(PINS, key, seeds.shape), seeds, seeds.without(rest) if rest else seeds
+    state = with_seeds(state, key, seeds.over(state.raster(SEEDS, key, seeds.shape)).over(every))
     if pins is None:
         return state
     taken, tiles = before.largest, {}

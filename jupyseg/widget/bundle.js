@@ -1782,7 +1782,7 @@ function classBar(app) {
   const chips = el("div", { class: "jsg-chips", role: "group", "aria-label": "Classes" });
   function chip({ value, name, color }, place) {
     const key = place < 10 ? String((place + 1) % 10) : "";
-    const swatch = el("span", { class: "jsg-swatch" }, key);
+    const swatch = el("span", { class: "jsg-swatch", "data-key": key });
     swatch.style.setProperty("--color", color);
     const element = el(
       "button",

@@ -248,7 +248,7 @@ class Overlay:
         return (job for piece in pieces for job in (*self._slice_jobs(piece, read), partial(add, piece)))
 
     def _slice_jobs(self, piece: Window, read: Callable[[Window], np.ndarray]) -> list[Job]:
-        """If each large slice is solved by itself, a job for each that a piece crosses: a stroke can cut those short."""
+        """If each large slice is solved by itself, a job for each that a piece crosses, so that a stroke can cut in."""
         if not self._slicewise or piece.shape[0] == 1 or prod(self._extent[1:]) < _LARGE_SLICE:
             return []
         return [partial(read, part.overlap(piece)) for part in piece.tiles((1, *self._extent[1:]), self._extent)]

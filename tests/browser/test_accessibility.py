@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import driver
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -71,3 +72,12 @@ def test_no_state_breaks_a_rule_of_axe_core_in_either_theme(new_page):
         view.root.evaluate("root => root.append(document.createElement('button'))")
         assert "button-name" in view.root.evaluate(CHECK)[0]  # so the check can fail
         lab.close()
+
+
+@pytest.mark.skipif(not (AXE.exists() or os.environ.get("CI")), reason="axe-core is not installed: run `npm ci`")
+def test_three_planes_through_time_break_no_rule_and_fit_a_narrow_window(show):
+    view = show(np.zeros((2, 6, 20, 30), np.uint8), time_axis=0, page={"viewport": {"width": 346, "height": 800}})
+    view.button("All").click()
+    view.press("v").page.add_script_tag(path=AXE)
+    assert view.settle().root.evaluate(CHECK) == []
+    assert view.root.evaluate("root => root.scrollWidth <= root.clientWidth")

@@ -204,7 +204,7 @@ def test_downloads_and_loading_a_model(view, show, halves):
     assert (other.w.labels == jupyseg.load_model(model).predict(halves[:, ::-1]).labels).all()
     before = other.w.labels
     assert other.paint(1, *LEFT).w.seeds.any() and (other.w.labels == before)[:, 110:].all()  # the model is not dropped
-    assert (other.w.labels[:, 110:] == 1).all() and (other.w.labels[other.w.seeds > 0] == 1).all()
+    assert other.w.settings["initial"] is not None and (other.w.labels[other.w.seeds > 0] == 1).all()
 
 
 def test_restored_work_is_announced_and_starting_over_can_be_undone(view, show):

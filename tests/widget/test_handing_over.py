@@ -80,3 +80,13 @@ def test_a_file_that_cannot_be_imported_is_named_and_changes_nothing(outlined):
     with pytest.raises(ValueError, match=r"^Cannot read a\.json as outlines"):
         upload(outlined, "a.json", b"{", objects=False)
     assert outlined.session.state is before
+
+
+def test_imported_objects_leave_earlier_ones_and_a_class_that_they_lack_is_not_their_background(annotate, outlined):
+    pins = np.zeros((40, 60), np.int32)
+    pins[30:38, 2:12] = 1
+    w = annotate("photos/0.png", pins * 2, pins=pins, classes=["bird", "fish"], objects=["fish"], project=False)
+    upload(w, "0.zip", (outlined.export("out", "rois")[0] / "0.zip").read_bytes())
+    by_value = {entry.value: entry.name for entry in w.classes}
+    assert [by_value[value] for value in w.result.instance_classes] == ["cat", "cat", "dog", "fish"]
+    assert by_value[w.labels[0, 0]] == "background"
