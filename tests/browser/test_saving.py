@@ -105,7 +105,7 @@ def test_any_layer_reaches_the_browser_in_its_own_type(show, dtype, value, array
         const request = { ...line.requests.at(-1), client: "another", tiles: { [name]: null } };
         const [[reply, [buffer]]] = JSON.parse(await toKernel(JSON.stringify(request)));
         const packed = Uint8Array.from(atob(buffer), (c) => c.charCodeAt(0));
-        await tiles.put(reply.tiles[0], packed, { rows: 120, cols: 200 });
+        await tiles.put(reply.tiles[0], packed, [1, 120, 200]);
         const { values } = tiles.get(name);
         return [reply.state.layers, values.constructor.name, [...values]];
     }"""
