@@ -157,9 +157,7 @@ def problem(extent, classes, shares, cell=(1, 1, 1), seed=0):
     axes = 3 if extent[0] > 1 else 2
     weights = np.maximum(random(axes, *extent, seed=seed + 1) - 0.1, 0)
     weights[0, ..., -1] = weights[1, :, -1] = weights[2:, -1] = 0
-    start = (
-        random(shares, 1 + axes, *cells(extent, cell), seed=2) / 2 + 0.1
-    )  # so the CPU leaves out no label
+    start = random(shares, 1 + axes, *cells(extent, cell), seed=2) / 2 + 0.1  # so the CPU leaves out no label
     return Image(random(classes, *extent, seed=seed)), 0.8, Image(weights), Image(start)
 
 
