@@ -70,7 +70,7 @@ def log_distances(grid: GridFeatures, marks: GridMarks, step_costs: Array) -> Ar
 
 def logged(values: Array, shift: float, gain: float, offset: float = 0) -> Array:
     """`gain * log(values + shift) + offset`, as float32. The `values` may be overwritten."""
-    values = array_module(values).ascontiguousarray(values)
+    values = array_module(values).ascontiguousarray(values.astype(np.float32, copy=False))
     kernels_for(values).logarithm(values, shift, gain, offset)
     return values
 
@@ -83,4 +83,4 @@ def sure_cells(grid: GridFeatures, cues: Cues) -> np.ndarray:
 
 def margins(costs: Array) -> tuple[Array, Array]:
     """For (cues, classes, ...) costs: each class's (classes, cues, ...) lead over its rivals, and the lowest."""
-    return kernels_for(costs).margins(array_module(costs).ascontiguousarray(costs))
+    return kernels_for(costs).margins(array_module(costs).ascontiguousarray(costs.astype(np.float32, copy=False)))
