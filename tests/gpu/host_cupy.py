@@ -67,7 +67,7 @@ METHODS = {
     "take": "indices axis",
     "view": "dtype",
 }
-UFUNCS = """abs absolute add arctan2 bitwise_and bitwise_or cbrt divide equal exp floor floor_divide greater
+UFUNCS = """abs absolute add arccos arctan2 bitwise_and bitwise_or cos divide equal exp floor floor_divide greater
     greater_equal hypot isfinite isnan less less_equal log log1p log2 maximum minimum multiply negative not_equal
     power reciprocal rint sign sqrt square subtract tanh""".split()  # noqa: SIM905
 
