@@ -63,6 +63,7 @@ METHODS = {
     "ravel": "",
     "repeat": "repeats axis",
     "sum": "axis dtype out keepdims",
+    "squeeze": "axis",
     "swapaxes": "axis1 axis2",
     "take": "indices axis",
     "view": "dtype",

@@ -6,7 +6,7 @@ whole image would, which lets threads share the work without waiting for each ot
 
 A few steps that refine a coarser solution move no boundary far. They leave out, for each 16 pixels of a row, the labels
 that have no share nearby and are nowhere the cheapest; and leave out those pixels if only one label remains.
-That changes about one pixel in 100,000, so the GPU, which leaves out nothing, still agrees.
+That changes hardly a pixel, so the GPU, which leaves out nothing, still agrees.
 """
 
 import numpy as np
