@@ -5,6 +5,7 @@ The guesses are the truths of DATA, each with one error. Both figures are shares
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from time import process_time
 
@@ -14,6 +15,7 @@ from common import parser_with_data
 from scipy import ndimage
 
 import jupyseg
+from jupyseg.evaluation import dice, problems
 
 Case = tuple[str, np.ndarray, np.ndarray, np.ndarray]
 """The kind of error, the guess, the wanted labels, and the pixels that are wrong."""
@@ -65,6 +67,27 @@ def pictures(data: Path, every: int) -> Iterator[tuple[str, np.ndarray, np.ndarr
             yield suite, np.array(PIL.Image.open(picture)), np.array(PIL.Image.open(path))
 
 
+def later_images(data: Path) -> None:
+    """A model from the first two images of each experiment, with strokes on the largest errors of the third."""
+    print(
+        "\n| Experiment | The model's Dice | After 1 stroke | After 5 | Strokes that lowered it |\n|---|---|---|---|---|"
+    )
+    for folder in sorted((data / "series").iterdir()):
+        first, second, later = islice(problems(folder), 3)
+        model = jupyseg.segment([first.image, second.image], [first.seeds, second.seeds])[0].model
+        segmenter, seeds, scores = jupyseg.Segmenter(later.image, initial=model), np.zeros_like(later.truth), []
+        for _ in range(6):
+            labels = segmenter.segment(seeds).labels
+            scores.append(dice(labels, later.truth))
+            wrong = [(later.truth == value) & (labels != value) for value in np.unique(later.truth[later.truth > 0])]
+            depths = np.array([ndimage.distance_transform_edt(own) for own in wrong])
+            kind, *spot = np.unravel_index(depths.argmax(), depths.shape)
+            parts = ndimage.label(wrong[kind])[0]
+            seeds = np.where(stroke_on(parts == parts[tuple(spot)], np.random.default_rng(0)), later.truth, seeds)
+        lowered = np.count_nonzero(np.diff(scores) < -0.001)
+        print(f"| `{folder.name}` | {scores[0]:.3f} | {scores[1]:.3f} | {scores[5]:.3f} | {lowered} |")
+
+
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--every", type=int, default=1, help="use every Nth image")
@@ -83,6 +106,7 @@ def main() -> None:
         mean, median = np.mean(rows, axis=0), np.median(rows, axis=0)
         figures = " | ".join(f"{mean[n]:.2f}, {median[n]:.2f}" for n in range(2))
         print(f"| `{suite}` | {kind} | {len(rows)} | {figures} | {median[2]:.0f} |")
+    later_images(arguments.data)
 
 
 if __name__ == "__main__":

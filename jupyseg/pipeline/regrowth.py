@@ -1,9 +1,9 @@
 """The region that one stroke takes from a guess. Arrays are (slices, rows, cols), over a window around the stroke.
 
-A forest learns the stroke, and the guess's pixels of its class, against the rest of the guess. The Potts model draws
-the outline, and only what hangs together with the stroke changes. Appearance cannot tell a wrongly guessed object from
-the right ones that it resembles, so a stroke through the middle of an object takes all of it, unless an edge in the
-image parts it from the rest.
+The steepest outline around the stroke is a first answer. A forest learns that region, and the guess's pixels of its
+class, against the rest. The Potts model draws the outline again, and only what hangs together with the stroke changes.
+Appearance cannot tell a wrongly guessed object from the right ones that it resembles, so a stroke through the middle of
+an object takes all of it, unless an edge in the image parts it from the rest.
 """
 
 from __future__ import annotations
@@ -24,36 +24,39 @@ from ..objects.flooding import basins, regions
 from ..solvers import Potts
 from ..solvers.schedule import pyramid
 
-_FOREST = Forest(trees=16, leaves=24, bag=192)
-_SAMPLES = 200
-_ROUNDS = 2
+_NEIGHBOURS = (np.s_[..., :-1], np.s_[..., 1:]), (np.s_[..., :-1, :], np.s_[..., 1:, :])
+_SOURCE = 0.2  # the share of a stroke's wrong pixels that a class must have, to lose more than those
+_GRAZE = 3  # pixels by which a stroke may stray from its own class, and take nothing more
+_REACH, _LEAST_REACH = 2, 10  # without a clear outline, how far a stroke acts: in its own lengths, and in pixels
+
+# The first outline
+_FLAT = 0.03  # the cost of a step on a pixel like the stroke, where a typical other one costs 1
+_RUNGS = 60  # lines of equal distance, four to each doubling
+_LARGER = 0.1  # the power of its area by which a region is preferred
+_SPAN = 2  # a region that is wider than so many lengths of the stroke needs a steeper outline
+_NEAR = 4  # but never more than this many times as steep
+_MOST = 0.7  # the largest share of a window
+_CLEAR = 5  # how much steeper a clear outline is than what lies within it
+
+# The forest, and what a pixel's change costs besides its votes
+_FOREST, _SAMPLES, _ROUNDS = Forest(trees=16, leaves=24, bag=192), 200, 2
 _SHARES = np.arange(_FOREST.trees + 1) / _FOREST.trees
 _COSTS = (LogLikelihood().cost(_SHARES) - LogLikelihood().cost(1 - _SHARES)).astype(np.float32)
-_NEIGHBOURS = (np.s_[..., :-1], np.s_[..., 1:]), (np.s_[..., :-1, :], np.s_[..., 1:, :])
-_FLAT = 0.03  # the cost of a step on a pixel like the stroke, where a typical other one costs 1
-_RUNGS = 60
-_EITHER = 1.0  # the weight of a slope in either direction, beside that of slopes which agree all round
-_LARGER = 0.1  # how far a larger region is preferred
-_MOST = 0.7  # of a window
-_FAR = 0.7  # what it costs a pixel to lie twice as far away
-_SLACK = 1.5
-_LIMB = 0.6  # a part that is thinner than this, beside the body, goes with it
-_SPILT = 0.6
-_OTHER = 0.5
-_SPAN = 2
-_NEAR = 4
-_CLEAR = 5
-_KNOWN = 0.5
-_SOURCE = 0.2  # the share of a stroke's wrong pixels that a class must have, to lose more than those
-_STAY = 0.3  # what it costs to change a pixel of the guess
-_SMOOTHNESS = 4.0
-_HELD = 100.0
-_ENCLOSED = 0.5  # a region with more of the window than this is no object, but the ground that objects lie on
-_CORE = 0.4  # how deep in an object a stroke must lie, as a share of its greatest depth, to take all of it
-_NECK = 0.75  # see `basins`
-_PARTED = 0.5  # how strong an edge within an object must be, beside its outline, to save what lies beyond it
-_OUTLINED = 1.2  # how much stronger than the edges within it an outline must be, to count as one in the image
+_STAY = 0.3  # anywhere
+_FAR, _SLACK = 0.7, 1.5  # for each doubling of the first outline's distance, after so many
+_AWAY = 4  # for each further reach
+_KNOWN = 0.5  # the weight of what the guess alone teaches
+_SMOOTHNESS, _HELD = 4.0, 100.0
 
+# Whole objects
+_ENCLOSED = 0.5  # a region of the ground with more of the window than this is no object
+_NECK = 0.75  # see `basins`
+_CORE = 0.4  # how deep in a part a stroke must lie, as a share of that part's depth
+_THIN = 0.4  # and how thick that part must be, beside the thickest
+_LIMB = 0.6  # a part that is thinner than this, beside the stroke's, goes with it
+_OUTLINED = 1.2  # how much steeper than its inside an outline must be, to be one in the image
+_PARTED = 0.5  # how steep an edge within an object must be, beside its outline, to save what lies beyond it
+_SPILT = 0.6  # a part whose outline is less steep than this, beside the object's, is a spill
 
 _Groups = list[tuple[np.ndarray, float]]
 
@@ -97,11 +100,15 @@ def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
     theirs = np.isin(np.arange(256), sources)[guess]
     free = theirs & ((drawn == 0) | (drawn == value))
     own = (drawn == value) | ((guess == value) & (drawn == 0))
-    wrong, beside = stroke & free, ndimage.maximum_filter(guess == value, (1, 7, 7))
-    if not wrong.any() or (beside[wrong].all() and 2 * wrong.sum() < stroke.sum()):  # it only grazes another class
+    wrong = stroke & free
+    astray = _distance(scene, guess == value)[wrong]
+    if not wrong.any() or (astray.max() <= _GRAZE and 2 * wrong.sum() < stroke.sum()):
         return Regrowth(wrong, theirs, sources, wrong, True)
     beyond, outlined = _beyond_outline(scene, free)
-    taken = _alike(scene, own, free, beyond)
+    reach = np.inf if outlined else max(_LEAST_REACH, _REACH * max(Marks.of(wrong).box().shape[1:]))
+    if astray.min() < 2:  # it moves a boundary, and about as far as it goes beyond it
+        reach, outlined = min(reach, 2 * astray.max() + 2), True
+    taken = _alike(scene, own, free, beyond, _distance(scene, wrong) / reach)
     under = _reached(theirs, stroke)
     if ground not in sources or np.count_nonzero(under) < _ENCLOSED * np.count_nonzero(guess):
         whole, considered = _whole_objects(scene, under, taken, own, theirs & ~free)
@@ -109,13 +116,16 @@ def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
     return Regrowth(taken, theirs, sources, taken, outlined)
 
 
-def _alike(scene: Scene, own: np.ndarray, free: np.ndarray, beyond: np.ndarray) -> np.ndarray:
-    """The `free` pixels that look like the stroke and hang together with it. The pixels `own` have its class."""
+def _alike(scene: Scene, own: np.ndarray, free: np.ndarray, beyond: np.ndarray, away: np.ndarray) -> np.ndarray:
+    """The `free` pixels that look like the stroke and hang together with it. The pixels `own` have its class.
+
+    `beyond` is from `_beyond_outline`, and `away` the distance from the stroke, in reaches.
+    """
     stroke, xp = scene.stroke, array_module(scene.features)
-    taken, levels = (beyond <= 0) & free, pyramid(scene.weights, scene.depth)
+    taken, levels = (beyond <= 0) & (away <= 1) & free, pyramid(scene.weights, scene.depth)
     others = ~own & ~free & (scene.guess > 0)
-    price = _STAY + _FAR * np.clip(beyond - _SLACK, -1, 8)
-    if _KNOWN and np.count_nonzero(own & ~stroke) > 30:
+    price = _STAY + _FAR * np.clip(beyond - _SLACK, -1, 8) + _AWAY * np.clip(away - 1, 0, 2)
+    if np.count_nonzero(own & ~stroke) > 30:  # if the stroke looks like its class in the guess, so should its region
         odds = _votes(
             scene, [(own & ~stroke, 2)], [(free & ~ndimage.maximum_filter(stroke, (1, 9, 9)), 2), (others, 0.5)]
         )
@@ -138,16 +148,14 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     """How far each pixel lies outside the likeliest outline, as the log of a ratio of distances from the stroke.
 
     A step costs as much as its pixel differs from the stroke. Of the lines of equal distance, that is the outline which
-    lies on the steepest slopes.
+    lies on the steepest slopes. The second answer is whether it is a clear one.
     """
     tones, on = scene.tones, scene.stroke & free
     colours = tones[:, on]
     colours = colours[:, np.argsort(colours[0])[np.linspace(0, colours.shape[1] - 1, 7).astype(int)[1:-1]]]
     unlike = np.min([np.square(tones - own[:, None, None, None]).sum(axis=0) for own in colours.T], axis=0)
-    friction = np.where(free, _FLAT + unlike / (unlike.mean() + 1e-12), FAR).astype(np.float32)[None]
-    distance = np.where(on, 0, FAR).astype(np.float32)[None]
-    geodesic(distance, friction, np.zeros_like(friction), (scene.depth, 1, 1), 2)
-    logs = np.log2(1 + distance[0] / (4 * _FLAT))
+    distance = _distance(scene, on, np.where(free, _FLAT + unlike / (unlike.mean() + 1e-12), FAR))
+    logs = np.log2(1 + distance / (4 * _FLAT))
     rungs = np.minimum(logs * 4, _RUNGS).astype(np.intp)
     counted = ndimage.minimum_filter(free, (1, 7, 7))  # the edges of guessed objects are no news
     sums = np.zeros((len(tones) + 2, _RUNGS + 1))
@@ -168,6 +176,14 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     inside = counted & (rungs <= best)
     clear = slope[best] > _CLEAR * _slope(tones, inside, inside) + 0.01
     return logs - ((best if clear else (score / excess).argmax()) + 1) / 4, bool(clear)
+
+
+def _distance(scene: Scene, start: np.ndarray, friction: np.ndarray | None = None) -> np.ndarray:
+    """From the true pixels, in pixels; or with each step weighed by the `friction`."""
+    distance = np.where(start, np.float32(0), np.float32(FAR))[None]
+    steps = np.ones_like(distance) if friction is None else friction.astype(np.float32)[None]
+    geodesic(distance, steps, np.zeros_like(steps), (scene.depth, 1, 1), 1 if friction is None else 2)
+    return distance[0]
 
 
 def _votes(scene: Scene, wanted: _Groups, unwanted: _Groups) -> np.ndarray:
@@ -215,7 +231,7 @@ def _whole_objects(
     reach, free = np.zeros(len(peaks)), np.ones(len(peaks), bool)
     np.maximum.at(reach, lobes[stroke], depth[stroke])
     free[lobes[confirmed[box]]] = free[0] = False
-    if not (hit := free & (reach >= _CORE * peaks)).any():
+    if not (hit := free & (reach >= _CORE * peaks) & (peaks >= _THIN * 255)).any():
         return out, weighed
     body = weighed[box] = _reached((hit | free & (peaks < _LIMB * peaks[hit].max()))[lobes], stroke)
     slopes, lost = partial(_slope, scene.tones[(..., *box)]), taken[box] & body
@@ -228,7 +244,7 @@ def _whole_objects(
             return out, weighed
         if (own & ~scene.stroke).any():  # does the rest of the guess say that this part is another thing?
             odds = _votes(scene, [(own & ~scene.stroke, 1)], [(~own & ~taken & (scene.guess > 0), 1)])[box]
-            if odds[lost].mean() > max(_OTHER * _FOREST.trees, odds[rest].mean()):
+            if odds[lost].mean() > max(_FOREST.trees / 2, odds[rest].mean()):
                 return out, weighed
         elif not open_sided:
             return out, weighed
