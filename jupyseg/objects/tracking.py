@@ -7,7 +7,6 @@ overlap and size (the assignment of Jaqaman et al., 2008). Only near neighbours 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ _MISSED = 2  # frames that a track outlasts its object
 _NEIGHBOURS = 6
 _NEAR, _FAR = 1.5, 10.0  # in object widths: the least and the most that an object may lie from where it was expected
 _UNPAIRED = 3.0  # what a pair may cost. The distance at which a track stops looking costs 1
-_BATCH = 2000  # tracks that are assigned in one call
+_STRIP = 1000  # tracks that are assigned at a time
 
 
 class Tracks(NamedTuple):
@@ -96,7 +95,7 @@ class _Linker:
         old = now = np.empty(0, int)
         if len(live) and len(new):
             expected = self._expected(live, new)
-            old, now = _assigned(*self._candidates(live, new, expected, overlaps), len(live), len(new))
+            old, now = _assigned(*self._candidates(live, new, expected, overlaps), expected[:, -2])
             self._learn(live[old], new[now], expected[old])
             new["track"][now], new["seen"][now] = live["track"][old], live["seen"][old]
             new["step"][now] = (new["at"][now] - live["at"][old]) / live["age"][old, None]
@@ -166,31 +165,30 @@ def _drift(live: np.ndarray, new: np.ndarray) -> np.ndarray:
     return good[np.linalg.norm(good, axis=1).argmin()] if support.max() >= max(3, 0.6 * len(some)) else still
 
 
-def _assigned(
-    rows: np.ndarray, cols: np.ndarray, costs: np.ndarray, tracks: int, objects: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs with the least total cost, where each track that stays alone costs `_UNPAIRED`."""
-    best_of_track, best_of_object = np.full(tracks, np.inf), np.full(objects, np.inf)
-    np.minimum.at(best_of_track, rows, costs)
-    np.minimum.at(best_of_object, cols, costs)
-    # Without the pairs that are poor for both, the problem falls into small groups.
-    likely = costs < np.maximum(best_of_track[rows], best_of_object[cols]) + 1
-    rows, cols, costs = rows[likely], cols[likely], costs[likely]
-    links = np.array([rows, tracks + cols], np.int32)
-    groups = csgraph.connected_components(coo_array((np.ones(len(rows)), links), (tracks + objects,) * 2), False)[1]
-    batches = (np.bincount(groups[:tracks]).cumsum() // _BATCH)[groups[rows]]
-    order, found = np.argsort(batches, kind="stable"), [np.empty((2, 0), int)]
-    for start, stop in pairwise(np.flatnonzero(np.diff(batches[order], prepend=-1, append=-1))):
-        own = order[start:stop]
+def _assigned(rows: np.ndarray, cols: np.ndarray, costs: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """(2, pairs): the tracks and objects that pair at the least total cost. A track alone costs `_UNPAIRED`.
+
+    The solver's time grows with the square of the tracks, so it gets them in strips, by their `heights`. Each strip is
+    solved together with the next one, whose pairs are then dropped.
+    """
+    strip = np.argsort(np.argsort(heights, kind="stable")) // _STRIP
+    order = np.argsort(strip[rows], kind="stable")
+    starts = np.searchsorted(strip[rows][order], np.arange(strip.max() + 3))
+    found, taken = [np.empty((2, 0), int)], np.zeros(cols.max(initial=0) + 1, bool)
+    for number in range(strip.max() + 1):
+        own = order[starts[number] : starts[number + 2]]
+        if not len(own := own[~taken[cols[own]]]):
+            continue
         (old, row), (now, col) = (np.unique(side[own], return_inverse=True) for side in (rows, cols))
         alone = np.arange(len(old))
         at = np.array([np.append(row, alone), np.append(col, len(now) + alone)], np.int32)
         # Whole numbers above 0: SciPy reads 0 as no pair, and can take very long over nearly equal floats.
         weights = np.round(1000 * (np.append(costs[own], np.full(len(old), _UNPAIRED)) + 1))
         row, col = csgraph.min_weight_full_bipartite_matching(coo_array((weights, at)).tocsr())
-        found.append(np.array([old[row[col < len(now)]], now[col[col < len(now)]]]))
-    old, now = np.hstack(found)
-    return old, now
+        kept = (col < len(now)) & (strip[old[row]] == number)
+        found.append(np.array([old[row[kept]], now[col[kept]]]))
+        taken[found[-1][1]] = True
+    return np.hstack(found)
 
 
 def _divisions(

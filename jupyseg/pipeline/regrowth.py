@@ -174,7 +174,9 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     score = slope * areas**_LARGER * (areas <= _MOST * free.size)
     best = (score / np.minimum(excess, _NEAR)).argmax()
     inside = counted & (rungs <= best)
-    clear = slope[best] > _CLEAR * _slope(tones, inside, inside) + 0.01
+    steps = _steps(tones, inside, counted & ~inside)
+    all_round = len(steps) and np.quantile(steps, 0.25) > steps.mean() / 3
+    clear = all_round and slope[best] > _CLEAR * _slope(tones, inside, inside) + 0.01
     return logs - ((best if clear else (score / excess).argmax()) + 1) / 4, bool(clear)
 
 
@@ -264,7 +266,11 @@ def _count(one: np.ndarray, other: np.ndarray) -> int:
 
 
 def _slope(tones: np.ndarray, one: np.ndarray, other: np.ndarray) -> float:
-    """The mean step in tone between neighbours of `one` and `other`."""
+    return float(steps.mean()) if len(steps := _steps(tones, one, other)) else 0.0
+
+
+def _steps(tones: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The size of each step in tone between neighbours of `one` and `other`."""
     pairs = zip(_NEIGHBOURS, _faces(one, other), strict=True)
     steps = np.hstack([tones[after][:, faces] - tones[here][:, faces] for (here, after), faces in pairs])
-    return float(np.linalg.norm(steps, axis=0).mean()) if steps.size else 0.0
+    return np.linalg.norm(steps, axis=0)

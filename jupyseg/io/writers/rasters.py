@@ -1,9 +1,9 @@
 """Writing labels, probabilities and pictures as PNG and TIFF, with the image's pixel size and map position."""
 
 import json
+from html import escape
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def write_png(path: Path, pixels: np.ndarray, image: Image, classes: tuple[Label
 def _write_sidecar(path: Path, geo: Geo) -> None:
     """A PNG has no place for georeferencing; GDAL, QGIS and ArcGIS look for it in this file."""
     a, b, c, d, e, f = geo.matrix.ravel().tolist()
-    system = f"<SRS>{escape(geo.crs)}</SRS>" if geo.crs else ""
+    system = f"<SRS>{escape(geo.crs, quote=False)}</SRS>" if geo.crs else ""
     with atomic_path(f"{path}.aux.xml", durable=False) as draft:
         position = f"<GeoTransform>{c}, {a}, {b}, {f}, {d}, {e}</GeoTransform>"
         draft.write_text(f"<PAMDataset>{system}{position}</PAMDataset>\n", "utf-8")
