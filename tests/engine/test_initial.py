@@ -99,6 +99,16 @@ def test_a_guess_that_does_not_fit_is_refused(guess, settings, message):
         jupyseg.segment(IMAGE, initial=guess, **settings)
 
 
+@pytest.mark.parametrize("shape", [(20, 30), (8, 20, 30)])
+@pytest.mark.parametrize(
+    ("classes", "axis", "dtype"), [(2, -1, np.uint8), (3, 0, float), (6, -1, float), (6, 0, np.uint8)]
+)
+def test_probabilities_in_a_file_that_does_not_name_its_axes(tmp_path, shape, classes, axis, dtype):
+    odds = (255 * np.random.default_rng(0).random((classes, *shape))).astype(dtype)
+    np.save(tmp_path / "a.npy", np.moveaxis(odds, 0, axis))
+    assert np.array_equal(jupyseg.segment(odds[0], initial=tmp_path / "a.npy").labels, odds.argmax(axis=0) + 1)
+
+
 @pytest.mark.parametrize("mask", [TRUTH == 2, (TRUTH - 1) * 255])
 def test_a_mask_as_seeds_points_to_initial(mask):
     with pytest.raises(ValueError, match="initial="):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -61,7 +62,7 @@ def open_guess(source: Any, image: Callable[[tuple[int, ...] | None], Image] | N
     is_file = isinstance(source, str | os.PathLike | Image) or is_instance(source, "PIL.Image", "Image")
     stored = marked_image(source) if is_file else None
     if image is None:
-        if stored and stored.channels == 1 and stored.dtype.kind != "f":
+        if stored and stored.channels == 1 and stored.dtype.kind != "f" and not stored.is_stack:
             return Guess(stored, False)
         raise LookupError
     if stored is None:
@@ -89,13 +90,13 @@ def _axes(shape: tuple[int, ...], pixels: tuple[int, ...]) -> str:
 
 def _laid_on(stored: Image, image: Image) -> Image:
     """A file's planes, checked against the image's place and size."""
-    if stored.dtype.kind != "f" and (stored.channels > 1 or stored.scan):  # colours, or a grid to turn
+    if stored.dtype.kind != "f" and (stored.color == "rgb" or stored.scan):  # colours, or a grid to turn
         return replace(_plain(values_on(stored, image), image), name=stored.name)
-    if stored.channels == 1 and stored.is_stack and not image.is_stack:  # the classes were saved as pages
-        stored = replace(stored, axes=stored.axes.replace("z", "c"), used=tuple(range(stored.extent[0])))
-    elif stored.read_axes == "cyx" and stored.channels == image.extent[0] > 1:  # and here the slices as channels
-        stored = replace(stored, axes=stored.axes.replace("c", "z"), used=(0,))
-    if stored.extent != image.extent:
+    if stored.pixel_shape != image.pixel_shape:  # the file does not name its axes, so its shape has to tell
+        with suppress(ValueError):
+            planes = describe(stored.data, _axes(tuple(stored.data.shape), image.pixel_shape), "channels")
+            stored = replace(planes, name=stored.name, geo=stored.geo)
+    if stored.extent != image.extent or stored.time is None:
         raise ValueError(
             f"{stored.name or 'The initial guess'} has pixels of shape {stored.pixel_shape}, but "
             f"{image.name or 'the image'} has {image.pixel_shape}."
