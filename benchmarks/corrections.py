@@ -36,9 +36,9 @@ def errors(truth: np.ndarray, rng: np.random.Generator) -> Iterator[Case]:
     """For one object of class 2: missed, wanted as a new class, not wanted, repeated elsewhere, and spilling."""
     objects, count = ndimage.label(truth == 2)
     sizes = np.bincount(objects.ravel())[1:]
-    if not count:
+    if not count or sizes.max() < 50:
         return
-    one = objects == 1 + rng.choice(np.flatnonzero(sizes >= np.median(sizes)))
+    one = objects == 1 + rng.choice(np.flatnonzero(sizes >= max(50, np.median(sizes))))
     truth = np.maximum(truth, 1)
     without = np.where(one, 1, truth)
     yield "missed", without, truth, one

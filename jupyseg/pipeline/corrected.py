@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from hashlib import blake2b
 from math import ceil, prod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..backend.arrays import to_host
 from ..backend.pool import parallel_map
-from ..core.cache import cached_property
+from ..core.cache import Cache, cached_property
 from ..core.marks import Marks
 from ..core.memory import require_room
 from ..core.strokes import places_in, stroke_numbers
@@ -21,8 +22,12 @@ from ..core.window import Window, triple
 from ..image.filters import blur
 from ..image.resampling import enlarge
 from ..image.view import View, relative_spacing
+from .examples import evenly
 from .prepare import PreparedImage
 from .solution import Solution, planes_by_class, strided_part
+
+if TYPE_CHECKING:
+    from .regrowth import Scene
 
 _MARGIN = 64  # the least number of pixels around a stroke that are looked at
 _MOST_UNCLEAR = 3  # windows that are searched for the outline of an object that is far larger than its stroke
@@ -160,6 +165,10 @@ def _looked(
     features = prepared.xp.ascontiguousarray(tile.features[inner])
     tones = to_host(blur(part.patch(part.whole if prepared.tiled else window).tones, 1))
     scene = Scene(features, tones, weights, tile.depth, labels, np.where(own > 0, own, drawn), own > 0)
+    if (
+        view.extent[0] == 1 and prepared.image.color == "rgb"
+    ):  # the selector has learned what objects look like in photos
+        scene = scene._replace(select=partial(_selected, prepared, view, scene, value))
     taken, theirs, sources, unsettled, outlined = regrown(scene, value, ground)
     sides = [(a, side) for a in range(3) for side in (0, 1) if window[side][a] != prepared.whole[side][a]]
     settled = not any(unsettled.take(-side, axis).any() for axis, side in sides)
@@ -175,3 +184,23 @@ def _looked(
         block = block.overlap(pixels)
         mask[block.within(pixels).slices] &= enlarge(lead, view.factor, block) > 0
     return Change(covered, mask, value), settled, outlined
+
+
+def _selected(prepared: PreparedImage, view: View, scene: Scene, value: int) -> np.ndarray:
+    """Over a flat view, the object that a few clicks on the stroke select, with a few on the marks of other classes."""
+    from .selection import Selector
+
+    image, centres, clicks = prepared.image, view.centres(Window.whole(view.extent)), []
+    for where in (scene.stroke & (scene.guess != value), (scene.drawn != value) & (scene.drawn > 0)):
+        spots = np.argwhere(where & (scene.guess > 0))
+        spots = spots[evenly(list(range(len(spots))), 3)]
+        clicks.append(np.transpose([along[at] for along, at in zip(centres, spots.T, strict=True)]))
+    try:
+        points, outside = (own[:, not image.is_stack :].tolist() for own in clicks)
+        found = Selector(lambda: image, Cache(1 << 26)).select(points, outside, window=view.window, grow=False)
+    except ValueError:  # in a reduced view, a click can fall on a pixel without data
+        return scene.stroke
+    at = [along - start for along, start in zip(centres, found.window.start, strict=True)]
+    return np.pad(found.mask, 1)[
+        np.ix_(*((own + 1).clip(0, n + 1) for own, n in zip(at, found.mask.shape, strict=True)))
+    ]

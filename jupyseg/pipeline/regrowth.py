@@ -2,12 +2,14 @@
 
 The steepest outline around the stroke is a first answer. A forest learns that region, and the guess's pixels of its
 class, against the rest. The Potts model draws the outline again, and only what hangs together with the stroke changes.
+In a photo without a clear outline there, what clicks on the stroke would select is added.
 Appearance cannot tell a wrongly guessed object from the right ones that it resembles, so a stroke through the middle of
 an object takes all of it, unless an edge in the image parts it from the rest.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -26,16 +28,20 @@ from ..solvers.schedule import pyramid
 
 _NEIGHBOURS = (np.s_[..., :-1], np.s_[..., 1:]), (np.s_[..., :-1, :], np.s_[..., 1:, :])
 _SOURCE = 0.2  # the share of a stroke's wrong pixels that a class must have, to lose more than those
+_DISTINCT = 1.3  # how much steeper than its inside the outline of a selected object must be
 _GRAZE = 3  # pixels by which a stroke may stray from its own class, and take nothing more
 _REACH, _LEAST_REACH = 2, 10  # without a clear outline, how far a stroke acts: in its own lengths, and in pixels
 
 # The first outline
 _FLAT = 0.03  # the cost of a step on a pixel like the stroke, where a typical other one costs 1
+_OWN = 30  # unless it differs by more than this many times the stroke's own variance: that costs 1 already
 _RUNGS = 60  # lines of equal distance, four to each doubling
 _LARGER = 0.1  # the power of its area by which a region is preferred
 _SPAN = 2  # a region that is wider than so many lengths of the stroke needs a steeper outline
 _NEAR = 4  # but never more than this many times as steep
 _MOST = 0.7  # the largest share of a window
+_LIKE = 0.25  # how far the stroke may differ from a far larger region, beside that region's contrast
+_FAINT = 0.01  # a step in tone that is no outline, however flat the rest
 _CLEAR = 5  # how much steeper a clear outline is than what lies within it
 
 # The forest, and what a pixel's change costs besides its votes
@@ -75,6 +81,8 @@ class Scene(NamedTuple):
     """The values of all marks."""
     stroke: np.ndarray
     """True on the stroke."""
+    select: Callable[[], np.ndarray] | None = None
+    """Gives the object that clicks along the stroke would select."""
 
 
 class Regrowth(NamedTuple):
@@ -109,6 +117,10 @@ def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
     if astray.min() < 2:  # it moves a boundary, and about as far as it goes beyond it
         reach, outlined = min(reach, 2 * astray.max() + 2), True
     taken = _alike(scene, own, free, beyond, _distance(scene, wrong) / reach)
+    if scene.select and ground in sources and astray.min() >= 2 and not outlined:
+        chosen = _reached((scene.select() | stroke) & free, stroke)
+        if _slope(scene.tones, chosen, free & ~chosen) > _DISTINCT * _slope(scene.tones, chosen, chosen) + 1e-3:
+            taken, outlined = chosen | taken, True
     under = _reached(theirs, stroke)
     if ground not in sources or np.count_nonzero(under) < _ENCLOSED * np.count_nonzero(guess):
         whole, considered = _whole_objects(scene, under, taken, own, theirs & ~free)
@@ -154,7 +166,9 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     colours = tones[:, on]
     colours = colours[:, np.argsort(colours[0])[np.linspace(0, colours.shape[1] - 1, 7).astype(int)[1:-1]]]
     unlike = np.min([np.square(tones - own[:, None, None, None]).sum(axis=0) for own in colours.T], axis=0)
-    distance = _distance(scene, on, np.where(free, _FLAT + unlike / (unlike.mean() + 1e-12), FAR))
+    distance = _distance(
+        scene, on, np.where(free, _FLAT + unlike / (min(unlike.mean(), _OWN * (unlike[on].mean() + 1e-4)) + 1e-12), FAR)
+    )
     logs = np.log2(1 + distance / (4 * _FLAT))
     rungs = np.minimum(logs * 4, _RUNGS).astype(np.intp)
     counted = ndimage.minimum_filter(free, (1, 7, 7))  # the edges of guessed objects are no news
@@ -172,12 +186,17 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     span = _SPAN * max(12, *Marks.of(on).box().shape[1:])
     excess = np.sqrt(1 + areas / (span**2 * np.clip(span / scene.depth, 1, len(free))))
     score = slope * areas**_LARGER * (areas <= _MOST * free.size)
-    best = (score / np.minimum(excess, _NEAR)).argmax()
-    inside = counted & (rungs <= best)
-    steps = _steps(tones, inside, counted & ~inside)
-    all_round = len(steps) and np.quantile(steps, 0.25) > steps.mean() / 3
-    clear = all_round and slope[best] > _CLEAR * _slope(tones, inside, inside) + 0.01
-    return logs - ((best if clear else (score / excess).argmax()) + 1) / 4, bool(clear)
+    near = (score / excess).argmax()
+    for best in dict.fromkeys((near, (score / np.minimum(excess, _NEAR)).argmax())):
+        inside = counted & (rungs <= best)
+        steps = _steps(tones, inside, counted & ~inside)
+        all_round = len(steps) and np.quantile(steps, 0.25) > steps.mean() / 3
+        if all_round and slope[best] > _CLEAR * _slope(tones, inside, inside) + _FAINT:
+            own, within, without = (tones[:, where].mean(axis=1) for where in (on, inside, counted & ~inside))
+            # An organ's stroke must not take the body, whose outline is the clearest.
+            if best == near or np.linalg.norm(own - within) < _LIKE * np.linalg.norm(within - without):
+                return logs - (best + 1) / 4, True
+    return logs - (near + 1) / 4, False
 
 
 def _distance(scene: Scene, start: np.ndarray, friction: np.ndarray | None = None) -> np.ndarray:
