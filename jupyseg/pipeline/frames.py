@@ -1,4 +1,4 @@
-"""An image with both time and depth, as a volume for each time point. One volume is in memory at a time."""
+"""An image with both time and depth, as a volume for each time point. Two are in memory at most."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ _REACH, _LEAST_REACH = 2, 10  # without a clear outline, how far a stroke acts: 
 
 # The first outline
 _FLAT = 0.03  # the cost of a step on a pixel like the stroke, where a typical other one costs 1
-_OWN = 30  # unless it differs by more than this many times the stroke's own variance: that costs 1 already
+_OWN = 10  # unless it differs by more than this many times the stroke's own variance: that costs 1 already
 _RUNGS = 60  # lines of equal distance, four to each doubling
 _LARGER = 0.1  # the power of its area by which a region is preferred
 _SPAN = 2  # a region that is wider than so many lengths of the stroke needs a steeper outline
@@ -183,7 +183,7 @@ def _beyond_outline(scene: Scene, free: np.ndarray) -> tuple[np.ndarray, bool]:
     length, steepness, *flux = sums.cumsum(axis=1)
     areas = np.bincount(rungs[free], minlength=_RUNGS + 1).cumsum()
     slope = (steepness + np.linalg.norm(flux, axis=0)) / (length + 10)
-    span = _SPAN * max(12, *Marks.of(on).box().shape[1:])
+    span = _SPAN / (1 + (len(free) > 1)) * max(12, *Marks.of(on).box().shape[1:])  # a volume has more ways to leak
     excess = np.sqrt(1 + areas / (span**2 * np.clip(span / scene.depth, 1, len(free))))
     score = slope * areas**_LARGER * (areas <= _MOST * free.size)
     near = (score / excess).argmax()

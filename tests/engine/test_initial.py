@@ -124,6 +124,15 @@ def test_one_stroke_recovers_a_missed_object_and_no_other(value, scale):
     assert np.array_equal(result.probabilities.argmax(axis=0) + 1, result.labels)
 
 
+def test_a_faint_object_in_colour_is_recovered_too():
+    image = np.dstack([discs(seed=seed)[0] // 4 for seed in range(3)]) + np.random.default_rng(0).normal(
+        90, 9, (140, 220, 3)
+    )
+    labels = jupyseg.segment(image.astype(np.uint8), stroke(2, CENTRES[1]), initial=MISSED).labels
+    assert (labels[NUMBERS == 2] == 2).mean() > 0.85
+    assert (labels != TRUTH).sum() < 400
+
+
 def test_a_dab_recovers_an_object_that_is_far_larger():
     image, numbers = discs((400, 420), [(200, 210)], 130)
     guess = np.ones(image.shape, np.uint8)

@@ -207,7 +207,7 @@ def test_exports_keep_time_and_depth(lapse, tmp_path):
     assert [[roi.t_position - 1, roi.z_position - 1] for roi in rois] == [place[:2] for place in places]
 
 
-def test_only_the_time_point_that_is_asked_for_is_read(lapse):
+def test_only_the_time_point_that_is_asked_for_is_read(lapse, tmp_path):
     path, seeds, result = lapse
     values, read = tifffile.imread(path), set()
 
@@ -221,6 +221,10 @@ def test_only_the_time_point_that_is_asked_for_is_read(lapse):
     assert read == {0, 2}
     predicted = result.model.predict(lazy, spacing=0.5)
     assert predicted.lazy
+    for what in ("probabilities", "labels"):
+        predicted.save(tmp_path / f"{what}.zarr", what)
+        stored = zarr.open_array(tmp_path / f"{what}.zarr" / "0", mode="r")[:]
+        assert_array_equal(stored if what == "labels" else stored.swapaxes(0, 1), getattr(predicted, what).compute())
     assert_array_equal(predicted.instances.compute(), result.model.predict(path).instances)
 
 
