@@ -62,6 +62,7 @@ _THIN = 0.4  # and how thick that part must be, beside the thickest
 _LIMB = 0.6  # a part that is thinner than this, beside the stroke's, goes with it
 _OUTLINED = 1.2  # how much steeper than its inside an outline must be, to be one in the image
 _PARTED = 0.5  # how steep an edge within an object must be, beside its outline, to save what lies beyond it
+_STANDS_OUT = 2.5  # how much more an object differs from the ground than a spill, or the ground itself
 _SPILT = 0.6  # a part whose outline is less steep than this, beside the object's, is a spill
 
 _Groups = list[tuple[np.ndarray, float]]
@@ -244,7 +245,7 @@ def _whole_objects(
     An object stays if a mark has `confirmed` it.
     """
     (box,) = ndimage.find_objects(under.view(np.uint8))
-    box = tuple(slice(max(0, part.start - 1), part.stop + 1) for part in box)
+    box = tuple(slice(max(0, part.start - 6), part.stop + 6) for part in box)
     out, weighed, region, stroke = np.zeros_like(under), np.zeros_like(under), under[box], scene.stroke[box]
     depth = np.array([ndimage.distance_transform_edt(np.pad(plane, 1))[1:-1, 1:-1] for plane in region])
     depth *= 255 / depth.max()
@@ -255,6 +256,8 @@ def _whole_objects(
     if not (hit := free & (reach >= _CORE * peaks) & (peaks >= _THIN * 255)).any():
         return out, weighed
     body = weighed[box] = _reached((hit | free & (peaks < _LIMB * peaks[hit].max()))[lobes], stroke)
+    if _is_spill(scene.tones[(..., *box)], region, taken[box] & region, own[box]):
+        return out, weighed
     slopes, lost = partial(_slope, scene.tones[(..., *box)]), taken[box] & body
     rest = body & ~lost
     outline, inner = slopes(rest, ~region), _OUTLINED * slopes(rest, rest)
@@ -273,6 +276,17 @@ def _whole_objects(
     if free[1:].all() and slopes(rest := region & ~body, ~region) < _OUTLINED * slopes(rest, rest):
         out[box] = weighed[box] = region
     return out, weighed
+
+
+def _is_spill(tones: np.ndarray, region: np.ndarray, lost: np.ndarray, own: np.ndarray) -> bool:
+    """Whether the part `lost` of a region looks like the stroke's `own` class around it, while the rest stands out."""
+    rest = region & ~ndimage.maximum_filter(lost, (1, 5, 5))
+    around = own & ndimage.maximum_filter(region, (1, 13, 13)) & ~ndimage.maximum_filter(region, (1, 5, 5))
+    if not (lost.any() and around.any()) or 10 * np.count_nonzero(rest) < np.count_nonzero(region):
+        return False
+    ground = np.median(tones[:, around], axis=1)[:, None]
+    usual, near, far = (np.median(np.linalg.norm(tones[:, at] - ground, axis=0)) for at in (around, lost, rest))
+    return bool(far > _STANDS_OUT * max(usual, near) + _FAINT)
 
 
 def _faces(one: np.ndarray, other: np.ndarray) -> list[np.ndarray]:

@@ -159,6 +159,14 @@ def test_a_stroke_trims_a_spill_and_leaves_its_object():
     assert_mended(labels, guess, guess != TRUTH, 1)
 
 
+def test_a_spill_as_large_as_its_grainy_object_goes_alone():
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 200, IMAGE.shape), 1.5)
+    image, guess = IMAGE + grain * (NUMBERS > 0), np.where(discs(centres=[(30, 118)])[1], 2, TRUTH)
+    labels = jupyseg.segment(image, stroke(1, (30, 123)), initial=guess).labels
+    assert (labels[NUMBERS == 2] == 2).mean() > 0.9
+    assert (labels[guess != TRUTH] == 1).mean() > 0.85
+
+
 def test_a_stroke_that_agrees_or_only_grazes_changes_no_more_than_itself():
     seeds = stroke(2, CENTRES[0])
     seeds[29:32, 60:88] = 1
