@@ -99,6 +99,16 @@ def test_a_guess_that_does_not_fit_is_refused(guess, settings, message):
         jupyseg.segment(IMAGE, initial=guess, **settings)
 
 
+@pytest.mark.parametrize("shape", [(20, 30), (8, 20, 30)])
+@pytest.mark.parametrize(
+    ("classes", "axis", "dtype"), [(2, -1, np.uint8), (3, 0, float), (6, -1, float), (6, 0, np.uint8)]
+)
+def test_probabilities_in_a_file_that_does_not_name_its_axes(tmp_path, shape, classes, axis, dtype):
+    odds = (255 * np.random.default_rng(0).random((classes, *shape))).astype(dtype)
+    np.save(tmp_path / "a.npy", np.moveaxis(odds, 0, axis))
+    assert np.array_equal(jupyseg.segment(odds[0], initial=tmp_path / "a.npy").labels, odds.argmax(axis=0) + 1)
+
+
 @pytest.mark.parametrize("mask", [TRUTH == 2, (TRUTH - 1) * 255])
 def test_a_mask_as_seeds_points_to_initial(mask):
     with pytest.raises(ValueError, match="initial="):
@@ -112,6 +122,15 @@ def test_one_stroke_recovers_a_missed_object_and_no_other(value, scale):
     result = jupyseg.segment(IMAGE, stroke(value, CENTRES[1]), initial=guess, scale=scale)
     assert_mended(result.labels, guess, NUMBERS == 2, value, 0.8)
     assert np.array_equal(result.probabilities.argmax(axis=0) + 1, result.labels)
+
+
+def test_a_faint_object_in_colour_is_recovered_too():
+    image = np.dstack([discs(seed=seed)[0] // 4 for seed in range(3)]) + np.random.default_rng(0).normal(
+        90, 9, (140, 220, 3)
+    )
+    labels = jupyseg.segment(image.astype(np.uint8), stroke(2, CENTRES[1]), initial=MISSED).labels
+    assert (labels[NUMBERS == 2] == 2).mean() > 0.85
+    assert (labels != TRUTH).sum() < 400
 
 
 def test_a_dab_recovers_an_object_that_is_far_larger():
@@ -138,6 +157,14 @@ def test_a_stroke_trims_a_spill_and_leaves_its_object():
     guess[20:42, 110:140] = 2
     labels = jupyseg.segment(IMAGE, stroke(1, (30, 128)), initial=guess).labels
     assert_mended(labels, guess, guess != TRUTH, 1)
+
+
+def test_a_spill_as_large_as_its_grainy_object_goes_alone():
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 200, IMAGE.shape), 1.5)
+    image, guess = IMAGE + grain * (NUMBERS > 0), np.where(discs(centres=[(30, 118)])[1], 2, TRUTH)
+    labels = jupyseg.segment(image, stroke(1, (30, 123)), initial=guess).labels
+    assert (labels[NUMBERS == 2] == 2).mean() > 0.9
+    assert (labels[guess != TRUTH] == 1).mean() > 0.85
 
 
 def test_a_stroke_that_agrees_or_only_grazes_changes_no_more_than_itself():
