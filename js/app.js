@@ -294,7 +294,9 @@ export class App {
 
   /** Have the planes meet in this voxel. @param {Voxel} voxel */
   moveTo(voxel) {
-    if (this.image && !this.drawing) this.set({ position: this.#within(voxel), spot: null });
+    if (!this.image || this.drawing) return;
+    this.set({ position: this.#within(voxel), spot: null });
+    this.#fetch();
   }
 
   /** @param {number} frame */
@@ -310,6 +312,7 @@ export class App {
   showPlanes(axis) {
     if (this.drawing) return;
     this.set({ axis: axis ?? 0, linked: axis === null, draft: null, hover: null, pane: this.panes[0] });
+    this.#fetch();
   }
 
   /** @param {number} by */
@@ -378,8 +381,13 @@ export class App {
     if (this.signal.aborted) return;
     this.#followClasses();
     this.#followPlanes();
-    if (this.#fetched !== this.#needs()) this.link.refresh();
+    this.#fetch();
     for (const watcher of this.#watchers) watcher();
+  }
+
+  /** Ask for what the view now needs. A step through a volume does so without waiting for the next frame. */
+  #fetch() {
+    if (this.#fetched !== this.#needs()) this.link.refresh();
   }
 
   /** A shape in the making has the selected class, and goes when its class goes. */

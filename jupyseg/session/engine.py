@@ -24,6 +24,7 @@ from .results import Classes, PredictedResult, repinned
 from .segmenters import Segmenters
 from .solving import SeedsSolver
 from .threads import first_picture_sent, worker
+from .warming import compile_tools
 
 # Rerunning a cell leaves the old widget alive, so only the last few used keep their features.
 _WARM_ENGINES = 2
@@ -31,7 +32,7 @@ _HEAD_START = 1.0  # seconds that the first picture gets at most: there may be n
 _KEPT_RESULTS = 8  # each that has been read holds arrays, and a user may page through a thousand images
 
 _warm: list[Engine] = []
-_warm_up_once = cache(warm_up)
+_warm_up_once, _compile_tools_once = cache(warm_up), cache(compile_tools)
 
 
 @dataclass(eq=False)
@@ -88,6 +89,7 @@ class Engine:
             try:
                 self._configure(inputs)
                 _warm_up_once(inputs.keywords["device"])
+                _compile_tools_once()
             except Exception as error:  # it is raised again by whatever next needs a result
                 self.start_error = explain(error)
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..image.collection import ImageList, ImageSource, Picture, Shaped
 from ..model import Model
 from ..result import Result
+from ..results import Results
 from ..session.session import Session
 from .annotator import Annotator
 
@@ -22,7 +23,7 @@ ProjectFile = str | os.PathLike[str] | bool | None
 @overload
 def annotate(
     image: ImageList, seeds: Any = None, *, pins: Any = None, project: ProjectFile = True, **settings: Any
-) -> Annotator[list[np.ndarray | None], list[Result[Model]]]: ...
+) -> Annotator[list[np.ndarray | None], Results[Model]]: ...
 
 
 @overload
@@ -39,7 +40,7 @@ def annotate(
     pins: Any = None,
     project: ProjectFile = True,
     **settings: Any,
-) -> Annotator[np.ndarray | list[np.ndarray | None], Result[Model] | list[Result[Model]]]: ...
+) -> Annotator[np.ndarray | list[np.ndarray | None], Result[Model] | Results[Model]]: ...
 
 
 def annotate(

@@ -25,6 +25,7 @@ from ..io.writers.formats import SUFFIXES
 from ..model import Model
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, PINS, SEEDS
+from ..results import Results as ResultList
 from ..session import choices, exports, proposals, reduction, training
 from ..session.autosave import has_visitors
 from ..session.errors import explain
@@ -41,7 +42,7 @@ from .saved_picture import SavedPicture, is_watched
 Arrays = TypeVar("Arrays")
 """An array for one image. For several, a list with None for each image that has no such array."""
 Results = TypeVar("Results")
-"""A `Result` for one image, or a list of them for several."""
+"""A `Result` for one image, or `jupyseg.Results` for several."""
 
 _open: WeakSet[Annotator[Any, Any]] = WeakSet()
 _OF_THE_RESULT = ("result", "labels", "probabilities", "instances")
@@ -133,7 +134,12 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
     @property
     def result(self) -> Results:
         """The result for every stroke that the kernel has received. Those of a list are solved when they are read."""
-        result: Any = self.session.results() if self.session.gallery.is_list else self.session.whole_result()
+        session = self.session
+        result: Any = (
+            ResultList(session.results(), session.gallery.titles, self.settings)
+            if session.gallery.is_list
+            else session.whole_result()
+        )
         return result
 
     @property

@@ -909,7 +909,9 @@ var App = class {
   }
   /** Have the planes meet in this voxel. @param {Voxel} voxel */
   moveTo(voxel) {
-    if (this.image && !this.drawing) this.set({ position: this.#within(voxel), spot: null });
+    if (!this.image || this.drawing) return;
+    this.set({ position: this.#within(voxel), spot: null });
+    this.#fetch();
   }
   /** @param {number} frame */
   showFrame(frame) {
@@ -923,6 +925,7 @@ var App = class {
   showPlanes(axis) {
     if (this.drawing) return;
     this.set({ axis: axis ?? 0, linked: axis === null, draft: null, hover: null, pane: this.panes[0] });
+    this.#fetch();
   }
   /** @param {number} by */
   stepImage(by) {
@@ -984,8 +987,12 @@ var App = class {
     if (this.signal.aborted) return;
     this.#followClasses();
     this.#followPlanes();
-    if (this.#fetched !== this.#needs()) this.link.refresh();
+    this.#fetch();
     for (const watcher of this.#watchers) watcher();
+  }
+  /** Ask for what the view now needs. A step through a volume does so without waiting for the next frame. */
+  #fetch() {
+    if (this.#fetched !== this.#needs()) this.link.refresh();
   }
   /** A shape in the making has the selected class, and goes when its class goes. */
   #followClasses() {
