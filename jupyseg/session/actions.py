@@ -375,8 +375,8 @@ class Actions:
     ) -> None:
         state, value, plane, extent = self._session.state, 0, Plane(slice, axis), Raster(shape).extent
         if kind == "region":
-            footprints = plane.placed(_OUTLINES[track["outline"]](track["points"], 0, plane.turned(extent)))
-            outside = regions.drawn(regions.region_of(state, key, shape), footprints, track["how"], axis, extent)
+            outline = plane.placed(_OUTLINES[track["outline"]](track["points"], 0, plane.turned(extent)))
+            outside = regions.drawn(regions.region_of(state, key, shape), outline, track["how"], axis, extent)
             self._session.change(regions.with_region(state, key, shape, outside), "drawing the region", gesture)
             return
         if paint:
@@ -387,9 +387,9 @@ class Actions:
                 state = with_class(state, value, paint["name"], paint["color"])
 
         def covered(points: shapes.Points) -> list[Footprint]:
-            return list(plane.placed(_footprints(kind, slice, plane.turned(extent), **track | {"points": points})))
+            return list(plane.placed(_footprints(kind, slice, plane.turned(extent), points, **track)))
 
-        footprints = covered(points := track["points"])
+        footprints = covered(points := track.pop("points"))
         if self._refining[0] != gesture:
             start = footprints if kind == "polygon" else covered(points[:1]) if kind == "brush" else []
             self._refining = gesture, value and kept.touched(state, key, shape, start, value)

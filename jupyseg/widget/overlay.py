@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from math import dist, prod
 from threading import Event
@@ -245,13 +245,17 @@ class Overlay:
                 self._shown_at = monotonic()  # a tile from the side can take long, so it shows as far as it is solved
                 self.previews[name] = tiles.packed_overlay(name, mosaic.planes.copy())
 
-        return (job for piece in pieces for job in (*self._slice_jobs(piece, read), partial(add, piece)))
+        return self._piece_jobs(add, pieces, read)
 
-    def _slice_jobs(self, piece: Window, read: Callable[[Window], np.ndarray]) -> list[Job]:
-        """If each large slice is solved by itself, a job for each that a piece crosses, so that a stroke can cut in."""
-        if not self._slicewise or piece.shape[0] == 1 or prod(self._extent[1:]) < _LARGE_SLICE:
-            return []
-        return [partial(read, part.overlap(piece)) for part in piece.tiles((1, *self._extent[1:]), self._extent)]
+    def _piece_jobs(
+        self, job: Callable[[Window], object], pieces: Iterable[Window], read: Callable[[Window], np.ndarray]
+    ) -> Iterator[Job]:
+        """`job` for each piece. Large slices that are each solved whole go first, singly, so a stroke can cut in."""
+        for piece in pieces:
+            if self._slicewise and piece.shape[0] > 1 and prod(self._extent[1:]) >= _LARGE_SLICE:
+                for part in piece.tiles((1, *self._extent[1:]), self._extent):
+                    yield partial(read, part.overlap(piece))
+            yield partial(job, piece)
 
     def _count(self, piece: Window, labels: np.ndarray) -> dict[int, int]:
         counts = self.findings.counts[piece] = reduction.class_counts(labels, self._values)
@@ -268,7 +272,7 @@ class Overlay:
             self._count(piece, read(piece))
 
         pieces = (piece for piece in self._slice_pieces() if piece not in self.findings.counts)
-        return [job for piece in pieces for job in (*self._slice_jobs(piece, read), partial(count, piece))]
+        return list(self._piece_jobs(count, pieces, read))
 
     def _add_up(self) -> None:
         if pieces := self._slice_pieces():
