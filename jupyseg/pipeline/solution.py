@@ -173,7 +173,7 @@ class TiledSolution:
             return np.broadcast_to(np.uint8(label), core.shape)
         tile = self._tile(objective, core)
         votes = objective.fitted.votes(tile)
-        labels = objective.for_tile(tile, votes).labels(votes, tile)
+        labels = objective.for_tile(tile, votes).labels(votes, tile, core)
         return to_host(labels[core.within(tile.window).slices].copy())
 
     def _assembled(
