@@ -16,7 +16,7 @@ from jupyseg.evaluation import corrected, dice
 from jupyseg.image.resampling import cell_means
 from jupyseg.pipeline.stages import METHODS
 from jupyseg.priors.base import Cues, ImageMarks, Prior, Votes
-from jupyseg.priors.learned.grid_features import GridFeatures, grid_cell
+from jupyseg.priors.learned.grid_features import GridFeatures
 from jupyseg.priors.learned.prior import LearnedPrior, PreparedGrid, network_inputs
 
 UNIT = 20  # steps of an int8 in 1
@@ -98,8 +98,8 @@ def correction_examples(
 
 
 def _fits(case: Case) -> bool:
-    """The truth is held at half a cell. Of a larger image the network sees only a part, or a reduced copy."""
-    return prod(case.image.shape[:2]) <= OVERVIEW and grid_cell((1, *case.image.shape[:2]))[1] > 1
+    """Of a larger image the network sees only a part, or a reduced copy, which the truth would not fit."""
+    return prod(case.image.shape[:2]) <= OVERVIEW
 
 
 def _listening(case: Case, network: Network | None, **settings: Any) -> tuple[jupyseg.Segmenter, dict[str, Any]]:

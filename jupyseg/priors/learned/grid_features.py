@@ -54,8 +54,8 @@ class GridFeatures(NamedTuple):
 
 
 def grid_cell(extent: Extent, depth: float = 1) -> Extent:
-    """The pixels of a cell, for slices that are `depth` pixels apart. Only a very small slice has one for each."""
-    deep, side = 1, 1 if extent[1] * extent[2] <= _CELLS // (1 if extent[0] > 1 else 2) else 2
+    """The pixels of a cell, for slices that are `depth` pixels apart. Only a small volume has a cell for each."""
+    deep, side = 1, 1 if extent[0] > 1 else 2
     while extent[1] * extent[2] > _CELLS * side**2:
         side *= 2
     while prod(cells(extent, (deep, side, side))) > _STACK_CELLS:
