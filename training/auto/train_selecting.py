@@ -24,7 +24,7 @@ from jupyseg.objects.selecting.passes import GAIN, OFFSET, crop_around, extent_o
 from jupyseg.objects.selecting.prompts import Prompts
 
 FIRST = {"photos": 0.45, "pasted": 0.2, "scans": 0.24, "cells": 0.08, "shapes": 0.03}
-SECOND = {"objects": 0.27, "pasted objects": 0.08, "medical": 0.13} | {k: 0.52 * n for k, n in FIRST.items()}
+SECOND = {"objects": 0.22, "pasted objects": 0.06, "medical": 0.22} | {kind: n / 2 for kind, n in FIRST.items()}
 BATCH, USERS = 8, 64
 
 

@@ -48,7 +48,7 @@ def cues(picture: Picture, box: Box, prompts: Prompts, guess: Raster | None) -> 
     tones, (boundary, roughness, valid) = _halved(color), _halved(fine[3:])
 
     grid = Raster(valid, box)
-    clicked = grid.cells_at(prompts.inside), grid.cells_at(prompts.outside[_on(prompts.outside, box)])
+    clicked = grid.cells_at(prompts.inside), grid.cells_at(prompts.outside_in(box))
     boxed = np.zeros_like(valid) if prompts.box is None else 2 * _shares(prompts.box, box) - 1
     starts = np.full((3, SIDE, SIDE), FAR, np.float32)
     starts[0][clicked[0]] = starts[1][clicked[1]] = 0
@@ -90,10 +90,6 @@ def cues(picture: Picture, box: Box, prompts: Prompts, guess: Raster | None) -> 
 
 def _halved(planes: np.ndarray) -> np.ndarray:
     return cell_means(planes[:, None], (1, 2, 2))[:, 0]
-
-
-def _on(points: np.ndarray, box: Box) -> np.ndarray:
-    return ((points >= box[0]) & (points <= box[1])).all(axis=1)
 
 
 def _shares(inner: Box, box: Box) -> np.ndarray:

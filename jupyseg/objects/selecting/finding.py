@@ -23,11 +23,12 @@ from .outline import Found
 from .passes import clicked_parts, crop_around, extent_of, one_pass
 from .picture import Picture, Slices
 from .prompts import Prompts
-from .proposals import blended, proposal
+from .proposals import proposal, sam_masks
 
 _FRAME, _CLOSE_FRAME = 1024, 512  # pixels along a side of a picture, and of one that is made for a small object
 _FIRST_VIEW, _WIDER, _PHOTO = 384, 4, 3000
 _PASSES, _MOST_PASSES = 2, 5
+_FEW_CELLS = 16
 
 
 class Frame(NamedTuple):
@@ -142,12 +143,19 @@ class Finder:
     def _in_view(self, slices: Slices | None, z: int, prepared: _Prepared, view: Box, prompts: Prompts) -> Found:
         """Given the `slices`, an object that is small in a reduced picture is looked at in a closer one."""
         picture, embedding = prepared.picture, prepared.embedding
+        crop = crop_around(view, picture, 0.02) if prompts.box is None else crop_around(prompts.box, picture)
+        odds = one_pass(self._network, picture, crop, prompts, None)
+        offered, least = None, _PASSES
         if embedding:
-            first = self._device.run(lambda: proposal(embedding, picture, prompts, is_gpu(self._device.xp)))
-        else:
-            crop = crop_around(view, picture, 0.02) if prompts.box is None else crop_around(prompts.box, picture)
-            first = one_pass(self._network, picture, crop, prompts, None)
-        odds, extent = first, extent_of(first, prompts)
+            masks = self._device.run(lambda: sam_masks(embedding, picture.planes.box, prompts, is_gpu(self._device.xp)))
+            offered, least = proposal(*masks, prompts, odds), 1
+            odds = offered.odds
+            # SAM's mask has 256 cells along a side of the picture, which is too few for a small object.
+            if size_of(extent_of(odds, prompts)).max() < _FEW_CELLS * odds.cell.max():
+                offered = offered._replace(weight=min(offered.weight, 0.5))
+            if offered.weight == 1:
+                return Found(odds, prompts, picture.normalisation, picture.step, in_pieces=True)
+        extent = extent_of(odds, prompts)
         for done in range(1, _MOST_PASSES + 1):
             picture = prepared.picture
             if slices and picture.step > 1 and size_of(extent).max() < 2 * SIDE * picture.step:
@@ -156,10 +164,10 @@ class Finder:
             odds = one_pass(self._network, picture, crop_around(extent, picture), prompts, odds)
             extent, before = extent_of(odds, prompts), extent
             # A crop that fitted the object badly has cut it off, or has seen it too coarsely.
-            if done >= _PASSES and (abs(extent - before) < 0.12 * size_of(before) + odds.cell).all():
+            if done >= least and (abs(extent - before) < 0.12 * size_of(before) + odds.cell).all():
                 break
-        if embedding:
-            odds = blended(first, odds, prompts)
+        if offered:
+            odds = offered.blended(odds)
         return Found(odds, prompts, picture.normalisation, picture.step, in_pieces=bool(embedding))
 
     def _close(self, slices: Slices, frame: Frame) -> Picture:

@@ -20,7 +20,7 @@ from .passes import EIGHT
 from .picture import Slices
 from .prompts import Prompts
 
-_SMOOTHNESS = 1.0  # the price of a boundary on flat ground, for each pixel that a cell of the log-odds is wide
+_SMOOTHNESS = 3.0  # the price of a boundary on flat ground, for each pixel that a cell of the log-odds is wide
 _TILE, _HALO = (1, 1024, 1024), (0, 16, 16)
 _DAB = 1.5  # the radius, in cells of the log-odds, of what a click that they contradict still gets
 _PIECE = 0.03  # a part without a click needs this share of the largest part's area
@@ -60,8 +60,8 @@ def outlined(found: Found, slices: Slices, z: int, box: Box, step: int) -> np.nd
         grid.values[tile.slices[1:]] = mask[tile.within(around).slices[1:]]
 
     parallel_map(solve, whole.tiles(_TILE, whole.stop))
-    inside, outside = found.prompts.inside, found.prompts.outside
-    grid.values[grid.cells_at(outside[((outside > box[0]) & (outside < box[1])).all(axis=1)])] = False
+    inside = found.prompts.inside
+    grid.values[grid.cells_at(found.prompts.outside_in(box))] = False
     grid.values[clicked := grid.cells_at(inside)] = True
     parts, count = ndimage.label(grid.values, EIGHT)
     kept = np.zeros(count + 1, bool)

@@ -28,6 +28,10 @@ class Prompts(NamedTuple):
         """The points that the object reaches: the clicks inside it, and the corners of its box."""
         return self.inside if self.box is None else np.concatenate([self.inside, self.box])
 
+    def outside_in(self, box: Box) -> np.ndarray:
+        """The clicks outside the object that lie in a box."""
+        return self.outside[((self.outside >= box[0]) & (self.outside <= box[1])).all(axis=1)]
+
 
 def checked_prompts(
     points: Any, outside: Any, box: Any, shape: tuple[int, ...], axes: Extent = (0, 1, 2)
