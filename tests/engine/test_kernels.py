@@ -48,10 +48,42 @@ def test_enlarge_is_linear_interpolation_in_any_window(extent):
 
 
 @pytest.mark.parametrize("extent", EXTENTS)
+def test_bends_are_the_hessians_eigenvalues_or_its_sizes_by_direction(extent):
+    def filtered(down, across):
+        return 3 * ndimage.correlate(planes, np.outer(down, across)[None, None])
+
+    planes, bend, same, smooth = random(2, *extent), [1, -2, 1], [0, 1, 0], [0.25, 0.5, 0.25]
+    twist = filtered([-0.5, 0, 0.5], [-0.5, 0, 0.5])
+    hessian = np.moveaxis([[filtered(bend, same), twist], [twist, filtered(same, bend)]], (0, 1), (-2, -1))
+    np.testing.assert_allclose(
+        cpu.bends(planes, 3, False), np.moveaxis(np.linalg.eigvalsh(hessian), -1, 0)[::-1], atol=1e-5
+    )
+    down, across = filtered(bend, smooth), filtered(smooth, bend)
+    expected = np.abs([down, across, (down + across) / 2 + twist, (down + across) / 2 - twist])
+    np.testing.assert_allclose(cpu.bends(planes, 3, True), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
 def test_lab_is_scikit_images(extent):
     rgb, out = random(3, *extent) ** 3, np.empty((3, *extent), np.float32)
     cpu.to_lab(rgb, out)
     np.testing.assert_allclose(100 * out, rgb2lab(rgb.astype(float), channel_axis=0), atol=0.01)
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
+@pytest.mark.parametrize("classes", [2, 5])
+def test_margins_are_over_the_best_of_the_others(extent, classes):
+    costs = random(3, classes, *extent).round(1)  # with ties
+    leads, lowest = cpu.margins(costs)
+    np.testing.assert_array_equal(leads, [np.delete(costs, k, 1).min(axis=1) - costs[:, k] for k in range(classes)])
+    np.testing.assert_array_equal(lowest, costs.min(axis=1))
+
+
+def test_logarithms_are_numpys():
+    values = np.geomspace(1e-6, 1e7, 5001, dtype=np.float32)
+    expected = 0.8 * np.log(values.astype(float) + 1e-5) - 1.5
+    cpu.logarithm(values, 1e-5, 0.8, -1.5)
+    np.testing.assert_allclose(values, expected, atol=3e-6)
 
 
 def test_quantise_spreads_the_range_and_saturates():
@@ -142,3 +174,5 @@ def test_a_network_depends_on_neither_its_threads_nor_what_its_memory_held(exten
     monkeypatch.setattr(network_kernel, "thread_count", lambda: 3)
     monkeypatch.setattr(network_kernel, "scratch", lambda size, clear: scratch(size) + np.nan)
     np.testing.assert_array_equal(infer(shipped("objects"), [planes[:1]], planes[1:]), expected)
+    monkeypatch.setattr(network_kernel, "thread_count", lambda: 2)
+    np.testing.assert_array_equal(infer(shipped("objects"), [planes[:1]] * 3, planes[1:]), expected.repeat(3, axis=0))

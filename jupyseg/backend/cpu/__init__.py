@@ -2,12 +2,13 @@
 
 from .additive import additive_votes
 from .bregman import bregman_steps
-from .filters import correlate, quantise, to_lab
+from .filters import bends, correlate, logarithm, quantise, to_lab
 from .forest import forest_votes
 from .geodesic import geodesic
 from .haralick import haralick
 from .histograms import histograms
 from .lbp import binary_patterns
+from .margins import margins
 from .network import run_network
 from .pock import pock_steps
 from .potts import potts_steps
@@ -15,6 +16,7 @@ from .resample import interpolate, shrink, weigh
 
 __all__ = [
     "additive_votes",
+    "bends",
     "binary_patterns",
     "bregman_steps",
     "correlate",
@@ -23,6 +25,8 @@ __all__ = [
     "haralick",
     "histograms",
     "interpolate",
+    "logarithm",
+    "margins",
     "pock_steps",
     "potts_steps",
     "quantise",

@@ -1,4 +1,5 @@
-// Separable filters, CIELAB, and the rounding of features to bytes. A thread for each value.
+// Separable filters, second differences, CIELAB, logarithms, and the rounding of features to bytes.
+// A thread for each value.
 #include "common.cuh"
 
 extern "C" __global__ void correlate(const float* planes, const float* down, int high, const float* across, int wide,
@@ -17,6 +18,28 @@ extern "C" __global__ void correlate(const float* planes, const float* down, int
     out[at] = total;
 }
 
+extern "C" __global__ void bends(const float* planes, float gain, int oriented, int rows, int cols, int count,
+                                 float* out) {
+    const int at = thread_number();
+    if (at >= count) return;
+    const int x = at % cols, y = at / cols % rows, left = -(x > 0), right = x + 1 < cols;
+    const float *middle = planes + at, *above = middle - cols * (y > 0), *below = middle + cols * (y + 1 < rows);
+    const float centre = *middle, a = above[left], b = above[right], c = below[left], d = below[right];
+    const float twist = (a - b - (c - d)) * gain / 4;
+    float down = (*above - centre + (*below - centre)) * gain;
+    float across = (middle[left] - centre + (middle[right] - centre)) * gain;
+    if (oriented) {
+        const float both = (a - centre + (b - centre) + (c - centre) + (d - centre)) * gain - (down + across) * 2;
+        down += both / 4, across += both / 4;
+        out[at] = fabsf(down), out[count + at] = fabsf(across);
+        out[2 * count + at] = fabsf((down + across) / 2 + twist);
+        out[3 * count + at] = fabsf((down + across) / 2 - twist);
+    } else {
+        const float mean = (down + across) / 2, half = (down - across) / 2, radius = sqrtf(half * half + twist * twist);
+        out[at] = mean + radius, out[count + at] = mean - radius;
+    }
+}
+
 extern "C" __global__ void to_lab(const float* rgb, const float* mixes, int count, float* out) {
     const int at = thread_number();
     if (at >= count) return;
@@ -33,6 +56,11 @@ extern "C" __global__ void to_lab(const float* rgb, const float* mixes, int coun
     out[at] = 1.16f * xyz[1] - 0.16f;
     out[count + at] = 5 * (xyz[0] - xyz[1]);
     out[2 * count + at] = 2 * (xyz[1] - xyz[2]);
+}
+
+extern "C" __global__ void logarithm(float shift, float gain, float offset, int count, float* values) {
+    const int at = thread_number();
+    if (at < count) values[at] = gain * logf(values[at] + shift) + offset;
 }
 
 extern "C" __global__ void quantise(const float* values, float start, float gain, int root, int count, byte* out) {
