@@ -91,7 +91,7 @@ class SlicewisePlan(Plan):
             judged = Plan({frame: marks[lead]}, stages, smoothness, reach).scene(frame)
             if judged is None or judged.nearness < _NEAR[is_clip]:
                 return None
-            reach = "near"  # a look-alike that is taken on the lead would be carried through all frames
+            reach = "close"  # a spill on the lead would be carried through all frames
         if (first := Plan({frame: marks[lead]}, stages, smoothness, reach).scene(frame)) is None:
             return None
         from .carrying import Carrying  # not above: it loads Numba

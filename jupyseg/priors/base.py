@@ -102,5 +102,5 @@ class Prior:
         return None
 
     def costs(self, prepared: Any, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
-        """The answer, for `reach` "auto" or "near"."""
+        """The answer, for `reach` "auto", "near", or "close", which also leaves doubtful places to the background."""
         return PriorCosts.uniform(np.zeros(len(marks.marked)), self.alone)

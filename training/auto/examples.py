@@ -12,7 +12,7 @@ import jupyseg
 from jupyseg.core.network import Network
 from jupyseg.core.tiling import OVERVIEW
 from jupyseg.costs.data import PriorCosts
-from jupyseg.evaluation import corrected, dice
+from jupyseg.evaluation import corrected
 from jupyseg.image.resampling import cell_means
 from jupyseg.pipeline.stages import METHODS
 from jupyseg.priors.base import Cues, ImageMarks, Prior, Votes
@@ -58,55 +58,23 @@ def examples(
     cases: Iterable[Case], rng: np.random.Generator, network: Network | None, inputs: Sequence[str], **settings: Any
 ) -> Iterator[Example]:
     """One for each task and, most times, one more after a few corrections of what `network` makes of it."""
-    for case in filter(_fits, cases):
+    listener = _Listener(network=network or "untrained", gate=None)
+    method = replace(METHODS["auto"], prior=listener)
+    # The pipeline shows the network only a part of a larger image, or a reduced copy, which the truth would not fit.
+    for case in (case for case in cases if prod(case.image.shape[:2]) <= OVERVIEW):
         color = "channels" if case.image.ndim == 3 and rng.random() < 0.06 else None
-        segmenter, heard = _listening(case, network, color=color, **settings)
+        segmenter = jupyseg.Segmenter(case.image, method=method, color=color, device="cpu", **settings)
         for seeds, truth in case.tasks:
             if not well_posed(seeds, truth):
                 continue
             labels = segmenter.segment(seeds).labels
-            yield _example(case, seeds, truth, inputs, **heard)
+            yield _example(case, seeds, truth, inputs, **listener.heard)
             if network and rng.random() < 0.6:
                 radius = rng.choice([2, 3, 4, 4, 6])
                 for _ in range(rng.choice([1, 1, 2, 3, 4, 7])):
                     seeds = corrected(seeds, labels, truth, radius)
                     labels = segmenter.segment(seeds).labels
-                yield _example(case, seeds, truth, inputs, **heard)
-
-
-def correction_examples(
-    cases: Iterable[Case], rng: np.random.Generator, networks: Sequence[Network], rounds: int
-) -> Iterator[Example]:
-    """One for each task, and one after each of up to `rounds` corrections, by the network that never saw its fold.
-
-    What was wrong before a correction hardly counts, so that the network learns not to spoil what was right:
-    positive-congruent training (Yan et al., 2021). The corrections of a single object come twice.
-    """
-    for case in filter(_fits, cases):
-        segmenter, heard = _listening(case, network := networks[case.fold])
-        for seeds, truth in (task for task in case.tasks if well_posed(*task)):
-            labels = segmenter.segment(seeds).labels
-            yield _example(case, seeds, truth, network.inputs, **heard)
-            for _ in range(rounds):
-                if dice(labels, truth) > 0.97:
-                    break
-                wrong, seeds = labels != truth, corrected(seeds, labels, truth, rng.choice([3, 4, 4, 5]))
-                labels, half = segmenter.segment(seeds).labels, heard["grid"].cell[1] // 2
-                example = _example(case, seeds, truth, network.inputs, **heard)
-                shares = np.where(wrong[::half, ::half], example.truth // 10, example.truth)
-                yield from [example._replace(truth=shares)] * (1 + (len(shares) == 2))
-
-
-def _fits(case: Case) -> bool:
-    """Of a larger image the network sees only a part, or a reduced copy, which the truth would not fit."""
-    return prod(case.image.shape[:2]) <= OVERVIEW
-
-
-def _listening(case: Case, network: Network | None, **settings: Any) -> tuple[jupyseg.Segmenter, dict[str, Any]]:
-    """A segmenter, and what its prior was last given."""
-    listener = _Listener(network=network or "untrained", gate=None)
-    method = replace(METHODS["auto"], prior=listener)
-    return jupyseg.Segmenter(case.image, method=method, device="cpu", **settings), listener.heard
+                yield _example(case, seeds, truth, inputs, **listener.heard)
 
 
 def small(planes: np.ndarray) -> np.ndarray:

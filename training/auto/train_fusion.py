@@ -1,13 +1,11 @@
 """Train the network that weighs the cues: python train_fusion.py DATA --folds FOLDER
 
 It learns first from images that no suite has. The suites then join, with corrections of that first network's
-mistakes. Last, it learns to keep what was right before a correction. Besides the network that ships, one is trained
-without each fold, for benchmarks/accuracy.py.
+mistakes. Besides the network that ships, one is trained without each fold, for benchmarks/accuracy.py.
 """
 
 import argparse
 import copy
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +15,7 @@ from nets import WEIGHTS, UNet, doubled, train
 from problems import other_cases, suite_cases
 from torch.nn import functional
 
-from examples import UNIT, Example, correction_examples, examples
+from examples import UNIT, Example, examples
 from jupyseg.priors.learned.prior import FINENESS, GAIN, OFFSET, SWITCH
 from jupyseg.priors.learned.weights import shipped
 
@@ -74,20 +72,6 @@ def fit(net: UNet, known: list[Example], steps: int, rate: float) -> UNet:
     return net
 
 
-def steadied(nets: dict[int | None, UNet], data: Path, rng: np.random.Generator) -> Iterator[tuple[int | None, UNet]]:
-    """The networks without each fold, and the one with all, trained further on rows of corrections."""
-    held_out = [nets[fold].network() for fold in range(FOLDS)]
-    known = [
-        *correction_examples(suite_cases(data, rng, True, {"objects": 4, "medical": 2}), rng, held_out, 5),
-        *correction_examples(
-            suite_cases(data, rng, True, {"icgbench": 1, "textures": 2, "micro": 2}), rng, held_out, 1
-        ),
-        *correction_examples(other_cases(data, rng, versions=1, share=0.08, tasks=1), rng, held_out, 1),
-    ]
-    for fold, net in nets.items():
-        yield fold, fit(net, [example for example in known if example.fold != fold], 450, 8e-4)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -102,11 +86,9 @@ def main() -> None:
     known += examples(other_cases(arguments.data, rng, versions=2, share=0.2, tasks=1), rng, first.network(), INPUTS)
     # Scans are the fewest and the most varied, so the last steps see more versions of them.
     scans = list(examples(suite_cases(arguments.data, rng, True, {"medical": 28}), rng, first.network(), INPUTS))
-    nets = {}
     for fold in (*range(FOLDS), None):
         most, more = ([example for example in some if example.fold != fold] for some in (known, scans))
-        nets[fold] = fit(fit(first, most, 4000, 3e-3), most + more, 1200, 1.2e-3)
-    for fold, net in steadied(nets, arguments.data, rng):
+        net = fit(fit(first, most, 4000, 3e-3), most + more, 1200, 1.2e-3)
         net.save(WEIGHTS / "fusion.npz" if fold is None else arguments.folds / f"fusion_{fold}.npz")
 
 

@@ -25,6 +25,7 @@ OFFSET, GAIN, SWITCH = 3, 2, 2
 """The units of the network's offset, of its gain at most, and of the input that asks for "near"."""
 FINENESS = -3
 """The network's fineness is the log share of cells that a boundary crosses, less this."""
+_BACKGROUND = 1.2  # what a class that has most of the cells saves, where the others are kept close to their marks
 _JUDGED_SLICES = 3
 _NEAR_VOLUME = 1.0, 2.0  # the log-odds of "near" that a scene needs in each of them; and where objects are counted
 
@@ -111,13 +112,17 @@ class LearnedPrior(Prior):
 
     def costs(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
         is_volume = self.tells_fields and len(prepared.grid.valid) > 1
-        network, near = _loaded(self.network), reach == "near" or (is_volume and not self.seeks_crowds)
+        close = reach == "close" or (is_volume and not self.seeks_crowds)
+        network, near = _loaded(self.network), close or reach == "near"
         answers = infer(network, *network_inputs(network.inputs, prepared.grid, cues, near))
 
         xp = array_module(answers)
         offsets, gain = -OFFSET * answers[:, 0], GAIN * _sigmoid(answers[:, 1].mean(axis=0))
         nearness, fineness = to_host(answers[:, 2:].mean(axis=(0, 2, 3, 4)))
         smoothness = self.guided * float(np.exp(-fineness / 2))
+        if close:
+            won = (offsets == offsets.min(axis=0)).mean(axis=(1, 2, 3), keepdims=True)
+            offsets -= (won > 0.5).astype(np.float32) * _BACKGROUND
         if marks.shares.min() < 1:
             # A class that is marked mostly on other images gives no reason to stay near its marks on this one.
             neutral, own = offsets.min(axis=0), dict(zip(np.flatnonzero(marks.shares), offsets, strict=True))
