@@ -69,9 +69,7 @@ def pictures(data: Path, every: int) -> Iterator[tuple[str, np.ndarray, np.ndarr
 
 def later_images(data: Path) -> None:
     """A model from the first two images of each experiment, with strokes on the largest errors of the third."""
-    print(
-        "\n| Experiment | The model's Dice | After 1 stroke | After 5 | Strokes that lowered it |"
-    )
+    print("\n| Experiment | The model's Dice | After 1 stroke | After 5 | Strokes that lowered it |")
     print("|---|---|---|---|---|")
     for folder in sorted((data / "series").iterdir()):
         first, second, later = islice(problems(folder), 3)

@@ -266,10 +266,6 @@ for _name in UFUNCS:
     globals()[_name] = _ufunc(_name)
 
 
-def einsum(subscripts, *operands):
-    return _operands(np.einsum, subscripts, *operands)
-
-
 def empty(shape, dtype=float):
     """Full of NaNs or huge numbers, so that reading what was never written shows."""
     values = np.empty(shape, dtype)

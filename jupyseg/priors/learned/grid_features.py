@@ -174,4 +174,7 @@ def _slow_modes(planes: Array) -> Array:
     mixes = np.linalg.eigh(whiten @ covariance @ whiten.T)[1][:, ::-1][:, :_MODES].T @ whiten
     mixes *= np.where(mixes.sum(axis=1, keepdims=True) < 0, -1, 1)
     centred = planes - xp.asarray(mean.astype(np.float32))[..., None, None]
-    return xp.einsum("mc,czyx->mzyx", xp.asarray(mixes.astype(np.float32)), centred)
+    # Not einsum, for which CuPy needs cuBLAS.
+    return xp.stack(
+        [(centred * mix).sum(axis=0) for mix in xp.asarray(mixes.astype(np.float32))[..., None, None, None]]
+    )
