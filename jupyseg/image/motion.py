@@ -59,7 +59,7 @@ def motion(first: list[np.ndarray], second: list[np.ndarray]) -> Motion:
         guesses, found = np.rint(2 * found[:2]).astype(np.int64), np.empty((3, rows, cols), np.float32)
         _match(one.reshape(len(one), -1), other.reshape(len(other), -1), guesses, radius, found)
         found[:2] = _median(found[:2])
-    planes = np.count_nonzero(first[0][::_BLOCK, ::_BLOCK].any(axis=(0, 1)))
+    planes = int(first[0][::_BLOCK, ::_BLOCK].any(axis=(0, 1)).sum())
     return Motion(found[:2, None], found[2:] / np.float32(128 * _BLOCK**2 * max(planes, 1)))
 
 
