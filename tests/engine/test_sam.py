@@ -17,6 +17,7 @@ def untrained(tmp_path_factory):
     """A folder with a very small SAM 2 of random weights, whose masks mean nothing."""
     torch.manual_seed(0)
     backbone = {
+        "model_type": "sam2_hiera_det_model",
         "hidden_size": 8,
         "image_size": [128, 128],
         "blocks_per_stage": [1, 1, 1, 1],

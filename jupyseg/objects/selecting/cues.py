@@ -126,7 +126,7 @@ def _earlier(odds: np.ndarray, clicked: tuple[tuple[np.ndarray, ...], ...]) -> n
 def _unlikeness(tones: np.ndarray, at: tuple[np.ndarray, ...]) -> np.ndarray:
     """How far each cell's colour is from the most similar of the clicked ones."""
     nearest = np.full(tones.shape[1:], 9, np.float32)
-    for sample in tones[(slice(None), *at)].T:
+    for sample in tones[:, at[0], at[1]].T:
         np.minimum(nearest, np.square(tones - sample[:, None, None]).sum(axis=0), out=nearest)
     return 0.5 * np.log(nearest + 0.03) + 0.3
 

@@ -20,13 +20,16 @@ from .boxes import Box, Raster, box_around, overlap, size_of
 from .cues import SIDE, guess_over
 from .growing import followed
 from .outline import Found
-from .passes import clicked_parts, crop_around, extent_of, one_pass
+from .passes import crop_around, extent_of, one_pass
 from .picture import Picture, Slices
+from .plainness import flat_region, is_faint, middle_of, stands_out
 from .prompts import Prompts
 from .proposals import proposal, sam_masks
 
-_FRAME, _CLOSE_FRAME = 1024, 512  # pixels along a side of a picture, and of one that is made for a small object
-_FIRST_VIEW, _WIDER, _PHOTO = 384, 4, 3000
+# The pixels along a side of a picture, and of those that are made for small objects: boundaries are finer in them.
+_FRAME, _CLOSE_FRAME, _TINY_FRAME = 1024, 512, 128
+_FIRST_VIEW, _WIDER = 384, 4
+_PHOTO = 3000  # pixels: with nothing on show, the view grows past this only for an object that runs out of it
 _PASSES, _MOST_PASSES = 2, 5
 _FEW_CELLS = 16
 
@@ -105,18 +108,20 @@ class Finder:
             found, side = self._in_view(slices, z, prepared, view, prompts), size_of(view).max()
             if prompts.box is not None:
                 return self._something(slices, z, prepared, found)
-            if (view == slices.box).all() and not faint:
-                return found
-            seen, extent = prepared.picture.box if self._sam else view, extent_of(found.odds, prompts)
-            gaps = np.array([[1], [-1]]) * (extent - seen)
-            if ((gaps < 2 * found.odds.cell) & (seen != slices.box)).any():
+            whole, alone = (view == slices.box).all(), len(prompts.clicks) == 1
+            runs_out = _reaches(found.odds, prompts, prepared.picture.box if self._sam else view, slices)
+            if alone and not (self._sam or runs_out) and (region := flat_region(found, prepared.picture, view)):
+                runs_out = _reaches(region, prompts, view, slices)
+                if not runs_out and slices.has_data(z, middle := middle_of(region)):
+                    return self._in_view(slices, z, prepared, view, Prompts(np.vstack([prompts.inside, middle])))
+            if runs_out:
                 faint.clear()
-            elif len(prompts.clicks) == 1 and _is_faint(found, prepared.picture):
+            elif alone and (faint or not whole) and is_faint(found, prepared.picture):
                 # All that is in view may be the inside of one object. If a wider view shows none, the first was right.
                 faint.append(found)
-                if len(faint) > 2 or (view == slices.box).all():
+                if len(faint) > 2 or whole:
                     return faint[0]
-            elif shown is not None or side >= _PHOTO or (view == slices.box).all() or _stands_out(found, extent, side):
+            elif shown is not None or whole or side >= _PHOTO or stands_out(found, side):
                 return found
             view = _square(view, _WIDER * side, slices)
 
@@ -141,7 +146,7 @@ class Finder:
         return found | {z: section for z, (_, section) in reached.items()}
 
     def _in_view(self, slices: Slices | None, z: int, prepared: _Prepared, view: Box, prompts: Prompts) -> Found:
-        """Given the `slices`, an object that is small in a reduced picture is looked at in a closer one."""
+        """Given the `slices`, an object that is small in the picture is looked at in a closer one."""
         picture, embedding = prepared.picture, prepared.embedding
         crop = crop_around(view, picture, 0.02) if prompts.box is None else crop_around(prompts.box, picture)
         odds = one_pass(self._network, picture, crop, prompts, None)
@@ -156,15 +161,18 @@ class Finder:
             if offered.weight == 1:
                 return Found(odds, prompts, picture.normalisation, picture.step, in_pieces=True)
         extent = extent_of(odds, prompts)
+        settled = 0.05 if len(prompts.clicks) == 1 else 0.12  # one click says least about the size
         for done in range(1, _MOST_PASSES + 1):
             picture = prepared.picture
-            if slices and picture.step > 1 and size_of(extent).max() < 2 * SIDE * picture.step:
-                close = _square(extent, 2 * size_of(extent).max(), slices)
-                picture = self._close(slices, Frame.around(slices, z, close, _CLOSE_FRAME))
+            size = size_of(extent).max()
+            tiny = size < _TINY_FRAME / 4 and size_of(picture.box).max() > 3 * _TINY_FRAME
+            if slices and (tiny or (picture.step > 1 and size < 2 * SIDE * picture.step)):
+                close = _square(extent, 2 * size, slices)
+                picture = self._close(slices, Frame.around(slices, z, close, _TINY_FRAME if tiny else _CLOSE_FRAME))
             odds = one_pass(self._network, picture, crop_around(extent, picture), prompts, odds)
             extent, before = extent_of(odds, prompts), extent
             # A crop that fitted the object badly has cut it off, or has seen it too coarsely.
-            if done >= least and (abs(extent - before) < 0.12 * size_of(before) + odds.cell).all():
+            if done >= least and (abs(extent - before) < settled * size_of(before) + odds.cell).all():
                 break
         if offered:
             odds = offered.blended(odds)
@@ -181,7 +189,9 @@ class Finder:
             with self._preparing:  # a click waits for the thread that is preparing, and does not do it all again
                 if (made := self._kept.get(frame)) is None:
                     patch, sam, device = slices.patch(frame.z, frame.box, frame.step), self._sam, self._device
-                    embedding = sam and device.run(lambda: sam.embed(standard_rgb(patch)[:, 0], is_gpu(device.xp)))
+                    embedding = None
+                    if sam:
+                        embedding = device.run(lambda: sam.embed(standard_rgb(patch)[:, 0], is_gpu(device.xp)))
                     made = self._kept[frame] = _Prepared(Picture.of(patch, frame.box, frame.step), embedding)
                 return made
 
@@ -194,19 +204,7 @@ def _square(around: Box, side: float, slices: Slices) -> Box:
     return overlap(np.array([start, start + side]), slices.box)
 
 
-def _stands_out(found: Found, extent: Box, side: float) -> bool:
-    """Whether an object is too small to be seen in a wider view, and so distinct that it is not a part of another."""
-    odds = found.odds.values
-    return bool(size_of(extent).max() < side / 3 and (odds > 1.5).sum() > 0.75 * (odds > -1.5).sum())
-
-
-def _is_faint(found: Found, picture: Picture) -> bool:
-    """Whether an object's colours differ from those around it by much less than they vary from pixel to pixel."""
-    crop = crop_around(extent_of(found.odds, found.prompts), picture)
-    shape = tuple(np.clip(size_of(crop) / picture.step, 1, 8 * SIDE).astype(int))
-    mask = clicked_parts(Raster(guess_over(found.odds, crop, shape), crop), found.prompts)
-    color = picture.planes.over(crop, shape)[:3]
-    if mask.all():
-        return False
-    contrast = np.linalg.norm(color[:, mask].mean(axis=1) - color[:, ~mask].mean(axis=1))
-    return bool(contrast <= 0.4 * np.linalg.norm(color[:, ~mask].std(axis=1)) + 0.01)
+def _reaches(odds: Raster, prompts: Prompts, seen: Box, slices: Slices) -> bool:
+    """Whether an object reaches a side of what was `seen` beyond which the image goes on."""
+    gaps = np.array([[1], [-1]]) * (extent_of(odds, prompts) - seen)
+    return bool(((gaps < 2 * odds.cell) & (seen != slices.box)).any())

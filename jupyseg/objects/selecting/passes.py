@@ -53,5 +53,5 @@ def one_pass(network: Network, picture: Picture, crop: Box, prompts: Prompts, gu
     planes, evidence = cues(picture, crop, prompts, guess)
     views = [planes[:, None], planes[:, None, :, ::-1]]
     plain, mirrored = infer(network, views, planes[:0, None])[:, :, 0]
-    offset, *gains = Raster((plain + mirrored[..., ::-1]) / 2, crop).over(crop, evidence.shape[1:])
-    return Raster(OFFSET * offset + GAIN * (gains * evidence).sum(axis=0), crop)
+    answer = Raster((plain + mirrored[..., ::-1]) / 2, crop).over(crop, evidence.shape[1:])
+    return Raster(OFFSET * answer[0] + GAIN * (answer[1:] * evidence).sum(axis=0), crop)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Slices(NamedTuple):
         """Every `step`th pixel of a box with whole corners, as an image in memory."""
         window, own = self.in_image(Window(triple((z, *box[0])), triple((z + 1, *box[1])))), self.axes == (0, 1, 2)
         values, valid = self.image.read(window, step if own else 1)
-        every = (..., *[slice(None, None, 1 if own else step)] * 2)
+        every: Any = (..., *[slice(None, None, 1 if own else step)] * 2)
         values = to_host(values).transpose(0, *np.add(self.axes, 1))[every]
         mask = None if valid is None else Image(~to_host(valid).transpose(self.axes)[every], "zyx")
         return Image(values, "czyx", self.image.color, tuple(range(len(values))), mask=mask, spacing=self.spacing)

@@ -32,7 +32,7 @@ def sam_masks(embedding: Embedding, box: Box, prompts: Prompts, on_gpu: bool) ->
 
 
 def proposal(masks: Raster, scores: np.ndarray, prompts: Prompts, own: Raster) -> Proposal:
-    """The best of SAM's masks. By its `scores` alone that is often a part, such as a shirt, so our `own` guess votes."""
+    """The best of SAM's masks. By its `scores` that is often a part, such as a shirt, so our `own` guess votes."""
     odds, clicks = masks.values, len(prompts.clicks)
     chosen, ours = odds > 0, guess_over(own, masks.box, odds.shape[1:]) > 0
     stability = (_areas(odds > 1) + 1) / (_areas(odds > -1) + 1)
@@ -40,7 +40,7 @@ def proposal(masks: Raster, scores: np.ndarray, prompts: Prompts, own: Raster) -
     excess = np.log((_areas(chosen) + 1) / (_LARGER * ours.sum() + 1)).clip(0)
     on_border = np.concatenate([chosen[:, 2], chosen[:, -3], chosen[..., 2], chosen[..., -3]], axis=1).mean(axis=1)
     missed, taken = (masks.cells_at(points) for points in (prompts.inside, prompts.outside_in(masks.box)))
-    wrong = (~chosen[:, *missed]).sum(axis=1) + chosen[:, *taken].sum(axis=1)
+    wrong = (~chosen[:, missed[0], missed[1]]).sum(axis=1) + chosen[:, taken[0], taken[1]].sum(axis=1)
     best = (scores + stability + (2 if clicks == 1 else 1) * covered - excess - on_border - 0.8 * wrong).argmax()
     weight = 1 if clicks <= _TRUSTED_CLICKS else np.interp(clicks, [5, 10], [0.7, 0.45])
     return Proposal(Raster(odds[best], masks.box), float(weight * (0.6 if wrong[best] else 1)))

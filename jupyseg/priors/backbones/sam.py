@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.cache import Cache
+from ...core.window import triple
 from ...image.resampling import resized
 from .pretrained import loaded, pytorch
 
@@ -77,7 +78,7 @@ class Embedding(NamedTuple):
         if box is not None:
             prompts["input_boxes"] = tensor(box[:, ::-1].ravel() * side - 0.5)
         if guess is not None:
-            prompts["input_masks"] = tensor(resized(guess[None], (1, *self.planes[0].shape[-2:]))[0])
+            prompts["input_masks"] = tensor(resized(guess[None], triple((1, *self.planes[0].shape[-2:])))[0])
         with torch.inference_mode(), _precision(network):
             planes = [own.to(network.device) for own in self.planes]
             answer = network(image_embeddings=planes, multimask_output=several, **prompts)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from ...backend.arrays import Array, array_module, is_gpu, to_host
+from ...core.window import triple
 from ...costs.data import PriorCosts
 from ...image.filters import blur
 from ...image.normalisation import Patch
@@ -42,7 +43,7 @@ class SamPrior(LearnedPrior):
     @classmethod
     def of(cls, prior: LearnedPrior, sam: Sam) -> SamPrior:
         settings = {field.name: getattr(prior, field.name) for field in fields(prior)}
-        return cls(**settings | {"sources": (*prior.sources, SamEmbedding(sam))})
+        return replace(cls(**settings), sources=(*prior.sources, SamEmbedding(sam)))
 
     def costs(self, prepared: PreparedGrid, marks: ImageMarks, cues: Cues, reach: str) -> PriorCosts:
         costs, embedding = super().costs(prepared, marks, cues, reach), prepared.by_source[-1]
@@ -65,7 +66,7 @@ def _redrawn(
     """SAM's log-odds for a class, times how far they can be trusted: not at all, if it has drawn something else."""
     inside, outside = ((_spread(np.argwhere(own)) + 0.5) / lead.shape for own in (marked, others))
     masks, scores = embedding.masks(inside, outside, guess=2 * lead.clip(-8, 8), several=False, on_gpu=on_gpu)
-    odds = resized(masks[None], (1, *lead.shape))[0, 0]
+    odds = resized(masks[None], triple((1, *lead.shape)))[0, 0]
     theirs, ours = odds > 0, lead > 0
     agreement = (theirs & ours).sum() / max(1, (theirs | ours).sum())
     obedience = theirs[marked].sum() / max(1, marked.sum()) - theirs[others].sum() / max(1, others.sum())
