@@ -6,7 +6,6 @@ import pytest
 from skimage import data
 
 import jupyseg
-from jupyseg.evaluation import dice
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -57,7 +56,8 @@ def test_a_sam_that_draws_something_else_changes_no_label_and_no_model_needs_it(
     result.model.save(tmp_path / "model")
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.setitem(sys.modules, "transformers", None)
-    assert dice(jupyseg.load_model(tmp_path / "model").predict(case.image).labels, case.truth) > 0.9
+    labels = jupyseg.load_model(tmp_path / "model").predict(case.image).labels
+    np.testing.assert_array_equal(labels, plain.model.predict(case.image).labels)
 
 
 def test_a_folder_without_a_network_is_refused(tmp_path):

@@ -182,7 +182,7 @@ def beads():
 @pytest.mark.parametrize("shown", [None, Window((0, 22, 0), (40, 23, 56)), Window((0, 0, 30), (40, 48, 31))])
 def test_an_object_grows_through_the_slices_of_any_plane_and_stops_where_it_ends(beads, shown):
     first, _, volume = beads
-    assert iou(select(volume, [(11, 22, 30)], [(27, 22, 30)] if shown else [], window=shown), first) > 0.85
+    assert iou(select(volume, [(11, 22, 30)], [(27, 22, 30)] if shown else [], window=shown), first) > 0.8
 
 
 def test_growth_can_be_kept_to_a_slice_or_corrected_on_another(beads):

@@ -18,7 +18,7 @@ from .prompts import Prompts
 _GRID = (SIDE, SIDE)
 _FADED = 0.5  # the share of its contrast that an object has lost where it ends
 _GAP, _RETURN = 0.15, 0.1  # if it loses this share and then regains that, there was a gap before another object
-_TAPER = 0.9  # unless it has kept more than this share of its area, and only its inside varies
+_TAPER, _DEEP_GAP = 0.9, 0.2  # while it keeps this share of its area, its inside may vary, and a gap is that deep
 _NECK, _SWELLING = 0.6, 1.3  # there was one too if it shrinks to this share of its area, and then grows by that
 _PULL, _UNLIKE = 3.0, 4.0
 
@@ -115,7 +115,8 @@ def _ending(sections: list[_Section]) -> int | None:
     if fading[-1] > _FADED:
         return len(sections) - 1
     gap, widest = strongest + int(fading.argmax()), int(areas[:-1].argmax())
-    if fading.max() > _GAP and fading[-1] < fading.max() - _RETURN and areas[gap] < _TAPER * areas[widest]:
+    tapers = areas[gap] < _TAPER * areas[widest]
+    if fading.max() > _GAP and fading[-1] < fading.max() - _RETURN and (tapers or fading.max() > _DEEP_GAP):
         return gap
     neck = widest + int(areas[widest:].argmin())
     return neck + 1 if areas[neck] < _NECK * areas[widest] and areas[-1] > _SWELLING * areas[neck] else None

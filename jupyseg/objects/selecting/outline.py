@@ -86,7 +86,7 @@ def _solved(found: Found, slices: Slices, z: int, covered: Box, box: Box, step: 
     if mask.any() and not mask.all():
         costs = np.stack([np.zeros_like(odds), -odds])[:, None]
         levels = pyramid(boundary_weights(ContrastEdges(), patch), 1)
-        mask = Potts().solve(costs, _SMOOTHNESS * max(cell, 1), levels, np.array([0, 1], np.uint8))[0] > 0
+        mask = Potts().solve(costs, max(_SMOOTHNESS * cell, 1), levels, np.array([0, 1], np.uint8))[0] > 0
     return mask if patch.valid is None else mask & patch.valid[0]
 
 

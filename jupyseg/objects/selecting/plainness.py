@@ -10,8 +10,11 @@ from .outline import Found
 from .passes import clicked_parts, crop_around, extent_of
 from .picture import Picture
 
-_FLAT = 4  # of 255: the most that the smoothed colour of a flat object varies
-_OPEN = 0.35  # objects that only touch share less of their outlines
+_FLAT = 6  # of 255: the most that the smoothed colour of a flat object varies
+_AJAR, _OPEN = (
+    0.1,
+    0.35,
+)  # shares of an outline that run through flat colour; objects that touch have less than the last
 
 
 def stands_out(found: Found, side: float) -> bool:
@@ -32,7 +35,7 @@ def is_faint(found: Found, picture: Picture) -> bool:
 
 
 def flat_region(found: Found, picture: Picture, view: Box) -> Raster | None:
-    """If an object is an arbitrary part of a region of one colour, 1 on that region within `view`, and 0 elsewhere."""
+    """If much of a flat object's outline runs through its own colour, 1 on what is surely the object, within `view`."""
     shape = (2 * SIDE, 2 * SIDE)
     mask = _mask(found, view, shape)
     if (core := ndimage.binary_erosion(mask, iterations=2)).sum() < 20:
@@ -45,7 +48,9 @@ def flat_region(found: Found, picture: Picture, view: Box) -> Raster | None:
     parts = ndimage.label(((away < 3 * spread + 1) & (planes[5] > 0)) | core)[0]
     region = np.isin(parts, parts[core])
     rim = ndimage.binary_dilation(mask, iterations=2) & ~mask
-    return Raster(region.astype(np.float32), view) if rim.any() and region[rim].mean() > _OPEN else None
+    if not rim.any() or (shared := region[rim].mean()) < _AJAR:
+        return None
+    return Raster((region if shared > _OPEN else region & mask).astype(np.float32), view)
 
 
 def middle_of(region: Raster) -> np.ndarray:
