@@ -136,7 +136,7 @@ def test_missing_pixels_get_0_train_nothing_and_do_not_smear():
 def test_tiny_images(shape, channels):
     image = np.random.default_rng(0).random(shape + channels)
     seeds = np.zeros(shape, int)
-    seeds.flat[0], seeds.flat[-1] = 9, 255
+    seeds.flat[0], seeds.flat[-1] = 9, 254
     result = jupyseg.segment(image, seeds, channel_axis=-1 if channels else None)
     assert result.labels.shape == shape and result.labels.all()
     np.testing.assert_array_equal(result.labels[seeds > 0], seeds[seeds > 0])
