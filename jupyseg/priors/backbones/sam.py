@@ -39,7 +39,7 @@ class Sam:
             pixels = torch.from_numpy(rgb[None]).to(network.device)
             pixels = torch.nn.functional.interpolate(pixels, [side, side], mode="bilinear", antialias=True)
             planes = network.get_image_embeddings(pixels)
-            return Embedding(self, [own.cpu().contiguous(memory_format=torch.channels_last) for own in planes])
+            return Embedding(self, [own.cpu().contiguous() for own in planes])
 
 
 class Embedding(NamedTuple):
