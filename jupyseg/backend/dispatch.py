@@ -14,6 +14,11 @@ def kernels_for(array: Array) -> Any:
     return _kernels("cuda" if is_gpu(array_module(array)) else "cpu")
 
 
+def host_kernels() -> Any:
+    """The `cpu` module, which is not imported at the top of a file: the widget shows before Numba is loaded."""
+    return _kernels("cpu")
+
+
 @cache
 def _kernels(name: str) -> Any:
     return import_module(f"..{name}", __name__)

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from itertools import count
 from math import isqrt, prod
 
-from .window import Extent, Window, cells, scattered_windows
+from .window import Extent, Window, cells, scattered_windows, triple
 
 WHOLE = 1_200_000
 """The most pixels that are solved at once."""
 TILE: Extent = (1, 512, 512)
 STACK_TILE: Extent = (16, 256, 256)
+BATCH: Extent = (1, 4, 4)
+STACK_BATCH: Extent = (1, 2, 2)
+"""The tiles that a GPU solves as one, since a launch costs it as much as many thousand pixels."""
 OVERVIEW = 416_000
 """The most pixels of a slice that a prior looks at. It sees more of the image only by reducing it."""
 _STACK_CLASSES = 8  # with more classes than this, a stack's overview is smaller than `WHOLE`, to bound memory
@@ -22,6 +25,12 @@ def is_tiled(extent: Extent) -> bool:
 def tile_shape(extent: Extent) -> Extent:
     """The size of the parts that an image of `extent` is solved in."""
     return (STACK_TILE if extent[0] > 1 else TILE) if is_tiled(extent) else extent
+
+
+def batch_shape(extent: Extent) -> Extent:
+    """The same on a GPU."""
+    counts = STACK_BATCH if extent[0] > 1 else BATCH
+    return triple(side * count for side, count in zip(tile_shape(extent), counts, strict=True))
 
 
 def overview_factor(extent: Extent, depth: float, classes: int = 2) -> Extent:

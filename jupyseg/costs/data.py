@@ -68,9 +68,9 @@ class PriorCosts:
         A tile cannot see what smoothing did at the overview's scale, so its labels count as evidence. Where classes
         are sought everywhere, their instances may be finer than the overview, and it has that much less to say.
         """
-        planes = enlarge(to_module(self.planes, array_module(labels)), self.cell, Window.whole(labels.shape)).copy()
-        for plane, value in zip(planes, marked, strict=False):
-            plane -= _LEAN * blur((labels == value).astype(np.float32), 1)
+        xp = array_module(labels)
+        planes = enlarge(to_module(self.planes, xp), self.cell, Window.whole(labels.shape)).copy()
+        planes[:-1] -= blur((labels == xp.asarray(marked)[:, None, None, None]) * np.float32(_LEAN), 1)
         planes *= self.nearness
         planes[-1] += 1 - self.nearness
         return replace(self, planes=planes, cell=factor)
@@ -89,6 +89,7 @@ def data_costs(votes: Array, total: int, term: DataTerm, prior: PriorCosts, wind
 def hold_marks(costs: Array, marks: Marks, marked: np.ndarray, price: float) -> None:
     """Make every class but its own cost `price` at each marked pixel, in place."""
     xp = array_module(costs)
-    at, own = xp.asarray(marks.positions), xp.asarray(class_numbers(marks.values, marked))
-    for number, plane in enumerate(costs.reshape(len(costs), -1)):
-        plane[at] = (own != number) * np.float32(price)
+    if len(marks):
+        own = class_numbers(marks.values, marked).astype(np.int64) * costs[0].size + marks.positions
+        costs.reshape(len(costs), -1)[:, xp.asarray(marks.positions)] = price
+        costs.reshape(-1)[xp.asarray(own)] = 0

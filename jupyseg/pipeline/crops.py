@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.arrays import Array, to_host
+from ..backend.arrays import Array, all_to_host
 from ..core.marks import Marks, class_numbers
 from ..core.window import Window, triple
 from ..image.resampling import cell_means
@@ -43,20 +42,24 @@ class Place(NamedTuple):
 
     def _crop(self) -> Crop:
         prepared, window, step = self.image.prepared, self.window, self.step
-        tiles = {core: prepared.tile(core) for core in prepared.tiles(window)}
+        cores = list(window.tiles(prepared.batch, prepared.whole.stop))
+        tiles, parts = [prepared.tile(core) for core in cores], [core.overlap(window) for core in cores]
 
-        def joined(planes: Callable[[PreparedTile], Array]) -> np.ndarray:
-            parts = [(core.overlap(window), tile) for core, tile in tiles.items()]
-            found = [to_host(planes(tile)[(..., *part.within(tile.window).slices)]) for part, tile in parts]
+        def cut(tile: PreparedTile, part: Window) -> list[Array]:
+            at = (..., *part.within(tile.window).slices)
+            valid = prepared.xp.ones(part.shape, bool) if tile.valid is None else tile.valid[at]
+            return [tile.features[at], tile.levels[0].weights[:2][at], valid]
+
+        def joined(found: list[np.ndarray]) -> np.ndarray:
             out = np.empty((*found[0].shape[:-3], *window.shape), found[0].dtype)
-            for (part, _), values in zip(parts, found, strict=True):
+            for part, values in zip(parts, found, strict=True):
                 out[(..., *part.within(window).slices)] = values
             return out
 
-        xp, names = prepared.xp, next(iter(tiles.values())).names
-        valid = joined(lambda tile: xp.ones(tile.window.shape, bool) if tile.valid is None else tile.valid)
-        edges = cell_means(joined(lambda tile: tile.levels[0].weights[:2]), (1, step, step)).mean(axis=0)
-        return Crop(self.lattice(joined(lambda tile: tile.features)), names, edges, self.lattice(valid))
+        found = all_to_host([planes for pair in zip(tiles, parts, strict=True) for planes in cut(*pair)])
+        features, weights, valid = (joined(found[kind::3]) for kind in range(3))
+        edges = cell_means(weights, (1, step, step)).mean(axis=0)
+        return Crop(self.lattice(features), tiles[0].names, edges, self.lattice(valid))
 
 
 def choose_places(marks: dict[MarkSampler, Marks], marked: np.ndarray) -> list[Place]:

@@ -20,6 +20,9 @@ class LabelStore:
         self._parts: dict[Window, np.ndarray | bytes] = {}
         self._locks: dict[Window, Lock] = {}
 
+    def __contains__(self, part: Window) -> bool:
+        return part in self._parts
+
     def get(self, part: Window, solve: Callable[[], np.ndarray]) -> np.ndarray:
         with self._locks.setdefault(part, Lock()):
             if part not in self._parts:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host, to_module
+from ..backend.arrays import Array, array_module, is_gpu, to_host, to_module
 from ..classifiers.base import Trained
 from ..core.marks import Marks
 from ..core.registry import storable
@@ -27,6 +27,7 @@ from .prepare import PreparedTile
 _MARK_PRICE = 12
 CERTAIN = 100.0
 _MOST_COSTS = 20_000_000  # a tile with more classes times pixels is solved in blocks, to bound memory
+_MOST_GPU_COSTS = 80_000_000  # a batch of 16 classes
 
 
 @storable("rule")
@@ -71,7 +72,7 @@ class Objective(NamedTuple):
         with stage("prior"):
             drawn = self.marks.within(tile.window).on_grid(PULL_CELL).masks(self.fitted.marked)
             counted = Votes(votes, self.fitted.trained.total)
-            prior = with_local_pull(self.prior, counted, tile.levels[0].weights, tile.window, drawn)
+            prior = with_local_pull(self.prior, counted, lambda: tile.pull_costs, tile.window, drawn)
         return self._replace(prior=prior, local=False)
 
     @property
@@ -93,17 +94,18 @@ class Objective(NamedTuple):
     def labels(self, votes: Array, tile: PreparedTile, core: Window | None = None) -> Array:
         """The uint8 class values of a tile, 0 where there is no data. With a `core`, the halo's may be 0."""
         xp, window = array_module(votes), tile.window
-        if len(votes) * window.size <= _MOST_COSTS:
+        most = _MOST_GPU_COSTS if is_gpu(xp) else _MOST_COSTS
+        if len(votes) * window.size <= most:
             labels = self._solved(votes, tile, core and core.within(window))
         else:
             labels, whole = xp.empty(window.shape, np.uint8), Window.whole(window.shape)
-            side = max(1, isqrt(_MOST_COSTS // (len(votes) * window.shape[0])) // GRID[1] - 2) * GRID[1]
+            side = max(1, isqrt(most // (len(votes) * window.shape[0])) // GRID[1] - 2) * GRID[1]
             for block in whole.tiles((window.shape[0], side, side), window.shape):
                 grown = block.grown(GRID, window.shape)
                 found = self._solved(xp.ascontiguousarray(votes[(..., *grown.slices)]), tile.part(grown))
                 labels[block.slices] = found[block.within(grown).slices]
-        marks = self.marks.within(window)
-        labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
+        if marks := self.marks.within(window):
+            labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
         return labels if tile.valid is None else labels * tile.valid
 
     def _solved(self, votes: Array, tile: PreparedTile, wanted: Window | None = None) -> Array:

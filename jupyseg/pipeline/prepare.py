@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..backend.arrays import Array
+from ..backend.arrays import Array, is_gpu
 from ..backend.device import Device
 from ..core.cache import Cache, Value, cached_property
 from ..core.registry import storable
-from ..core.tiling import is_tiled, overview_factor, tile_shape
+from ..core.tiling import batch_shape, is_tiled, overview_factor, tile_shape
 from ..core.timing import stage
 from ..core.window import Extent, Window, triple
 from ..costs.edges import Edges, boundary_weights
@@ -19,6 +19,7 @@ from ..image import Image
 from ..image.normalisation import Normalisation, Patch
 from ..image.view import View, may_lack_data, relative_spacing
 from ..priors.base import Prior
+from ..priors.local import pull_step_costs
 from ..solvers.schedule import GRID, Level, pyramid
 
 _SOLVER_HALO = 16
@@ -40,7 +41,8 @@ class Preprocessing:
         return triple(-(-h // g) * g for h, g in zip((1, reach, reach), GRID, strict=True))
 
 
-class PreparedTile(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class PreparedTile:
     """The features and boundary weights of a tile, with its halo."""
 
     window: Window
@@ -58,6 +60,11 @@ class PreparedTile(NamedTuple):
         features, valid = self.features[(..., *inner.slices)], None if self.valid is None else self.valid[inner.slices]
         window = View(self.window).covered(inner)
         return PreparedTile(window, features, self.names, pyramid(weights, self.depth), valid, self.depth)
+
+    @cached_property
+    def pull_costs(self) -> Array:
+        """For `with_local_pull`."""
+        return pull_step_costs(self.levels[0].weights)
 
     @property
     def nbytes(self) -> int:
@@ -124,8 +131,13 @@ class PreparedImage:
         return is_tiled(self.whole.stop)
 
     def tiles(self, window: Window) -> Iterator[Window]:
-        """The parts that `window` is solved in."""
+        """The tiles that `window` touches."""
         return window.tiles(tile_shape(self.whole.stop), self.whole.stop)
+
+    @property
+    def batch(self) -> Extent:
+        """The size of the parts that are prepared and solved as one: a tile or, on a GPU, several."""
+        return (batch_shape if is_gpu(self.xp) else tile_shape)(self.whole.stop)
 
     def has_data(self, window: Window) -> bool:
         """Whether all of the image under a window has data."""
@@ -136,8 +148,9 @@ class PreparedImage:
             return self.preprocessing.normalisation.patch(self.image, window, self.xp, self.view)
 
     def tile(self, tile: Window, evict: bool = True) -> PreparedTile:
-        """One of `tiles`, prepared. Without `evict`, it pushes nothing else out of the cache."""
-        window = tile.grown(self.preprocessing.halo, self.whole.stop)
+        """A tile, prepared with the rest of its batch. Without `evict`, it pushes nothing else out of the cache."""
+        batches = list(tile.tiles(self.batch, self.whole.stop))
+        window = Window(batches[0].start, batches[-1].stop).grown(self.preprocessing.halo, self.whole.stop)
         cache = self.device.cache or self._cache
         return cache.get((self._key, window), lambda: self._prepare(self.patch(window)), evict=evict)
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host
+from ..backend.arrays import Array, all_to_host, array_module, is_gpu, to_host
 from ..backend.pool import parallel_map
 from ..core.cache import cached_property
 from ..core.marks import Marks
-from ..core.window import Window
+from ..core.tiling import tile_shape
+from ..core.window import Extent, Window
 from ..image.view import View, may_lack_data
 from .prepare import PreparedImage
 
@@ -43,19 +44,19 @@ class MarkSampler:
     def features_at(self, marks: Marks) -> np.ndarray:
         """(features, marks) uint8. The last answer is kept, so that earlier marks need no tile again."""
         if self._known is None:
-            features = self._by_tile(marks, self._features)
+            features = self._features_at(marks)
         else:
             positions, known = self._known
             at = np.minimum(np.searchsorted(positions, marks.positions), len(positions) - 1)
             features = known.take(at, axis=1)
             if len(new := np.flatnonzero(positions[at] != marks.positions)):
-                features[:, new] = self._by_tile(marks[new], self._features)
+                features[:, new] = self._features_at(marks[new])
         self._known = marks.positions, features
         return features
 
     def values_at(self, marks: Marks) -> np.ndarray:
         """(channels, marks): the scaled values at the marks, or NaN where there are no data."""
-        return self._by_tile(marks, self._values)
+        return self._by_part(marks, tile_shape(marks.extent), self._values)
 
     def with_data(self, marks: Marks) -> Marks:
         """Those of the marks on the image itself, not on its view, that lie on pixels with data."""
@@ -88,20 +89,28 @@ class MarkSampler:
         found = found if view.reduced else scaled(found)
         return found if valid is None else np.where(to_host(valid[at]), found, np.nan)
 
-    def _features(self, window: Window, marks: Marks) -> np.ndarray:
-        tile = self.prepared.tile(window)
-        at = self.prepared.xp.asarray(marks.within(tile.window).positions)
-        return to_host(tile.features.reshape(len(tile.features), -1).take(at, axis=1))
+    def _features_at(self, marks: Marks) -> np.ndarray:
+        prepared = self.prepared
 
-    def _by_tile(self, marks: Marks, work: Callable[[Window, Marks], np.ndarray]) -> np.ndarray:
-        """Join, in the order of `marks`, the columns that `work` gives for the marks of each tile."""
+        def gather(part: Window, own: Marks) -> Array:
+            tile = prepared.tile(part)
+            features = tile.features.reshape(len(tile.features), -1)
+            if is_gpu(array_module(features)) and not prepared.tiled:  # one copy saves a wait on every stroke
+                features = prepared.cached("features", features.get, lambda copy: copy.nbytes)
+            return features.take(array_module(features).asarray(own.within(tile.window).positions), axis=1)
+
+        return self._by_part(marks, prepared.batch, gather)
+
+    def _by_part(self, marks: Marks, shape: Extent, work: Callable[[Window, Marks], Array]) -> np.ndarray:
+        """Join, in the order of `marks`, the columns that `work` gives for those in each part of a `shape`."""
+        whole = self.prepared.whole
         if not self.prepared.tiled:
-            return work(self.prepared.whole, marks)
-        tiles = list(self.prepared.tiles(self.prepared.whole))
-        numbers = marks.on_grid(tiles[0].shape).positions
+            return to_host(work(whole, marks))
+        parts, numbers = list(whole.tiles(shape, whole.stop)), marks.on_grid(shape).positions
         order = np.argsort(numbers, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
-        found = np.concatenate(parallel_map(lambda own: work(tiles[numbers[own[0]]], marks[own]), groups), axis=1)
+        columns = parallel_map(lambda own: work(parts[numbers[own[0]]], marks[own]), groups)
+        found = np.concatenate(all_to_host(columns), axis=1)
         joined = np.empty_like(found)
         joined[:, order] = found
         return joined

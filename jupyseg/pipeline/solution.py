@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..backend.arrays import Array, to_host
+from ..backend.arrays import Array, all_to_host, is_gpu, to_host
 from ..backend.pool import parallel_map
 from ..core.cache import cached_property
 from ..core.memory import require_room
@@ -21,6 +21,8 @@ from ..image.resampling import cells_around
 from .label_store import LabelStore
 from .objective import Objective
 from .prepare import PreparedImage, PreparedTile
+
+_TOGETHER = 4  # batches
 
 
 class Solution(Protocol):
@@ -115,7 +117,7 @@ class TiledSolution:
     ) -> None:
         self.image, self.marked, self.overview = prepared.image, marked, overview
         self._prepared, self._make_objective = prepared, objective
-        self._solved = LabelStore(prepared.whole.stop)
+        self._solved, self._batch = LabelStore(prepared.whole.stop), prepared.batch
         self.nearness = overview.solution.nearness if overview else 0.0
         prepared.device.watch(self)
 
@@ -142,9 +144,11 @@ class TiledSolution:
         if not exact and self.overview:
             return self.overview.sampled(self.overview.solution.labels, window, step)
         objective = self.objective
+        if is_gpu(self._prepared.xp):
+            self._solve_together(objective, window)
 
         def solve(core: Window) -> np.ndarray:
-            return self._solved.get(core, lambda: self._tile_labels(objective, core))
+            return self._solved.get(core, lambda: to_host(self._tile_labels(objective, core)))
 
         return self._assembled(solve, window, step, (), np.uint8)
 
@@ -162,19 +166,33 @@ class TiledSolution:
 
         return self._assembled(weigh, window, step, (len(self.marked),), np.float32)
 
+    def _solve_together(self, objective: Objective, window: Window) -> None:
+        """Queue a few batches on the GPU before waiting for any."""
+
+        def solve(cores: list[Window]) -> list[np.ndarray]:
+            return all_to_host([self._tile_labels(objective, core) for core in cores])
+
+        missing = [core for core in self._cores(window) if core not in self._solved]
+        for cores in (missing[first : first + _TOGETHER] for first in range(0, len(missing), _TOGETHER)):
+            for core, labels in zip(cores, self._prepared.device.run(partial(solve, cores)), strict=True):
+                self._solved.get(core, partial(np.asarray, labels))
+
+    def _cores(self, window: Window) -> list[Window]:
+        return list(window.tiles(self._batch, self._prepared.whole.stop))
+
     def _tile(self, objective: Objective, core: Window) -> PreparedTile:
         # The next stroke is likely to be near the marks, so only tiles there may push others out of the cache.
         around = core.grown((0, *core.shape[1:]), self._prepared.whole.stop)
         return self._prepared.tile(core, evict=len(objective.marks.within(around)) > 0)
 
-    def _tile_labels(self, objective: Objective, core: Window) -> np.ndarray:
+    def _tile_labels(self, objective: Objective, core: Window) -> Array:
         label = self.overview.sole_label(core) if self.overview else 0
         if label and (objective.marks.within(core).values == label).all() and self._prepared.has_data(core):
             return np.broadcast_to(np.uint8(label), core.shape)
         tile = self._tile(objective, core)
         votes = objective.fitted.votes(tile)
         labels = objective.for_tile(tile, votes).labels(votes, tile, core)
-        return to_host(labels[core.within(tile.window).slices].copy())
+        return labels[core.within(tile.window).slices].copy()
 
     def _assembled(
         self,
@@ -186,7 +204,7 @@ class TiledSolution:
     ) -> np.ndarray:
         stride, every = (1, step, step), (slice(None),) * len(lead)
         out: np.ndarray = np.empty(lead + cells(window.shape, stride), dtype)
-        tiles = list(self._prepared.tiles(window))
+        tiles = self._cores(window)
 
         def place(tile: Window) -> None:
             target, source = strided_part(tile, window, step)

@@ -12,8 +12,8 @@ from ..core.marks import Marks
 from ..costs.data import PriorCosts
 from ..image.normalisation import Patch
 
-Cues = dict[str, Array]
-"""Evidence by name. Each cue is (classes, cells...) float32, and is lower where a class is likelier."""
+Cues = dict[str, np.ndarray]
+"""Evidence by name. Each cue is (classes, cells...) float32 on the host, and is lower where a class is likelier."""
 
 
 class ImageMarks(NamedTuple):

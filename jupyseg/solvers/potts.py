@@ -30,7 +30,7 @@ class Potts:
         self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray, wanted: Window | None = None
     ) -> Array:
         """With `wanted`, the two finest levels are solved only around that window. Labels far from it are then 0."""
-        levels, extent = levels[: len(self.steps)], costs.shape[1:]
+        xp, levels, extent = array_module(costs), levels[: len(self.steps)], costs.shape[1:]
         pyramid = cost_pyramid(costs, levels)
         state, cell = first_state(pyramid[-1], len(levels[0].weights)), PIXEL
         # The weaker the costs are beside the boundary, the further it moves, and the more steps that takes.
@@ -50,11 +50,12 @@ class Potts:
             if index:
                 # What carries over is the flow through each face. The duals themselves would leave sources and
                 # sinks wherever the finer weights vary, and those come out as specks.
-                for axis, plane in enumerate(weights):
-                    state[:, 1 + axis] *= plane * (cell[2 - axis] / prod(cell))
+                faces = np.array(cell[::-1][: len(weights)], np.float32) / prod(cell)
+                flows = state[:, 1:]
+                flows *= weights * xp.asarray(faces[:, None, None, None])
         if part is None:
             return state
-        labels = array_module(costs).zeros(extent, np.uint8)
+        labels = xp.zeros(extent, np.uint8)
         labels[part.slices] = state
         return labels
 
@@ -77,9 +78,7 @@ def _cropped(planes: Array, part: Window, side: int) -> Array:
 def first_state(costs: Array, axes: int) -> Array:
     """Each pixel's cheapest class, and no flow: a `start` for `potts_steps`."""
     xp = array_module(costs)
-    cheapest = costs.argmin(axis=0)
-    numbers = range(len(costs)) if len(costs) > 2 else [1]
+    numbers = np.arange(int(len(costs) == 2), len(costs))
     state = xp.zeros((len(numbers), 1 + axes, *costs.shape[1:]), np.float32)
-    for share, number in zip(state, numbers, strict=True):
-        share[0] = cheapest == number
+    state[:, 0] = costs.argmin(axis=0) == xp.asarray(numbers[:, None, None, None])
     return state

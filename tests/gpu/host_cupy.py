@@ -1,7 +1,7 @@
 """A stand-in for CuPy that needs no GPU, and allows no more than CuPy does.
 
 Arrays wrap NumPy's and refuse to mix with them; `RawKernel` compiles the same source with the C++ compiler and
-shim.h; a graph keeps bare addresses. `state` counts what would cross the bus, and can make things fail.
+shim.h; a graph keeps bare addresses. `state` counts launches and what would cross the bus, and can make things fail.
 """
 
 import atexit
@@ -96,6 +96,8 @@ class State:
         """The order of threads: see `arrange` in shim.h."""
         self.limit = float("inf")
         self.compiles = self.has_driver = True
+        self.most_threads = float("inf")
+        """A kernel with more is counted but not run, for tests that only count."""
         self.counts = Counter()
 
     @property
@@ -147,8 +149,20 @@ def _apply(function, *arguments, **keywords):
         found = function(*_bare(arguments), **{name: _bare(value) for name, value in keywords.items()})
     if not isinstance(found, np.ndarray | np.generic):
         return found
-    state.counts["operations"] += found.base is None
+    state.counts["launches"] += _launches(function.__name__, arguments, keywords, found)
     return _adopt(found)  # a reduction gives a 0-d array, never a number
+
+
+def _launches(name, arguments, keywords, found):
+    """The kernels that CuPy starts for some array code, at most: none for a view, and one for each part of a join."""
+    if name in ("concatenate", "stack"):
+        return len(arguments[0])
+    in_place = name.startswith("__i") or keywords.get("out") is not None
+    return int(in_place or not any(np.may_share_memory(found, _bare(own)) for own in arguments if _on_device(own)))
+
+
+def _on_device(value):
+    return isinstance(value, ndarray)
 
 
 def _operands(function, *operands, **keywords):
@@ -238,8 +252,9 @@ class ndarray:
     def __setitem__(self, index, value):
         if isinstance(value, list | tuple):
             raise ValueError("non-scalar values cannot be used for fill")
-        _apply(operator.setitem, self, self._index(index), value)
-        state.counts["operations"] += 1
+        _apply(operator.setitem, self, index := self._index(index), value)
+        # To scatter a number, CuPy first fills an array with it.
+        state.counts["launches"] += 1 + (any(map(_on_device, index)) and not _on_device(value))
 
     def __repr__(self):
         return f"on the device: {self._values!r}"
@@ -349,7 +364,8 @@ class RawKernel:
         packed = b"".join(self._bytes(*pair).ljust(8, b"\0") for pair in zip(self._parameters, args, strict=True))
 
         def run():
-            assert self._launch(blocks, threads, state.order, packed), "some threads missed a barrier"
+            if blocks * threads <= state.most_threads:
+                assert self._launch(blocks, threads, state.order, packed), "some threads missed a barrier"
 
         if (recording := get_current_stream().recording) is not None:
             recording.append(run)

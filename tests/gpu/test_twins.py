@@ -67,7 +67,6 @@ def test_filters(xp, extent):
     planes = Image(random(2, *extent) - 0.3)
     for down, across in [(1, 1), (3, 5), (9, 13), (1, 75)]:
         check(xp, "correlate", planes, random(down), random(across, seed=1), tolerance=1e-5)
-    check(xp, "logarithm", planes, 0.33, 0.7, -1.5, tolerance=1e-6)
     check(xp, "to_lab", Image(1.55 * random(3, *extent) - 0.2), Image(random(3, *extent)), tolerance=3e-6)
     for root in (False, True):
         check(xp, "bends", planes, 2.25, root, tolerance=1e-5)
@@ -90,12 +89,6 @@ def test_weigh(xp, extent, classes):
     few = cells(extent, (1, 4, 1))
     votes, prior = Image(levels(256, classes, *extent)), Image(random(classes + 1, *few))
     check(xp, "weigh", votes, random(256), prior, *resampling.positions(0, extent[1], 4, few[1]), tolerance=1e-6)
-
-
-@pytest.mark.parametrize("extent", EXTENTS)
-@pytest.mark.parametrize("classes", CLASSES)
-def test_margins(xp, extent, classes):
-    check(xp, "margins", Image(random(3, classes, *extent).round(1)))
 
 
 @pytest.mark.parametrize("extent", EXTENTS)

@@ -1,14 +1,18 @@
-"""The inner loops on the CPU. Arrays are C-contiguous, and end in (slices, rows, cols)."""
+"""The inner loops on the CPU. Arrays are C-contiguous, and end in (slices, rows, cols).
+
+Those in `__all__` have a twin in `cuda`. The others serve work that is always done on the host.
+"""
 
 from .additive import additive_votes
 from .bregman import bregman_steps
-from .filters import bends, correlate, logarithm, quantise, to_lab
+from .filters import bends, correlate, quantise, to_lab
+from .filters import logarithm as logarithm
 from .forest import forest_votes
 from .geodesic import geodesic
 from .haralick import haralick
 from .histograms import histograms
 from .lbp import binary_patterns
-from .margins import margins
+from .margins import margins as margins
 from .network import run_network
 from .pock import pock_steps
 from .potts import potts_steps
@@ -25,8 +29,6 @@ __all__ = [
     "haralick",
     "histograms",
     "interpolate",
-    "logarithm",
-    "margins",
     "pock_steps",
     "potts_steps",
     "quantise",

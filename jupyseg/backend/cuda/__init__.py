@@ -4,9 +4,8 @@ Images are CuPy arrays; taps, tables and trained models stay NumPy's. No functio
 """
 
 from .classifiers import additive_votes, forest_votes
-from .features import bends, binary_patterns, correlate, haralick, histograms, logarithm, quantise, to_lab
+from .features import bends, binary_patterns, correlate, haralick, histograms, quantise, to_lab
 from .geodesic import geodesic
-from .margins import margins
 from .network import run_network
 from .resample import interpolate, shrink, weigh
 from .solvers import bregman_steps, pock_steps, potts_steps
@@ -22,8 +21,6 @@ __all__ = [
     "haralick",
     "histograms",
     "interpolate",
-    "logarithm",
-    "margins",
     "pock_steps",
     "potts_steps",
     "quantise",

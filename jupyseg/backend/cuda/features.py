@@ -31,10 +31,6 @@ def to_lab(rgb: Array, out: Array) -> None:
     kernel(array_module(out), "filters.cu", "to_lab")(out.size // 3, rgb, XYZ, out.size // 3, out)
 
 
-def logarithm(values: Array, shift: float, gain: float, offset: float) -> None:
-    kernel(array_module(values), "filters.cu", "logarithm")(values.size, shift, gain, offset, values.size, values)
-
-
 def quantise(planes: Array, low: float, high: float, root: bool, out: Array) -> None:
     scale = byte_scale(low, high, root)
     kernel(array_module(out), "filters.cu", "quantise")(out.size, planes, *scale, root, out.size, out)

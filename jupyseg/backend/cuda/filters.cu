@@ -1,4 +1,4 @@
-// Separable filters, second differences, CIELAB, logarithms, and the rounding of features to bytes.
+// Separable filters, second differences, CIELAB, and the rounding of features to bytes.
 // A thread for each value.
 #include "common.cuh"
 
@@ -56,11 +56,6 @@ extern "C" __global__ void to_lab(const float* rgb, const float* mixes, int coun
     out[at] = 1.16f * xyz[1] - 0.16f;
     out[count + at] = 5 * (xyz[0] - xyz[1]);
     out[2 * count + at] = 2 * (xyz[1] - xyz[2]);
-}
-
-extern "C" __global__ void logarithm(float shift, float gain, float offset, int count, float* values) {
-    const int at = thread_number();
-    if (at < count) values[at] = gain * logf(values[at] + shift) + offset;
 }
 
 extern "C" __global__ void quantise(const float* values, float start, float gain, int root, int count, byte* out) {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ...backend.arrays import Array, array_module, is_gpu, to_host
+from ...backend.arrays import array_module, is_gpu
 from ...core.window import triple
 from ...costs.data import PriorCosts
 from ...image.filters import blur
@@ -30,7 +30,7 @@ class SamEmbedding(EvidenceSource):
 
     sam: Sam
 
-    def prepare(self, patch: Patch, grid: GridFeatures) -> tuple[Embedding | None, dict[str, Array]]:
+    def prepare(self, patch: Patch, grid: GridFeatures) -> tuple[Embedding | None, dict[str, np.ndarray]]:
         if patch.window.shape[0] > 1:  # it would take seconds for each slice
             return None, {}
         return self.sam.embed(standard_rgb(patch)[:, 0], is_gpu(array_module(patch.values))), {}
@@ -49,15 +49,14 @@ class SamPrior(LearnedPrior):
         costs, embedding = super().costs(prepared, marks, cues, reach), prepared.by_source[-1]
         if embedding is None or "pixel votes" not in cues:
             return costs
-        xp, on_grid = array_module(costs.planes), GridMarks.of(prepared.grid, marks)
-        planes = to_host(costs.planes).copy()
-        own = planes[on_grid.numbers] + planes[-1] * to_host(cues["pixel votes"]) / 0.7
+        on_grid, planes, on_gpu = GridMarks.of(prepared.grid, marks), costs.planes.copy(), is_gpu(prepared.xp)
+        own = planes[on_grid.numbers] + planes[-1] * cues["pixel votes"] / 0.7
         leads = margins(blur(own, 1)[None])[0][:, 0, 0]
         drawn = on_grid.drawn[:, 0]
         for place in np.argsort(-(leads > 0).sum(axis=(1, 2)), kind="stable")[:_MOST_CLASSES]:
             others = np.delete(drawn, place, axis=0).any(axis=0) & ~drawn[place]
-            planes[on_grid.numbers[place], 0] -= _redrawn(embedding, leads[place], drawn[place], others, is_gpu(xp))
-        return replace(costs, planes=xp.asarray(planes))
+            planes[on_grid.numbers[place], 0] -= _redrawn(embedding, leads[place], drawn[place], others, on_gpu)
+        return replace(costs, planes=planes)
 
 
 def _redrawn(

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from ...backend.arrays import Array, array_module
 from ...core.pca import principal_components
 from ...core.window import Extent
 from ...image.filters import slope
@@ -29,25 +28,25 @@ class Encoder(Protocol):
 class TokenCues(EvidenceSource):
     encoder: Encoder
 
-    def prepare(self, patch: Patch, grid: GridFeatures) -> tuple[np.ndarray, dict[str, Array]]:
+    def prepare(self, patch: Patch, grid: GridFeatures) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Short unit vectors that hold how the tokens vary within this image, and how fast they change."""
         tokens = self.encoder.tokens(patch)
         planes = projected(tokens, token_components(tokens, _LENGTH))
         planes /= np.linalg.norm(planes, axis=0) + 1e-6
-        change = resized(slope(array_module(grid.valid).asarray(planes)), grid.valid.shape)
+        change = resized(slope(planes), grid.valid.shape)
         return planes, {"token change": 6 * change[0] - 2}
 
     def from_marks(self, prepared: np.ndarray, grid: GridFeatures, marks: GridMarks, earlier: Cues) -> Cues:
         """The likeness to the most similar marked token, linear probes of the marked and sure ones, and a distance."""
-        xp, flat, drawn = array_module(grid.valid), prepared.reshape(len(prepared), -1), marks.drawn
+        flat, drawn = prepared.reshape(len(prepared), -1), marks.drawn
         marked, taken = (_per_token(mask, prepared.shape[1:]) for mask in (drawn, drawn | sure_cells(grid, earlier)))
         exemplars = (np.flatnonzero(own) for own in marked)
         likeness = [(flat[:, at[:: -(-len(at) // _EXEMPLARS)]].T @ flat).max(axis=0) for at in exemplars]
         costs = np.stack([1.5 - 4 * np.stack(likeness), _probe(flat, marked), _probe(flat, taken)])
         costs = costs.astype(np.float32).reshape(3, len(drawn), *prepared.shape[1:])
-        nearest, probe, sure_probe = resized(xp.asarray(costs), drawn.shape[1:])
-        doubt = xp.clip(probe + sure_probe + 3, 0, 6) / 6
-        (distance,) = log_distances(grid, marks, (2 * xp.square(doubt) + 0.3 * grid.boundary_cost)[None])
+        nearest, probe, sure_probe = resized(costs, drawn.shape[1:])
+        doubt = np.clip(probe + sure_probe + 3, 0, 6) / 6
+        (distance,) = log_distances(grid, marks, (2 * np.square(doubt) + 0.3 * grid.boundary_cost)[None])
         return {
             "nearest token": nearest,
             "token probe": probe,

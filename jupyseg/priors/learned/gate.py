@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...backend.arrays import Array, array_module, to_host
 from ...backend.dispatch import infer
 from ...core.network import Network
 from ..base import Cues, ImageMarks
@@ -17,14 +16,14 @@ CONTEXT = ("boundary", "colour change", "texture change", "lightness", "roughnes
 _UNIT = 3  # the log-odds of an answer of 1
 
 
-def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[Array, Array]:
+def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[np.ndarray, np.ndarray]:
     """The margins and the shared planes at every other cell, in the slice that has most marks."""
-    xp, z = array_module(grid.valid), marks.marks.busiest_slice()
+    z = marks.marks.busiest_slice()
     every_other = np.s_[..., z : z + 1, ::2, ::2]
-    leads, lowest = margins(xp.stack([cues[name][every_other] for name in CUES]))
-    return leads, xp.concatenate([lowest, xp.stack([grid.context[name][every_other] for name in CONTEXT])])
+    leads, lowest = margins(np.stack([cues[name][every_other] for name in CUES]))
+    return leads, np.concatenate([lowest, np.stack([grid.context[name][every_other] for name in CONTEXT])])
 
 
 def is_field(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues, margin: float) -> bool:
     """Whether the log-odds of a field, averaged over the classes, are above the `margin`."""
-    return bool(to_host(infer(network, *gate_inputs(grid, marks, cues)))[:, 0].mean() * _UNIT > margin)
+    return bool(infer(network, *gate_inputs(grid, marks, cues))[:, 0].mean() * _UNIT > margin)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...backend.arrays import Array, array_module, to_host
+from ...backend.arrays import Array, all_to_host, array_module, to_host
 from ...backend.dispatch import infer, kernels_for
 from ...core.window import Extent, Window, cells
 from ...costs.edges import steps
@@ -30,22 +30,25 @@ FAR = 1e4
 
 
 class GridFeatures(NamedTuple):
-    """Arrays are (planes, slices, rows, cols) over the cells, unless they say otherwise."""
+    """Arrays are (planes, slices, rows, cols) over the cells, unless they say otherwise.
+
+    They lie on the host. A grid is small at any size of image, and a GPU would only idle through its many short steps.
+    """
 
     cell: Extent
     lengths: tuple[float, float, float]
     """A cell's depth, height and width, with the shorter side as 1."""
-    context: dict[str, Array]
+    context: dict[str, np.ndarray]
     """(slices, rows, cols) float32 planes by name, which the fusion network reads as they are."""
-    boundary_cost: Array
+    boundary_cost: np.ndarray
     """(slices, rows, cols): the cost of a step through each cell, by the learned boundaries."""
-    color_cost: Array
+    color_cost: np.ndarray
     """The same, by change of colour."""
-    slice_cost: Array
+    slice_cost: np.ndarray
     """The cost of a step to the next slice."""
-    region_features: Array
+    region_features: np.ndarray
     """uint8 planes of wide colour and texture."""
-    valid: Array
+    valid: np.ndarray
     """(slices, rows, cols): whether all of a cell has data."""
 
     @property
@@ -145,16 +148,11 @@ def grid_features(patch: Patch, cell: Extent) -> GridFeatures:
     ]
     depth, height, width = patch.spacing
     valid = xp.ones(patch.window.shape, bool) if patch.valid is None else patch.valid
-    return GridFeatures(
-        cell=whole_cell,
-        lengths=(depth / cell[1], height, width),
-        context=context,
-        boundary_cost=boundary_cost[0],
-        color_cost=change[0] ** 2 * 0.3 + 0.02,
-        slice_cost=xp.square(20 * steps(tones)[-1]),
-        region_features=xp.concatenate([as_bytes(planes) for planes in region_features]),
-        valid=cell_means(valid.view(np.uint8), cell) > 0.999,
-    )
+    costs = boundary_cost[0], change[0] ** 2 * 0.3 + 0.02, xp.square(20 * steps(tones)[-1])
+    features = xp.concatenate([as_bytes(planes) for planes in region_features])
+    found = all_to_host([*context.values(), *costs, features, cell_means(valid.view(np.uint8), cell) > 0.999])
+    lengths = depth / cell[1], height, width
+    return GridFeatures(whole_cell, lengths, dict(zip(context, found, strict=False)), *found[len(context) :])
 
 
 def _slow_modes(planes: Array) -> Array:

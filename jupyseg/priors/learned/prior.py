@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ...backend.arrays import Array, array_module, to_host
+from ...backend.arrays import array_module, to_host
 from ...backend.dispatch import infer
 from ...core.network import Network
 from ...costs.data import PriorCosts
@@ -34,6 +34,8 @@ class PreparedGrid(NamedTuple):
     grid: GridFeatures
     by_source: tuple[Any, ...]
     """What each source of evidence prepared."""
+    xp: Any = np
+    """The module of the image's arrays, on whose device the fusion network runs."""
 
     @property
     def nbytes(self) -> int:
@@ -80,7 +82,7 @@ class LearnedPrior(Prior):
             own, context = source.prepare(patch, grid)
             grid.context.update(context)
             by_source.append(own)
-        return PreparedGrid(grid, tuple(by_source))
+        return PreparedGrid(grid, tuple(by_source), array_module(patch.values))
 
     def cues_from_marks(self, prepared: PreparedGrid, marks: ImageMarks) -> Cues:
         on_grid = GridMarks.of(prepared.grid, marks)
@@ -101,10 +103,9 @@ class LearnedPrior(Prior):
         network, count = _loaded(self.network), len(prepared.grid.valid)
         evenly = (count * (2 * n + 1) // (2 * _JUDGED_SLICES) for n in range(_JUDGED_SLICES))
         some = sorted({marks.marks.busiest_slice() // prepared.grid.cell[0], *evenly})
-        some = array_module(prepared.grid.valid).asarray(some)
         grid = prepared.grid._replace(context={name: own[some] for name, own in prepared.grid.context.items()})
         inputs = network_inputs(network.inputs, grid, {name: cue[:, some] for name, cue in cues.items()}, False)
-        nearness = 3 * to_host(infer(network, *inputs))[:, 2].mean(axis=(0, 2, 3))
+        nearness = 3 * infer(network, *inputs)[:, 2].mean(axis=(0, 2, 3))
         return bool(nearness.min() < _NEAR_VOLUME[self.seeks_crowds])
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
@@ -114,11 +115,11 @@ class LearnedPrior(Prior):
         is_volume = self.tells_fields and len(prepared.grid.valid) > 1
         close = reach == "close" or (is_volume and not self.seeks_crowds)
         network, near = _loaded(self.network), close or reach == "near"
-        answers = infer(network, *network_inputs(network.inputs, prepared.grid, cues, near))
+        inputs = network_inputs(network.inputs, prepared.grid, cues, near)
+        answers = to_host(infer(network, *map(prepared.xp.asarray, inputs)))
 
-        xp = array_module(answers)
         offsets, gain = -OFFSET * answers[:, 0], GAIN * _sigmoid(answers[:, 1].mean(axis=0))
-        nearness, fineness = to_host(answers[:, 2:].mean(axis=(0, 2, 3, 4)))
+        nearness, fineness = answers[:, 2:].mean(axis=(0, 2, 3, 4))
         smoothness = self.guided * float(np.exp(-fineness / 2))
         if close:
             won = (offsets == offsets.min(axis=0)).mean(axis=(1, 2, 3), keepdims=True)
@@ -126,12 +127,12 @@ class LearnedPrior(Prior):
         if marks.shares.min() < 1:
             # A class that is marked mostly on other images gives no reason to stay near its marks on this one.
             neutral, own = offsets.min(axis=0), dict(zip(np.flatnonzero(marks.shares), offsets, strict=True))
-            offsets = xp.stack([(own.get(k, neutral) - neutral) * float(share) for k, share in enumerate(marks.shares)])
+            offsets = np.stack([(own.get(k, neutral) - neutral) * float(share) for k, share in enumerate(marks.shares)])
             doubt = float(1 - marks.shares.min())
             gain += (1 - gain) * doubt
             smoothness += (self.alone - smoothness) * doubt
         nearness = 1.0 if near else float(_sigmoid(3 * nearness))
-        return PriorCosts(xp.concatenate([offsets, gain[None]]), prepared.grid.cell, smoothness, nearness)
+        return PriorCosts(np.concatenate([offsets, gain[None]]), prepared.grid.cell, smoothness, nearness)
 
 
 def input_names(grid: GridFeatures, cues: Cues) -> tuple[str, ...]:
@@ -139,19 +140,18 @@ def input_names(grid: GridFeatures, cues: Cues) -> tuple[str, ...]:
     return (*cues, *(f"lowest {name}" for name in cues), *grid.context, "near")
 
 
-def network_inputs(names: Sequence[str], grid: GridFeatures, cues: Cues, near: bool) -> tuple[Array, Array]:
+def network_inputs(names: Sequence[str], grid: GridFeatures, cues: Cues, near: bool) -> tuple[np.ndarray, np.ndarray]:
     """The planes with these `names`: (classes, cues, cells...) of margins, and those that all classes share."""
     if missing := set(names) ^ set(input_names(grid, cues)):
         raise ValueError(f"The fusion network was trained on other sources of evidence: {', '.join(sorted(missing))}.")
-    xp = array_module(grid.valid)
-    leads, lowest = margins(xp.stack([cues[name] for name in names[: len(cues)]]))
-    context = grid.context | {"near": xp.full_like(lowest[0], SWITCH * near)}
-    return leads, xp.concatenate([lowest, *(context[name][None] for name in names[2 * len(cues) :])])
+    leads, lowest = margins(np.stack([cues[name] for name in names[: len(cues)]]))
+    context = grid.context | {"near": np.full_like(lowest[0], SWITCH * near)}
+    return leads, np.concatenate([lowest, *(context[name][None] for name in names[2 * len(cues) :])])
 
 
 def _loaded(network: Network | str) -> Network:
     return shipped(network) if isinstance(network, str) else network
 
 
-def _sigmoid(values: Array) -> Array:
-    return 0.5 + 0.5 * array_module(values).tanh(0.5 * values)
+def _sigmoid(values: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
