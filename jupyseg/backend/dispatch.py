@@ -5,6 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from ..core.network import Network
 from .arrays import Array, array_module, is_gpu
 
@@ -24,7 +26,7 @@ def _kernels(name: str) -> Any:
     return import_module(f"..{name}", __name__)
 
 
-def infer(network: Network, items: Sequence[Array], shared: Array) -> Array:
+def infer(network: Network, items: Sequence[Array] | np.ndarray, shared: Array) -> Array:
     """Run `network` on each of `items`, with the `shared` planes after its own: see `cpu.run_network`."""
     if (len(items[0]) + len(shared) + 1) * network.layers[0, 4] != network.layers[1, 5]:
         raise ValueError("The network was trained on another number of planes.")

@@ -10,6 +10,8 @@ import numpy as np
 from .cache import cached_property
 from .window import Extent, Window, cells, triple
 
+_RUN = 1 << 19  # seeds that are looked through at a time, so that their mask stays in the cache
+
 
 class NoMarksError(ValueError):
     """There is nothing to learn from yet."""
@@ -28,7 +30,8 @@ class Marks:
     @classmethod
     def of(cls, seeds: np.ndarray) -> Marks:
         flat = seeds.reshape(-1)
-        positions = np.flatnonzero(flat != 0)
+        parts = [start + np.flatnonzero(flat[start : start + _RUN] != 0) for start in range(0, flat.size or 1, _RUN)]
+        positions = np.concatenate(parts)
         return cls(triple((1, *seeds.shape)[-3:]), positions, flat[positions])
 
     @classmethod
@@ -43,6 +46,10 @@ class Marks:
 
     def counts(self) -> np.ndarray:
         """The number of marks of each of the 256 values."""
+        return self._counts.copy()
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
         return np.bincount(self.values, minlength=256)
 
     def keys(self) -> np.ndarray:
@@ -119,11 +126,11 @@ class Marks:
             return self
         _, rows, cols = self.extent
         (z0, y0, x0), (z1, y1, x1) = window
-        near = self[slice(*np.searchsorted(self.positions, [(z0 * rows + y0) * cols, ((z1 - 1) * rows + y1) * cols]))]
-        z, y, x = near.coordinates()
-        inside = (y >= y0) & (y < y1) & (x >= x0) & (x < x1)
-        positions = ((z - z0) * (y1 - y0) + y - y0) * (x1 - x0) + x - x0
-        return Marks(window.shape, positions[inside], near.values[inside])
+        span = slice(*self.positions.searchsorted([(z0 * rows + y0) * cols, ((z1 - 1) * rows + y1) * cols]))
+        z, y, x = (along[span] for along in self.coordinates())
+        inside = np.flatnonzero((x >= x0) & (x < x1) & (y >= y0) & (y < y1))
+        positions = ((z[inside] - z0) * (y1 - y0) + y[inside] - y0) * (x1 - x0) + x[inside] - x0
+        return Marks(window.shape, positions, self.values[span][inside])
 
 
 def class_numbers(values: np.ndarray, marked: np.ndarray) -> np.ndarray:

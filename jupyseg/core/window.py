@@ -34,7 +34,8 @@ class Window(NamedTuple):
 
     @property
     def shape(self) -> Extent:
-        return triple(b - a for a, b in zip(self.start, self.stop, strict=True))
+        (z0, y0, x0), (z1, y1, x1) = self
+        return int(z1 - z0), int(y1 - y0), int(x1 - x0)
 
     @property
     def size(self) -> int:

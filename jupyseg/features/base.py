@@ -8,6 +8,7 @@ import numpy as np
 from ..backend.arrays import Array, array_module
 from ..backend.dispatch import kernels_for
 from ..backend.pool import parallel_map
+from ..core.window import Window
 from ..image.normalisation import Patch
 
 Sample = Callable[[int, int], list[Patch]]
@@ -47,13 +48,14 @@ class FittedFeature(Feature, Hashable, Protocol):
         """This feature with its ranges taken from an image, for one whose values have no fixed range."""
 
 
-def encode(features: Sequence[Feature], patch: Patch) -> tuple[Array, tuple[str, ...]]:
-    """All the features of a patch as (n, slices, rows, cols) uint8, and the name of each."""
+def encode(features: Sequence[Feature], patch: Patch, inner: Window | None = None) -> tuple[Array, tuple[str, ...]]:
+    """The (n, slices, rows, cols) uint8 features of a patch or an `inner` window of it, and the name of each."""
     _ = patch.gray  # shared by the threads below
     groups = parallel_map(lambda feature: [(own.name, as_bytes(own)) for own in feature.planes(patch)], features)
     parts = [part for group in groups for part in group]
     names = tuple(name for name, planes in parts for _ in range(len(planes)))
-    return array_module(patch.values).concatenate([planes for _, planes in parts]), names
+    at = (..., *inner.slices) if inner else ...
+    return array_module(patch.values).concatenate([planes[at] for _, planes in parts]), names
 
 
 def as_bytes(planes: Planes) -> Array:

@@ -68,11 +68,17 @@ class View(NamedTuple):
         inside = marks.within(self.window)
         if not self.reduced:
             return inside
-        at = [(along / f).astype(np.int64) for along, f in zip(inside.coordinates(), self.factor, strict=True)]
-        positions = np.ravel_multi_index(at, self.extent, mode="clip")
-        order = np.lexsort((inside.values, inside.counts()[inside.values], positions))
+        if (cell := triple(map(int, self.factor))) == self.factor:
+            positions = inside.on_grid(cell).positions
+        else:
+            at = [(along / f).astype(np.int64) for along, f in zip(inside.coordinates(), self.factor, strict=True)]
+            positions = np.ravel_multi_index(at, self.extent, mode="clip")
+        values, fresh = inside.values, np.ones(len(inside), bool)
+        fresh[1:] = (positions[1:] != positions[:-1]) | (values[1:] != values[:-1])  # most repeat the one before
+        positions, values = positions[fresh], values[fresh]
+        order = np.lexsort((values, inside.counts()[values], positions))
         first = order[np.flatnonzero(np.diff(positions[order], prepend=-1))]
-        return Marks(self.extent, positions[first], inside.values[first])
+        return Marks(self.extent, positions[first], values[first])
 
     def read(self, image: Image, window: Window, convert: Callable[[Array], Array]) -> tuple[Array, Array | None]:
         """Like `Image.read`, of a reduced view. Each value is the mean of those with data, after `convert`."""

@@ -19,7 +19,6 @@ from ..costs.data import DataTerm, PriorCosts, data_costs, hold_marks
 from ..priors.base import Votes
 from ..priors.local import PULL_CELL, with_local_pull
 from ..solvers.base import RevisingSolver, Revision, Solver
-from ..solvers.potts import Potts
 from ..solvers.schedule import GRID
 from .prepare import PreparedTile
 
@@ -91,12 +90,12 @@ class Objective(NamedTuple):
             hold_marks(costs, self.marks.within(window), self.fitted.marked, price)
             return costs
 
-    def labels(self, votes: Array, tile: PreparedTile, core: Window | None = None) -> Array:
-        """The uint8 class values of a tile, 0 where there is no data. With a `core`, the halo's may be 0."""
+    def labels(self, votes: Array, tile: PreparedTile) -> Array:
+        """The uint8 class values of a tile, 0 where there is no data."""
         xp, window = array_module(votes), tile.window
         most = _MOST_GPU_COSTS if is_gpu(xp) else _MOST_COSTS
         if len(votes) * window.size <= most:
-            labels = self._solved(votes, tile, core and core.within(window))
+            labels = self._solved(votes, tile)
         else:
             labels, whole = xp.empty(window.shape, np.uint8), Window.whole(window.shape)
             side = max(1, isqrt(most // (len(votes) * window.shape[0])) // GRID[1] - 2) * GRID[1]
@@ -108,7 +107,7 @@ class Objective(NamedTuple):
             labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
         return labels if tile.valid is None else labels * tile.valid
 
-    def _solved(self, votes: Array, tile: PreparedTile, wanted: Window | None = None) -> Array:
+    def _solved(self, votes: Array, tile: PreparedTile) -> Array:
         marked, solver, smoothness = self.fitted.marked, self.fitted.solver, self.boundary_price
         costs = self.costs(votes, tile.window, self.mark_price)
         with stage("solve"):
@@ -118,8 +117,6 @@ class Objective(NamedTuple):
                 return solver.solve_revising(
                     costs, smoothness, tile.levels, marked, self._revisions(votes.copy(), tile)
                 )
-            if isinstance(solver, Potts):
-                return solver.solve(costs, smoothness, tile.levels, marked, wanted)
             return solver.solve(costs, smoothness, tile.levels, marked)
 
     def _revisions(self, votes: Array, tile: PreparedTile) -> list[Revision]:

@@ -43,7 +43,7 @@ class Preprocessing:
 
 @dataclass(frozen=True, eq=False)
 class PreparedTile:
-    """The features and boundary weights of a tile, with its halo."""
+    """The features and boundary weights of a tile, with the halo that the solver needs."""
 
     window: Window
     features: Array
@@ -55,8 +55,7 @@ class PreparedTile:
 
     def part(self, inner: Window) -> PreparedTile:
         """A window of all slices, counted from this tile's corner, as a tile of its own."""
-        weights = self.levels[0].weights[(..., *inner.slices)].copy()
-        weights[0, ..., -1] = weights[1, :, -1] = 0
+        weights = _weights_in(self.levels[0].weights, inner)
         features, valid = self.features[(..., *inner.slices)], None if self.valid is None else self.valid[inner.slices]
         window = View(self.window).covered(inner)
         return PreparedTile(window, features, self.names, pyramid(weights, self.depth), valid, self.depth)
@@ -150,9 +149,10 @@ class PreparedImage:
     def tile(self, tile: Window, evict: bool = True) -> PreparedTile:
         """A tile, prepared with the rest of its batch. Without `evict`, it pushes nothing else out of the cache."""
         batches = list(tile.tiles(self.batch, self.whole.stop))
-        window = Window(batches[0].start, batches[-1].stop).grown(self.preprocessing.halo, self.whole.stop)
+        core, halo = Window(batches[0].start, batches[-1].stop), self.preprocessing.halo
+        window, kept = (core.grown(own, self.whole.stop) for own in (halo, (halo[0], _SOLVER_HALO, _SOLVER_HALO)))
         cache = self.device.cache or self._cache
-        return cache.get((self._key, window), lambda: self._prepare(self.patch(window)), evict=evict)
+        return cache.get((self._key, core), lambda: self._prepare(self.patch(window), kept), evict=evict)
 
     def cached(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
         """Something else of this image, on the host, that is worth keeping. `size` gives its bytes."""
@@ -164,15 +164,26 @@ class PreparedImage:
 
         def make() -> Any:
             patch = self.patch(self.whole)
-            cache.get((self._key, self.whole), lambda: self._prepare(patch))
+            cache.get((self._key, self.whole), lambda: self._prepare(patch, self.whole))
             with stage("grid"):
                 return prior.prepare(patch)
 
         return cache.get((self._key, prior), make)
 
-    def _prepare(self, patch: Patch) -> PreparedTile:
+    def _prepare(self, patch: Patch, kept: Window) -> PreparedTile:
+        """The pixels of `patch` outside the window that is `kept` serve only the features."""
+        inner = kept.within(patch.window)
         with stage("features"):
-            features, names = encode(self.preprocessing.features, patch)
+            features, names = encode(self.preprocessing.features, patch, inner)
         with stage("edges"):
-            levels = pyramid(boundary_weights(self.preprocessing.edges, patch), patch.spacing[0])
-        return PreparedTile(patch.window, features, names, levels, patch.valid, patch.spacing[0])
+            weights = boundary_weights(self.preprocessing.edges, patch)
+            levels = pyramid(weights if kept == patch.window else _weights_in(weights, inner), patch.spacing[0])
+        valid = None if patch.valid is None else patch.valid[inner.slices].copy()
+        return PreparedTile(kept, features, names, levels, valid, patch.spacing[0])
+
+
+def _weights_in(weights: Array, window: Window) -> Array:
+    """A copy of the boundary weights in a window of all slices, with no links out of it."""
+    weights = weights[(..., *window.slices)].copy()
+    weights[0, ..., -1] = weights[1, :, -1] = 0
+    return weights

@@ -191,7 +191,7 @@ class TiledSolution:
             return np.broadcast_to(np.uint8(label), core.shape)
         tile = self._tile(objective, core)
         votes = objective.fitted.votes(tile)
-        labels = objective.for_tile(tile, votes).labels(votes, tile, core)
+        labels = objective.for_tile(tile, votes).labels(votes, tile)
         return labels[core.within(tile.window).slices].copy()
 
     def _assembled(

@@ -73,7 +73,7 @@ METHODS = {
         LogLikelihood(),
         LearnedPrior(),
         ContrastEdges(),
-        Potts(),
+        Potts(weak=4.0),
     ),
     # docs/replication.md lists where these two depart from their papers.
     "santner": Stages(

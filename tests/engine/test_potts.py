@@ -7,7 +7,6 @@ import pytest
 from scipy import ndimage
 
 from jupyseg.backend import cpu, pool
-from jupyseg.core.window import Window
 from jupyseg.solvers import Potts
 from jupyseg.solvers.potts import first_state
 from jupyseg.solvers.schedule import pyramid
@@ -118,11 +117,12 @@ def test_leaving_out_what_is_decided_changes_hardly_a_pixel(classes, extent, mon
     assert not found[:, 40, 10:80].any()
 
 
-@pytest.mark.parametrize(("classes", "extent"), [(2, (1, 201, 301)), (4, (1, 203, 199)), (3, (12, 150, 170))])
-def test_a_wanted_window_has_the_labels_of_the_whole(classes, extent):
+@pytest.mark.parametrize(
+    ("classes", "extent"), [(2, (1, 101, 151)), (4, (1, 103, 99)), (64, (1, 40, 70)), (3, (12, 50, 70))]
+)
+def test_weak_smoothing_needs_only_the_finest_level(classes, extent):
     costs, weights = picture(classes, extent, 0)
-    whole, values = solve(costs, weights), np.arange(classes, dtype=np.uint8)
-    for wanted in Window((0, 64, 64), (extent[0], 112, 128)), Window((0, 96, 100), extent):
-        found = Potts().solve(costs, 1.0, pyramid(weights, 1.0), values, wanted)
-        assert np.mean(found[wanted.slices] != whole[wanted.slices]) < 2e-4
-        assert not found[:, :30].any()
+    costs, values = 12 * ndimage.uniform_filter(costs, (1, 1, 3, 3)), np.arange(classes, dtype=np.uint8)
+    levels = pyramid(weights, 1.0)
+    found, best = (solver.solve(costs, 1.0, levels, values) for solver in (Potts(weak=1.0), Potts((300,))))
+    assert np.mean(found != best) < 0.25 * np.mean(costs.argmin(axis=0) != best)

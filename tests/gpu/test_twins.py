@@ -159,8 +159,10 @@ def problem(extent, classes, shares, cell=(1, 1, 1), seed=0):
 def test_solvers(xp, extent, classes):
     shares, values = 1 if classes == 2 else classes, np.arange(5, 5 + classes, dtype=np.uint8)
     check(xp, "potts_steps", *problem(extent, classes, shares), (1, 1, 1), 7, tolerance=1e-3)
-    check(xp, "potts_steps", *problem(extent, classes, shares, (2, 2, 2)), (2, 2, 2), 3, tolerance=1e-3)
-    check(xp, "potts_steps", *problem(extent, classes, shares, (1, 2, 2)), (1, 2, 2), 4, values, strays=1e-3)
+    check(xp, "potts_steps", *problem(extent, classes, shares)[:3], None, (1, 1, 1), 11, tolerance=1e-3)
+    for cell, names, allowed in [((2, 2, 2), None, {"tolerance": 1e-3}), ((1, 2, 2), values, {"strays": 1e-3})]:
+        coarser = Image(random(3 if extent[0] > 1 else 2, *cells(extent, cell), seed=3))
+        check(xp, "potts_steps", *problem(extent, classes, shares, cell), cell, 4, names, coarser, **allowed)
     check(xp, "bregman_steps", *problem(extent, classes, shares), 5, tolerance=1e-3)
     borders = Image(random(classes * (classes - 1) // 2, 2, *extent) / 20)
     check(xp, "pock_steps", *problem(extent, classes, classes), borders, 5, tolerance=1e-3)

@@ -4,23 +4,25 @@ A step on one row needs only the rows beside it, so all steps run as one wavefro
 ring of rows that stays in the cache. A band that starts `steps` rows early gets the same numbers as the
 whole image would, which lets threads share the work without waiting for each other.
 
-A few steps that refine a coarser solution move no boundary far. They leave out, for each 16 pixels of a row, the labels
-that have no share nearby and are nowhere the cheapest; and leave out those pixels if only one label remains.
-That changes hardly a pixel, so the GPU, which leaves out nothing, still agrees.
+A few steps from a coarser solution, or from the cheapest labels, move no boundary far. So they take only the
+`contenders` for each 16 pixels, and leave out the pixels that have just one. That changes hardly a pixel, and the
+GPU, which takes all, still agrees.
 """
+
+from math import prod
 
 import numpy as np
 
 from ...core.window import Extent
 from ..pool import over_bands
 from ..tables import BALANCE, cost_gain
+from .contenders import MOST_LABELS, contenders, everywhere
 from .jit import compiled, inner
 from .simd import (
     FLOATS,
-    copy,
     get,
-    lanes,
     load,
+    lowest_bit,
     maximum,
     minimum,
     prefetch,
@@ -35,11 +37,7 @@ from .simd import (
     write,
 )
 
-_FEW_STEPS = 8
-_NEARBY = 2  # pixels
-_TRACE = 0.05  # a share that counts as none
-_CELLS = 0x0001, 0x01FF, 0xFF80, 0x8000  # of 16 coarser cells, those in or just beside each of four vectors
-_PRESENT, _READ = 1, 2  # the bits of a label's role: whether it takes part, and whether any pixels need its values
+_FEW_STEPS = 10
 
 # The lines in a row of the ring: the three edge weights, then these six for each label.
 _WEIGHTS = 3
@@ -50,120 +48,47 @@ def potts_steps(
     costs: np.ndarray,
     scale: float,
     weights: np.ndarray,
-    start: np.ndarray,
+    start: np.ndarray | None,
     cell: Extent,
     steps: int,
     values: np.ndarray | None = None,
+    start_weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Minimise `scale * sum(costs * u)` plus the weighted total variation of u, over the simplex.
 
     `costs` is (labels, slices, rows, cols); two labels are solved as the second's share alone. `weights`
     is (axes, ...): the price of a boundary after each pixel along cols, rows and, in a stack, slices.
-    `start` and the result are (shares, 1 + axes, ...): each share and its dual vector. A cell of `start`
-    covers `cell` pixels, 1 or 2 along each axis; if it is 2 wide, `start` holds flows (a dual times its weight)
-    in place of duals. Given each label's uint8 value in `values`, the result
-    is instead the value of the largest share.
+    `start` and the result are (shares, 1 + axes, ...): each share and its dual vector. Given each label's uint8 value
+    in `values`, the result is instead the value of the largest share.
+
+    Without a `start`, each pixel begins with its cheapest label.
+    A cell of `start` covers `cell` pixels, 1 or 2 along each axis. If it is 2 wide, `start_weights` are the weights
+    that it was solved with, and the flow through each face (a dual times its weight) carries over. The duals
+    themselves would leave sources and sinks wherever the finer weights vary, and those come out as specks.
     """
+    if len(costs) > MOST_LABELS:
+        raise ValueError(f"The Potts solver takes up to {MOST_LABELS} classes, not {len(costs)}.")
     extent = costs.shape[1:]
     rows, lag = extent[0] * extent[1], extent[1] if len(weights) == 3 else 1
+    shares, refines = len(costs) - (len(costs) == 2), start is None or cell[2] > 1
+    if start is None:
+        start = np.empty((shares, 1 + len(weights), 0, 0, 0), np.float32)
     state = np.zeros((*start.shape[:2], *extent) if values is None else (0, 0, 0, 0, 0), np.float32)
     labels = np.empty((0, 0, 0) if values is None else extent, np.uint8)
     names = np.zeros(0, np.float32) if values is None else values.astype(np.float32)
-    width = -(-extent[2] // FLOATS) * FLOATS + FLOATS
-    slot, slots = (_WEIGHTS + _LINES * len(start)) * width, min(rows, (steps + 2) * lag + 1)
-    gain = cost_gain(scale, len(start))
-
-    if cell[2] > 1 and steps <= _FEW_STEPS:
-        roles = _roles(costs, start, cell)
-    else:
-        roles = np.full((*costs.shape[:3], width // FLOATS + 1), _PRESENT | _READ, np.uint8)
+    vectors = -(-extent[2] // FLOATS)
+    slot, slots = (_WEIGHTS + _LINES * len(start)) * (vectors + 1) * FLOATS, min(rows, (steps + 2) * lag + 1)
+    roles = contenders(costs, start, cell) if refines and steps <= _FEW_STEPS else everywhere(costs)
+    faces = np.array(cell[::-1], np.float32) / prod(cell)
+    problem = costs, cost_gain(scale, len(start)), weights, start, weights if start_weights is None else start_weights
 
     def band(first: int, last: int) -> None:
-        ring, trial = scratch((slots + 1) * slot + 2 * FLOATS)[FLOATS:], scratch(FLOATS * len(start))
-        lists = np.empty((slots, width // FLOATS - 1, len(costs) + 1), np.int64)
-        problem = costs, gain, weights, start, *cell, steps, lag, roles
-        _wavefront(*problem, ring, lists, trial, names, state, labels, first, last)
+        ring, trial = scratch((slots + 1) * slot + 2 * FLOATS)[FLOATS:], scratch(FLOATS * (len(start) + 3))
+        lists = np.empty((slots, 2 + vectors * (len(start) + 2)), np.int64)
+        _wavefront(*problem, faces, *cell, steps, lag, roles, ring, lists, trial, names, state, labels, first, last)
 
     over_bands(band, rows, max(3 * steps * lag // 2, 150_000 // (extent[2] * len(start) * (steps + 2))))
     return state if values is None else labels
-
-
-def _roles(costs: np.ndarray, start: np.ndarray, cell: Extent) -> np.ndarray:
-    """(labels, slices, rows, vectors) uint8, with one more vector before each row and one after it."""
-    _, slices, rows, cols = costs.shape
-    present = np.zeros((len(costs), slices, rows, -(-cols // FLOATS) + 2), np.uint8)
-
-    def band(first: int, last: int) -> None:
-        _find(costs, start, *cell[:2], scratch(FLOATS), present, first, last)
-
-    over_bands(band, slices * rows, 500_000 // (len(costs) * cols))
-    for _ in range(_NEARBY):
-        present = _grown(present, (1, 2))
-    return present | _READ * _grown(present & (present.sum(axis=0, dtype=np.uint8) != 1), (1, 2, 3))
-
-
-def _grown(masks: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
-    """Dilated by one step along any one of the `axes`."""
-    out = masks.copy()
-    for axis in axes:
-        source, target = masks.swapaxes(0, axis), out.swapaxes(0, axis)
-        target[1:] |= source[:-1]
-        target[:-1] |= source[1:]
-    return out
-
-
-@compiled
-def _find(
-    costs: np.ndarray,
-    start: np.ndarray,
-    deep: int,
-    high: int,
-    names: np.ndarray,
-    present: np.ndarray,
-    first: int,
-    last: int,
-) -> None:
-    """Mark the labels that have a share, or are the cheapest, in each vector or just beside it."""
-    classes, slices, rows, cols = costs.shape
-    shares, _, _, coarse_rows, coarse_cols = start.shape
-    size = start.size // shares
-    vectors, every = present.shape[3], slices * rows
-    for row in range(first, last):
-        y = row % rows
-        coarse, below = (row // rows // deep * coarse_rows + y // high) * coarse_cols, y % high
-        # The rows of one coarser row are marked with the first.
-        twin = vectors * ((below + 1 < high) & (y + 1 < rows) & (row + 1 < last))
-        length = coarse_cols if below == 0 or row == first else 0
-        for k in range(classes):
-            for x in range(0, length, FLOATS):
-                share = read(start, (k if shares > 1 else 0) * size + coarse + x, length - x)
-                held = lanes(share < 1 - _TRACE if k < classes - shares else share > _TRACE)
-                held &= (1 << minimum(length - x, FLOATS)) - 1
-                at = (k * every + row) * vectors + x // 8
-                for cells in _CELLS:
-                    if held & cells:
-                        put(present, at, 1)
-                        put(present, at + twin, 1)
-                    at += 1
-        for x in range(0, cols, FLOATS):
-            # In registers: LLVM would update a row in memory by masked stores, which are very slow on AMD's processors.
-            least, name = repeat(np.float32(3e38)), repeat(np.float32(0))
-            for k in range(classes):
-                cost = read(costs, (k * every + row) * cols + x, cols - x)
-                least, name = minimum(cost, least), where(cost < least, k, name)
-                prefetch(costs, (k * every + row + 1) * cols + x)
-            store(names, 0, name)
-            left = (1 << minimum(cols - x, FLOATS)) - 1
-            for lane in range(FLOATS):
-                if left >> lane & 1:
-                    own = get(names, lane)
-                    found, to = lanes(name == own) & left, (int(own) * every + row) * vectors + x // FLOATS
-                    put(present, to + (found & (1 << _NEARBY) - 1 == 0), 1)
-                    put(present, to + 1, 1)
-                    put(present, to + 1 + (found >> FLOATS - _NEARBY > 0), 1)
-                    left ^= found
-                    if left == 0:
-                        break
 
 
 @compiled
@@ -172,6 +97,8 @@ def _wavefront(
     gain: np.float32,
     weights: np.ndarray,
     start: np.ndarray,
+    start_weights: np.ndarray,
+    faces: np.ndarray,
     deep: int,
     high: int,
     wide: int,
@@ -187,112 +114,128 @@ def _wavefront(
     first: int,
     last: int,
 ) -> None:
-    """For each vector in the ring, `lists` holds how many labels take part, and then their numbers."""
+    """Each row of the ring has a list: where that ends, and then an entry for each vector that is contested.
+
+    An entry is the vector's place in the ring, its number of shares, and the place of each share's lines.
+    """
     classes, slices, rows, cols = costs.shape
     shares, parts, coarse_slices, coarse_rows, coarse_cols = start.shape
-    slots, vectors, entries = lists.shape
-    axes, width, every = len(weights), (vectors + 1) * FLOATS, slices * rows
+    (slots, entries), pitch, every = lists.shape, roles.shape[3], slices * rows
+    axes, width, hidden = len(weights), (pitch - 1) * FLOATS, classes - shares
     slot, coarse_size = (_WEIGHTS + _LINES * shares) * width, coarse_slices * coarse_rows * coarse_cols
     begin, end = maximum(0, first - (steps + 1) * lag), minimum(every, last + (steps + 1) * lag)
+    zero, nobody = repeat(np.float32(0)), repeat(np.float32(-1))
     blank = slots * slot  # a row of zeros stands for those outside the band
     for front in range(begin, last + steps * lag):
-        if front < end:
-            at, coarse = (
-                front % slots * slot,
-                (front // rows // deep * coarse_rows + front % rows // high) * coarse_cols,
-            )
+        coarse = (front // rows // deep * coarse_rows + front % rows // high) * coarse_cols
+        listed = front % slots * entries
+        entry, ringed = listed + 1, front % slots * slot
+        for x in range(0, cols * (front < end), FLOATS):
+            role = front * pitch + x // FLOATS + 1
+            present, needed, at, left = get(roles, role), get(roles, every * pitch + role), ringed + x, x >> wide - 1
+            if needed == 0:
+                continue
             for axis in range(axes):
-                copy(ring, at + axis * width, weights, (axis * every + front) * cols, cols)
-            listed = front % slots * vectors * entries
-            for vector in range(vectors):
-                put(lists, listed + vector * entries, 0)
-            for k in range(classes):
-                line, number = k * every + front, k - classes + shares
-                own, source = at + (_WEIGHTS + number * _LINES) * width, number * parts * coarse_size + coarse
-                for vector in range(vectors):
-                    x, role = vector * FLOATS, get(roles, line * (vectors + 2) + vector + 1)
-                    if role & _PRESENT:
-                        count = get(lists, listed + vector * entries) + 1
-                        put(lists, listed + vector * entries, count)
-                        put(lists, listed + vector * entries + count, k)
-                    if role & _READ == 0 or number < 0:
-                        continue
-                    cost, left = read(costs, line * cols + x, cols - x), x >> wide - 1
-                    if shares == 1:
-                        cost = cost - read(costs, front * cols + x, cols - x)
-                    store(ring, own + _COST * width + x, cost * gain)
-                    for part in range(parts):
-                        value = read(start, source + part * coarse_size + left, coarse_cols - left)
+                weight, ratio = read(weights, (axis * every + front) * cols + x, cols - x), repeat(np.float32(1))
+                store(ring, at + axis * width, weight)
+                prefetch(weights, (axis * every + front + 1) * cols + x)
+                if wide > 1:
+                    wider = twice(read(start_weights, axis * coarse_size + coarse + left, coarse_cols - left))
+                    ratio = wider * get(faces, axis) / (weight + 1e-6)
+                store(trial, axis * FLOATS, ratio)
+            count, rest, least, winner = 0, needed >> hidden, repeat(np.float32(0 if hidden else 3e38)), nobody
+            while rest:
+                number = lowest_bit(rest)
+                own, source = at + (_WEIGHTS + number * _LINES) * width, number * parts * coarse_size + coarse + left
+                cost = read(costs, ((number + hidden) * every + front) * cols + x, cols - x)
+                if hidden:
+                    cost = cost - read(costs, front * cols + x, cols - x)
+                store(ring, own + _COST * width, cost * gain)
+                prefetch(costs, ((number + hidden) * every + front + 1) * cols + x)
+                least, winner = minimum(cost, least), where(cost < least, number, winner)
+                for part in range(parts):
+                    value = zero
+                    if coarse_size:
+                        value = read(start, source + part * coarse_size, coarse_cols - left)
                         value = twice(value) if wide > 1 else value
-                        if part == 0:
-                            store(ring, own + _AHEAD * width + x, value)
-                        elif wide > 1:
-                            value = value / (load(ring, at + (part - 1) * width + x) + 1e-6)
-                            value = minimum(maximum(value, -1), 1)
-                        store(ring, own + (_SHARE + part) * width + x, value)
+                        prefetch(start, source + part * coarse_size + coarse_cols)
+                    if part == 0:
+                        store(ring, own + _AHEAD * width, value)
+                    else:
+                        value = minimum(maximum(value * load(trial, (part - 1) * FLOATS), -1), 1)
+                    store(ring, own + (_SHARE + part) * width, value)
+                put(lists, entry + 2 + count, own)
+                count, rest = count + (present >> number + hidden & 1), rest & rest - 1
+            rest = (needed >> hidden) * (coarse_size == 0)
+            while rest:
+                number = lowest_bit(rest)
+                own, cheapest = at + (_WEIGHTS + number * _LINES) * width, where(winner == number, 1, zero)
+                store(ring, own + _AHEAD * width, cheapest)
+                store(ring, own + _SHARE * width, cheapest)
+                rest &= rest - 1
+            put(lists, entry, at)
+            put(lists, entry + 1, count)
+            entry += (2 + count) * (present & present - 1 != 0)
+        if front < end:
+            put(lists, listed, entry)
 
         for step in range(steps):
             row = front - step * lag
             if begin <= row < end:
+                at = row % slots * slot
                 above = (row - 1) % slots * slot if row > begin else blank
                 behind = (row - lag) % slots * slot if row - lag >= begin else blank
-                _descend(ring, lists, row % slots, slot, above, behind, axes == 3, trial)
+                _descend(ring, lists, row % slots * entries, width, above - at, behind - at, axes == 3, trial)
             row -= lag
             if begin <= row < end:
+                at = row % slots * slot
                 below = (row + 1) % slots * slot if row + 1 < end else blank
                 ahead = (row + lag) % slots * slot if row + lag < end else blank
-                _ascend(ring, lists, row % slots, slot, below, ahead, axes == 3)
+                _ascend(ring, lists, row % slots * entries, width, below - at, ahead - at, axes == 3)
 
         row = front - steps * lag
-        if row < first:
-            continue
-        number = row % slots
-        at = number * slot + (_WEIGHTS + _SHARE) * width
-        for k in range(len(state)):
-            for vector in range(vectors):
-                x, role = (
-                    vector * FLOATS,
-                    get(roles, ((k + classes - shares) * every + row) * (vectors + 2) + vector + 1),
-                )
-                to = (k * parts * every + row) * cols + x
-                if role == _PRESENT:
+        ringed = row % slots * slot + (_WEIGHTS + _SHARE) * width
+        for x in range(0, cols * (row >= first), FLOATS):
+            role = row * pitch + x // FLOATS + 1
+            present, needed = get(roles, role), get(roles, every * pitch + role)
+            best, name = repeat(np.float32(0.5 if hidden else -1)), repeat(np.float32(0))
+            if len(names):
+                name = repeat(get(names, lowest_bit(present)))
+            rest = (present * (present & present - 1 != 0) if len(names) else present | needed) >> hidden
+            while rest:
+                number = lowest_bit(rest)
+                own, to = ringed + number * _LINES * width + x, (number * parts * every + row) * cols + x
+                if len(names):
+                    share = load(ring, own)
+                    best, name = maximum(best, share), where(share > best, get(names, number + hidden), name)
+                elif needed >> number + hidden & 1:
+                    for part in range(parts):
+                        write(state, to + part * every * cols, load(ring, own + part * width), cols - x)
+                else:
                     write(state, to, repeat(np.float32(1)), cols - x)
-                for part in range(parts * (role >= _READ)):
-                    write(state, to + part * every * cols, load(ring, at + (k * _LINES + part) * width + x), cols - x)
-        for vector in range(vectors if len(names) else 0):
-            x, listed = vector * FLOATS, (number * vectors + vector) * entries
-            best, name = repeat(np.float32(0.5 if shares == 1 else -1)), repeat(get(names, get(lists, listed + 1)))
-            for entry in range(
-                listed + 1 + classes - shares, listed + 1 + get(lists, listed) * (get(lists, listed) > 1)
-            ):
-                share = load(ring, at + (get(lists, entry) - classes + shares) * _LINES * width + x)
-                best, name = maximum(best, share), where(share > best, get(names, get(lists, entry)), name)
-            write(labels, row * cols + x, name, cols - x)
+                rest &= rest - 1
+            if len(names):
+                write(labels, row * cols + x, name, cols - x)
 
 
 @inner
 def _descend(
-    ring: np.ndarray, lists: np.ndarray, number: int, slot: int, above: int, behind: int, stack: bool, trial: np.ndarray
+    ring: np.ndarray, lists: np.ndarray, listed: int, width: int, up: int, back: int, stack: bool, trial: np.ndarray
 ) -> None:
     """The primal step on one row, with each pixel's own step size (Pock and Chambolle, 2011)."""
     zero, one = repeat(np.float32(0)), repeat(np.float32(1))
-    _, vectors, entries = lists.shape
-    row, width, single = number * slot, (vectors + 1) * FLOATS, entries == 3
-    up, back = above - row, behind - row
-    for vector in range(vectors):
-        at, listed = row + vector * FLOATS, (number * vectors + vector) * entries
-        if get(lists, listed) < 2:
-            continue
-        shares = get(lists, listed) - single  # of two labels, the list's 0 leads to the one share
+    entry, end = listed + 1, get(lists, listed)
+    while entry < end:
+        at, shares = get(lists, entry), get(lists, entry + 1)
         right, left = load(ring, at), load(ring, at - 1)
         lower, upper = load(ring, at + width), load(ring, at + width + up)
-        far = near = zero
+        far = near = summed = zero
         if stack:
             far, near = load(ring, at + 2 * width), load(ring, at + 2 * width + back)
         size = repeat(np.float32(BALANCE)) / (right + left + lower + upper + far + near + 1e-3)
         top = repeat(np.float32(-1e30))
         for k in range(shares):
-            own = at + (_WEIGHTS + get(lists, listed + 1 + k) * _LINES) * width
+            own = get(lists, entry + 2 + k)
             x, y, z = own + _DUAL_X * width, own + _DUAL_Y * width, own + _DUAL_Z * width
             flow = right * load(ring, x) - left * load(ring, x - 1) - load(ring, own + _COST * width)
             flow = flow + (lower * load(ring, y) - upper * load(ring, y + up))
@@ -300,10 +243,12 @@ def _descend(
                 flow = flow + (far * load(ring, z) - near * load(ring, z + back))
             moved = load(ring, own + _SHARE * width) + size * flow
             store(trial, k * FLOATS, moved)
-            top = maximum(top, moved)
+            top, summed = maximum(top, moved), summed + moved
         # Newton's method finds the shift onto the simplex with no sort; it is exact for three shares.
         shift = zero
-        if shares > 1:
+        if shares == 2:
+            shift = maximum(top - 1, (summed - 1) * 0.5)
+        elif shares > 2:
             shift = top - 1
             for _ in range(2):
                 total = count = zero
@@ -312,41 +257,34 @@ def _descend(
                     total, count = total + maximum(excess, 0), where(excess > 0, count + 1, count)
                 shift = shift + (total - 1) / maximum(count, one)
         for k in range(shares):
-            own = at + (_WEIGHTS + get(lists, listed + 1 + k) * _LINES) * width
+            own = get(lists, entry + 2 + k)
             share = minimum(maximum(load(trial, k * FLOATS) - shift, zero), one)
             store(ring, own + _AHEAD * width, share + share - load(ring, own + _SHARE * width))
             store(ring, own + _SHARE * width, share)
+        entry += 2 + shares
 
 
 @inner
-def _ascend(ring: np.ndarray, lists: np.ndarray, number: int, slot: int, below: int, ahead: int, stack: bool) -> None:
+def _ascend(ring: np.ndarray, lists: np.ndarray, listed: int, width: int, down: int, forward: int, stack: bool) -> None:
     """The dual step on one row: a disc within the slice, and an interval across slices."""
     one, step = repeat(np.float32(1)), repeat(np.float32(0.5 / BALANCE))
-    _, vectors, entries = lists.shape
-    row, width, single = number * slot, (vectors + 1) * FLOATS, entries == 3
-    down, forward = below - row, ahead - row
-    for vector in range(vectors):
-        at, listed = row + vector * FLOATS, (number * vectors + vector) * entries
-        if get(lists, listed) < 2:
-            continue
-        shares = get(lists, listed) - single
+    entry, end = listed + 1, get(lists, listed)
+    while entry < end:
+        at, shares = get(lists, entry), get(lists, entry + 1)
         right, lower = load(ring, at), load(ring, at + width)
         size = step / (maximum(right, lower) + 1e-9)
         right, lower = right * size, lower * size
         for k in range(shares):
-            own = at + (_WEIGHTS + get(lists, listed + 1 + k) * _LINES) * width
-            at_share, x, y, z = (
-                own + _AHEAD * width,
-                own + _DUAL_X * width,
-                own + _DUAL_Y * width,
-                own + _DUAL_Z * width,
-            )
-            share = load(ring, at_share)
-            along = load(ring, x) + right * (load(ring, at_share + 1) - share)
-            across = load(ring, y) + lower * (load(ring, at_share + down) - share)
+            own = get(lists, entry + 2 + k)
+            x, y, z = own + _DUAL_X * width, own + _DUAL_Y * width, own + _DUAL_Z * width
+            own += _AHEAD * width
+            share = load(ring, own)
+            along = load(ring, x) + right * (load(ring, own + 1) - share)
+            across = load(ring, y) + lower * (load(ring, own + down) - share)
             shrink = one / sqrt(maximum(along * along + across * across, one))
             store(ring, x, along * shrink)
             store(ring, y, across * shrink)
             if stack:
-                through = load(ring, z) + step * (load(ring, at_share + forward) - share)
+                through = load(ring, z) + step * (load(ring, own + forward) - share)
                 store(ring, z, minimum(maximum(through, -1), one))
+        entry += 2 + shares

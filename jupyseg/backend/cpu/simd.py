@@ -241,6 +241,12 @@ def lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.zext(builder.bitcast(values[0], ir.IntType(FLOATS)), cgutils.intp_t)
 
 
+@_primitive(lambda bits: bits, types.Integer)
+def lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`lowest_bit(number)`: the place of its lowest 1, for a number that is not 0."""
+    return builder.cttz(values[0], cgutils.true_bit)
+
+
 @_primitive(lambda mask, yes, no: no, _Vector, types.Any, _Vector)
 def where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`where(mask, yes, no)`; `yes` may be a number."""

@@ -11,21 +11,36 @@ struct Problem {
     int shares, axes, slices, rows, cols;
 };
 
-// Take up a state whose cells cover (deep, high, wide) pixels.
+// Take up a state whose cells cover (deep, high, wide) pixels. From a coarser one, the flows carry over.
+// With cells of no pixels, begin from the cheapest labels.
 extern "C" __global__ void begin(void* table, const float* costs, const float* weights, float* state, float* trial,
                                  float* extra, float gain, float pace, int shares, int axes, int slices, int rows,
-                                 int cols, const float* start, int deep, int high, int wide) {
+                                 int cols, const float* start, const float* start_weights, int deep, int high,
+                                 int wide) {
     const int at = thread_number(), pixels = slices * rows * cols;
     if (at >= pixels) return;
     if (at == 0) *(Problem*)table = {costs, weights, state, trial, extra, gain, pace, shares, axes, slices, rows, cols};
+    if (!wide) {
+        const int hidden = shares == 1;
+        int64 cheapest = 0;
+        for (int64 k = 1; k < shares + hidden; k++)
+            if (costs[k * pixels + at] < costs[cheapest * pixels + at]) cheapest = k;
+        for (int64 plane = 0; plane < shares * (1 + axes); plane++)
+            state[plane * pixels + at] = plane == (cheapest - hidden) * (1 + axes);
+        return;
+    }
     const int few_cols = (cols + wide - 1) / wide, few_rows = (rows + high - 1) / high;
     const int cells = (slices + deep - 1) / deep * few_rows * few_cols;
     const int cell = (at / cols / rows / deep * few_rows + at / cols % rows / high) * few_cols + at % cols / wide;
     for (int64 plane = 0; plane < shares * (1 + axes); plane++) {
-        const float value = start[plane * cells + cell];
+        float value = start[plane * cells + cell];
         const int64 axis = plane % (1 + axes) - 1;
-        const bool flow = wide == 2 && axis >= 0;
-        state[plane * pixels + at] = flow ? clamped(value / (weights[axis * pixels + at] + 1e-6f), -1, 1) : value;
+        if (wide == 2 && axis >= 0) {
+            const float face = (axis == 0 ? wide : axis == 1 ? high : deep) / (float)(deep * high * wide);
+            const float ratio = start_weights[axis * cells + cell] * face / (weights[axis * pixels + at] + 1e-6f);
+            value = clamped(value * ratio, -1, 1);
+        }
+        state[plane * pixels + at] = value;
     }
 }
 

@@ -14,10 +14,22 @@ _LONGEST = 200  # iterations in a graph
 
 
 def potts_steps(
-    costs: Array, scale: float, weights: Array, start: Array, cell: Extent, steps: int, values: np.ndarray | None = None
+    costs: Array,
+    scale: float,
+    weights: Array,
+    start: Array | None,
+    cell: Extent,
+    steps: int,
+    values: np.ndarray | None = None,
+    start_weights: Array | None = None,
 ) -> Array:
-    xp, problem = array_module(costs), (costs, cost_gain(scale, len(start)), weights, BALANCE)
-    state = _iterate("potts.cu", *problem, start, cell, None, [("descend", 2), ("ascend",)], steps)
+    xp, shares = array_module(costs), len(costs) - (len(costs) == 2)
+    if start is None:
+        start, cell = xp.empty((shares, 1 + len(weights), 1), np.float32), (0, 0, 0)
+    problem = costs, cost_gain(scale, shares), weights, BALANCE
+    state = _iterate(
+        "potts.cu", *problem, start, cell, None, [("descend", 2), ("ascend",)], steps, start_weights=start_weights
+    )
     if values is None:
         return state
     labels, sizes = xp.empty(costs.shape[1:], np.uint8), (len(start), len(weights), prod(costs.shape[1:]))
@@ -56,12 +68,23 @@ def _iterate(
     iteration: list[Any],
     steps: int,
     first: tuple[Any, ...] = (),
+    start_weights: Array | None = None,
 ) -> Array:
     """The state after `first` and `steps` times the `iteration`: each a kernel's name, and its whole numbers."""
     xp, extent, pixels = array_module(costs), costs.shape[1:], prod(costs.shape[1:])
     state, trial = xp.empty((*start.shape[:2], *extent), np.float32), xp.empty((len(start), pixels), np.float32)
     arrays = *map(xp.ascontiguousarray, (costs, weights)), state, trial, trial if extra is None else extra
-    arguments = *arrays, gain, pace, len(start), len(weights), *extent, start, *cell
+    arguments = (
+        *arrays,
+        gain,
+        pace,
+        len(start),
+        len(weights),
+        *extent,
+        start,
+        weights if start_weights is None else start_weights,
+        *cell,
+    )
 
     def launches(calls: list[Any]) -> tuple[Any, ...]:
         return tuple((kernel(xp, file, name), pixels, *numbers) for name, *numbers in calls)

@@ -61,7 +61,7 @@ def log_distances(grid: GridFeatures, marks: GridMarks, step_costs: np.ndarray) 
     np.multiply(marks.elsewhere, FAR, out=out[0])
     out[1:] = out[0]
     step_costs = step_costs.reshape(maps)
-    across = step_costs if out.shape[2] == 1 else np.repeat(grid.slice_cost[None], len(step_costs), axis=0)
+    across = step_costs if len(grid.valid) == 1 else np.repeat(grid.slice_cost[None], len(step_costs), axis=0)
     host_kernels().geodesic(out.reshape(maps), step_costs, across, grid.lengths, 2)
     return logged(out, 1, 0.8, -1.5)
 
