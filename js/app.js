@@ -54,7 +54,7 @@ export class App {
   /** The doubtful region or the object last zoomed to. @type {{ voxel: Voxel, radius: number, rank?: number, object?: number } | null} */
   spot = null;
   /** Whether each object has a colour of its own. */ coloured = false;
-  /** Whether the histogram shows while objects are counted. */ census = true;
+  /** Whether the histogram shows while objects are counted. */ showsHistogram = true;
   /** @type {{ keys: Set<number> | null, version: number }} */ highlighted = { keys: null, version: 0 };
 
   /** Each object's track, by its image and its key. @type {{ byImage: Map<number, Map<number, number>>, version: number }} */
@@ -66,7 +66,7 @@ export class App {
   /** @type {Set<() => void>} */
   #watchers = new Set();
   /** By the kind of image. @type {Map<string, Channel[]>} */
-  #looks = new Map();
+  #channelStyles = new Map();
   /** The display as it was last sent, and as the kernel has it. */
   #displays = { sent: "", heard: "" };
   /** Whether a proposal in the next reply comes from the project, and not from a click. */
@@ -206,25 +206,25 @@ export class App {
   }
 
   /** How each channel of the image is shown. */
-  get looks() {
-    return this.#looks.get(this.image?.kind ?? "") ?? [];
+  get channelStyles() {
+    return this.#channelStyles.get(this.image?.kind ?? "") ?? [];
   }
 
   /** The channels in the picture's tiles: those that are on, or else the first. */
   get channels() {
-    const on = this.looks.flatMap((look, index) => (look.on ? [index] : []));
+    const on = this.channelStyles.flatMap((style, index) => (style.on ? [index] : []));
     return on.length ? on : [0];
   }
 
   /** @returns {Display} */
   get display() {
     const { overlay, opacity, outlined, coloured, hidden } = this;
-    return { channels: this.looks, overlay, opacity, outlined, coloured, hidden };
+    return { channels: this.channelStyles, overlay, opacity, outlined, coloured, hidden };
   }
 
   /** A channel's black and white point. @param {number} channel @returns {Range} */
   rangeOf(channel) {
-    return this.looks[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
+    return this.channelStyles[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
   }
 
   /**
@@ -338,9 +338,9 @@ export class App {
     this.set({ value: entry.value });
   }
 
-  /** @param {Channel[]} looks */
-  setLooks(looks) {
-    if (this.image) this.#looks.set(this.image.kind, looks);
+  /** @param {Channel[]} channelStyles */
+  setChannelStyles(channelStyles) {
+    if (this.image) this.#channelStyles.set(this.image.kind, channelStyles);
     this.set();
   }
 
@@ -498,7 +498,7 @@ export class App {
     if (image?.index === this.image?.index) return;
     if (image) this.pictures.set(image.index, image.picture);
     const [, rows, cols] = image?.extent ?? [1, 1, 1];
-    if (image && !this.#looks.has(image.kind)) this.#looks.set(image.kind, image.looks);
+    if (image && !this.#channelStyles.has(image.kind)) this.#channelStyles.set(image.kind, image.channelStyles);
     // A brush that is visible on the first picture, whatever its size.
     if (image && !this.state) this.radius = clamp(Math.round(Math.max(rows, cols) / 150), 0, LARGEST_RADIUS);
     const alike = rows === this.extent[1] && cols === this.extent[2];

@@ -8,10 +8,10 @@ import { histogram, numberField } from "./histogram.js";
 
 /** @param {App} app @param {number} index @param {string} name @param {() => Histogram | undefined} bars */
 function row(app, index, name, bars) {
-  const look = () => app.looks[index];
+  const style = () => app.channelStyles[index];
   const range = () => app.rangeOf(index);
   /** @param {Partial<Channel>} change */
-  const set = (change) => app.setLooks(app.looks.with(index, { ...look(), ...change }));
+  const set = (change) => app.setChannelStyles(app.channelStyles.with(index, { ...style(), ...change }));
   const on = el("input", { type: "checkbox", "aria-label": name });
   const color = el("input", { type: "color", "aria-label": `Colour of ${name}`, title: "Colour" });
   on.addEventListener("change", () => set({ on: on.checked }));
@@ -28,7 +28,7 @@ function row(app, index, name, bars) {
   const plot = histogram(app, { bars, range, set: (ends) => set({ range: ends }), height: Math.log1p });
   const label = el("label", {}, on, el("span", {}, name));
   const element = box("channel", box("field", color, label), box("field", black, plot, white));
-  app.watch(look, (shown) => {
+  app.watch(style, (shown) => {
     if (!shown) return;
     [on.checked, color.value] = [shown.on, shown.color];
     element.style.setProperty("--color", shown.color);
@@ -62,7 +62,7 @@ export function channels(app, open) {
   const reset = button(app, {
     label: "Reset contrast",
     tip: "Let each image choose its black and white points again",
-    click: () => app.setLooks(app.looks.map((look) => ({ ...look, range: null }))),
+    click: () => app.setChannelStyles(app.channelStyles.map((style) => ({ ...style, range: null }))),
   });
   return [rows, box("actions", reset)];
 }

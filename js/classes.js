@@ -2,7 +2,7 @@
 
 /** @import { App } from "./app.js" */
 /** @import { LabelClass } from "./protocol" */
-import { box, button, el, field, live, popover, when } from "./dom.js";
+import { box, button, counted, el, field, live, popover, when } from "./dom.js";
 import { configure, reason, setting } from "./settings.js";
 import { clamp } from "./viewport.js";
 
@@ -13,15 +13,16 @@ export function percent(share) {
 }
 
 /** A class's share in the legend, or the number of its objects, and its tooltip. @param {App} app @param {number} value */
-function shareOf({ summary, image, masked, counted }, value) {
+function shareOf({ summary, image, masked, counted: values }, value) {
   if (!summary) return ["–", ""];
-  if (counted.includes(value)) {
+  const unknown = summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+  if (values.includes(value)) {
     const count = summary.counts?.[value];
-    if (count === undefined) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+    if (count === undefined) return unknown;
     const area = summary.shares ? `, on ${(100 * (summary.shares[value] ?? 0)).toFixed(2)}% of the pixels` : "";
-    return [`× ${count}`, `${count} object${count === 1 ? "" : "s"}${area}`];
+    return [`× ${count}`, counted(count, "object") + area];
   }
-  if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+  if (!summary.shares) return unknown;
   const share = summary.shares[value] ?? 0;
   const whole = (image?.extent[0] ?? 1) > 1 ? `this ${image?.isTime ? "frame" : "slice"}` : "the image";
   return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];

@@ -122,6 +122,9 @@ export function when(app, condition, element) {
 /** Such as "1 image" or "3 images". @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @param {string} word */
+export const capital = (word) => word[0].toUpperCase() + word.slice(1);
+
 /** A labelled line of a popover. @param {string} label @param {(Node | string)[]} controls */
 export const field = (label, ...controls) => box("field", el("span", {}, label), ...controls);
 

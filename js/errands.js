@@ -5,6 +5,9 @@ const AGAIN_MS = 80;
 /** An errand that has gone unanswered this long may be lost, or be waiting behind a running cell. */
 const PATIENCE_MS = 5000;
 
+/** @param {number} delay In milliseconds. */
+export const pause = (delay) => new Promise((go) => setTimeout(go, delay));
+
 /** Questions that go to the kernel beside the link's requests. They hold up no stroke, and leave the view at rest. */
 export class Errands {
   /** @type {Map<string, (reply: ErrandReply) => void>} */

@@ -1,11 +1,11 @@
 /** @import { Model } from "./protocol" */
 import { App } from "./app.js";
-import { censusPanel } from "./census.js";
 import { classBar } from "./classes.js";
 import { box, el } from "./dom.js";
 import { keepFocus } from "./focus.js";
 import { statusBar } from "./footer.js";
 import { help, listenToKeys } from "./keys.js";
+import { measurementsPanel } from "./measurements.js";
 import { messages } from "./messages.js";
 import { imageBar, sliceBar, timeBar } from "./navigation.js";
 import { keepNotebookUp } from "./notebook.js";
@@ -40,7 +40,7 @@ function render({ model, el: parent }) {
     box(
       "middle",
       box("view", panes(app, root), objectCard(app), messages(app)),
-      censusPanel(app),
+      measurementsPanel(app),
       contactSheet(app),
       help(app),
       startOverDialog(app, root),

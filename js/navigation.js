@@ -1,7 +1,7 @@
 /** The rows for moving through slices and through images; each shows only where there are several. */
 
 /** @import { App } from "./app.js" */
-import { box, button, el, group, live, slider, when } from "./dom.js";
+import { box, button, capital, el, group, live, slider, when } from "./dom.js";
 import { playButton } from "./playing.js";
 
 /** The image that Done and Skip apply to. @param {App} app */
@@ -71,7 +71,7 @@ function stepper(app, { unit, keys, count, get, set, marked }) {
   app.watch(
     () => ({ places: marked(), end: count() - 1, word: unit() }),
     ({ places, end, word }) => {
-      const title = word[0].toUpperCase() + word.slice(1);
+      const title = capital(word);
       name(input, title);
       name(back, `Previous ${word}`, `Previous ${word} (${keys[0]})`);
       name(on, `Next ${word}`, `Next ${word} (${keys[1]})`);

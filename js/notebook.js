@@ -1,7 +1,7 @@
 /** What the notebook keeps of a view: its place in the project, and the picture that is saved in the widget's stead. */
 
 /** @import { App } from "./app.js" */
-/** @import { Model } from "./protocol" */
+/** @import { Model, PictureReference } from "./protocol" */
 
 /** So long after the last change, the next stroke is unlikely to be under way. */
 const REST_MS = 250;
@@ -10,15 +10,15 @@ const SAVE_PATIENCE_MS = 1500;
 
 /**
  * After a reload JupyterLab no longer knows which output a display id means, and drops the kernel's updates.
- * @param {App} app @param {Model} model @param {{ id: string, version: number }} picture
+ * @param {App} app @param {Model} model @param {PictureReference} picture
  */
 async function mendOutput(app, model, { id, version }) {
   for (const { outputs } of model.widget_manager?.context?.model.cells ?? []) {
     for (let i = 0; outputs && i < outputs.length; i++) {
       const html = () => String(i < outputs.length && outputs.get(i).data["text/html"]);
       if (!html().includes(`class="${id} `) || html().includes(`data-version="${version}"`)) continue;
-      const { value: data } = await app.errands.ask({ type: "saved_output" });
-      if (html().includes(`class="${id} `)) outputs.set(i, { output_type: "display_data", data, metadata: {} });
+      const { value: data } = await app.errands.ask({ type: "saved_output", id });
+      if (data && html().includes(`class="${id} `)) outputs.set(i, { output_type: "display_data", data, metadata: {} });
     }
   }
 }
@@ -37,7 +37,7 @@ export function keepNotebookUp(app, model, root) {
       if (resting()) {
         app.errands.ask({ type: "rest", image: app.index, zoom: app.panes[0].viewport.place });
         const { value } = await app.errands.ask({ type: "picture", solved: Boolean(app.summary?.shares) });
-        if (value) await mendOutput(app, model, /** @type {{ id: string, version: number }} */ (value));
+        if (value) await mendOutput(app, model, /** @type {PictureReference} */ (value));
       }
       for (const resolve of done) resolve();
     });
@@ -64,14 +64,15 @@ export function keepNotebookUp(app, model, root) {
     () => app.link.stalled && !app.state,
     (offline) => root.toggleAttribute("data-offline", offline),
   );
-  /** See jupyseg/widget/reactivity.py. @type {Parameters<Model["on"]>[1]} */
-  const rerun = (message) => {
+  /** From jupyseg/teaching/linked_panes.py and jupyseg/widget/reactivity.py. @type {Parameters<Model["on"]>[1]} */
+  const listener = (message) => {
+    if ("updated" in message) queue = queue.then(() => mendOutput(app, model, message.updated));
     if (!("rerun" in message) || message.rerun !== app.link.client) return;
     model.set("changed_at", Date.now());
     model.save_changes();
   };
-  model.on("msg:custom", rerun);
-  app.signal.addEventListener("abort", () => model.off("msg:custom", rerun));
+  model.on("msg:custom", listener);
+  app.signal.addEventListener("abort", () => model.off("msg:custom", listener));
 
   /** @param {KeyboardEvent} event */
   return async (event) => {

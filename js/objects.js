@@ -3,7 +3,7 @@
 /** @import { App, ObjectTool } from "./app.js" */
 /** @import { ObjectInfo } from "./protocol" */
 import { box, button, el, group, when } from "./dom.js";
-import { keepUp } from "./errands.js";
+import { keepUp, pause } from "./errands.js";
 import { rounded } from "./histogram.js";
 
 /** @type {{ tool: ObjectTool, key: string, label: string, tip: string }[]} */
@@ -56,8 +56,8 @@ export function objectsBar(app) {
     label: "Histogram",
     icon: "histogram",
     tip: "Show the objects' measurements beside the image",
-    click: () => app.set({ census: !app.census }),
-    pressed: () => app.census,
+    click: () => app.set({ showsHistogram: !app.showsHistogram }),
+    pressed: () => app.showsHistogram,
   });
   const bar = box(
     "bar jsg-objects",
@@ -96,7 +96,7 @@ export function objectCard(app) {
       ? { key: app.litObject, revision: app.state?.revision }
       : null;
   keepUp(app, wanted, async ({ key, revision }) => {
-    if (known.revision !== revision) await new Promise((go) => setTimeout(go, DWELL_MS));
+    if (known.revision !== revision) await pause(DWELL_MS);
     if (wanted()?.revision !== revision) return false;
     known = { info: await describeObject(app, key), revision };
     app.set();

@@ -20,7 +20,7 @@ function mixedBlocks(shares, palette) {
  * @param {Uint8Array | Uint32Array} out @param {{ width: number, height: number }} canvas @param {Tile} tile
  * @param {ArrayLike<number>} values @param {Place} place
  */
-function spread(out, { width, height }, tile, values, { x, y, scale, rowScale }) {
+function paintScaled(out, { width, height }, tile, values, { x, y, scale, rowScale }) {
   if (!values.length) return;
   const [size, high] = [scale * tile.step, rowScale * tile.step];
   const [left, top] = [x + tile.left * scale, y + tile.top * rowScale];
@@ -78,7 +78,7 @@ export function drawObjects(context, tiles, place, palette, { coloured, lit, key
   if (height <= 0 || rows[0] >= rows[1]) return;
   const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
   const out = new Uint32Array(pixels.data.buffer);
-  for (const tile of tiles) spread(objects, band, tile, tile.values, { ...place, y: place.y - top });
+  for (const tile of tiles) paintScaled(objects, band, tile, tile.values, { ...place, y: place.y - top });
   let [last, fill, line, reach] = [0, 0, 0, 1];
   for (let j = 0, at = 0; j < height; j++) {
     for (let i = 0; i < width; i++, at++) {
@@ -122,8 +122,8 @@ export function drawOutlines(context, tiles, place, palette, reach) {
   const pixels = new ImageData(width, height);
   const out = new Uint32Array(pixels.data.buffer);
   for (const tile of tiles) {
-    spread(labels, context.canvas, tile, tile.values, place);
-    if (tile.shares) spread(out, context.canvas, tile, mixedBlocks(tile.shares, palette), place);
+    paintScaled(labels, context.canvas, tile, tile.values, place);
+    if (tile.shares) paintScaled(out, context.canvas, tile, mixedBlocks(tile.shares, palette), place);
   }
   /** @param {number} a @param {number} b */
   const edge = (a, b) => {

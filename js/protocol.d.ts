@@ -116,9 +116,9 @@ export interface ImageInfo {
   /** Seconds from frame to frame. */
   interval: number | null;
   channels: string[];
-  /** Images of one kind share their channels' looks. */
+  /** Images of one kind share their channels' styles. */
   kind: string;
-  looks: Channel[];
+  channelStyles: Channel[];
   /** The type of picture tiles. */
   dtype: Dtype;
   /** The black and white point that each channel starts with. */
@@ -298,7 +298,16 @@ export interface SheetAnswer {
   working: boolean;
 }
 
-type Listener = (message: Reply | ErrandReply | { rerun: string }, buffers?: ArrayBufferView[]) => void;
+/** A picture that stands in for a widget in a saved notebook: its display id, and how often it has been updated. */
+export interface PictureReference {
+  id: string;
+  version: number;
+}
+
+type Listener = (
+  message: Reply | ErrandReply | { rerun: string } | { updated: PictureReference },
+  buffers?: ArrayBufferView[],
+) => void;
 
 interface Outputs {
   length: number;

@@ -1,7 +1,7 @@
 /** The options of the region tool, which show only while it is chosen. */
 
 /** @import { App } from "./app.js" */
-import { box, button, el, group, when } from "./dom.js";
+import { box, button, capital, el, group, when } from "./dom.js";
 
 const SHAPES = {
   ellipse: "Drag across it; hold Shift for a circle",
@@ -19,7 +19,7 @@ const EFFECTS = {
 function choice(app, label, name, tips) {
   const buttons = Object.entries(tips).map(([value, tip]) =>
     button(app, {
-      label: value[0].toUpperCase() + value.slice(1),
+      label: capital(value),
       tip,
       click: () => app.set({ [name]: value, draft: null }),
       pressed: () => app[name] === value,

@@ -5,7 +5,7 @@
 /** @import { Tile } from "./tiles.js" */
 /** @import { Gesture } from "./tools.js" */
 import { box, button, live, when } from "./dom.js";
-import { keepUp } from "./errands.js";
+import { keepUp, pause } from "./errands.js";
 import { uniqueId } from "./link.js";
 import { clamp } from "./viewport.js";
 
@@ -15,9 +15,6 @@ const CLICK_PX = 6;
 const [REST_MS, DWELL_MS] = [150, 30];
 /** A preview stays while the pointer is on it, or this near to where it was made. */
 const PREVIEW_PX = 12;
-
-/** @param {number} delay */
-const pause = (delay) => new Promise((go) => setTimeout(go, delay));
 
 /** @param {Outline} outline @param {Pixel} pixel */
 function covers({ top, left, rows, cols, step, edges }, pixel) {
@@ -94,7 +91,11 @@ export function select(app, start, away, fresh) {
       app.set({ draft: null, preview: null });
       if (!said) return;
       // The histogram would open beside the image, and move it from under the pointer.
-      app.set({ value, census: app.census && app.counting, hidden: app.hidden.filter((own) => own !== value) });
+      app.set({
+        value,
+        showsHistogram: app.showsHistogram && app.counting,
+        hidden: app.hidden.filter((own) => own !== value),
+      });
       app.act({ type: "select", ...where, view: pane.view, value, ...said });
       if (app.shown.length > 1 && said.points) app.moveTo(pane.voxelOf(start));
     },

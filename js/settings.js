@@ -1,7 +1,7 @@
 /** The row of settings under the image, and the card with those that are seldom changed. */
 
 /** @import { App } from "./app.js" */
-import { box, button, el, field, group, live, popover, select, slider, when } from "./dom.js";
+import { box, button, capital, el, field, group, live, popover, select, slider, when } from "./dom.js";
 
 const REACHES = {
   auto: "Let the strokes decide",
@@ -9,9 +9,6 @@ const REACHES = {
   everywhere: "Whatever looks like the strokes, such as all cells",
 };
 const MENUS = ["method", "classifier", "solver", "backbone", "device", "scale"];
-
-/** @param {string} name */
-const capital = (name) => name[0].toUpperCase() + name.slice(1);
 
 /** A setting as the user last chose it, whether or not the kernel has heard yet.
  * @template T @param {App} app @param {string} name @param {T} heard @returns {T} */

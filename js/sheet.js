@@ -3,6 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { SheetAnswer } from "./protocol" */
 import { box, button, el, group, live, when } from "./dom.js";
+import { pause } from "./errands.js";
 import { uniqueId } from "./link.js";
 import { trainButton } from "./training.js";
 import { clamp } from "./viewport.js";
@@ -179,7 +180,7 @@ export function contactSheet(app) {
   async function poll() {
     if (polling) return;
     polling = true;
-    for (let asked = ""; app.sheet && !app.signal.aborted; await new Promise((go) => setTimeout(go, POLL_MS))) {
+    for (let asked = ""; app.sheet && !app.signal.aborted; await pause(POLL_MS)) {
       const wanted = places().map((place) => app.imageAt(place));
       const subject = JSON.stringify([wanted, app.state?.revision]);
       if (subject === asked && !entries.working) continue;

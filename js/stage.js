@@ -177,7 +177,10 @@ export function stage(app, pane) {
   const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
   const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
   const mixture = () =>
-    app.channels.map((i) => ({ color: app.looks[i].on ? app.looks[i].color : "#000000", range: app.rangeOf(i) }));
+    app.channels.map((i) => ({
+      color: app.channelStyles[i].on ? app.channelStyles[i].color : "#000000",
+      range: app.rangeOf(i),
+    }));
 
   layer(
     picture,

@@ -9,7 +9,7 @@ import zarr
 
 from jupyseg.core.memory import require_room
 from jupyseg.core.window import Window
-from jupyseg.image import as_image
+from jupyseg.image import Image, as_image, normalisation
 
 
 def noise(*shape, dtype=np.uint8):
@@ -89,6 +89,16 @@ def test_windows_match_plain_indexing(wrap, axis):
     np.testing.assert_array_equal(values, planar[:, 1:4, 2:20:3, 3:30:3], strict=True)
     assert valid is None
     np.testing.assert_array_equal(image, np.moveaxis(planar, 0, -1))
+
+
+def test_the_range_of_a_large_blank_image_is_found_without_reading_all_of_it(monkeypatch):
+    monkeypatch.setattr(normalisation, "_SQUARES", 2)
+    image, sizes = np.zeros((2000, 2000), np.uint8), []
+    image[1001, 1001] = 9
+    read = Image.read
+    monkeypatch.setattr(Image, "read", lambda *arguments: sizes.append((found := read(*arguments))[0].size) or found)
+    assert normalisation.Normalisation.fit(as_image(image)).span == [9]
+    assert sum(sizes) < image.size / 5
 
 
 def test_an_array_is_not_copied_and_a_dask_array_is_not_computed():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..backend.dispatch import kernels_for
 from ..core.cache import cached_property
 from ..core.pca import principal_components
 from ..core.registry import chosen, storable
-from ..core.window import Window
+from ..core.window import Window, scattered_windows
 from . import Image
 from .adaptation import Adaptation
 from .reference import Reference
@@ -24,6 +25,7 @@ LOW, HIGH = -0.2, 1.35
 """Normalised values lie between these."""
 
 _SAMPLE = 20_000  # pixels that a fit looks at, at least
+_SQUARES, _SQUARE_SIDE = 256, 512
 _TAIL = 0.05
 _TONES = 4  # more channels than this are mixed down for the features that look at neighbours
 
@@ -170,9 +172,12 @@ class Patch:
 
 
 def _extremes(image: Image, level: np.ndarray) -> np.ndarray:
-    """Each channel's lowest and highest value, for channels that are nearly all one `level`."""
-    ends = np.stack([level, level])
-    for band in image.bands():
+    """Each channel's lowest and highest value, for channels that are nearly all one `level`.
+
+    A very large image is read only in scattered squares.
+    """
+    ends, is_large = np.stack([level, level]), prod(image.extent) > _SQUARES * _SQUARE_SIDE**2
+    for band in scattered_windows(image.extent, _SQUARES, _SQUARE_SIDE) if is_large else image.bands():
         values, valid = image.read(band)
         values = values.reshape(len(values), -1) if valid is None else values[:, valid]
         if values.size:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..core.background import background_of
 from ..core.classes import LabelClass
 from ..core.marks import Marks
 from ..image import Image
-from ..io.readers.guesses import background_of
 from ..objects.limits import Limits
 from .examples import Example
 from .guided import Guided

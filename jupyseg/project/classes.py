@@ -6,8 +6,8 @@ from itertools import count
 
 import numpy as np
 
+from ..core.background import BACKGROUND
 from ..core.classes import MAX_CLASSES, LabelClass, default_color, numbered_classes
-from ..io.readers.guesses import BACKGROUND
 from .state import ProjectState
 
 IDENTITY = np.arange(256, dtype=np.uint8)
@@ -21,10 +21,6 @@ def free_value(taken: Collection[int]) -> int:
 def is_unnamed(entry: LabelClass) -> bool:
     """Whether a class still has the name that its value gave it."""
     return entry.name == numbered_classes([entry.value])[0].name
-
-
-def is_background(entry: LabelClass) -> bool:
-    return entry.name.strip().casefold() == BACKGROUND
 
 
 def with_background(state: ProjectState, objects: Collection[int]) -> ProjectState:

@@ -15,7 +15,7 @@ FORMAT_1 = "v1:"
 
 
 class Whereabouts(NamedTuple):
-    """Where a picture was last seen. This speeds up the search for it, and never decides what a file holds."""
+    """Where a picture was last seen. It says which files to read first; only their pixels identify them."""
 
     location: str = ""
     """A file's path from the project's folder, or "#N" for the Nth copy of an array in a list."""

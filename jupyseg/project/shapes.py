@@ -29,7 +29,7 @@ def _grid(window: Window) -> tuple[np.ndarray, np.ndarray]:
 
 
 def brush(points: Points, radius: int, z: int, extent: Extent, pixel: Sequence[float] = (1, 1)) -> Iterator[Footprint]:
-    """The pixels within `radius` + ½ of the track, where each is `pixel` high and wide; at least a line of them."""
+    """The pixels within `radius` + ½ of the track. `pixel` is a pixel's height and width, in the radius's unit."""
     radii = [max(0.5, (radius + 0.5) / size) for size in pixel]
     high, wide = ((radius + 0.5) / own for own in radii)
     for a, b in pairwise(points if len(points) > 1 else [*points, *points]):

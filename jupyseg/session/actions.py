@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -11,29 +11,24 @@ import numpy as np
 
 from ..core.tiling import is_tiled
 from ..core.window import Extent, Window
-from ..io.readers.guesses import background_of
 from ..model import Model, load_model
 from ..project import regions, shapes
-from ..project.classes import IDENTITY, free_value, with_class
 from ..project.planes import Plane
 from ..project.project import STROKE
-from ..project.raster import Footprint, Raster, values_in
+from ..project.raster import Raster
 from ..project.state import (
-    CLASS_LAYERS,
     DONE,
     DONE_OBJECTS,
-    MODEL,
     NETWORK,
     PINS,
     PROPOSALS,
-    SEEDS,
     Edit,
     ProjectState,
     apply,
     difference,
 )
 from ..result import Result
-from . import choices, kept, object_edits, proposals
+from . import choices, class_edits, kept, object_edits, proposals, strokes
 from .annotations import reopened, with_pins, with_seeds
 from .errors import counted, explain
 from .importing import LARGEST_UPLOAD, Given, uploaded
@@ -48,10 +43,8 @@ Action = dict[str, Any]
 
 _ACCEPTED_REACH = 1024  # pixels from the click; a region of a large image is taken no further
 _EDIT_WAIT = 0.1  # seconds; most edits take a few milliseconds, which is less than asking again
-_STROKES = ("brush", "airbrush", "polygon", "region")
-_OUTLINES = {"ellipse": shapes.ellipse, "polygon": shapes.polygon}
 # A browser keeps these until they are acknowledged, and hands them to a later kernel: see js/outbox.js.
-_RECOVERABLE = (*_STROKES, "cancel", "undo", "redo")
+_RECOVERABLE = (*strokes.KINDS, "cancel", "undo", "redo")
 # Any other action keeps an object that is proposed, so that none is lost.
 _WHILE_PROPOSING = ("select", "drop", "cancel", "undo", "redo", "recover", "save", "upload", "configure")
 
@@ -62,7 +55,7 @@ class Actions:
     def __init__(self, session: Session, client: str, slow_calls: SlowCalls) -> None:
         self._session, self._client, self._slow_calls = session, client, slow_calls
         self._upload: tuple[str, dict[str, bytearray]] = ("", {})
-        self._refining = "", 0  # the last gesture that painted, and the pin of the object that it began on
+        self._strokes = strokes.Strokes(session)
         self.slice: int | None = None
         """The slice, along the axis on show, that an undo or redo changed."""
         self.focus: Extent | None = None
@@ -78,10 +71,10 @@ class Actions:
             self._session.identify([arguments["image"]])
         if kind not in _WHILE_PROPOSING and self._session.state.entries(PROPOSALS):
             self._on_keep()
-        if kind in _STROKES:
+        if kind in strokes.KINDS:
             image = arguments.pop("image")
             self.focus = Plane(arguments["slice"], arguments.get("axis", 0)).voxel(arguments["points"][-1])
-            self._stroke(kind, self._key(image), self._session.gallery.shape(image), **arguments)
+            self._strokes.apply(kind, self._key(image), self._session.gallery.shape(image), **arguments)
         else:
             getattr(self, f"_on_{kind}")(**arguments)
         if kind in _RECOVERABLE and self._session.project.revision != revision:
@@ -93,11 +86,11 @@ class Actions:
         gestures: set[str] = set()
         for action in (dict(action) for number, action in actions if number > received):
             kind = action.pop("type")
-            if kind in _STROKES:
+            if kind in strokes.KINDS:
                 picture = pictures[str(image := action.pop("image"))]
                 for likely in (range(len(session.gallery))[image : image + 1], range(len(session.gallery))):
                     session.identify(() if picture["key"] in session.annotations.catalogue.indices else likely)
-                self._stroke(kind, picture["key"], tuple(picture["shape"]), **action)
+                self._strokes.apply(kind, picture["key"], tuple(picture["shape"]), **action)
                 gestures.add(action["gesture"])
             elif kind == "cancel":
                 project.cancel(**action)
@@ -128,7 +121,7 @@ class Actions:
             raise ValueError(f"That is “{self._name(value)}”, which is hidden. Show it to accept it.")
         self.focus = plane.voxel(pixel)
         if value:
-            self._paint(self._session.state, self._key(image), shape, [(window, mask)], value, None, hidden)
+            self._strokes.paint(self._session.state, self._key(image), shape, [(window, mask)], value, None, hidden)
 
     def _on_select(self, image: int, value: int, gesture: str, fresh: bool = False, **prompts: Any) -> None:
         new = Prompts(self._name(value), **prompts)
@@ -175,55 +168,16 @@ class Actions:
         self._session.annotations.restore_kept_aside()
 
     def _on_add_class(self, entry: dict[str, Any] | None = None) -> None:
-        """`entry` is the class that the view already paints with. Another view may have taken its value since."""
-        state, entry = self._session.state, entry or {}
-        if entry.get("value", 0) in (taken := {0, *(c.value for c in state.classes)}):
-            entry = {"value": free_value(taken)}
-        self._session.change(with_class(state, **entry), "adding a class")
+        class_edits.add(self._session, entry or {})
 
     def _on_edit_class(self, value: int, name: str | None = None, color: str | None = None) -> None:
-        state = self._session.state
-        if name == "":
-            raise ValueError("A class needs a name.")
-        edited = (
-            c._replace(name=name or c.name, color=color or c.color) if c.value == value else c for c in state.classes
-        )
-        self._session.change(state.with_classes(edited), "editing a class")
+        class_edits.edit(self._session, value, name, color)
 
     def _on_clear_class(self, value: int) -> None:
-        state = before = self._session.state
-        for _, key, seeds in before.rasters(SEEDS):
-            if key in self._session.annotations.catalogue.indices:
-                state = kept.without_class(state, key, seeds, value)
-        self._session.change(state, "clearing a class")
+        class_edits.clear(self._session, value)
 
     def _on_delete_class(self, value: int) -> None:
-        if value in (counted := self._session.inputs().keywords["objects"] or ()):
-            self._session.count(counted)  # in the project, so that undoing this counts the class again
-        state = before = self._session.state
-        if len(state.classes) == 1:
-            raise ValueError("The last class cannot be deleted.")
-        absent, needed, rest = self._session.annotations.absent(), False, IDENTITY.copy()
-        rest[value] = background_of(state.classes, [value]) or 0  # which takes its place in a guess
-        for layer, key, raster in before.rasters(*CLASS_LAYERS):
-            if value in values_in(raster.tiles.values()):
-                needed |= key in absent
-                if key not in absent and layer == SEEDS:
-                    state = kept.without_class(state, key, raster, value)
-                elif key not in absent:
-                    state = state.with_raster(
-                        layer, key, Raster(raster.shape) if layer == DONE else raster.mapped(rest)
-                    )
-        if needed:
-            name = self._name(value)
-            self._session.notices["class kept"] = f"“{name}” stays, since images that are not shown here have it."
-            self._session.touch()
-        else:
-            state = state.with_classes(entry for entry in state.classes if entry.value != value)
-            state = state.updated("counted", {str(value): None})
-        for section in (MODEL, NETWORK):
-            state = state.without_model(section) if str(value) in state.entries(f"{section}-classes") else state
-        self._session.change(state, "deleting a class")
+        class_edits.delete(self._session, value)
 
     def _on_configure(self, name: str, value: Any) -> None:
         self._session.configure(choices.chosen(self._session.inputs().keywords, name, value))
@@ -360,66 +314,6 @@ class Actions:
     def _note_received(self, client: str, number: int) -> None:
         project = self._session.project
         project.change(project.state.updated("received", {client: number}), None)
-
-    def _stroke(
-        self,
-        kind: str,
-        key: str,
-        shape: tuple[int, ...],
-        gesture: str,
-        paint: dict[str, Any] | None,
-        slice: int,
-        spared: Sequence[int] = (),
-        axis: int = 0,
-        **track: Any,
-    ) -> None:
-        state, value, plane, extent = self._session.state, 0, Plane(slice, axis), Raster(shape).extent
-        if kind == "region":
-            outline = plane.placed(_OUTLINES[track["outline"]](track["points"], 0, plane.turned(extent)))
-            outside = regions.drawn(regions.region_of(state, key, shape), outline, track["how"], axis, extent)
-            self._session.change(regions.with_region(state, key, shape, outside), "drawing the region", gesture)
-            return
-        if paint:
-            # The class may have been renumbered, renamed or deleted while the stroke was on its way.
-            values = {entry.name: entry.value for entry in state.classes}
-            value = values.get(paint["name"], paint["value"])
-            if value not in values.values():
-                state = with_class(state, value, paint["name"], paint["color"])
-
-        def covered(points: shapes.Points) -> list[Footprint]:
-            return list(plane.placed(_footprints(kind, slice, plane.turned(extent), points, **track)))
-
-        footprints = covered(points := track.pop("points"))
-        if self._refining[0] != gesture:
-            start = footprints if kind == "polygon" else covered(points[:1]) if kind == "brush" else []
-            self._refining = gesture, value and kept.touched(state, key, shape, start, value)
-        if number := self._refining[1]:
-            state = with_pins(state, key, state.raster(PINS, key, shape).painted(footprints, number))
-        self._paint(state, key, shape, footprints, value, gesture, spared)
-
-    def _paint(
-        self,
-        state: ProjectState,
-        key: str,
-        shape: tuple[int, ...],
-        footprints: Iterable[Footprint],
-        value: int,
-        gesture: str | None,
-        spared: Sequence[int],
-    ) -> None:
-        if not value:
-            state = kept.erased(state, key, shape, footprints := list(footprints), spared)
-        seeds = state.raster(SEEDS, key, shape).painted(footprints, value, spared)
-        self._session.change(with_seeds(state, key, seeds), STROKE, gesture)
-
-
-def _footprints(
-    kind: str, slice: int, extent: Extent, points: shapes.Points, radius: int = 0, sizes: Sequence[float] = (1, 1)
-) -> Iterator[Footprint]:
-    if kind == "polygon":
-        return shapes.polygon(points, slice, extent)
-    brushed = shapes.brush(points, radius, slice, extent, sizes)
-    return shapes.sprayed(brushed) if kind == "airbrush" else brushed
 
 
 def _connected(result: Result[Model], window: Window, voxel: Extent) -> tuple[int, np.ndarray]:

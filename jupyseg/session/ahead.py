@@ -15,14 +15,14 @@ _MOST_SOLVED, _LONGEST = 1 << 25, 5.0  # voxels, seconds
 
 
 class Ahead:
-    """Each call replaces the work that the last one of its kind has left. Errors show when a result is asked for."""
+    """Calling a method again drops the work that its last call has left. Errors are not reported here."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self._work: dict[str, Iterator[Callable[[], object]]] = {}
 
     def prepare_selecting(self, index: int, view: Window, following: int | None) -> None:
-        """What is on screen, and then the `following` image."""
+        """Prepare the Select tool for the `view` of one image, and then for all of the `following` image."""
         session = self._session
 
         def prepare(index: int, view: Window | None) -> None:
@@ -32,7 +32,7 @@ class Ahead:
         self._start("selecting", iter([partial(prepare, index, view), *later]))
 
     def solve_volume(self) -> None:
-        """The tiles of the volume on show, from the plane on show outwards, until anything changes."""
+        """Solve the tiles of the volume on show, from the plane on show outwards, until anything changes."""
         session, index, inputs = self._session, self._session.index, self._session.inputs()
 
         def tiles() -> Iterator[Callable[[], object]]:

@@ -1,4 +1,4 @@
-"""A gallery's share of a project: the layers of its images, by index and in this widget's class values."""
+"""A project's layers for the images of a gallery, by the images' indices and in this widget's class values."""
 
 from collections.abc import Iterable, Mapping
 

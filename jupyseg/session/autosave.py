@@ -5,10 +5,10 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from ..io.digests import short_digest
 from ..project import store
 from ..project.pictures import choose_keys, known_pictures
 from ..project.state import ProjectState
@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     call: str
     """A name for the call, which that project should remember."""
     others: dict[Path, ProjectState]
-    """The outline of each other project."""
+    """For each other project, the sections that say which pictures it has: `Transaction.outline`."""
     latest: dict[Path, list[int]]
     """The indices of the images, of those identified so far, whose latest marks another project has."""
     unreadable: list[Path]
@@ -39,7 +39,7 @@ def has_visitors() -> bool:
 
 def visitor_folder(visitor: str) -> Path:
     """The folder of one visitor's default projects. `visitor` is any text that their browser keeps."""
-    return FOLDER / "visitors" / sha256(visitor.encode()).hexdigest()[:16]
+    return FOLDER / "visitors" / short_digest(visitor)
 
 
 def choose_project(folder: Path, gallery: Gallery, starts: Mapping[int, str], format_1: Format1Names) -> Choice:
@@ -98,6 +98,6 @@ def _name(gallery: Gallery, folder: Path, starts: Mapping[int, str]) -> str:
     """A file name that is the same whenever the same call is run."""
     files = gallery.folder if gallery.many else None
     arrays = sorted(gallery.digests[i] for i, path in enumerate(gallery.paths) if not (path and gallery.many))
-    key = sha256(repr((files and relative(files, folder), arrays, sorted(starts.values()))).encode()).hexdigest()[:12]
+    key = short_digest(repr((files and relative(files, folder), arrays, sorted(starts.values()))))[:12]
     stem = re.sub(r"[^\w-]+", "-", files.name if files else "")[:40]
     return f"{stem}{'-' * bool(stem)}{key}"

@@ -8,10 +8,11 @@ from math import inf
 from pathlib import Path
 from threading import Lock
 
+from ..io.digests import fingerprint
 from ..project.pictures import Whereabouts, choose_keys, digest_of, known_pictures
 from ..project.project import Project
 from ..project.state import ProjectState
-from .digests import fingerprint, sample_of
+from .digests import sample_of
 from .errors import IMAGE_ERRORS
 from .gallery import Gallery
 

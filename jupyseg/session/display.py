@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from ..backend.arrays import to_host
 from ..core.window import Extent, Window
 from ..image import Image
 from ..image.sampling import sample_values
+from ..io.digests import short_digest
 from ..io.rendering import display_ranges
 from ..project.planes import Plane
 
@@ -68,7 +68,7 @@ def is_upside_down(image: Image) -> bool:
 
 def kind_of(image: Image) -> str:
     """A name that is the same for the images that share their channels' settings."""
-    return sha256(repr((image.dtype.name, image.color, image.channel_names)).encode()).hexdigest()[:8]
+    return short_digest(repr((image.dtype.name, image.color, image.channel_names)))[:8]
 
 
 def default_channels(image: Image) -> list[Channel]:

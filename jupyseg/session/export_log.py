@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..io.digests import content_digest
 from ..io.readers.outputs import EXPORT_LOG
 from ..io.writers.journal import append_to_journal, read_journal
-from .digests import content_digest
 
 
 class Entry(NamedTuple):

@@ -1,27 +1,23 @@
-"""Writing a session's results, project and model as files."""
+"""Writing a session's results as files."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from hashlib import sha256
-from io import BytesIO
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Generic, NamedTuple, TypeVar
-from zipfile import ZIP_DEFLATED, ZipFile
 
+from ..io.digests import content_digest, short_digest
 from ..io.readers.outputs import exported_files, stem_of
 from ..io.writers.formats import SUFFIXES, checked_export, usual_suffix
 from ..io.writers.summaries import SUMMARIES
 from ..model import Model
-from ..project import store
 from ..project.state import DONE
 from ..result import Result
 from ..results import Results
 from .catalogue import relative
-from .digests import content_digest
 from .errors import IMAGE_ERRORS, counted, explain
 from .export_log import ExportLog
 from .results import failing
@@ -88,10 +84,10 @@ def as_results(session: Session, done: bool = False, by_time: bool = False) -> R
     return Results(map(checked, indices), [gallery.titles[index] for index in indices], settings)
 
 
-def hand_over(
+def export_other(
     session: Session, path: Path, what: str, done: bool, overwrite: bool, **options: Any
 ) -> tuple[Path, dict[str, str]]:
-    """Write any export but the labels. Returns its one file or its folder, and why each image that failed did."""
+    """Write any export but the labels. Returns the file or the folder, and the error of each image that failed."""
     results, suffix = as_results(session, done, by_time=what == "mesh"), SUFFIXES[what][0]
     if what not in SUMMARIES or path.suffix == suffix:
         results.save(path, what, **options)
@@ -104,7 +100,7 @@ def hand_over(
     return path / name, results.failed
 
 
-def export(
+def export_labels(
     session: Session, folder: Path, format: str | None = None, overwrite: bool = False, done: bool = False
 ) -> Outcomes[Path]:
     """Write the labels of the `exported_images` to `folder`, and return the paths. See `Annotator.export`."""
@@ -155,7 +151,7 @@ class _Names:
         source, title, entries = self.sources[index], self._titles[index], self._log.entries
         if earlier := self._by_source.get((source or key, suffix)):
             return earlier.name
-        stem, tag = stem_of(Path(title)), sha256(key.encode()).hexdigest()[:8]
+        stem, tag = stem_of(Path(title)), short_digest(key)[:8]
         stems = chain((stem, title.replace(".", "_"), f"{stem}-{tag}"), (f"{stem}-{tag}-{n}" for n in count(2)))
         names = {f"{own}-labels{suffix}": own for own in islice(stems, 3 + self._exports_of[key])}
         for name in names:
@@ -171,37 +167,3 @@ def _holds(path: Path, result: Result[Model]) -> bool:
     with TemporaryDirectory() as folder:
         result.save(draft := Path(folder, path.name))
         return content_digest(draft) == content_digest(path)
-
-
-class Download(NamedTuple):
-    name: str
-    content: bytes
-    problems: str | None = None
-
-
-def download(session: Session, what: str, done: bool = False) -> Download:
-    """A file for the browser to save: the "project", the "model", or an export of all images or the `done` ones."""
-    file = BytesIO()
-    if what == "project":
-        # In the widget's class values, which the stored numbers then are.
-        return Download(f"annotations{store.SUFFIX}", store.as_bytes(session.state.with_entries("values", {})))
-    if what == "model":
-        session.model().save(file)
-        return Download("model.jupyseg", file.getvalue())
-    with TemporaryDirectory() as name:
-        folder = Path(name).resolve()
-        if what == "labels":
-            outcomes = export(session, folder, done=done)
-            paths, problems = list(outcomes.values.values()), outcomes.report(session, "exported")
-        else:
-            written, failed = hand_over(session, folder, what, done, False)
-            paths = [written] if written.is_file() else sorted(path for path in folder.rglob("[!.]*") if path.is_file())
-            problems = "\n".join(f"{title} is left out. {reason}" for title, reason in failed.items()) or None
-        if not paths:
-            raise ValueError(problems or "Every image is skipped.")
-        if what in SUMMARIES or (len(paths) == 1 and not session.gallery.is_list):
-            return Download(paths[0].name, paths[0].read_bytes(), problems)
-        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-            for path in paths:
-                archive.write(path, path.relative_to(folder))
-    return Download(f"{what}.zip", file.getvalue(), problems)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,11 +18,12 @@ from ..core.cache import Cache
 from ..image import Image
 from ..image.axes import Shape
 from ..image.collection import ImageCollection
-from ..io.readers.folders import image_files, is_folder, passed_over
+from ..io.digests import Stamp, stamp
+from ..io.readers.folders import is_folder, is_pattern, listed_images, matching_files, passed_over, path_of
 from ..io.readers.images import open_image
 from ..io.readers.outputs import exported_files
 from ..pipeline.inputs import snapshots
-from .digests import Stamp, picture_digest, stamp, time_point_digests
+from .digests import picture_digest, time_point_digests
 from .errors import IMAGE_ERRORS
 from .threads import readers
 
@@ -42,7 +43,7 @@ class Gallery:
     Attributes
     ----------
     many : bool
-        Whether it was a list or a folder, or is `timed`.
+        Whether it was a list, a folder or a pattern, or is `timed`.
     timed : Image or None
         An image with both time and depth, whose time points are the list. `open` finds that out.
     sources : list
@@ -57,18 +58,19 @@ class Gallery:
         The `picture_digest` of each image that has been identified so far, by index.
     """
 
-    def __init__(self, image: Any, reading: dict[str, Any]) -> None:
-        self.many = isinstance(image, list | tuple) or (_is_path(image) and is_folder(image))
+    def __init__(self, image: Any, reading: dict[str, Any], marks: Collection[Path] = ()) -> None:
+        """The files in `marks` hold seeds, pins or guesses, and are left out of a folder or a pattern."""
+        self.many = isinstance(image, list | tuple) or (_is_path(image) and (is_folder(image) or is_pattern(image)))
         self.timed: Image | None = None
         self.passed_over: list[Path] = []
         sources = list(image) if isinstance(image, list | tuple) else [image]
         if _is_path(image) and self.many:
-            files = image_files(image)
-            outputs, lookalikes = exported_files(files)
-            if not (sources := [path for path in files if path not in outputs and path not in lookalikes]):
+            outputs, lookalikes = exported_files(matching_files(image) or [])
+            if not (sources := [path for path in listed_images(image, marks) or () if path not in outputs]):
                 raise ValueError(f"There are no images in {image}.")
-            self.passed_over = passed_over(image) + sorted(lookalikes)
-        self.sources = [_absolute(source) if _is_path(source) else source for source in sources]
+            others = (passed_over(image) if is_folder(image) else []) + sorted(lookalikes)
+            self.passed_over = [path for path in others if path.absolute() not in marks]
+        self.sources = [path_of(source) if _is_path(source) else source for source in sources]
         self.paths: list[Path | None] = [source if isinstance(source, Path) else None for source in self.sources]
         if missing := next((path for path in self.paths if path and not path.exists()), None):
             raise FileNotFoundError(f"There is no file {missing}.")
@@ -99,8 +101,7 @@ class Gallery:
             self.paths, self.digests = [None] * len(sources), dict(enumerate(time_point_digests(timed)))
         else:
             self.digests = {i: picture_digest(image) for i, image in enumerate(sources) if not self.paths[i]}
-        if not self.many and not self.paths[0]:
-            sources = [_copied(sources[0], self.digests[0])]
+            sources = _copied(sources, self.digests)
         self.sources = sources
         self.images = ImageCollection(sources, self._open, Cache(segmenter.MEMORY_BUDGET))
         for index, shape in enumerate(seeds_shapes):
@@ -188,18 +189,19 @@ class Gallery:
         return image
 
 
-def _absolute(source: str | os.PathLike[str]) -> Path:
-    """The path with its folder resolved. A link to an image keeps its own name."""
-    path = Path(source).expanduser().absolute()
-    return path.parent.resolve() / path.name
+def _copied(sources: Sequence[Any], digests: Mapping[int, str]) -> list[Any]:
+    """`snapshots` of the sources. The copies are kept by digest, so that rerunning a cell makes no further ones."""
+    reused = [_over_copy(source, _copies.get(digests.get(index, ""))) for index, source in enumerate(sources)]
+    copied = snapshots(reused)
+    for index, image in enumerate(copied):
+        if image is not reused[index] and isinstance(image.data, np.ndarray):
+            image.data.flags.writeable = False  # or each `Segmenter` would copy it again
+            _copies[digests[index]] = image.data
+    return copied
 
 
-def _copied(image: Image, digest: str) -> Image:
-    """`image` over a copy of its array, so that the caller may change theirs. Rerunning a cell reuses the copy."""
-    if image.lazy or not isinstance(image.data, np.ndarray):
+def _over_copy(image: Any, copy: np.ndarray | None) -> Any:
+    """`image` with `copy` as its array, if that holds the same."""
+    if copy is None or image.lazy or not isinstance(image.data, np.ndarray) or copy.dtype != image.data.dtype:
         return image
-    held = _copies.get(digest)
-    if held is None or held.dtype != image.data.dtype or not np.array_equal(held, image.data, equal_nan=True):
-        held = _copies[digest] = image.data.copy(order="K")
-        held.flags.writeable = False  # or each `Segmenter` would copy it again
-    return replace(image, data=held)
+    return replace(image, data=copy) if np.array_equal(copy, image.data, equal_nan=True) else image

@@ -11,17 +11,17 @@ from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
+from ..core.background import background_of, is_background
 from ..core.classes import LabelClass
 from ..io.readers.annotations import as_annotations, is_outlines
 from ..io.readers.annotations.drawing import draw
 from ..io.readers.annotations.matching import declared_classes
 from ..io.readers.annotations.shapes import IGNORED, Annotations
 from ..io.readers.folders import image_files
-from ..io.readers.guesses import background_of
 from ..io.readers.pairing import ImageFinder, matched_seeds, pages_by_image
 from ..io.readers.seeds import check_seeds, open_seeds
 from ..pipeline.frames import by_frame
-from ..project.classes import is_background, is_unnamed, with_background, with_classes_for, with_foreign_classes
+from ..project.classes import is_unnamed, with_background, with_classes_for, with_foreign_classes
 from ..project.raster import Raster, values_in
 from ..project.state import ProjectState
 from .gallery import Gallery
@@ -57,7 +57,7 @@ def for_each(given: Any, gallery: Gallery, what: str = "seeds") -> list[Any]:
 
 
 def opened_with(gallery: Gallery, seeds: Any) -> list[Any]:
-    """Open a gallery, whose axes the seeds may settle, and return those `for_each` image."""
+    """Open a gallery, using the seeds' shapes to tell its axes apart. Returns the seeds of each image."""
 
     def shape(own: Any) -> tuple[int, ...] | None:
         unshaped = own is None or is_outlines(own) or isinstance(own, Mapping | list | tuple)
@@ -71,7 +71,7 @@ def opened_with(gallery: Gallery, seeds: Any) -> list[Any]:
 def rasters_of(
     gallery: Gallery, seeds: Sequence[Any], pins: Sequence[Any], classes: Sequence[LabelClass], objects: Iterable[int]
 ) -> Given:
-    """What `for_each` gave, one image at a time. Outlines that are seeds also pin the objects of counted classes."""
+    """The seeds and pins from `for_each` as rasters. Outlines that are seeds also pin the counted objects."""
     given, values = Given({}, {}), set(objects)
     counted = [entry for entry in classes if entry.value in values]
     alone = sum(own is not None for own in seeds) == 1
@@ -86,8 +86,6 @@ def rasters_of(
             given.seeds[index] = Raster.of(check_seeds(marks, gallery.shape(index)))
     for index, own in enumerate(pins):
         if isinstance(own, Annotations):
-            if not counted:
-                raise ValueError("Pins correct objects, but no class is counted. Name one in objects=.")
             own = draw(own, gallery.image(index), classes, counted, alone=len(pins) == 1, as_pins=True).pins
         if own is not None:
             given.pins[index] = Raster.of(_numbers(own, gallery.shape(index)))

@@ -30,7 +30,7 @@ class SegmentationInputs:
         return tuple(entry for entry in self.keywords["classes"] if entry.value in (self.keywords["objects"] or ()))
 
     def edits_since(self, earlier: "SegmentationInputs", index: int) -> list[Window] | None:
-        """Where an image's pins have changed; None if its objects may have changed elsewhere too.
+        """The windows in which an image's pins differ from `earlier`; None if objects elsewhere may differ too.
 
         That is so if anything else differs, or if several classes are counted: any object may then get another.
         """

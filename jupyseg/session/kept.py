@@ -28,7 +28,10 @@ def with_object(
 def left_free(
     window: Window, cell: Extent, mask: np.ndarray, seeds: Raster, pins: Raster, clicked: Iterable[Extent]
 ) -> np.ndarray:
-    """A new object's `mask` without the kept objects, unless they were `clicked` or it lies mostly on them."""
+    """A new object's `mask` over `window`, less the pixels of kept objects that were not `clicked`.
+
+    If none was clicked and most of the mask would go, it is returned whole.
+    """
     if not pins.tiles:
         return mask
     every = tuple(slice(None, None, step) for step in cell)

@@ -17,7 +17,7 @@ from ..project.raster import Raster
 from ..project.state import SEEDS, ProjectState
 from ..result import Result
 from .annotations import with_seeds
-from .objects import Census
+from .objects import Measurements
 from .reduction import enclosing
 
 MISSES = {
@@ -75,7 +75,7 @@ def excluded(result: Result[Model], measure: str, low: float, high: float) -> Pi
     """Delete each object whose `measure` is not between `low` and `high`."""
     from ..objects.edits import NO_OBJECT
 
-    extent, numbers = result.image.extent, Census(result).outside(measure, low, high)
+    extent, numbers = result.image.extent, Measurements(result).outside(measure, low, high)
     changed = np.isin(np.asarray(result.instances).reshape(extent), numbers, kind="table")
     return PinChange(Window.whole(extent), np.broadcast_to(NO_OBJECT, extent), changed) if len(numbers) else None
 

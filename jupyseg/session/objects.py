@@ -70,7 +70,7 @@ class KeyedObjects:
         return keys | result.labels_in(window, step, True) * (own > 0)
 
 
-class Census:
+class Measurements:
     """The measurements of a result's counted objects. Making one takes a pass over all pixels."""
 
     def __init__(self, result: Result[Model]) -> None:

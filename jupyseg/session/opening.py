@@ -1,12 +1,12 @@
 """Opening a call's project: its earlier content, marks from other projects, and the call's own classes and seeds."""
 
 from collections.abc import Collection, Mapping
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
 from ..core.classes import LabelClass, check_values, numbered_classes
+from ..io.digests import short_digest
 from ..project.classes import with_classes_for
 from ..project.pictures import digest_of
 from ..project.project import Project, open_project
@@ -23,7 +23,7 @@ from .importing import Given
 
 
 class Call:
-    """The images, classes, marks, mask and guess that `annotate` was given. Rasters are by the image's index."""
+    """The images, classes, marks, mask and guess of one call of `annotate`. Rasters are by image index."""
 
     def __init__(
         self,
@@ -37,10 +37,10 @@ class Call:
         self.gallery, self.classes, self.regions = gallery, classes, regions
         self.seeds, self.pins = ({index: own for index, own in kind.items() if own.tiles} for kind in given)
         check_values(_values(self.seeds), classes)
-        self._starts = {index: sha256(raster.array().data).hexdigest()[:16] for index, raster in self.seeds.items()}
+        self._starts = {index: short_digest(raster.array().data) for index, raster in self.seeds.items()}
         for index, raster in self.pins.items():
             content = self._starts.get(index, "").encode() + raster.array().tobytes()
-            self._starts[index] = sha256(content).hexdigest()[:16]
+            self._starts[index] = short_digest(content)
         self._format_1 = Format1Names(gallery, self._starts)
         self.elsewhere: dict[str, list[Path]] = {}
         """By digest, the other default projects with marks of pictures that may be among the unidentified files."""
@@ -170,7 +170,7 @@ class Call:
 
 
 def _digest(raster: Raster) -> str:
-    return sha256(np.packbits(raster.array()).data).hexdigest()[:16]
+    return short_digest(np.packbits(raster.array()).data)
 
 
 def _values(rasters: Mapping[int, Raster]) -> set[int]:

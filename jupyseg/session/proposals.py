@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..io.readers.guesses import background_of
-from ..project.classes import is_background, is_unnamed, with_background
+from ..core.background import background_of, is_background
+from ..project.classes import is_unnamed, with_background
 from ..project.project import STROKE
 from ..project.raster import values_in
 from ..project.state import DONE, PINS, PROPOSALS, SEEDS, ProjectState
@@ -30,7 +30,7 @@ def proposed(session: Session) -> dict[int, Prompts]:
 
 
 def finder(session: Session, index: int, prompts: Prompts, final: bool = False) -> Callable[[], Selection]:
-    """What finds the object for some prompts. It takes no lock, so a change may wait for it on another thread."""
+    """A function that selects the object for `prompts`. It takes no lock, so it can run on another thread."""
     keywords = session.inputs().keywords
     seeds, pins = (session.annotations.raster(layer, index) for layer in (SEEDS, PINS))
     if session.engine.segmenters.failure:
@@ -58,9 +58,8 @@ def propose(
     else:
         keep(session, run)
     if new.points or new.box:
-        run(
-            ("click", index, repr(new)), finder(session, index, new)
-        )  # first, so that one that is refused is not stored
+        # First, so that prompts that are refused are not stored.
+        run(("click", index, repr(new)), finder(session, index, new))
     session.change(_with_prompts(session, index, new if new.points or new.box else None), STROKE, gesture)
 
 

@@ -15,7 +15,7 @@ _PIECE = 512
 
 
 def sampled(read: Callable[[Window, int], Any], window: Window, cell: Extent) -> Any:
-    """The first pixel of each block in a window of a plane, from what reads every so many rows and columns."""
+    """The first pixel of each block in a window of a plane. `read(window, n)` gives every nth row and column."""
     return read(window, max(cell))[..., :: cell[0], :, :]
 
 

@@ -103,7 +103,7 @@ class DoneResult(Result[Model]):
 
 
 class PredictedResult(Result[Model]):
-    """A trained network's result. A model makes no overview, whichever solution wraps its own."""
+    """A trained network's result. It has no coarse preview."""
 
     @property
     def has_preview(self) -> bool:

@@ -58,7 +58,7 @@ class Review:
         return self._session.inputs(), list(self._session.state.rasters(DONE))
 
     def _left(self) -> Iterator[int]:
-        """The wanted images; then, if there are results, the rest from the last known worst."""
+        """The indices that have no fresh entry: the wanted ones first, then the others by their last doubt."""
         entries, fresh_from = self.entries.copy(), self.fresh_from
 
         def rest() -> Iterator[int]:

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..core.classes import numbered_classes
 from ..io.readers.annotations.matching import declared_classes
+from ..io.readers.folders import matching_files
 from ..model import Model
 from ..project.planes import Plane
 from ..project.project import Project
@@ -85,7 +86,8 @@ class Session:
         # Outlines name their own classes, which `objects` may refer to.
         settings = Settings.of(**keywords | {"objects": None})
         keywords = keywords | {"initial": settings.initial}  # a model's file is read once
-        self.gallery = gallery = Gallery(image, settings.reading())
+        marks = {file for own in (seeds, pins, settings.initial) for file in matching_files(own) or ()}
+        self.gallery = gallery = Gallery(image, settings.reading(), marks)
         seeds, pins = opened_with(gallery, seeds), for_each(pins, gallery, "pins")
         classes = declared_classes(keywords.get("classes"), seeds, keywords.get("objects"))
         settings = Settings.of(**keywords | {"classes": classes})
@@ -114,8 +116,8 @@ class Session:
         self._report_guesses(initial)
         self.engine, self.selectors = Engine(gallery), Selectors(gallery)
 
-    def welcome(self, visitor: str) -> None:
-        """On a page that has many visitors, go on in the default project of the first browser to ask."""
+    def open_for_visitor(self, visitor: str) -> None:
+        """Under Voilà or `marimo run`, switch to the default project of the browser `visitor`. Only once."""
         if self._awaits_visitor:
             self._awaits_visitor, earlier = False, self.annotations
             self._changes += earlier.project.revision + 1
@@ -407,7 +409,7 @@ class Session:
         return self.results_later(keep)()
 
     def results_later(self, keep: bool = True) -> Callable[[], list[Result[Model]]]:
-        """What gives the `results` of this moment. It takes no lock, so a change may wait for it on another thread."""
+        """A function that returns `results` for the marks as they are now. It takes no lock, for use on a thread."""
         with self.project.lock:
             inputs, state, indices = self.inputs(), self.state, self.annotations.catalogue.indices
         done = {

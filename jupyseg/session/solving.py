@@ -70,7 +70,7 @@ class SeedsSolver:
         return seeds
 
     def _done_labels(self, inputs: SegmentationInputs) -> dict[int, Labels]:
-        """What reads each done image's labels. It is the same object while they last, or all would be solved again."""
+        """For each done image, a function that reads its labels. An unchanged one is reused, so that caches hold."""
         held, self._done = self._done, {}
         for (index, shape), raster in inputs.done.items():
             with suppress(*IMAGE_ERRORS):  # it keeps its labels, but cannot teach

@@ -78,7 +78,7 @@ class Panes(widgets.VBox):
         self._source: tuple[Any, ...] = ()
         self._planes: dict[str, np.ndarray] = {}
         self._pixels: dict[str, np.ndarray] = {}
-        self._portrayed: tuple[Any, ...] = ()
+        self._saved_subject: tuple[Any, ...] = ()
         self._followed: int | None = None
 
         controls = {"feature": [self.feature], "evidence": [self.evidence, self.shown_class], "labels": [self._refine]}
@@ -112,7 +112,7 @@ class Panes(widgets.VBox):
         self._save()
 
     def close(self) -> None:
-        self._results, self._planes, self._pixels, self._portrayed = None, {}, {}, ()
+        self._results, self._planes, self._pixels, self._saved_subject = None, {}, {}, ()
         self.annotator.close()
         for picture in self.pictures.values():
             picture.close()
@@ -215,9 +215,9 @@ class Panes(widgets.VBox):
         session, z, classes = self.annotator.session, self.slice.value, self.annotator.classes
         shown = [control.value for control in (self.feature, self.evidence, self.shown_class, *self.pictures.values())]
         subject = session.inputs(), z, self._result is None, shown
-        if not self._saved.displayed or subject == self._portrayed:
+        if not self._saved.displayed or subject == self._saved_subject:
             return
-        self._portrayed, pixels = subject, self._pixels
+        self._saved_subject, pixels = subject, self._pixels
         seeds = session.annotations.raster(SEEDS, session.index).read(*view_of(self._image, z))[0]
         strokes = with_strokes(self._image, z, seeds, classes)
         rows = [{"Strokes": strokes, f"Feature: {self.feature.value}": pixels["feature"]}]
@@ -226,6 +226,7 @@ class Panes(widgets.VBox):
             rows.append({evidence: pixels["evidence"], _TITLES["labels"]: pixels["labels"]})
         description = "The panes" + (f" on slice {z}" if self._image.is_stack else "")
         self._saved.update(montage(rows), [(entry.name, entry.color) for entry in classes], description)
+        self.annotator.send({"updated": self._saved.reference})  # after a reload, only its view can update the output
 
     def _add_random_seeds(self, button: Any = None) -> None:
         if result := self._result:

@@ -55,8 +55,8 @@ def annotate(
 
     Parameters
     ----------
-    image : array, path, list of them, or folder
-        The marks on all the images of a list or a folder train together.
+    image : array, path, list of them, folder or pattern
+        The marks on all the images of a list, a folder or a pattern such as "plate/*.tif" train together.
     seeds : array, path, or list of them, optional
         Seeds to start from, as `segment` takes them: also a folder of them, or another tool's outlines.
     pins : array, path, or list of them, optional

@@ -21,7 +21,7 @@ from traitlets import All, Bunch, Float
 from ..core.classes import LabelClass
 from ..image.collection import ImageList, ImageSource
 from ..io.writers.exports import check_options
-from ..io.writers.formats import SUFFIXES
+from ..io.writers.formats import SUFFIXES, default_export
 from ..model import Model
 from ..pipeline.inputs import masks_for
 from ..project.state import DONE, PINS, SEEDS
@@ -35,7 +35,7 @@ from ..session.snapshot import snapshot
 from .errands import Errands
 from .exchange import Exchange
 from .panel import Panel
-from .portrait import Portrait
+from .picture_updater import PictureUpdater
 from .reactivity import rerun_dependent_cells
 from .saved_picture import SavedPicture, is_watched
 
@@ -50,9 +50,9 @@ _SNAPSHOT_SIDE = 1024
 _SOLVED_UNASKED = 1 << 25  # pixels, for a saved picture
 
 
-def _portray_unwatched(cell: Any) -> None:
+def _update_unwatched_pictures(cell: Any) -> None:
     for widget in list(_open):
-        widget._portray()
+        widget._update_picture()
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -82,8 +82,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         self._announced = self._observables()
         self._previewed = session.inputs()
         super().__init__(layout={"width": "100%"})
-        self._portrait = Portrait(session, SavedPicture(self))
-        self._errands = Errands(session, self._portrait)
+        self._updater = PictureUpdater(session, SavedPicture(self))
+        self._errands = Errands(session, self._updater)
         self._unwatched = False
         self.on_msg(type(self)._receive)
         _open.add(self)
@@ -301,7 +301,8 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         Parameters
         ----------
         folder : path
-            For "coco", "objects" and "areas", it may also be the one file to write.
+            For "coco", "objects" and "areas", it may also be the one file to write. Without `format`, a .csv file
+            holds "objects" and a .json file "coco".
         format : str, optional
             For labels: "png", "tif", "npy", "zarr", "nii", "nii.gz" or "nrrd". By default PNG; TIFF where there are
             slices, a pixel size or georeferencing; NIfTI or NRRD for a scan.
@@ -328,10 +329,11 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         if proposals.proposed(session):
             with self._editing():
                 proposals.keep(session)
+        format = format or (default_export(folder) if folder.suffix in (".csv", ".json") else None)
         if format in SUFFIXES and format != "labels":
-            return [exports.hand_over(session, folder, format, done, overwrite, **options)[0]]
+            return [exports.export_other(session, folder, format, done, overwrite, **options)[0]]
         check_options("labels", options)
-        outcomes = exports.export(session, folder, None if format == "labels" else format, overwrite, done)
+        outcomes = exports.export_labels(session, folder, None if format == "labels" else format, overwrite, done)
         others = ", ".join(path.name for path in session.gallery.passed_over)
         if problems := [
             text
@@ -376,15 +378,15 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
         """The widget, and the picture that stands in for it once the notebook is saved."""
         self._unwatched = not (self._exchanges or is_watched() or has_visitors())
         _, metadata = self._repr_mimebundle_() or ({}, {})  # Colab needs anywidget's
-        self._portrait.saved.display(self, metadata)
+        self._updater.saved.display(self, metadata)
         if shell := get_ipython():
-            shell.events.register("post_run_cell", _portray_unwatched)  # it takes a function only once
+            shell.events.register("post_run_cell", _update_unwatched_pictures)  # it takes a function only once
 
-    def _portray(self) -> None:
+    def _update_picture(self) -> None:
         """Bring the saved picture up to date where no view is there to ask for it, as under `nbconvert --execute`."""
-        if self._unwatched and not self._exchanges and self._portrait.stale:
+        if self._unwatched and not self._exchanges and self._updater.stale:
             try:
-                self._portrait.show(self._portrait.draw(_SOLVED_UNASKED))
+                self._updater.show(self._updater.draw(_SOLVED_UNASKED))
             except Exception as error:  # whatever stops the result must not stop the notebook
                 self._unwatched = False
                 warn(f"The widget has no saved picture. {explain(error)}", stacklevel=1)
@@ -449,7 +451,7 @@ class Annotator(anywidget.AnyWidget, Generic[Arrays, Results]):
             self._errands.ahead.stop()
         self._heard = True
         try:
-            session.welcome(request["visitor"])
+            session.open_for_visitor(request["visitor"])
             reply, parts = self._exchanges[client].reply(request)
         except Exception as error:  # raised in a handler, it would reach no cell
             session.save()

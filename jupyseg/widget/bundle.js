@@ -214,6 +214,7 @@ var Link = class {
 // js/errands.js
 var AGAIN_MS = 80;
 var PATIENCE_MS2 = 5e3;
+var pause = (delay) => new Promise((go) => setTimeout(go, delay));
 var Errands = class {
   /** @type {Map<string, (reply: ErrandReply) => void>} */
   #waiting = /* @__PURE__ */ new Map();
@@ -696,7 +697,7 @@ var App = class {
   /** Whether each object has a colour of its own. */
   coloured = false;
   /** Whether the histogram shows while objects are counted. */
-  census = true;
+  showsHistogram = true;
   /** @type {{ keys: Set<number> | null, version: number }} */
   highlighted = { keys: null, version: 0 };
   /** Each object's track, by its image and its key. @type {{ byImage: Map<number, Map<number, number>>, version: number }} */
@@ -708,7 +709,7 @@ var App = class {
   /** @type {Set<() => void>} */
   #watchers = /* @__PURE__ */ new Set();
   /** By the kind of image. @type {Map<string, Channel[]>} */
-  #looks = /* @__PURE__ */ new Map();
+  #channelStyles = /* @__PURE__ */ new Map();
   /** The display as it was last sent, and as the kernel has it. */
   #displays = { sent: "", heard: "" };
   /** Whether a proposal in the next reply comes from the project, and not from a click. */
@@ -831,22 +832,22 @@ var App = class {
     return (objects.find(({ value }) => value === this.value) ?? objects[0] ?? this).value;
   }
   /** How each channel of the image is shown. */
-  get looks() {
-    return this.#looks.get(this.image?.kind ?? "") ?? [];
+  get channelStyles() {
+    return this.#channelStyles.get(this.image?.kind ?? "") ?? [];
   }
   /** The channels in the picture's tiles: those that are on, or else the first. */
   get channels() {
-    const on = this.looks.flatMap((look, index) => look.on ? [index] : []);
+    const on = this.channelStyles.flatMap((style, index) => style.on ? [index] : []);
     return on.length ? on : [0];
   }
   /** @returns {Display} */
   get display() {
     const { overlay, opacity, outlined, coloured: coloured2, hidden } = this;
-    return { channels: this.looks, overlay, opacity, outlined, coloured: coloured2, hidden };
+    return { channels: this.channelStyles, overlay, opacity, outlined, coloured: coloured2, hidden };
   }
   /** A channel's black and white point. @param {number} channel @returns {Range} */
   rangeOf(channel) {
-    return this.looks[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
+    return this.channelStyles[channel]?.range ?? this.image?.ranges[channel] ?? [0, 1];
   }
   /**
    * Call `apply` now, and whenever what `select` returns has changed.
@@ -946,9 +947,9 @@ var App = class {
     this.act({ type: "add_class", entry });
     this.set({ value: entry.value });
   }
-  /** @param {Channel[]} looks */
-  setLooks(looks) {
-    if (this.image) this.#looks.set(this.image.kind, looks);
+  /** @param {Channel[]} channelStyles */
+  setChannelStyles(channelStyles) {
+    if (this.image) this.#channelStyles.set(this.image.kind, channelStyles);
     this.set();
   }
   /** @param {number} value */
@@ -1099,7 +1100,7 @@ var App = class {
     if (image?.index === this.image?.index) return;
     if (image) this.pictures.set(image.index, image.picture);
     const [, rows, cols] = image?.extent ?? [1, 1, 1];
-    if (image && !this.#looks.has(image.kind)) this.#looks.set(image.kind, image.looks);
+    if (image && !this.#channelStyles.has(image.kind)) this.#channelStyles.set(image.kind, image.channelStyles);
     if (image && !this.state) this.radius = clamp(Math.round(Math.max(rows, cols) / 150), 0, LARGEST_RADIUS);
     const alike = rows === this.extent[1] && cols === this.extent[2];
     Object.assign(this, { image, summary: null, draft: null, spot: null });
@@ -1216,6 +1217,7 @@ function when(app, condition, element) {
   return element;
 }
 var counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+var capital = (word) => word[0].toUpperCase() + word.slice(1);
 var field = (label, ...controls) => box("field", el("span", {}, label), ...controls);
 function popover(app, options, ...children) {
   const card = el(
@@ -1240,174 +1242,6 @@ function popover(app, options, ...children) {
   return { card, opener, element: box("opener", opener, card) };
 }
 
-// js/histogram.js
-var GRIP_PX = 8;
-var rounded = (value, digits = 5) => Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
-function histogram(app, { bars, range, set, pick, height = (count) => count }) {
-  const [svg, path] = svgPath("0 0 1 1");
-  svg.setAttribute("preserveAspectRatio", "none");
-  const band = box("band");
-  const element = box("histogram", svg, band);
-  const ends = () => bars()?.ends ?? [0, 1];
-  const along = (value) => clamp((value - ends()[0]) / (ends()[1] - ends()[0]), 0, 1);
-  app.watch(bars, (shown) => {
-    const heights = shown?.counts.map(height) ?? [];
-    const [top, width] = [Math.max(...heights) || 1, 1 / heights.length];
-    path.setAttribute("d", `M0 1${heights.map((h) => `V${1 - (h && Math.max(0.04, h / top))}h${width}`).join("")}V1z`);
-  });
-  app.watch(
-    () => range()?.map(along),
-    (shown) => {
-      band.hidden = !shown;
-      if (shown) band.style.cssText = `left:${100 * Math.min(...shown)}%;right:${100 - 100 * Math.max(...shown)}%`;
-    }
-  );
-  element.addEventListener("pointerdown", (down) => {
-    const { left, width } = element.getBoundingClientRect();
-    const [low, high] = ends();
-    const valueAt = ({ clientX }) => low + clamp((clientX - left) / width, 0, 1) * (high - low);
-    const now = range();
-    const gaps = now?.map((end) => Math.abs(left + along(end) * width - down.clientX)) ?? [];
-    const gripped = now && (!pick || Math.min(...gaps) <= GRIP_PX);
-    const fixed = gripped ? now[gaps[0] <= gaps[1] ? 1 : 0] : valueAt(down);
-    let dragged = false;
-    const move = (event) => {
-      dragged ||= !pick || Math.abs(event.clientX - down.clientX) > 3;
-      const value = valueAt(event);
-      if (dragged && value !== fixed) set([Math.min(fixed, value), Math.max(fixed, value)]);
-    };
-    element.setPointerCapture(down.pointerId);
-    element.onpointermove = move;
-    element.onlostpointercapture = () => {
-      element.onpointermove = null;
-      if (!dragged) pick?.(valueAt(down));
-    };
-    move(down);
-  });
-  return element;
-}
-function numberField(app, label, get, set, clear) {
-  const input = el("input", { type: "number", step: "any", "aria-label": label, title: label });
-  const show = () => {
-    const value = get();
-    input.value = value === void 0 ? "" : String(rounded(value));
-  };
-  input.addEventListener(
-    "change",
-    () => Number.isFinite(input.valueAsNumber) ? set(input.valueAsNumber) : (clear ?? show)()
-  );
-  app.watch(get, show);
-  return input;
-}
-
-// js/objects.js
-var OBJECT_TOOLS = [
-  { tool: "cut", key: "X", label: "Cut", tip: "Drag across an object to divide it" },
-  { tool: "join", key: "T", label: "Join", tip: "Drag from one object into another" },
-  { tool: "delete", key: "Q", label: "Delete", tip: "Click an object, or drag over several" },
-  { tool: "add", key: "N", label: "Add", tip: "Click an object that was missed, or draw around it" }
-];
-var DWELL_MS = 200;
-var CARD_ROWS = 12;
-var areCounted = (app) => !!app.summary?.counts && !app.link.busy && !app.drawing;
-async function describeObject(app, key) {
-  const { value } = await app.errands.ask({ type: "object", image: app.index, key });
-  return (
-    /** @type {ObjectInfo | null} */
-    value
-  );
-}
-function objectsBar(app) {
-  const tools = OBJECT_TOOLS.map(
-    ({ tool, key, label, tip }) => button(app, {
-      label: `${label} objects`,
-      icon: tool,
-      text: label,
-      tip: `${tip} (${key})`,
-      click: () => app.set({ tool: app.tool === tool ? "brush" : tool, draft: null, overlay: true, mode: "labels" }),
-      pressed: () => app.tool === tool
-    })
-  );
-  const styles = ["Outlines", "Colours"].map(
-    (label, i) => button(app, {
-      label,
-      tip: i ? "Give each object a colour of its own, which it keeps from frame to frame" : "Outline each object",
-      click: () => app.set({ coloured: !!i, overlay: true, mode: "labels" }),
-      pressed: () => app.coloured === !!i
-    })
-  );
-  const clear = button(app, {
-    label: "Clear edits",
-    tip: "Take back every cut, join, delete and add on this image",
-    click: () => app.act({ type: "clear_pins", image: app.index })
-  });
-  const histogram2 = button(app, {
-    label: "Histogram",
-    icon: "histogram",
-    tip: "Show the objects' measurements beside the image",
-    click: () => app.set({ census: !app.census }),
-    pressed: () => app.census
-  });
-  const bar = box(
-    "bar jsg-objects",
-    group(
-      "Object tools",
-      ...tools,
-      when(app, () => app.state?.layers.includes("pins"), clear)
-    ),
-    box("side", group("Objects' style", box("switch", ...styles)), histogram2)
-  );
-  return when(app, () => app.counting, bar);
-}
-function keepTracks(app) {
-  const wanted = () => app.frames > 1 && areCounted(app) && (app.coloured || app.litObject) ? [app.state?.time ? 0 : app.index, app.state?.basis] : null;
-  keepUp(app, wanted, async () => {
-    const { value } = await app.errands.ask({ type: "tracks", image: app.index });
-    const found = Object.entries(
-      /** @type {Record<string, [number, number][]>} */
-      value ?? {}
-    );
-    const byImage = new Map(found.map(([image, pairs]) => [Number(image), new Map(pairs)]));
-    if (value) app.set({ tracks: { byImage, version: app.tracks.version + 1 } });
-  });
-}
-function objectCard(app) {
-  keepTracks(app);
-  const card = el("div", { class: "jsg-object", role: "tooltip" });
-  let known = { info: null };
-  const wanted = () => areCounted(app) && app.litObject && app.tool !== "select" ? { key: app.litObject, revision: app.state?.revision } : null;
-  keepUp(app, wanted, async ({ key, revision }) => {
-    if (known.revision !== revision) await new Promise((go) => setTimeout(go, DWELL_MS));
-    if (wanted()?.revision !== revision) return false;
-    known = { info: await describeObject(app, key), revision };
-    app.set();
-  });
-  const shown = () => known.info?.key === wanted()?.key && known.revision === wanted()?.revision ? known.info : null;
-  const track = () => app.tracks.byImage.get(app.index)?.get(shown()?.key ?? 0);
-  app.watch(
-    () => ({ info: shown(), on: app.frames > 1 && track() }),
-    ({ info, on }) => {
-      card.hidden = !info;
-      const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
-      card.replaceChildren(
-        el("strong", {}, `${info?.title ?? ""}${on ? ` · track ${on}` : ""}`),
-        ...rows.flatMap(([name, value]) => [
-          el("span", { class: "jsg-name" }, name),
-          el("span", {}, String(rounded(value, 4)))
-        ])
-      );
-    }
-  );
-  app.watch(
-    () => {
-      const info = shown();
-      return info && app.viewport.pointOf(app.pane.pixelOf([info.slice, ...info.pixel]))[0] < app.viewport.width / 2;
-    },
-    (right) => card.classList.toggle("jsg-right", !!right)
-  );
-  return card;
-}
-
 // js/settings.js
 var REACHES = {
   auto: "Let the strokes decide",
@@ -1415,7 +1249,6 @@ var REACHES = {
   everywhere: "Whatever looks like the strokes, such as all cells"
 };
 var MENUS = ["method", "classifier", "solver", "backbone", "device", "scale"];
-var capital = (name) => name[0].toUpperCase() + name.slice(1);
 var chosen = (app, name, heard) => (
   /** @type {T | undefined} */
   app.link.lastPending("configure", (action) => action.name === name)?.value ?? heard
@@ -1519,190 +1352,21 @@ function settingsBar(app) {
   );
 }
 
-// js/census.js
-var REST_MS = 300;
-function limits(app) {
-  const heard = () => app.state?.limits;
-  const [least, most] = (
-    /** @type {const} */
-    ["min_size", "max_size"].map(
-      (name, i) => numberField(
-        app,
-        i ? "Largest size" : "Smallest size",
-        () => chosen(app, name, heard()?.[name]) || void 0,
-        (value) => configure(app, name, value),
-        () => configure(app, name, "")
-      )
-    )
-  );
-  [least.placeholder, most.placeholder] = ["least", "most"];
-  const label = "Leave out those on the edge";
-  const border = el("input", { type: "checkbox", "aria-label": label });
-  border.addEventListener("change", () => configure(app, "exclude_border", border.checked));
-  app.watch(
-    () => chosen(app, "exclude_border", heard()?.exclude_border ?? false),
-    (on) => {
-      border.checked = on;
-    }
-  );
-  return setting(app, "objects", box("column", field("Size", least, most), el("label", {}, border, label)));
-}
-function censusPanel(app) {
-  let found = null;
-  let range = null;
-  let within = [];
-  let [measure, problem] = ["", ""];
-  const shown = () => app.counting && app.census;
-  function setRange(ends2) {
-    const { keys = [], values = [] } = found ?? {};
-    range = ends2;
-    within = [...values.keys()].filter((i) => !ends2 || values[i] >= ends2[0] && values[i] <= ends2[1]);
-    within.sort((a, b) => values[a] - values[b]);
-    app.highlight(ends2 && within.map((i) => keys[i]));
-  }
-  async function choose(place) {
-    const info = found && place !== void 0 && await describeObject(app, found.keys[place]);
-    if (info) app.visit(info, { object: info.key });
-  }
-  function step(by) {
-    const at = within.findIndex((place) => found?.keys[place] === app.spot?.object);
-    choose(within.at(at < 0 ? Math.min(by, 0) : (at + by) % within.length));
-  }
-  const wanted = () => shown() && areCounted(app) ? [app.index, measure, app.state?.revision] : null;
-  let asked = "";
-  keepUp(app, wanted, async (subject) => {
-    if (found?.measure === measure) await new Promise((go) => setTimeout(go, REST_MS));
-    if (String(wanted()) !== String(subject)) return false;
-    const { value, error } = await app.errands.ask({ type: "distribution", image: app.index, measure });
-    if (measure !== subject[1]) return false;
-    [found, problem] = [
-      /** @type {Distribution | null} */
-      value,
-      error ?? ""
-    ];
-    measure = found?.measure ?? measure;
-    asked = String(subject.with(1, measure));
-    setRange(range);
-  });
-  const current = () => asked === String(wanted());
-  app.watch(shown, () => setRange(null));
-  const menu = select(app, {
-    label: "Measurement",
-    options: () => found?.measures ?? [],
-    get: () => measure,
-    set(name) {
-      measure = name;
-      setRange(null);
-    }
-  });
-  const plot = histogram(app, {
-    bars: () => found?.histogram,
-    range: () => range,
-    set: setRange,
-    pick(value) {
-      const gaps = found?.values.map((own) => Math.abs(own - value)) ?? [];
-      choose(gaps.length ? gaps.reduce((best, gap, i) => gap < gaps[best] ? i : best, 0) : void 0);
-    }
-  });
-  plot.title = "Drag a range to highlight its objects. Click to zoom to one";
-  const ends = () => range ?? found?.histogram.ends ?? [0, 1];
-  const [from, to] = ["From", "To"].map(
-    (label, end) => numberField(
-      app,
-      label,
-      () => ends()[end],
-      (value) => setRange(
-        /** @type {Range} */
-        ends().with(end, value)
-      )
-    )
-  );
-  const tally = live(app, "words", () => {
-    if (!app.state?.solvable && !app.summary) return "Paint to find objects";
-    if (problem || app.summary && !app.summary.counts && !app.summary.counting)
-      return problem || "Too large to measure";
-    return found ? `${range ? `${within.length} of ` : ""}${counted(found.values.length, "object")}` : "Measuring…";
-  });
-  const [previous, next] = (
-    /** @type {const} */
-    ["previous", "next"].map(
-      (icon2, i) => button(app, {
-        label: `Zoom to the ${icon2} object`,
-        icon: icon2,
-        click: () => step(i ? 1 : -1),
-        enabled: () => within.length > 0
-      })
-    )
-  );
-  const exclude = button(app, {
-    label: "Exclude the rest",
-    tip: "Delete this image's objects outside the range. It can be undone",
-    click() {
-      app.act({ type: "exclude", image: app.index, measure, range });
-      setRange(null);
-    },
-    enabled: current
-  });
-  const limit = button(app, {
-    label: "Set as size limits",
-    tip: "Leave out smaller and larger objects in all images, whatever is painted later",
-    click() {
-      const [[low, high], [first, last]] = [ends(), found?.histogram.ends ?? ends()];
-      if (low > first) configure(app, "min_size", rounded(low));
-      if (high < last) configure(app, "max_size", rounded(high));
-      setRange(null);
-    },
-    enabled: () => !app.state?.idle.objects
-  });
-  const forget = button(app, { label: "Clear the range", icon: "close", click: () => setRange(null) });
-  const panel = el(
-    "div",
-    { class: "jsg-census", role: "group", "aria-label": "Measurements" },
-    menu,
-    plot,
-    box("field jsg-ends", from, to),
-    box(
-      "group",
-      tally,
-      when(app, () => range, forget),
-      previous,
-      next
-    ),
-    when(
-      app,
-      () => range,
-      box(
-        "flags",
-        exclude,
-        when(app, () => found?.isSize, limit)
-      )
-    ),
-    el("hr"),
-    limits(app),
-    reason(app, "objects")
-  );
-  app.watch(current, (now) => plot.classList.toggle("jsg-stale", !now));
-  app.watch(
-    () => app.sheet || app.help,
-    (covered) => panel.toggleAttribute("inert", covered)
-  );
-  return when(app, shown, panel);
-}
-
 // js/classes.js
 function percent(share) {
   if (share > 0 && share < 5e-3) return "<1%";
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
 }
-function shareOf({ summary, image, masked, counted: counted2 }, value) {
+function shareOf({ summary, image, masked, counted: values }, value) {
   if (!summary) return ["–", ""];
-  if (counted2.includes(value)) {
+  const unknown = summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+  if (values.includes(value)) {
     const count = summary.counts?.[value];
-    if (count === void 0) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+    if (count === void 0) return unknown;
     const area = summary.shares ? `, on ${(100 * (summary.shares[value] ?? 0)).toFixed(2)}% of the pixels` : "";
-    return [`× ${count}`, `${count} object${count === 1 ? "" : "s"}${area}`];
+    return [`× ${count}`, counted(count, "object") + area];
   }
-  if (!summary.shares) return summary.counting ? ["…", "Still being counted"] : ["–", "Too large to count here"];
+  if (!summary.shares) return unknown;
   const share = summary.shares[value] ?? 0;
   const whole = (image?.extent[0] ?? 1) > 1 ? `this ${image?.isTime ? "frame" : "slice"}` : "the image";
   return [percent(share), `${(100 * share).toFixed(2)}% of ${masked ? "the region in " : ""}${whole}`];
@@ -2135,7 +1799,7 @@ function stepper(app, { unit, keys, count, get, set, marked }) {
   app.watch(
     () => ({ places: marked(), end: count() - 1, word: unit() }),
     ({ places, end, word }) => {
-      const title = word[0].toUpperCase() + word.slice(1);
+      const title = capital(word);
       name(input, title);
       name(back, `Previous ${word}`, `Previous ${word} (${keys[0]})`);
       name(on, `Next ${word}`, `Next ${word} (${keys[1]})`);
@@ -2267,11 +1931,178 @@ function imageBar(app) {
   return when(app, () => count() > 1, bar);
 }
 
+// js/histogram.js
+var GRIP_PX = 8;
+var rounded = (value, digits = 5) => Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
+function histogram(app, { bars, range, set, pick, height = (count) => count }) {
+  const [svg, path] = svgPath("0 0 1 1");
+  svg.setAttribute("preserveAspectRatio", "none");
+  const band = box("band");
+  const element = box("histogram", svg, band);
+  const ends = () => bars()?.ends ?? [0, 1];
+  const along = (value) => clamp((value - ends()[0]) / (ends()[1] - ends()[0]), 0, 1);
+  app.watch(bars, (shown) => {
+    const heights = shown?.counts.map(height) ?? [];
+    const [top, width] = [Math.max(...heights) || 1, 1 / heights.length];
+    path.setAttribute("d", `M0 1${heights.map((h) => `V${1 - (h && Math.max(0.04, h / top))}h${width}`).join("")}V1z`);
+  });
+  app.watch(
+    () => range()?.map(along),
+    (shown) => {
+      band.hidden = !shown;
+      if (shown) band.style.cssText = `left:${100 * Math.min(...shown)}%;right:${100 - 100 * Math.max(...shown)}%`;
+    }
+  );
+  element.addEventListener("pointerdown", (down) => {
+    const { left, width } = element.getBoundingClientRect();
+    const [low, high] = ends();
+    const valueAt = ({ clientX }) => low + clamp((clientX - left) / width, 0, 1) * (high - low);
+    const now = range();
+    const gaps = now?.map((end) => Math.abs(left + along(end) * width - down.clientX)) ?? [];
+    const gripped = now && (!pick || Math.min(...gaps) <= GRIP_PX);
+    const fixed = gripped ? now[gaps[0] <= gaps[1] ? 1 : 0] : valueAt(down);
+    let dragged = false;
+    const move = (event) => {
+      dragged ||= !pick || Math.abs(event.clientX - down.clientX) > 3;
+      const value = valueAt(event);
+      if (dragged && value !== fixed) set([Math.min(fixed, value), Math.max(fixed, value)]);
+    };
+    element.setPointerCapture(down.pointerId);
+    element.onpointermove = move;
+    element.onlostpointercapture = () => {
+      element.onpointermove = null;
+      if (!dragged) pick?.(valueAt(down));
+    };
+    move(down);
+  });
+  return element;
+}
+function numberField(app, label, get, set, clear) {
+  const input = el("input", { type: "number", step: "any", "aria-label": label, title: label });
+  const show = () => {
+    const value = get();
+    input.value = value === void 0 ? "" : String(rounded(value));
+  };
+  input.addEventListener(
+    "change",
+    () => Number.isFinite(input.valueAsNumber) ? set(input.valueAsNumber) : (clear ?? show)()
+  );
+  app.watch(get, show);
+  return input;
+}
+
+// js/objects.js
+var OBJECT_TOOLS = [
+  { tool: "cut", key: "X", label: "Cut", tip: "Drag across an object to divide it" },
+  { tool: "join", key: "T", label: "Join", tip: "Drag from one object into another" },
+  { tool: "delete", key: "Q", label: "Delete", tip: "Click an object, or drag over several" },
+  { tool: "add", key: "N", label: "Add", tip: "Click an object that was missed, or draw around it" }
+];
+var DWELL_MS = 200;
+var CARD_ROWS = 12;
+var areCounted = (app) => !!app.summary?.counts && !app.link.busy && !app.drawing;
+async function describeObject(app, key) {
+  const { value } = await app.errands.ask({ type: "object", image: app.index, key });
+  return (
+    /** @type {ObjectInfo | null} */
+    value
+  );
+}
+function objectsBar(app) {
+  const tools = OBJECT_TOOLS.map(
+    ({ tool, key, label, tip }) => button(app, {
+      label: `${label} objects`,
+      icon: tool,
+      text: label,
+      tip: `${tip} (${key})`,
+      click: () => app.set({ tool: app.tool === tool ? "brush" : tool, draft: null, overlay: true, mode: "labels" }),
+      pressed: () => app.tool === tool
+    })
+  );
+  const styles = ["Outlines", "Colours"].map(
+    (label, i) => button(app, {
+      label,
+      tip: i ? "Give each object a colour of its own, which it keeps from frame to frame" : "Outline each object",
+      click: () => app.set({ coloured: !!i, overlay: true, mode: "labels" }),
+      pressed: () => app.coloured === !!i
+    })
+  );
+  const clear = button(app, {
+    label: "Clear edits",
+    tip: "Take back every cut, join, delete and add on this image",
+    click: () => app.act({ type: "clear_pins", image: app.index })
+  });
+  const histogram2 = button(app, {
+    label: "Histogram",
+    icon: "histogram",
+    tip: "Show the objects' measurements beside the image",
+    click: () => app.set({ showsHistogram: !app.showsHistogram }),
+    pressed: () => app.showsHistogram
+  });
+  const bar = box(
+    "bar jsg-objects",
+    group(
+      "Object tools",
+      ...tools,
+      when(app, () => app.state?.layers.includes("pins"), clear)
+    ),
+    box("side", group("Objects' style", box("switch", ...styles)), histogram2)
+  );
+  return when(app, () => app.counting, bar);
+}
+function keepTracks(app) {
+  const wanted = () => app.frames > 1 && areCounted(app) && (app.coloured || app.litObject) ? [app.state?.time ? 0 : app.index, app.state?.basis] : null;
+  keepUp(app, wanted, async () => {
+    const { value } = await app.errands.ask({ type: "tracks", image: app.index });
+    const found = Object.entries(
+      /** @type {Record<string, [number, number][]>} */
+      value ?? {}
+    );
+    const byImage = new Map(found.map(([image, pairs]) => [Number(image), new Map(pairs)]));
+    if (value) app.set({ tracks: { byImage, version: app.tracks.version + 1 } });
+  });
+}
+function objectCard(app) {
+  keepTracks(app);
+  const card = el("div", { class: "jsg-object", role: "tooltip" });
+  let known = { info: null };
+  const wanted = () => areCounted(app) && app.litObject && app.tool !== "select" ? { key: app.litObject, revision: app.state?.revision } : null;
+  keepUp(app, wanted, async ({ key, revision }) => {
+    if (known.revision !== revision) await pause(DWELL_MS);
+    if (wanted()?.revision !== revision) return false;
+    known = { info: await describeObject(app, key), revision };
+    app.set();
+  });
+  const shown = () => known.info?.key === wanted()?.key && known.revision === wanted()?.revision ? known.info : null;
+  const track = () => app.tracks.byImage.get(app.index)?.get(shown()?.key ?? 0);
+  app.watch(
+    () => ({ info: shown(), on: app.frames > 1 && track() }),
+    ({ info, on }) => {
+      card.hidden = !info;
+      const rows = info?.rows.slice(0, CARD_ROWS) ?? [];
+      card.replaceChildren(
+        el("strong", {}, `${info?.title ?? ""}${on ? ` · track ${on}` : ""}`),
+        ...rows.flatMap(([name, value]) => [
+          el("span", { class: "jsg-name" }, name),
+          el("span", {}, String(rounded(value, 4)))
+        ])
+      );
+    }
+  );
+  app.watch(
+    () => {
+      const info = shown();
+      return info && app.viewport.pointOf(app.pane.pixelOf([info.slice, ...info.pixel]))[0] < app.viewport.width / 2;
+    },
+    (right) => card.classList.toggle("jsg-right", !!right)
+  );
+  return card;
+}
+
 // js/select.js
 var CLICK_PX = 6;
-var [REST_MS2, DWELL_MS2] = [150, 30];
+var [REST_MS, DWELL_MS2] = [150, 30];
 var PREVIEW_PX = 12;
-var pause = (delay) => new Promise((go) => setTimeout(go, delay));
 function covers({ top, left, rows, cols, step, edges }, pixel) {
   const [row2, col] = [Math.floor((pixel[0] - top) / step), Math.floor((pixel[1] - left) / step)];
   if (row2 < 0 || col < 0 || row2 >= rows || col >= cols) return false;
@@ -2330,7 +2161,11 @@ function select2(app, start, away, fresh) {
       const value = app.objectValue;
       app.set({ draft: null, preview: null });
       if (!said) return;
-      app.set({ value, census: app.census && app.counting, hidden: app.hidden.filter((own) => own !== value) });
+      app.set({
+        value,
+        showsHistogram: app.showsHistogram && app.counting,
+        hidden: app.hidden.filter((own) => own !== value)
+      });
       app.act({ type: "select", ...where, view: pane.view, value, ...said });
       if (app.shown.length > 1 && said.points) app.moveTo(pane.voxelOf(start));
     },
@@ -2361,7 +2196,7 @@ function lookAhead(app) {
     return { errand: { type: "prepare", ...app.pane.where, view: app.pane.view, following }, sam: app.state?.sam };
   };
   keepUp(app, subject, async (wanted) => {
-    await pause(REST_MS2);
+    await pause(REST_MS);
     return JSON.stringify(wanted) === JSON.stringify(subject()) && app.errands.ask(wanted.errand);
   });
   function pointed() {
@@ -2379,7 +2214,7 @@ function lookAhead(app) {
       value
     ) } : null });
     if (value) return;
-    await pause(10 * REST_MS2);
+    await pause(10 * REST_MS);
     return false;
   });
   app.watch(
@@ -2417,9 +2252,9 @@ function selectBar(app, root) {
 
 // js/channels.js
 function row(app, index, name, bars) {
-  const look = () => app.looks[index];
+  const style = () => app.channelStyles[index];
   const range = () => app.rangeOf(index);
-  const set = (change) => app.setLooks(app.looks.with(index, { ...look(), ...change }));
+  const set = (change) => app.setChannelStyles(app.channelStyles.with(index, { ...style(), ...change }));
   const on = el("input", { type: "checkbox", "aria-label": name });
   const color = el("input", { type: "color", "aria-label": `Colour of ${name}`, title: "Colour" });
   on.addEventListener("change", () => set({ on: on.checked }));
@@ -2438,7 +2273,7 @@ function row(app, index, name, bars) {
   const plot = histogram(app, { bars, range, set: (ends) => set({ range: ends }), height: Math.log1p });
   const label = el("label", {}, on, el("span", {}, name));
   const element = box("channel", box("field", color, label), box("field", black, plot, white));
-  app.watch(look, (shown) => {
+  app.watch(style, (shown) => {
     if (!shown) return;
     [on.checked, color.value] = [shown.on, shown.color];
     element.style.setProperty("--color", shown.color);
@@ -2470,7 +2305,7 @@ function channels(app, open) {
   const reset = button(app, {
     label: "Reset contrast",
     tip: "Let each image choose its black and white points again",
-    click: () => app.setLooks(app.looks.map((look) => ({ ...look, range: null })))
+    click: () => app.setChannelStyles(app.channelStyles.map((style) => ({ ...style, range: null })))
   });
   return [rows, box("actions", reset)];
 }
@@ -3114,6 +2949,176 @@ function help(app) {
   return element;
 }
 
+// js/measurements.js
+var REST_MS2 = 300;
+function limits(app) {
+  const heard = () => app.state?.limits;
+  const [least, most] = (
+    /** @type {const} */
+    ["min_size", "max_size"].map(
+      (name, i) => numberField(
+        app,
+        i ? "Largest size" : "Smallest size",
+        () => chosen(app, name, heard()?.[name]) || void 0,
+        (value) => configure(app, name, value),
+        () => configure(app, name, "")
+      )
+    )
+  );
+  [least.placeholder, most.placeholder] = ["least", "most"];
+  const label = "Leave out those on the edge";
+  const border = el("input", { type: "checkbox", "aria-label": label });
+  border.addEventListener("change", () => configure(app, "exclude_border", border.checked));
+  app.watch(
+    () => chosen(app, "exclude_border", heard()?.exclude_border ?? false),
+    (on) => {
+      border.checked = on;
+    }
+  );
+  return setting(app, "objects", box("column", field("Size", least, most), el("label", {}, border, label)));
+}
+function measurementsPanel(app) {
+  let found = null;
+  let range = null;
+  let within = [];
+  let [measure, problem] = ["", ""];
+  const shown = () => app.counting && app.showsHistogram;
+  function setRange(ends2) {
+    const { keys = [], values = [] } = found ?? {};
+    range = ends2;
+    within = [...values.keys()].filter((i) => !ends2 || values[i] >= ends2[0] && values[i] <= ends2[1]);
+    within.sort((a, b) => values[a] - values[b]);
+    app.highlight(ends2 && within.map((i) => keys[i]));
+  }
+  async function choose(place) {
+    const info = found && place !== void 0 && await describeObject(app, found.keys[place]);
+    if (info) app.visit(info, { object: info.key });
+  }
+  function step(by) {
+    const at = within.findIndex((place) => found?.keys[place] === app.spot?.object);
+    choose(within.at(at < 0 ? Math.min(by, 0) : (at + by) % within.length));
+  }
+  const wanted = () => shown() && areCounted(app) ? [app.index, measure, app.state?.revision] : null;
+  let asked = "";
+  keepUp(app, wanted, async (subject) => {
+    if (found?.measure === measure) await pause(REST_MS2);
+    if (String(wanted()) !== String(subject)) return false;
+    const { value, error } = await app.errands.ask({ type: "distribution", image: app.index, measure });
+    if (measure !== subject[1]) return false;
+    [found, problem] = [
+      /** @type {Distribution | null} */
+      value,
+      error ?? ""
+    ];
+    measure = found?.measure ?? measure;
+    asked = String(subject.with(1, measure));
+    setRange(range);
+  });
+  const current = () => asked === String(wanted());
+  app.watch(shown, () => setRange(null));
+  const menu = select(app, {
+    label: "Measurement",
+    options: () => found?.measures ?? [],
+    get: () => measure,
+    set(name) {
+      measure = name;
+      setRange(null);
+    }
+  });
+  const plot = histogram(app, {
+    bars: () => found?.histogram,
+    range: () => range,
+    set: setRange,
+    pick(value) {
+      const gaps = found?.values.map((own) => Math.abs(own - value)) ?? [];
+      choose(gaps.length ? gaps.reduce((best, gap, i) => gap < gaps[best] ? i : best, 0) : void 0);
+    }
+  });
+  plot.title = "Drag a range to highlight its objects. Click to zoom to one";
+  const ends = () => range ?? found?.histogram.ends ?? [0, 1];
+  const [from, to] = ["From", "To"].map(
+    (label, end) => numberField(
+      app,
+      label,
+      () => ends()[end],
+      (value) => setRange(
+        /** @type {Range} */
+        ends().with(end, value)
+      )
+    )
+  );
+  const tally = live(app, "words", () => {
+    if (!app.state?.solvable && !app.summary) return "Paint to find objects";
+    if (problem || app.summary && !app.summary.counts && !app.summary.counting)
+      return problem || "Too large to measure";
+    return found ? `${range ? `${within.length} of ` : ""}${counted(found.values.length, "object")}` : "Measuring…";
+  });
+  const [previous, next] = (
+    /** @type {const} */
+    ["previous", "next"].map(
+      (icon2, i) => button(app, {
+        label: `Zoom to the ${icon2} object`,
+        icon: icon2,
+        click: () => step(i ? 1 : -1),
+        enabled: () => within.length > 0
+      })
+    )
+  );
+  const exclude = button(app, {
+    label: "Exclude the rest",
+    tip: "Delete this image's objects outside the range. It can be undone",
+    click() {
+      app.act({ type: "exclude", image: app.index, measure, range });
+      setRange(null);
+    },
+    enabled: current
+  });
+  const limit = button(app, {
+    label: "Set as size limits",
+    tip: "Leave out smaller and larger objects in all images, whatever is painted later",
+    click() {
+      const [[low, high], [first, last]] = [ends(), found?.histogram.ends ?? ends()];
+      if (low > first) configure(app, "min_size", rounded(low));
+      if (high < last) configure(app, "max_size", rounded(high));
+      setRange(null);
+    },
+    enabled: () => !app.state?.idle.objects
+  });
+  const forget = button(app, { label: "Clear the range", icon: "close", click: () => setRange(null) });
+  const panel = el(
+    "div",
+    { class: "jsg-measurements", role: "group", "aria-label": "Measurements" },
+    menu,
+    plot,
+    box("field jsg-ends", from, to),
+    box(
+      "group",
+      tally,
+      when(app, () => range, forget),
+      previous,
+      next
+    ),
+    when(
+      app,
+      () => range,
+      box(
+        "flags",
+        exclude,
+        when(app, () => found?.isSize, limit)
+      )
+    ),
+    el("hr"),
+    limits(app),
+    reason(app, "objects")
+  );
+  app.watch(current, (now) => plot.classList.toggle("jsg-stale", !now));
+  app.watch(
+    () => app.sheet || app.help,
+    (covered) => panel.toggleAttribute("inert", covered)
+  );
+  return when(app, shown, panel);
+}
+
 // js/messages.js
 function progress({ link, state }) {
   if (link.gone) return null;
@@ -3205,8 +3210,8 @@ async function mendOutput(app, model, { id, version }) {
     for (let i = 0; outputs && i < outputs.length; i++) {
       const html = () => String(i < outputs.length && outputs.get(i).data["text/html"]);
       if (!html().includes(`class="${id} `) || html().includes(`data-version="${version}"`)) continue;
-      const { value: data } = await app.errands.ask({ type: "saved_output" });
-      if (html().includes(`class="${id} `)) outputs.set(i, { output_type: "display_data", data, metadata: {} });
+      const { value: data } = await app.errands.ask({ type: "saved_output", id });
+      if (data && html().includes(`class="${id} `)) outputs.set(i, { output_type: "display_data", data, metadata: {} });
     }
   }
 }
@@ -3224,7 +3229,7 @@ function keepNotebookUp(app, model, root) {
         if (value) await mendOutput(
           app,
           model,
-          /** @type {{ id: string, version: number }} */
+          /** @type {PictureReference} */
           value
         );
       }
@@ -3250,13 +3255,14 @@ function keepNotebookUp(app, model, root) {
     () => app.link.stalled && !app.state,
     (offline) => root.toggleAttribute("data-offline", offline)
   );
-  const rerun = (message) => {
+  const listener = (message) => {
+    if ("updated" in message) queue = queue.then(() => mendOutput(app, model, message.updated));
     if (!("rerun" in message) || message.rerun !== app.link.client) return;
     model.set("changed_at", Date.now());
     model.save_changes();
   };
-  model.on("msg:custom", rerun);
-  app.signal.addEventListener("abort", () => model.off("msg:custom", rerun));
+  model.on("msg:custom", listener);
+  app.signal.addEventListener("abort", () => model.off("msg:custom", listener));
   return async (event) => {
     await new Promise((resolve) => {
       awaitingRest.push(() => resolve(null));
@@ -3501,7 +3507,7 @@ function mixedBlocks(shares, palette2) {
   for (const { plane } of shares) for (let i = 0; i < plane.length; i++) if (plane[i] === 255) colours[i] = 0;
   return colours;
 }
-function spread(out, { width, height }, tile, values, { x, y, scale: scale2, rowScale }) {
+function paintScaled(out, { width, height }, tile, values, { x, y, scale: scale2, rowScale }) {
   if (!values.length) return;
   const [size, high] = [scale2 * tile.step, rowScale * tile.step];
   const [left, top] = [x + tile.left * scale2, y + tile.top * rowScale];
@@ -3539,7 +3545,7 @@ function drawObjects(context, tiles, place, palette2, { coloured: coloured2, lit
   if (height <= 0 || rows[0] >= rows[1]) return;
   const [objects, pixels] = [new Uint32Array(width * height), new ImageData(width, height)];
   const out = new Uint32Array(pixels.data.buffer);
-  for (const tile of tiles) spread(objects, band, tile, tile.values, { ...place, y: place.y - top });
+  for (const tile of tiles) paintScaled(objects, band, tile, tile.values, { ...place, y: place.y - top });
   let [last, fill, line, reach] = [0, 0, 0, 1];
   for (let j = 0, at = 0; j < height; j++) {
     for (let i = 0; i < width; i++, at++) {
@@ -3568,8 +3574,8 @@ function drawOutlines(context, tiles, place, palette2, reach) {
   const pixels = new ImageData(width, height);
   const out = new Uint32Array(pixels.data.buffer);
   for (const tile of tiles) {
-    spread(labels, context.canvas, tile, tile.values, place);
-    if (tile.shares) spread(out, context.canvas, tile, mixedBlocks(tile.shares, palette2), place);
+    paintScaled(labels, context.canvas, tile, tile.values, place);
+    if (tile.shares) paintScaled(out, context.canvas, tile, mixedBlocks(tile.shares, palette2), place);
   }
   const edge = (a, b) => {
     out[a] = palette2[labels[a]];
@@ -3719,7 +3725,10 @@ function stage(app, pane) {
   );
   const progressOf = (some) => some.map((s) => [s.gesture, s.paint, s.points.length, s.points.at(-1), s.points[2]]);
   const erasures = () => strokes().filter(({ type, paint }) => !paint && ["brush", "polygon"].includes(type));
-  const mixture = () => app.channels.map((i) => ({ color: app.looks[i].on ? app.looks[i].color : "#000000", range: app.rangeOf(i) }));
+  const mixture = () => app.channels.map((i) => ({
+    color: app.channelStyles[i].on ? app.channelStyles[i].color : "#000000",
+    range: app.rangeOf(i)
+  }));
   layer(
     picture,
     () => [versions(pane.planes.picture), mixture()],
@@ -3886,7 +3895,7 @@ var EFFECTS = {
 function choice(app, label, name, tips) {
   const buttons = Object.entries(tips).map(
     ([value, tip]) => button(app, {
-      label: value[0].toUpperCase() + value.slice(1),
+      label: capital(value),
       tip,
       click: () => app.set({ [name]: value, draft: null }),
       pressed: () => app[name] === value
@@ -4102,7 +4111,7 @@ function contactSheet(app) {
   async function poll() {
     if (polling) return;
     polling = true;
-    for (let asked = ""; app.sheet && !app.signal.aborted; await new Promise((go) => setTimeout(go, POLL_MS))) {
+    for (let asked = ""; app.sheet && !app.signal.aborted; await pause(POLL_MS)) {
       const wanted = places().map((place) => app.imageAt(place));
       const subject = JSON.stringify([wanted, app.state?.revision]);
       if (subject === asked && !entries.working) continue;
@@ -4183,7 +4192,7 @@ function render({ model, el: parent }) {
     box(
       "middle",
       box("view", panes(app, root), objectCard(app), messages(app)),
-      censusPanel(app),
+      measurementsPanel(app),
       contactSheet(app),
       help(app),
       startOverDialog(app, root)

@@ -10,13 +10,14 @@ from ..project.state import DONE
 from ..session.ahead import Ahead
 from ..session.display import channel_histograms
 from ..session.errors import explain
-from ..session.objects import Census
+from ..session.objects import Measurements
 from ..session.reduction import MOST_SOLVED
 from ..session.review import Review
 from ..session.session import Session
 from ..session.threads import NotReadyError, SlowCalls, background, previewer, reviewer
 from ..session.tracks import tracks_by_key
-from .portrait import Portrait
+from .picture_updater import PictureUpdater
+from .saved_picture import SavedPicture
 from .tiles import outline
 
 Answer = TypeVar("Answer")
@@ -26,11 +27,11 @@ _BRIEF_WAIT = 0.01  # seconds
 class Errands:
     """One method for each type of errand. One that is not ready raises `NotReadyError`, and the view asks again."""
 
-    def __init__(self, session: Session, portrait: Portrait) -> None:
-        self._session, self._portrait = session, portrait
+    def __init__(self, session: Session, updater: PictureUpdater) -> None:
+        self._session, self._updater = session, updater
         self._calls = SlowCalls(background)
         self._id = ""
-        self._measured: tuple[tuple[Any, ...], Census] | None = None
+        self._measured: tuple[tuple[Any, ...], Measurements] | None = None
         self._previews, self._tracking = SlowCalls(previewer), SlowCalls(reviewer)
         self.review, self.ahead = Review(session), Ahead(session)
 
@@ -64,14 +65,14 @@ class Errands:
         return found and outline(found, plane)
 
     def _on_picture(self, solved: bool) -> dict[str, Any]:
-        """`solved` says whether the view has had all of the slice solved, so that its labels cost little."""
-        portrait = self._portrait
-        if self._id in self._calls.running or portrait.stale:
-            portrait.show(self._later(partial(portrait.draw, MOST_SOLVED * solved)))
-        return {"id": portrait.saved.id, "version": portrait.saved.version}
+        """Update the saved picture. It has labels if the slice is `solved` already, since they then cost little."""
+        updater = self._updater
+        if self._id in self._calls.running or updater.stale:
+            updater.show(self._later(partial(updater.draw, MOST_SOLVED * solved)))
+        return updater.saved.reference
 
-    def _on_saved_output(self) -> dict[str, str]:
-        return self._portrait.saved.output
+    def _on_saved_output(self, id: str) -> dict[str, str]:
+        return SavedPicture.by_id[id].output
 
     def _on_sheet(self, wanted: list[int], held: list[int], since: int) -> dict[str, Any]:
         """`SheetAnswer`. `held` has the serial of the thumbnail that the view has of each of the `wanted` images."""
@@ -90,19 +91,19 @@ class Errands:
         self.review.stop()
 
     def _on_object(self, image: int, key: int) -> dict[str, Any] | None:
-        return self._later(lambda: self._census(image).describe(key))
+        return self._later(lambda: self._measurements(image).describe(key))
 
     def _on_distribution(self, image: int, measure: str) -> dict[str, Any]:
-        return self._later(lambda: self._census(image).distribution(measure))
+        return self._later(lambda: self._measurements(image).distribution(measure))
 
     def _on_tracks(self, image: int) -> Any:
         return self._tracking.result(self._id, partial(tracks_by_key, self._session, image), _BRIEF_WAIT)
 
-    def _census(self, image: int) -> Census:
+    def _measurements(self, image: int) -> Measurements:
         session = self._session
         basis = session.inputs(), image, session.annotations.raster(DONE, image)
         if not self._measured or self._measured[0] != basis:
-            self._measured = basis, Census(session.results()[image])
+            self._measured = basis, Measurements(session.results()[image])
         return self._measured[1]
 
     def _on_histograms(self, image: int) -> list[dict[str, Any]]:

@@ -19,8 +19,8 @@ from ..project.state import OUTSIDE
 from ..session import proposals
 from ..session.display import Planes
 from ..session.doubt import most_doubtful
+from ..session.downloads import download
 from ..session.errors import IMAGE_ERRORS, explain
-from ..session.exports import download
 from ..session.session import Session
 from ..session.threads import NotReadyError, SlowCalls, first_picture_sent
 from . import tiles
@@ -94,8 +94,8 @@ class Exchange:
         # Before the tiles and the summary are read, so that the view asks again unless they are the last.
         unfinished = overlay is not None and (
             overlay.working
-            or overlay.findings.carried
-            or (overlay.findings.without_backbone and not engine.segmenters.failure)
+            or overlay.cache.carried
+            or (overlay.cache.without_backbone and not engine.segmenters.failure)
         )
         if current:
             found |= self._layer_tiles(list(names)) | self._overlay_tiles(names, reply)
@@ -113,7 +113,7 @@ class Exchange:
 
         answered = self._overlays.answered
         errors = [self._unreadable or (answered.error if answered else engine.start_error)]
-        state = status(session, current, self._activity(), errors, bool(answered and answered.findings.selected))
+        state = status(session, current, self._activity(), errors, bool(answered and answered.cache.selected))
         behind = solving or fetching or waiting or bool(reply.get("image")) or "slice" in reply
         again = _LATER if behind or unfinished or state["activity"] or training else None
         if fetching or (behind and not engine.starting):

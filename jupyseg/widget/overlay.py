@@ -30,7 +30,7 @@ from ..session.results import DoneResult
 from ..session.session import Session
 from ..session.threads import readers, worker
 from . import tiles
-from .findings import Findings
+from .overlay_cache import OverlayCache
 from .tiles import OVERLAYS, Tile, TileName
 
 _KEPT_BYTES = 64 << 20
@@ -42,7 +42,7 @@ Job = Callable[[], object]
 
 
 class OverlayRequest(NamedTuple):
-    findings: Findings
+    cache: OverlayCache
     plane: Plane
     """The one whose shares are counted."""
     tiles: tuple[TileName, ...]
@@ -51,25 +51,25 @@ class OverlayRequest(NamedTuple):
 
 
 class Overlay:
-    """The work on one request. It adds to the request's findings, which the message handler reads at any time.
+    """The work on one request. It adds to the request's cache, which the message handler reads at any time.
 
     `ready` is set at the first answer and `finished` at the last tile. Shares may take until `working` is false.
     """
 
     def __init__(self, request: OverlayRequest, focus: Sequence[int] | None) -> None:
-        self.request, self.findings, self._focus = request, request.findings, focus
+        self.request, self.cache, self._focus = request, request.cache, focus
         self.previews: dict[TileName, Tile] = {}
         self.error: str | None = None
         self.ready, self.finished = Event(), Event()
         self.working, self.stale = True, False
         self.since = self._shown_at = monotonic()
         self._has_overview = self._slicewise = False
-        self._extent = self.findings.done.extent
-        self._values = [entry.value for entry in self.findings.inputs.keywords["classes"]]
+        self._extent = self.cache.done.extent
+        self._values = [entry.value for entry in self.cache.inputs.keywords["classes"]]
 
     def start(self, engine: Engine, publish: Callable[[Overlay], None]) -> None:
         """`publish` is called with the first answer."""
-        live = not self.findings.done.tiles or any(name.layer != "labels" for name in self.request.tiles)
+        live = not self.cache.done.tiles or any(name.layer != "labels" for name in self.request.tiles)
         threads = worker if live else readers  # done labels need not wait for the engine to start
 
         def answer() -> None:
@@ -92,28 +92,28 @@ class Overlay:
 
     def summary(self) -> dict[str, Any]:
         """`Summary` in js/protocol.d.ts."""
-        findings, working = self.findings, self.working  # in this order: shares are stored before the work ends
-        provisional = findings.without_backbone and not findings.done.tiles
-        shares = None if provisional else findings.shares.get(self.request.plane)
+        cache, working = self.cache, self.working  # in this order: shares are stored before the work ends
+        provisional = cache.without_backbone and not cache.done.tiles
+        shares = None if provisional else cache.shares.get(self.request.plane)
         counting = shares is None and (working or provisional or self.request.drawing)
-        counts = None if provisional else findings.object_counts
-        counting |= bool(findings.inputs.counted) and counts is None and (working or self.request.drawing)
+        counts = None if provisional else cache.object_counts
+        counting |= bool(cache.inputs.counted) and counts is None and (working or self.request.drawing)
         return {
             "shares": shares,
             "counts": counts,
             "counting": counting,
-            "reach": findings.reach,
-            "selected": findings.selected,
+            "reach": cache.reach,
+            "selected": cache.selected,
             "provisional": provisional,
         }
 
     def _turns(self, engine: Engine | None, answer: Job) -> Iterator[None]:
         """Does the work, and yields whenever it can be dropped or should let other work go first."""
-        findings, result = self.findings, self._result(engine) if engine else None
-        read = findings.done.read if findings.done.tiles or not result else result.labels_in
-        missing = self._nearest_first([name for name in self.request.tiles if name not in findings.tiles])
+        cache, result = self.cache, self._result(engine) if engine else None
+        read = cache.done.read if cache.done.tiles or not result else result.labels_in
+        missing = self._nearest_first([name for name in self.request.tiles if name not in cache.tiles])
         jobs = deque(job for name in self._affordable(missing) for job in self._tile_jobs(name, result, read))
-        if not is_tiled(self._extent) or (findings.carried and len(jobs) + len(self._counting_jobs(read)) <= _FEW_JOBS):
+        if not is_tiled(self._extent) or (cache.carried and len(jobs) + len(self._counting_jobs(read)) <= _FEW_JOBS):
             while jobs:
                 jobs.popleft()()
             for job in self._counting_jobs(read):
@@ -124,8 +124,8 @@ class Overlay:
             self.finished.set()
             answer()
             return
-        if result and result.has_preview and not findings.carried:
-            live = [name for name in missing if name.layer != "labels" or not findings.done.tiles]
+        if result and result.has_preview and not cache.carried:
+            live = [name for name in missing if name.layer != "labels" or not cache.done.tiles]
             live = [name for name in live if name.layer != "objects"]
             self.previews = tiles.previews(result, live)
         if self.previews:
@@ -141,7 +141,7 @@ class Overlay:
             self.finished.set()
             yield from self._in_turns(deque(self._counting_jobs(read)))
             self._add_up()
-            if findings.objects and findings.object_counts is None and prod(self._extent) <= MOST_COUNTED:
+            if cache.objects and cache.object_counts is None and prod(self._extent) <= MOST_COUNTED:
                 # The other slices first, in steps that a stroke can cut short.
                 deep = (
                     Window.whole(self._extent).tiles(tile_shape(self._extent), self._extent)
@@ -153,23 +153,21 @@ class Overlay:
                 self._count_objects()
 
     def _result(self, engine: Engine) -> Result[Model]:
-        findings = self.findings
-        found = engine.solve(findings.inputs, findings.image)
-        result = found.results[findings.image]
-        findings.without_backbone |= not found.final
-        findings.reach, findings.selected = result.reach, isinstance(result.solution, SelectedSolution)
+        cache = self.cache
+        found = engine.solve(cache.inputs, cache.image)
+        result = found.results[cache.image]
+        cache.without_backbone |= not found.final
+        cache.reach, cache.selected = result.reach, isinstance(result.solution, SelectedSolution)
         self._has_overview = result.has_preview
         self._slicewise = isinstance(innermost(getattr(result.solution, "pixels", result.solution)), SlicewiseSolution)
-        if result.counted and not findings.objects:
-            frozen = findings.done.tiles and DoneResult(
-                result, lambda: result.image, findings.done, findings.done_objects
-            )
-            findings.objects = KeyedObjects(frozen or result)
+        if result.counted and not cache.objects:
+            frozen = cache.done.tiles and DoneResult(result, lambda: result.image, cache.done, cache.done_objects)
+            cache.objects = KeyedObjects(frozen or result)
         return result
 
     def _count_objects(self) -> None:
-        if objects := self.findings.objects:
-            self.findings.object_counts = objects.counts()
+        if objects := self.cache.objects:
+            self.cache.object_counts = objects.counts()
 
     def _in_turns(self, jobs: deque[Job]) -> Iterator[None]:
         """Do the jobs in order, on all cores. A request that goes stale stops after those that are under way."""
@@ -201,7 +199,7 @@ class Overlay:
         return sorted(names, key=rank)
 
     def _affordable(self, names: list[TileName]) -> Iterator[TileName]:
-        """The first of `names`, as far as solving them stays within bounds."""
+        """The leading `names` that can be drawn without solving more than `reduction.MOST_SOLVED` pixels."""
         solved: set[Window] = set()
         pixels, missing = 0, set(names)
         for name in (*(name for name in self.request.tiles if name not in missing), *names):
@@ -216,13 +214,13 @@ class Overlay:
     def _tile_jobs(
         self, name: TileName, result: Result[Model] | None, read: Callable[[Window], np.ndarray]
     ) -> Iterator[Job]:
-        """A job for each piece of a tile. The last to end adds the tile to the findings."""
-        window, findings = name.window(self._extent), self.findings
+        """A job for each piece of a tile. The last to end adds the tile to the cache."""
+        window, cache = name.window(self._extent), self.cache
         if name.layer == "objects":
 
             def add_objects() -> None:
-                objects = findings.objects
-                findings.tiles[name] = (
+                objects = cache.objects
+                cache.tiles[name] = (
                     tiles.as_runs(reduction.sampled(objects.read, window, name.cell)) if objects else Tile(b"")
                 )
 
@@ -240,7 +238,7 @@ class Overlay:
                 mosaic.add(piece, reduction.block_shares(labels, present, name.cell) if name.level else {0: labels})
             left.remove(piece)
             if not left:
-                self.findings.tiles[name] = tiles.packed_overlay(name, mosaic.planes)
+                self.cache.tiles[name] = tiles.packed_overlay(name, mosaic.planes)
             elif name.plane.axis and not self._has_overview and monotonic() > self._shown_at + _TURN:
                 self._shown_at = monotonic()  # a tile from the side can take long, so it shows as far as it is solved
                 self.previews[name] = tiles.packed_overlay(name, mosaic.planes.copy())
@@ -258,7 +256,7 @@ class Overlay:
             yield partial(job, piece)
 
     def _count(self, piece: Window, labels: np.ndarray) -> dict[int, int]:
-        counts = self.findings.counts[piece] = reduction.class_counts(labels, self._values)
+        counts = self.cache.counts[piece] = reduction.class_counts(labels, self._values)
         return counts
 
     def _slice_pieces(self) -> list[Window]:
@@ -271,15 +269,15 @@ class Overlay:
         def count(piece: Window) -> None:
             self._count(piece, read(piece))
 
-        pieces = (piece for piece in self._slice_pieces() if piece not in self.findings.counts)
+        pieces = (piece for piece in self._slice_pieces() if piece not in self.cache.counts)
         return list(self._piece_jobs(count, pieces, read))
 
     def _add_up(self) -> None:
         if pieces := self._slice_pieces():
             total: Counter[int] = Counter()
             for piece in pieces:
-                total.update(self.findings.counts[piece])
-            self.findings.shares[self.request.plane] = {value: n / total.total() for value, n in total.items()}
+                total.update(self.cache.counts[piece])
+            self.cache.shares[self.request.plane] = {value: n / total.total() for value, n in total.items()}
 
 
 def _middle(window: Window) -> Extent:
@@ -303,27 +301,27 @@ class OverlayScheduler:
 
         `focus` is the voxel of the last stroke.
         """
-        session, findings = self._session, self._findings(names)
-        layers = OVERLAYS if findings.inputs.solvable else ("labels",) * bool(findings.done.tiles)
+        session, cache = self._session, self._cache(names)
+        layers = OVERLAYS if cache.inputs.solvable else ("labels",) * bool(cache.done.tiles)
         wanted = tuple(name for name in names if name.layer in layers)
-        request = OverlayRequest(findings, session.plane, wanted, drawing and is_tiled(findings.done.extent))
+        request = OverlayRequest(cache, session.plane, wanted, drawing and is_tiled(cache.done.extent))
         if self.requested and self.requested.request != request:
             self.stop()
         if not wanted:
             self.answered = None
         elif not self.requested:
-            if sum(len(tile.data) for tile in findings.tiles.copy().values()) > _KEPT_BYTES:
-                findings.tiles = {name: findings.tiles[name] for name in wanted if name in findings.tiles}
+            if sum(len(tile.data) for tile in cache.tiles.copy().values()) > _KEPT_BYTES:
+                cache.tiles = {name: cache.tiles[name] for name in wanted if name in cache.tiles}
             self.requested = Overlay(request, focus)
             self.requested.start(session.engine, partial(setattr, self, "answered"))
-        elif findings.carried and not self.requested.working:
+        elif cache.carried and not self.requested.working:
             self._check_carried(request)
         return self.requested
 
     def _check_carried(self, request: OverlayRequest) -> None:
-        """Draw it all again unseen, and show that: a very long object can take an edit's effect further."""
+        """Redraw the overlay without carried tiles, and then show that. An edit to a long object reaches far."""
         if not self._check:
-            self._check = Overlay(request._replace(findings=request.findings.afresh()), None)
+            self._check = Overlay(request._replace(cache=request.cache.afresh()), None)
             self._check.start(self._session.engine, lambda overlay: None)
         elif not self._check.working:
             self.requested = self.answered = self._check
@@ -337,23 +335,23 @@ class OverlayScheduler:
             self.requested.stale, self.requested = True, None
 
     def tile(self, name: TileName) -> tuple[Tile | None, bool]:
-        """The best that there is of one of the overlay's tiles, and whether that is final."""
+        """An overlay's tile, or else its preview or earlier version, if any; and whether it is final."""
         overlay, earlier = self.requested, self.answered
         if not overlay or name not in overlay.request.tiles:
             return Tile(b""), True
-        if overlay.error or name in overlay.findings.tiles:
-            return overlay.findings.tiles.get(name, Tile(b"")), True
-        return earlier.findings.tiles.get(name, earlier.previews.get(name)) if earlier else None, False
+        if overlay.error or name in overlay.cache.tiles:
+            return overlay.cache.tiles.get(name, Tile(b"")), True
+        return earlier.cache.tiles.get(name, earlier.previews.get(name)) if earlier else None, False
 
-    def _findings(self, names: list[TileName]) -> Findings:
-        """Those of the last request, if they still hold."""
+    def _cache(self, names: list[TileName]) -> OverlayCache:
+        """The last request's cache if nothing that it depends on has changed, and otherwise a new one."""
         session, segmenters = self._session, self._session.engine.segmenters
         basis = session.inputs(), session.index, session.annotations.raster(DONE, session.index)
         backbone_is_here = not segmenters.loading and not segmenters.failure
-        last = self.requested and self.requested.findings
+        last = self.requested and self.requested.cache
         if last and (last.inputs, last.image, last.done) == basis and not (last.without_backbone and backbone_is_here):
             return last
-        findings = Findings(*basis, session.annotations.raster(DONE_OBJECTS, session.index))
+        cache = OverlayCache(*basis, session.annotations.raster(DONE_OBJECTS, session.index))
         if last:
-            findings.carry_over(last, session.plane, names)
-        return findings
+            cache.carry_over(last, session.plane, names)
+        return cache

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from html import escape
 from io import BytesIO
 from secrets import token_hex
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import ipywidgets
 import PIL.Image
@@ -40,12 +41,15 @@ class SavedPicture:
     `output` is the picture's mime bundle, `id` its display id, and `version` counts its updates.
     """
 
+    by_id: ClassVar[WeakValueDictionary[str, "SavedPicture"]] = WeakValueDictionary()
+
     def __init__(self, widget: ipywidgets.DOMWidget) -> None:
         self.id = f"jupyseg-{token_hex(6)}"
         self.version = 0
         self.output: dict[str, str] = {"text/plain": "", "text/html": self._html("")}
         self.displayed = False
         widget.add_class(f"{self.id}-live")
+        self.by_id[self.id] = self
 
     def display(self, widget: ipywidgets.DOMWidget, metadata: dict[str, Any] | None = None) -> None:
         """Show the widget, with the picture behind it. `metadata` is that of the widget's mime bundle."""
@@ -72,6 +76,11 @@ class SavedPicture:
         self.output = {"text/html": self._html(html), "image/jpeg": jpeg, "text/plain": text}
         if self.displayed:
             display(self.output, raw=True, display_id=self.id, update=True)
+
+    @property
+    def reference(self) -> dict[str, Any]:
+        """`PictureReference` in js/protocol.d.ts."""
+        return {"id": self.id, "version": self.version}
 
     def _html(self, content: str) -> str:
         # MathJax would take two dollar signs in the legend for a formula.

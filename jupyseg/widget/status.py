@@ -1,12 +1,12 @@
 """A session as a view shows it: `State` in js/protocol.d.ts."""
 
 from collections.abc import Iterable
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..io.digests import short_digest
 from ..project.classes import next_classes
 from ..project.project import last_step
 from ..project.state import DONE, GUESS, OUTSIDE, PINS, SEEDS
@@ -64,7 +64,7 @@ def status(
         "activity": activity,
         "device": session.engine.device,
         "project": {
-            "id": path and sha256(bytes(path)).hexdigest()[:16],
+            "id": path and short_digest(bytes(path)),
             "path": path and str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path),
             "saved": project.saved,
             "failed": bool(project.failure),

@@ -172,7 +172,7 @@ def describe(image: Image, index: int, name: str, key: str, display: Display) ->
         "interval": image.interval,
         "channels": image.channel_names,
         "kind": kind_of(image),
-        "looks": [channel._asdict() for channel in display.channels_of(image)],
+        "channelStyles": [channel._asdict() for channel in display.channels_of(image)],
         "dtype": _wire_dtype(image.dtype).name,
         "ranges": display_ranges(image),
         "reading": f"Read as ({axes}): {repr(image).removeprefix('<Image ').removesuffix('>')}.{advice}",

@@ -144,7 +144,7 @@ def test_on_a_large_image_an_edit_redraws_what_it_touches_and_the_rest_is_checke
     changed = np.argwhere((view.pixels("objects") != before).any(axis=2))
     assert np.ptp(changed, axis=0).max() < 25
 
-    monkeypatch.setattr("jupyseg.widget.findings._EDIT_REACH", -1000)  # so that every tile is taken as unchanged
+    monkeypatch.setattr("jupyseg.widget.overlay_cache._EDIT_REACH", -1000)  # so that every tile is taken as unchanged
     view.paint("q", second).page.wait_for_function(
         """([row, col], canvas = document.querySelector("[data-layer=objects]")) =>
             !canvas.getContext("2d").getImageData(col * canvas.width, row * canvas.height, 1, 1).data[3]""",

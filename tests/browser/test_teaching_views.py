@@ -60,6 +60,10 @@ def loaded(pictures, count):
 def test_the_panes_follow_the_pen_and_leave_pictures_in_a_shared_notebook(lab, server, new_page):
     notebook = lab("teaching.panes(image, **settings)", "teaching.convergence(image, seeds, steps=50, **settings)")
     widget, page = notebook.run_all().paint(1, (0.2, 0.2), (0.8, 0.3)), notebook.page
+    page.evaluate("window.jupyterapp.commands.execute('docmanager:save')")
+    page.reload()  # after which JupyterLab drops the kernel's updates of the picture
+    notebook.wait_for_kernel()
+    widget.settle()
     labels = page.locator(".jupyseg-pane img").nth(2)
     expect(labels).to_be_visible()
     before = labels.get_attribute("src")
@@ -68,6 +72,7 @@ def test_the_panes_follow_the_pen_and_leave_pictures_in_a_shared_notebook(lab, s
     page.mouse.up()
     widget.settle()
     notebook.run("pass")
+    notebook.run("pass")  # the view has asked for the picture by now
     expect(page.locator(SAVED)).to_have_count(2)
     expect(page.locator(f"{SAVED} >> visible=true")).to_have_count(0)
     page.evaluate("window.jupyterapp.commands.execute('docmanager:save')")

@@ -22,6 +22,7 @@ from skimage.measure import label, regionprops_table
 
 import jupyseg
 from jupyseg.image import as_image
+from jupyseg.io import run_lengths
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")  # pycocotools
 CLASSES = {1: "glass", 2: "007", 7: 'no: "dust"'}
@@ -80,6 +81,15 @@ def test_every_export_has_the_instances_under_their_numbers(counted, seed, class
         assert np.array_equal(inside(roi.coordinates(multi=True), mask.shape), mask)
     result.save("a.npy", "instances", classes=classes)
     np.testing.assert_array_equal(np.load("a.npy"), result.instances * sum(masks))
+
+
+def test_run_lengths_are_compressed_as_pycocotools_does():
+    rng = np.random.default_rng(0)
+    masks = [rng.integers(0, 2 ** rng.integers(1, 27, length)).tolist() for length in range(1, 30)]
+    masks.append([15, 16, 31, 0, 15, 511, 512, 0, 0])
+    theirs = [pycocotools.mask.frPyObjects({"size": [1, sum(own)], "counts": own}, 1, sum(own)) for own in masks]
+    assert run_lengths.encoded(masks) == [own["counts"].decode() for own in theirs]
+    assert [run_lengths.decoded(own["counts"]) for own in theirs] == masks
 
 
 def test_touching_objects_are_rows_and_other_classes_come_after_them(counted):

@@ -59,9 +59,10 @@ def test_bad_input_names_its_cause_and_loses_nothing(annotate):
 
 def test_changing_the_array_afterwards_changes_nothing(annotate):
     image = IMAGE.copy()
-    w = annotate(image, SEEDS)
+    w, listed = annotate(image, SEEDS), annotate([image], [SEEDS], project=False)
     image[:] = 0
     assert (w.labels == jupyseg.segment(IMAGE, SEEDS).labels).all()
+    assert (np.asarray(listed.result[0].image) == IMAGE).all()
 
 
 def test_the_same_call_restores_and_others_do_not(annotate):

@@ -148,3 +148,16 @@ def test_a_scans_labels_are_a_scan_and_are_not_taken_for_an_image(annotate, pict
     assert (nibabel.load(written[0]).affine == nibabel.load("in/a.nii.gz").affine).all()
     Path("in/.jupyseg-export.jsonl").unlink()
     assert len(annotate("in").seeds) == 2
+
+
+def test_a_pattern_opens_its_images_and_files_of_seeds_are_not_among_them(annotate, picture, seeds, rows):
+    picture(0, "plate/a.png"), picture(1, "plate/b.png")
+    PIL.Image.fromarray(seeds(3)).save("plate/b.seeds.png")
+    assert annotate("plate/?.png").session.gallery.titles == ["a.png", "b.png"]
+    w = annotate("plate", "plate/*.seeds.png")
+    assert rows(w) == [[], [3]] and w.notices == []
+
+
+def test_the_name_of_a_table_says_what_to_export(annotate, day):
+    (path,) = annotate("day").export("all.csv")
+    assert path.read_text("utf-8-sig").startswith("image,object,")

@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...backend.arrays import to_host
+from ...core.background import BACKGROUND, background_of, is_background
 from ...core.classes import MAX_CLASSES, LabelClass, as_classes, numbered_classes
 from ...core.window import Window
 from ...image import Image
@@ -19,7 +19,6 @@ from ...image.adapters import describe, is_instance
 from .annotations import is_outlines
 from .seeds import check_place, marked_image, values_on
 
-BACKGROUND = "background"
 _FULL = {1, 255, 65535}  # what a binary mask holds inside
 
 
@@ -155,14 +154,6 @@ def named(values: Iterable[int], background: int) -> tuple[LabelClass, ...]:
     return as_classes([c._replace(name=BACKGROUND) if c.value == background else c for c in numbered_classes(values)])
 
 
-def background_of(declared: Sequence[LabelClass] | None, taken: Collection[int]) -> int | None:
-    """The first class whose value is not `taken`, or one that is named so; with none declared, the lowest value."""
-    if not declared:
-        return next(value for value in count(1) if value not in taken)
-    free = [entry for entry in declared if entry.value not in taken]
-    return min(free, key=lambda entry: entry.name.casefold() != BACKGROUND).value if free else None
-
-
 def _mask_values(declared: Sequence[LabelClass] | None, counted: Collection[int]) -> tuple[int, int]:
     """The classes of what lies outside a binary mask, and inside."""
     rest = background_of(declared, counted)
@@ -176,8 +167,9 @@ def _table(labels: set[int], declared: Sequence[LabelClass] | None, counted: Col
     same = {label: label for label in labels}
     if 0 not in labels:
         return same
-    rest, names = background_of(declared, {*labels, *counted}), {c.value: c.name.casefold() for c in declared or ()}
-    if declared and names.get(rest or 0) != BACKGROUND and min(labels) == 0 and max(labels) < len(declared):
+    rest = background_of(declared, {*labels, *counted})
+    is_named = any(entry.value == rest and is_background(entry) for entry in declared or ())
+    if declared and not is_named and min(labels) == 0 and max(labels) < len(declared):
         return {label: declared[label].value for label in labels}  # they count from 0, as an argmax does
     if rest is None:
         raise ValueError(

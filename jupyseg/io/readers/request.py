@@ -1,4 +1,4 @@
-"""What a caller asks of a reader, and how a file's named axes answer it."""
+"""The options of a read, such as `series` and `time`, and the steps that all readers take to apply them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from math import prod
@@ -17,7 +17,7 @@ Choice = int | Literal["all"] | None
 
 
 class Several(Exception):
-    """The answer to "all": the numbers that `keyword` can take for this file, each with a label."""
+    """Raised by a reader when `keyword` is "all". `choices` has the numbers that it can take, with their labels."""
 
     def __init__(self, keyword: str, choices: dict[int, str]) -> None:
         self.keyword, self.choices = keyword, choices

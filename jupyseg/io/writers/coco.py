@@ -2,19 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ...core.extras import require
 from ...core.memory import collector_paused
 from ...image import Image
 from ...objects.numbering import Numbered, Objects
-
-
-def coco_masks() -> ModuleType:
-    return require("pycocotools.mask", "annotations", "A COCO file with compressed masks")
+from ..run_lengths import encoded
 
 
 @collector_paused()
@@ -27,12 +22,13 @@ def to_coco(objects: Objects, image: Image, compressed: bool) -> dict[str, Any]:
         images.append({"id": z + 1, "file_name": image.name or "image", "height": height, "width": width})
         images[-1] |= image.place(z)
         for number, fields in zip(plane.numbers.tolist(), _annotations(plane), strict=True):
-            if compressed:
-                counts = coco_masks().frPyObjects(fields["segmentation"], height, width)["counts"]
-                fields["segmentation"]["counts"] = counts.decode()
             # An instance that runs through several slices has an annotation in each.
             own = len(annotations) + 1 if image.is_stack else number
             annotations.append({"id": own, "image_id": z + 1, "object": number, "iscrowd": 0} | fields)
+    if compressed:
+        masks = [entry["segmentation"] for entry in annotations]
+        for mask, text in zip(masks, encoded([mask["counts"] for mask in masks]), strict=True):
+            mask["counts"] = text
     categories = [{"id": entry.value, "name": entry.name, "supercategory": ""} for entry in objects.classes]
     return _data_set(images, categories, annotations)
 

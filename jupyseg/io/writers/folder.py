@@ -13,12 +13,13 @@ from zlib import crc32
 
 from ...core.classes import LabelClass
 from ...image import Image
+from ..digests import digest
 from ..readers.formats import suffix_of
 from . import yolo
 from .atomic import discard_drafts, draft_beside
 from .exports import Exports, check_options
 from .formats import checked_export, suffix_for
-from .ledger import Ledger, digest
+from .ledger import Ledger
 from .text import write_text
 
 

@@ -65,7 +65,7 @@ def check_export_name(what: str) -> None:
 
 
 def _suspects(output: Path, inputs: Iterable[Path]) -> list[Path]:
-    """The resolved `inputs` whose path begins like that of `output`. A list's thousand others need no closer look."""
+    """The resolved `inputs` whose path begins like that of `output`: a quick filter before `overwrites`."""
     own = str(output.resolve()).casefold()
     return [path for path in inputs if own.startswith(other := str(path).casefold()) or other.startswith(own)]
 

@@ -17,6 +17,5 @@ def read_journal(path: Path) -> Iterator[Any]:
 
 def append_to_journal(path: Path, entries: Iterable[Any]) -> None:
     with path.open("a") as file:
-        file.writelines(
-            "\n" + json.dumps(entry) for entry in entries
-        )  # on a new line, also after one that was cut short
+        # The line break comes first, in case the last line was cut short.
+        file.writelines("\n" + json.dumps(entry) for entry in entries)

@@ -1,6 +1,5 @@
 """What has been written to a folder: each output's name, and whether anyone has changed it since."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Collection, Iterable
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...image.errors import DamagedError
+from ..digests import digest
 from ..readers.formats import suffix_of
 from ..readers.images import read_image
 from ..readers.outputs import LEDGER
@@ -99,13 +99,3 @@ def is_corrected(output: Path, entry: dict[str, Any]) -> bool:
     except ValueError as error:
         return not isinstance(error, DamagedError)
     return True
-
-
-def digest(path: Path) -> str:
-    """A hash of a file's content, or of the names, sizes and times of a folder's files."""
-    if not path.is_dir():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    parts = ((part.relative_to(path), part.stat()) for part in sorted(path.rglob("*")) if part.is_file())
-    listing = [(str(name), status.st_size, status.st_mtime_ns) for name, status in parts]
-    return hashlib.sha256(repr(listing).encode()).hexdigest()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.marks import NoMarksError
-from .coco import coco_masks, joined_coco
+from .coco import joined_coco
 from .exports import Exports
 from .text import write_csv, write_json
 
@@ -17,9 +17,8 @@ SUMMARIES = ("areas", "objects", "coco")
 
 
 def check_summary(what: str) -> None:
-    """Refuse, before any work, a summary whose library is missing."""
-    if what == "coco":
-        coco_masks()
+    if what not in SUMMARIES:
+        raise ValueError(f"One file for all images holds {', '.join(SUMMARIES)}, not {what!r}.")
 
 
 def part_of(result: Exports, what: str, **options: Any) -> Any:

@@ -2,9 +2,12 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from ....core.extras import require
 from .shapes import Annotations
@@ -42,7 +45,6 @@ def read_annotations(
     path = Path(path).expanduser()
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
-    require("shapely", "geo", "Reading outlines")
     try:
         return replace(_read(path.resolve(), column, layer), rest=rest)
     except (ImportError, MemoryError, PermissionError):
@@ -63,19 +65,29 @@ def is_outlines(source: Any) -> bool:
 
 
 def _read(path: Path, column: str | None, layer: str | None) -> Annotations:
-    from . import coco, geojson, gis, imagej, labelme, yolo
-
     suffix = path.suffix.lower()
     if suffix in (".geojson", ".json"):
         content = json.loads(path.read_bytes())
         if isinstance(content, list) or "type" in content:
-            return geojson.read(path, content, column)
+            return _reader("geojson")(path, content, column)
         if "shapes" not in content and "annotations" not in content:
             raise ValueError("It is not GeoJSON, COCO or labelme's JSON.")
-    elif suffix not in (".txt", ".roi") and not (suffix == ".zip" and imagej.holds_rois(path)):
-        return gis.read(path, column, layer)
+    elif suffix not in (".txt", ".roi") and not (suffix == ".zip" and _holds_rois(path)):
+        return _reader("gis")(path, column, layer)
     if column is not None:
         raise ValueError("It has no columns to choose from.")
     if suffix in (".geojson", ".json"):
-        return (labelme if "shapes" in content else coco).read(path, content)
-    return (yolo if suffix == ".txt" else imagej).read(path)
+        return _reader("labelme" if "shapes" in content else "coco")(path, content)
+    return _reader("yolo" if suffix == ".txt" else "imagej")(path)
+
+
+def _reader(module: str) -> Callable[..., Annotations]:
+    if module != "coco":  # whose masks are run lengths, and no shapes
+        require("shapely", "geo", "Reading outlines")
+    return import_module(f".{module}", __package__).read
+
+
+def _holds_rois(path: Path) -> bool:
+    """Whether a ZIP is a ROI set, as opposed to a shapefile."""
+    with ZipFile(path) as archive:
+        return not any(name.lower().endswith(".shp") for name in archive.namelist())

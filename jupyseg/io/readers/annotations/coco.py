@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....core.extras import require
+from ...run_lengths import decoded
 from .shapes import Annotations, Page, Shape, class_of
 
 
@@ -37,24 +38,7 @@ def runs_of(segmentation: Any, rows: int, cols: int) -> np.ndarray:
             return np.zeros((0, 2), int)
         segmentation = masks.merge(masks.frPyObjects(polygons, rows, cols))
     counts = segmentation["counts"]
-    counts = counts if isinstance(counts, list) else _counts(counts.encode() if isinstance(counts, str) else counts)
+    counts = counts if isinstance(counts, list) else decoded(counts.encode() if isinstance(counts, str) else counts)
     if sum(counts) != rows * cols or min(counts) < 0:
         raise ValueError(f"A mask's run lengths do not add up to the {rows}×{cols} pixels of its image.")
     return np.cumsum(counts)[: len(counts) // 2 * 2].reshape(-1, 2)
-
-
-def _counts(text: bytes) -> list[int]:
-    """Compressed run lengths as numbers. pycocotools only decodes to a whole frame, which is too slow for each cell.
-
-    A number is five bits a character, lowest first, and from the fourth on it is the change from the last but one.
-    """
-    counts: list[int] = []
-    number = shift = 0
-    for code in text:
-        code -= 48
-        number, shift = number | (code & 31) << shift, shift + 5
-        if not code & 32:
-            number -= (code & 16) << shift - 4
-            counts.append(number + (counts[-2] if len(counts) > 2 else 0))
-            number = shift = 0
-    return counts

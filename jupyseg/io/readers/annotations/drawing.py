@@ -43,8 +43,6 @@ def drawn_lists(
     counted = [entry for entry in classes if entry.value in objects]
     for index, file in enumerate(pins):
         if isinstance(file, Annotations):
-            if not counted:
-                raise ValueError("Pins correct objects, but no class is counted. Name one in objects=.")
             pins[index] = draw(file, image_at(index), classes, counted, alone=len(pins) == 1, as_pins=True).pins
     for index, file in enumerate(seeds):
         if isinstance(file, Annotations):
@@ -71,6 +69,8 @@ def draw(
 
     A file that is the only one in use (`alone`) is refused if it misses the image.
     """
+    if as_pins and not counted:
+        raise ValueError("Pins correct objects, but no class is counted. Name one in objects=.")
     if image.time is None:
         raise ValueError(f"Outlines cannot be drawn on an image with time and depth, as {image!r} is. Use an array.")
     page = _page_for(file, image)

@@ -13,12 +13,6 @@ from ....core.extras import require
 from .shapes import Annotations, Page, Shape
 
 
-def holds_rois(path: Path) -> bool:
-    """Whether a ZIP is a ROI set, as opposed to a shapefile."""
-    with ZipFile(path) as archive:
-        return not any(name.lower().endswith(".shp") for name in archive.namelist())
-
-
 def read(path: Path) -> Annotations:
     """A ROI's class is its name without the number at the end, as in "nucleus-3"; or else its group."""
     roifile = require("roifile", "annotations", "Reading ImageJ's ROIs")

@@ -6,10 +6,9 @@ from itertools import count
 from numbers import Integral
 from typing import Any
 
+from ....core.background import BACKGROUND, background_of
 from ....core.classes import MAX_CLASSES, LabelClass, as_classes, numbered_classes
 from .shapes import IGNORED, Annotations, Shape, class_of
-
-_BACKGROUND = "background"
 
 
 def declared_classes(classes: Any, seeds: Sequence[Any], objects: Any) -> tuple[LabelClass, ...] | None:
@@ -22,7 +21,7 @@ def declared_classes(classes: Any, seeds: Sequence[Any], objects: Any) -> tuple[
 
 
 def _classes_in(files: Sequence[Annotations], counted: Sequence[Any]) -> tuple[LabelClass, ...]:
-    """They keep the files' own values if those agree, and are otherwise numbered in alphabetical order."""
+    """The classes that the files name. They keep the files' values if those agree, or else go by the alphabet."""
     pairs = {(own.name, own.value) for file in files for page in file.pages.values() for own in page.shapes}
     pairs = {pair for pair in pairs if pair != (None, None) and pair[0] != IGNORED}
     if not pairs and len(counted) == 1:
@@ -42,7 +41,7 @@ def _classes_in(files: Sequence[Annotations], counted: Sequence[Any]) -> tuple[L
         )
     rests = sorted({file.rest for file in files if file.rest})
     if not rests and (files[0].complete or all(name in counted or values.get(name) in counted for name in names)):
-        rests = [_BACKGROUND]
+        rests = [BACKGROUND]
     for name in (*rests, *names):
         values.setdefault(name, next(value for value in count(1) if value not in values.values()))
     if not names:
@@ -68,16 +67,15 @@ def values_of(
 
 
 def rest_of(file: Annotations, values: set[int], classes: Sequence[LabelClass], counted: Sequence[LabelClass]) -> int:
-    """The class of what no shape covers, or 0. Where only objects are outlined, it is the first class that is none."""
+    """The class of what no shape covers: the background if the file outlines only objects, and otherwise 0."""
     if file.rest:
         return _value(file, file.rest, None, classes) or 0
     objects = {entry.value for entry in counted}
     if file.complete:
-        names = {name.casefold() for name, _ in file.listed} - {_BACKGROUND}
+        names = {name.casefold() for name, _ in file.listed} - {BACKGROUND}
         objects |= values | {entry.value for entry in classes if entry.name.casefold() in names}
     only_objects = (objects or file.complete) and values <= objects
-    others = [entry for entry in classes if only_objects and entry.value not in objects]
-    return min(others, key=lambda entry: entry.name != _BACKGROUND).value if others else 0
+    return (background_of(classes, objects) or 0) if only_objects and classes else 0
 
 
 def pinned_values(

@@ -21,7 +21,7 @@ class Drawing(NamedTuple):
     description: str
 
 
-class Portrait:
+class PictureUpdater:
     """Any thread may `draw`; the kernel's own calls `show`."""
 
     def __init__(self, session: Session, saved: SavedPicture) -> None:

@@ -3,7 +3,7 @@
 /** @import { App } from "./app.js" */
 /** @import { Distribution, Range } from "./protocol" */
 import { box, button, counted, el, field, live, select, when } from "./dom.js";
-import { keepUp } from "./errands.js";
+import { keepUp, pause } from "./errands.js";
 import { histogram, numberField, rounded } from "./histogram.js";
 import { areCounted, describeObject } from "./objects.js";
 import { chosen, configure, reason, setting } from "./settings.js";
@@ -37,7 +37,7 @@ function limits(app) {
 }
 
 /** @param {App} app */
-export function censusPanel(app) {
+export function measurementsPanel(app) {
   /** @type {Distribution | null} */
   let found = null;
   /** @type {Range | null} */
@@ -45,7 +45,7 @@ export function censusPanel(app) {
   /** The places of the objects in the range, or of all, by ascending value. @type {number[]} */
   let within = [];
   let [measure, problem] = ["", ""];
-  const shown = () => app.counting && app.census;
+  const shown = () => app.counting && app.showsHistogram;
 
   /** @param {Range | null} ends */
   function setRange(ends) {
@@ -71,7 +71,7 @@ export function censusPanel(app) {
   const wanted = () => (shown() && areCounted(app) ? [app.index, measure, app.state?.revision] : null);
   let asked = "";
   keepUp(app, wanted, async (subject) => {
-    if (found?.measure === measure) await new Promise((go) => setTimeout(go, REST_MS));
+    if (found?.measure === measure) await pause(REST_MS);
     if (String(wanted()) !== String(subject)) return false;
     const { value, error } = await app.errands.ask({ type: "distribution", image: app.index, measure });
     if (measure !== subject[1]) return false;
@@ -150,7 +150,7 @@ export function censusPanel(app) {
   const forget = button(app, { label: "Clear the range", icon: "close", click: () => setRange(null) });
   const panel = el(
     "div",
-    { class: "jsg-census", role: "group", "aria-label": "Measurements" },
+    { class: "jsg-measurements", role: "group", "aria-label": "Measurements" },
     menu,
     plot,
     box("field jsg-ends", from, to),

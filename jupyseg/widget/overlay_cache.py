@@ -16,7 +16,7 @@ _EDIT_REACH = 32  # pixels around changed pins, for the neighbours that they tou
 
 
 @dataclass(eq=False)
-class Findings:
+class OverlayCache:
     """What has been drawn and counted of one image's result. It is final, and lasts while the view moves."""
 
     inputs: SegmentationInputs
@@ -37,13 +37,13 @@ class Findings:
     """Whether the result is only the objects that were selected."""
     without_backbone: bool = False
     carried: bool = False
-    """Whether the parts that are far from an edit were taken from the findings before it."""
+    """Whether the parts that are far from an edit were taken from the cache before it."""
 
-    def afresh(self) -> Findings:
-        return Findings(self.inputs, self.image, self.done, self.done_objects)
+    def afresh(self) -> OverlayCache:
+        return OverlayCache(self.inputs, self.image, self.done, self.done_objects)
 
-    def carry_over(self, earlier: Findings, plane: Plane, names: Sequence[TileName]) -> None:
-        """Take what an edit to the objects has left alone of these tiles and this plane, so that it costs little."""
+    def carry_over(self, earlier: OverlayCache, plane: Plane, names: Sequence[TileName]) -> None:
+        """After an edit to the objects, copy the tiles and counts that lie far from it from the `earlier` cache."""
         edits = self.inputs.edits_since(earlier.inputs, self.image)
         complete = plane in earlier.shares and earlier.object_counts is not None and not earlier.without_backbone
         if edits is None or not complete or (earlier.image, earlier.done) != (self.image, self.done):
