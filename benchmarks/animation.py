@@ -75,7 +75,7 @@ def main() -> None:
         for digit, places in STROKES.items():
             film.stroke(digit, places)
         film.move(widget.points((0.5, 0.3))[0])
-        widget.root.locator(".jsg-census .jsg-histogram:not(.jsg-stale)").wait_for(timeout=20_000)
+        widget.root.locator(".jsg-measurements .jsg-histogram:not(.jsg-stale)").wait_for(timeout=20_000)
         film.shoot(1500)
         widget.button("Colours").click()
         film.move(widget.points((0.72, 0.9))[0])
