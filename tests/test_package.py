@@ -1,4 +1,4 @@
-"""A built wheel works by itself, outside the checkout."""
+"""A built wheel works by itself, outside the checkout and without any extra."""
 
 import os
 import subprocess
@@ -8,11 +8,21 @@ from zipfile import ZipFile
 
 ROOT = Path(__file__).parents[1]
 USE = """
-import numpy as np, jupyseg
+import sys
+sys.modules.update(dict.fromkeys(["imagecodecs", "pycocotools", "rasterio", "shapely", "sklearn", "dask", "torch"]))
+import numpy as np, PIL.Image, pytest, jupyseg
 image = np.repeat([[0, 9]], 20, axis=1).repeat(30, axis=0)
 seeds = np.zeros(image.shape, np.uint8)
 seeds[:, 3], seeds[:, -3] = 1, 2
 w = jupyseg.annotate(image, seeds, project=False)
+for name, what in ("a.tif", "labels"), ("a.png", "instances"):
+    w.result.save(name, what)
+    assert (np.asarray(jupyseg.read_image(name)) == w.labels).all()
+w.result.save("a.json", compressed=True)
+assert (w.result.accuracy("a.json")["dice"] == 1).all()
+PIL.Image.fromarray(seeds).save("lzw.tif", compression="tiff_lzw")
+with pytest.raises(ImportError, match="jupyseg.codecs"):
+    jupyseg.read_image("lzw.tif")
 print(jupyseg.__file__, np.bincount(w.labels.ravel()).tolist())
 """
 

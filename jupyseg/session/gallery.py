@@ -70,7 +70,7 @@ class Gallery:
                 raise ValueError(f"There are no images in {image}.")
             others = (passed_over(image) if is_folder(image) else []) + sorted(lookalikes)
             self.passed_over = [path for path in others if path.absolute() not in marks]
-        self.sources = [path_of(source) if _is_path(source) else source for source in sources]
+        self.sources: list[Any] = [path_of(source) if _is_path(source) else source for source in sources]
         self.paths: list[Path | None] = [source if isinstance(source, Path) else None for source in self.sources]
         if missing := next((path for path in self.paths if path and not path.exists()), None):
             raise FileNotFoundError(f"There is no file {missing}.")

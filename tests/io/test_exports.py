@@ -90,6 +90,8 @@ def test_png_labels_have_a_palette_and_a_pixel_size(tmp_path):
     assert (again.spacing[1:], again.unit) == ((0.5, 0.25), "µm")
 
 
+# tifffile's pages share one palette. Pillow 13 skips it on later pages, whose values it still reads.
+@pytest.mark.filterwarnings("ignore:Overlapping tag data")
 @pytest.mark.parametrize("name", ["a.tif", "a.ome.tif"])
 @pytest.mark.parametrize("shape", [(32, 48), (3, 32, 48)])
 def test_tiffs_keep_slices_and_pixel_size(tmp_path, shape, name):

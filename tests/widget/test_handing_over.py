@@ -10,7 +10,7 @@ import PIL.Image
 import pytest
 
 from jupyseg.session.actions import Actions
-from jupyseg.session.exports import download
+from jupyseg.session.downloads import download
 
 CLASSES = ["background", "cat", "dog"]
 

@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 from PIL import ExifTags, ImageSequence
 
+from ...core.extras import require
 from ...image import Image
 from ...image.adapters import describe, from_pil
 from ...image.axes import upright
@@ -32,7 +33,9 @@ def read(path: Path, request: Request) -> Image:
             return _animation(picture, request)
         request.layout("yx", (1, 1))  # refuses a time point
         clear_gray = picture.mode in ("1", "L") and "transparency" in picture.info
-        if picture.format == "PNG" and (clear_gray or ";16" in picture.tile[0].args):
+        deep = picture.format == "PNG" and _png_bit_depth(path) == 16
+        plain_gray = picture.mode == "I;16" and "transparency" not in picture.info
+        if picture.format == "PNG" and (clear_gray or (deep and not plain_gray)):
             image = _exact_png(path, picture.mode == "1")
         else:
             image = from_pil(picture, by_index=request.by_index)
@@ -53,11 +56,15 @@ def _open(path: Path) -> Any:
         raise ImageError(f"{size}. Larger images open as tiled TIFF, Zarr or .npy.") from None
 
 
+def _png_bit_depth(path: Path) -> int:
+    """From the header chunk, which is always the first. Pillow does not tell it."""
+    with path.open("rb") as file:
+        return file.read(25)[24]
+
+
 def _exact_png(path: Path, bilevel: bool) -> Image:
     """A PNG of which Pillow would lose something: the low bits of 16-bit colour, or the clear level of 1 to 4 bits."""
-    from imagecodecs import png_decode
-
-    data = png_decode(path.read_bytes())
+    data = require("imagecodecs", "codecs", f"Reading {path.name} without loss").png_decode(path.read_bytes())
     data = data != 0 if bilevel else data
     return describe(data, "yxc"[: data.ndim], alpha=data.shape[2] - 1 if data.shape[2:] in ((2,), (4,)) else None)
 

@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from ...core.extras import require
 from ...image import Image
 from ...image.adapters import describe, from_pil, names_are_rgb
 from ...image.axes import layout, upright
@@ -25,6 +26,7 @@ from .tiff_series import series_index
 _LETTERS = {"Y": "y", "X": "x", "Z": "z", "T": "t", "C": "c", "S": "c", "E": "c"}
 _POSITIONS = "PM"  # the stage positions and mosaic tiles of an LSM
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY)
+_BUILT_IN = (COMPRESSION.NONE, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.PACKBITS)
 # Tie points, a matrix, keys, RPCs, and GDAL's own metadata and nodata value.
 _GDAL_TAGS = (33922, 34264, 34735, 50844, 42112, 42113)
 
@@ -131,6 +133,8 @@ def _pixels(tiff: Any, path: Path, flags: Flags, index: int, request: Request) -
     if page.dtype is None:
         raise ImageError(f"Its samples of {page.bitspersample} bits are of a kind that cannot be decoded.")
     check_series(series)
+    for level in series.levels:
+        _require_codecs(level.keyframe, path)
     can_map = series.dataoffset is not None and not series.is_multifile
     if request.fits(series.nbytes, lazy.MAP_ABOVE if can_map else None):
         # Of a series that lies wholly in another file, tifffile would read this file's bytes.
@@ -147,6 +151,13 @@ def _pixels(tiff: Any, path: Path, flags: Flags, index: int, request: Request) -
         full = lazy.OnDisk(partial(by_pieces, path, flags, index, 0))
     smaller = (lazy.OnDisk(partial(by_pieces, path, flags, index, level)) for level in range(1, len(series.levels)))
     return lazy.with_levels([full, *smaller], series.axes.lower())
+
+
+def _require_codecs(page: Any, path: Path) -> None:
+    """Name the extra at once if tifffile cannot decode a page by itself. Its own error would read like damage."""
+    plain = page.bitspersample in (1, 8, 16, 32, 64) and page.predictor in (1, 2) and page.fillorder == 1
+    if not (plain and page.compression in _BUILT_IN):
+        require("imagecodecs", "codecs", f"Decoding the pixels of {path.name}")
 
 
 def _as_seen(data: Any, axes: str, tiff: Any, page: Any, known: dict[str, Any], request: Request) -> Any:
