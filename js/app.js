@@ -331,11 +331,17 @@ export class App {
     this.set({ mode: this.mode === mode && this.overlay ? "labels" : mode, overlay: true });
   }
 
+  /** With a tool that has no use for a class, choosing one means that the user wants to paint. @param {number} value */
+  chooseClass(value) {
+    const leaves = ["region", "cut", "join", "delete"].includes(this.tool);
+    this.set(leaves ? { value, tool: "brush", draft: null } : { value });
+  }
+
   addClass() {
     const entry = this.nextClass;
     if (!entry) return;
     this.act({ type: "add_class", entry });
-    this.set({ value: entry.value });
+    this.chooseClass(entry.value);
   }
 
   /** @param {Channel[]} channelStyles */

@@ -135,7 +135,7 @@ export function classBar(app) {
       el("span", { class: "jsg-name" }, name),
       el("span", { class: "jsg-share" }),
     );
-    element.addEventListener("click", () => app.set({ value }));
+    element.addEventListener("click", () => app.chooseClass(value));
     element.addEventListener("dblclick", () => card.showPopover());
     return element;
   }

@@ -67,7 +67,7 @@ function bindings(app, root) {
     else if ((app.state?.count ?? 1) > 1) app.stepImage(by);
     else step(by)();
   };
-  const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
+  const digits = [..."1234567890"].map((key, i) => [key, () => app.chooseClass(app.classes[i]?.value ?? app.value)]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
   const edits = OBJECT_TOOLS.map(({ key, tool }) => [
     key.toLowerCase(),

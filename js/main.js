@@ -47,10 +47,10 @@ function render({ model, el: parent }) {
     ),
     selectBar(app, root),
     regionBar(app),
-    objectsBar(app),
     sliceBar(app),
     timeBar(app),
     imageBar(app),
+    objectsBar(app), // which may appear at any time, and must not move Next and Done
     trainingProgress(app),
     settingsBar(app),
     statusBar(app),

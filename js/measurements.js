@@ -151,9 +151,7 @@ export function measurementsPanel(app) {
   const panel = el(
     "div",
     { class: "jsg-measurements", role: "group", "aria-label": "Measurements" },
-    menu,
-    plot,
-    box("field jsg-ends", from, to),
+    ...[menu, plot, box("field jsg-ends", from, to)].map((part) => when(app, () => found, part)),
     box(
       "group",
       tally,

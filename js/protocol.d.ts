@@ -289,8 +289,8 @@ export interface ObjectInfo extends Spot {
 }
 
 export interface SheetAnswer {
-  /** Index, serial, doubt and error, for each entry that is newer than the view's last. */
-  entries: [number, number, number | null, string | null][];
+  /** Index, serial, doubt, error and number of objects, for each entry that is newer than the view's last. */
+  entries: [number, number, number | null, string | null, number | null][];
   /** Index, serial and JPEG file in base 64. */
   thumbnails: [number, number, string][];
   /** Entries with a lower serial are of earlier marks. */

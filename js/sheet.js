@@ -2,7 +2,7 @@
 
 /** @import { App } from "./app.js" */
 /** @import { SheetAnswer } from "./protocol" */
-import { box, button, el, group, live, when } from "./dom.js";
+import { box, button, counted, el, group, live, when } from "./dom.js";
 import { pause } from "./errands.js";
 import { uniqueId } from "./link.js";
 import { trainButton } from "./training.js";
@@ -14,7 +14,7 @@ const POLL_MS = 120;
 
 /** What the kernel has said of each image. */
 class Entries {
-  /** @type {Map<number, { serial: number, doubt: number | null, error: string | null }>} */
+  /** @type {Map<number, { serial: number, doubt: number | null, error: string | null, objects: number | null }>} */
   known = new Map();
   /** @type {Map<number, { serial: number, url: string }>} */
   thumbnails = new Map();
@@ -25,8 +25,8 @@ class Entries {
   /** @param {SheetAnswer} answer */
   take({ entries, thumbnails, freshFrom, working }) {
     Object.assign(this, { freshFrom, working });
-    for (const [index, serial, doubt, error] of entries) {
-      this.known.set(index, { serial, doubt, error });
+    for (const [index, serial, doubt, error, objects] of entries) {
+      this.known.set(index, { serial, doubt, error, objects });
       this.serial = Math.max(this.serial, serial);
     }
     for (const [index, serial, data] of thumbnails) {
@@ -61,21 +61,24 @@ function contentAt(app, entries, place) {
   const index = app.imageAt(place);
   const [entry, serial] = [entries.known.get(index), entries.thumbnails.get(index)?.serial ?? 0];
   const [name, [sign, flag]] = [app.names[index], flagOf(app, index)];
-  const doubt = entry?.error ? "failed" : (entry?.doubt?.toFixed(2) ?? "");
-  const label = [name, flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
+  const doubt = entry?.error ? "failed" : (entry?.doubt?.toFixed(3) ?? "");
+  const objects = entry?.objects ?? null;
+  const tally = objects !== null && counted(objects, "object");
+  const label = [name, flag, tally, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
   const [stale, current] = [serial < entries.freshFrom, place === app.cursor];
-  return { place, index, name, serial, sign, doubt, label, stale, current };
+  return { place, index, name, serial, sign, doubt, objects, label, stale, current };
 }
 
 /** @param {string} id */
 const newCell = (id) => el("div", { role: "option", id }, el("img", { alt: "" }), box("caption"));
 
 /** @param {HTMLElement} cell @param {ReturnType<typeof contentAt>} content @param {string | undefined} url @param {number} total */
-function fillCell(cell, { place, name, sign, doubt, label, stale, current }, url, total) {
+function fillCell(cell, { place, name, sign, doubt, objects, label, stale, current }, url, total) {
   const [picture, caption] = cell.children;
   if (!url) picture.removeAttribute("src");
   else if (picture.getAttribute("src") !== url) picture.setAttribute("src", url);
   caption.replaceChildren(el("span", { class: "jsg-name" }, name), sign, el("span", {}, doubt));
+  cell.dataset.objects = objects === null ? "" : `× ${objects}`;
   Object.assign(cell, {
     title: label,
     ariaLabel: label,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.cache import cached_property
+from ..core.extras import require
 from ..objects import doubt
 from .readable import Classes, Readable, chosen_classes, frames_of, labels_in_memory, objects_of
 from .readers.seeds import open_truth
@@ -50,7 +51,7 @@ class Measures(Readable):
         return tracked(frames, voxel_spacing(image, not image.is_time))
 
     def areas(self, classes: Classes = None, *, by_slice: bool | None = None) -> pd.DataFrame:
-        """Measure each class: its pixels, its share, and its area or volume.
+        """Measure each class: its pixels, its share, its area or volume, and how many objects it has if it is counted.
 
         Parameters
         ----------
@@ -71,7 +72,18 @@ class Measures(Readable):
             return through_time([own.areas(classes, by_slice=by_slice) for own in frames_of(self)], (), image)
         counts = count_labels(self.labels.reshape(image.extent))
         table = class_table(counts, image, chosen, image.is_time if by_slice is None else by_slice)
+        if self.counted:
+            table["objects"] = self._object_counts("slice" in table)[:, [entry.value for entry in chosen]].ravel()
         return self._by_frame(table, by_slice)
+
+    def _object_counts(self, by_slice: bool) -> np.ndarray:
+        """(slices or 1, 256): how many counted objects have each class value, in each slice or in all."""
+        values = np.asarray(self.instance_classes)
+        if not by_slice:
+            return np.bincount(values, minlength=256)[None]
+        present = [np.unique(plane) for plane in self.instances.reshape(self.image.extent)]
+        present = require("dask", "dask", "A table").compute(*present) if self.lazy else present
+        return np.array([np.bincount(values[numbers[numbers > 0] - 1], minlength=256) for numbers in present])
 
     def objects(
         self, classes: Classes = None, *, by_slice: bool | None = None, properties: str | Sequence[str] = ()

@@ -39,14 +39,14 @@ def display_ranges(image: Image) -> list[list[float]]:
     return [[low, high if high > low else low + max(1, abs(low))] for low, high in ranges.tolist()]
 
 
-def as_rgba(image: Image, window: Window | None = None, step: int = 1) -> np.ndarray:
+def as_rgba(image: Image, window: Window | None = None, step: int = 1, stretch: bool = False) -> np.ndarray:
     """A new, opaque (slices, rows, cols, 4) uint8 array of the first three channels.
 
-    Eight-bit grey and colour keep their values; anything else is stretched over its `display_ranges`.
+    Eight-bit grey and colour keep their values, unless `stretch`; anything else is stretched over its `display_ranges`.
     """
     values, valid = image.read(window, step)
     planes = list(to_host(values[:3]))
-    if values.dtype != np.uint8 or image.color == "channels":
+    if values.dtype != np.uint8 or image.color == "channels" or (stretch and image.color == "gray"):
         planes = [_stretched(plane, *ends) for plane, ends in zip(planes, display_ranges(image), strict=False)]
         planes = planes if valid is None else [plane * to_host(valid) for plane in planes]
     out = np.full((*values.shape[1:], 4), 255, np.uint8)
@@ -109,7 +109,7 @@ def thumbnail(
     window, longest = Window((slices // 2, 0, 0), (slices // 2 + 1, rows, cols)), max(rows, cols)
     # Up to twice the pixels are read, and averaged afterwards, so that noise and outlines do not look coarse.
     step, zoom = -(-longest // (2 * side)), max(1, least // longest)
-    rgba = as_rgba(image, window, step)
+    rgba = as_rgba(image, window, step, stretch=True)  # as the widget shows it
     labels = labels_in(window, step) if labels_in else np.zeros(rgba.shape[:3], np.uint8)
     layers = [rgba, labels, instances_in(window, step) if instances_in else labels]
     rgba, labels, instances = (planes.repeat(zoom, axis=1).repeat(zoom, axis=2) for planes in layers)

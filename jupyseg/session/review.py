@@ -6,6 +6,7 @@ from itertools import chain
 from time import monotonic
 from typing import Any, NamedTuple
 
+from ..core.tiling import is_tiled
 from ..io import rendering
 from ..model import Model
 from ..project.state import DONE
@@ -25,6 +26,8 @@ class Entry(NamedTuple):
     thumbnail: bytes | None
     doubt: float | None = None
     error: str | None = None
+    objects: int | None = None
+    """How many are counted."""
 
 
 class Review:
@@ -82,8 +85,14 @@ class Review:
 
     def _entry(self, serial: int, index: int, result: Result[Model] | None) -> Entry:
         if isinstance(result, DoneResult):
-            return Entry(serial, result.transient().thumbnail(_SIDE, "jpeg"))
+            result = result.transient()
+            return Entry(serial, result.thumbnail(_SIDE, "jpeg"), objects=_count(result))
         if result and self._session.inputs().solvable:
             result = result.transient()
-            return Entry(serial, result.thumbnail(_SIDE, "jpeg"), result.doubt)
+            return Entry(serial, result.thumbnail(_SIDE, "jpeg"), result.doubt, objects=_count(result))
         return Entry(serial, rendering.thumbnail(self._session.gallery.image(index), None, (), _SIDE, "jpeg"))
+
+
+def _count(result: Result[Model]) -> int | None:
+    """The number of counted objects, unless the image is so large that its thumbnail has not solved it."""
+    return len(result.instance_classes) if result.counted and not is_tiled(result.image.extent) else None

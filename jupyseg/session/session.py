@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..core.classes import numbered_classes
+from ..core.background import BACKGROUND
+from ..core.classes import LabelClass, as_classes, numbered_classes
 from ..io.readers.annotations.matching import declared_classes
 from ..io.readers.folders import matching_files
 from ..model import Model
@@ -90,6 +91,8 @@ class Session:
         self.gallery = gallery = Gallery(image, settings.reading(), marks)
         seeds, pins = opened_with(gallery, seeds), for_each(pins, gallery, "pins")
         classes = declared_classes(keywords.get("classes"), seeds, keywords.get("objects"))
+        if classes is None and settings.initial is None and all(own is None for own in seeds):
+            classes = _classes_for(keywords.get("objects"))
         settings = Settings.of(**keywords | {"classes": classes})
         counted = settings.counted()
         initial = None if settings.initial is None else Initial(settings.initial, gallery, classes, counted)
@@ -440,6 +443,14 @@ class Session:
         """The trained network, if there is one; otherwise what the marks and the guess taught."""
         found = self.engine.results(self.inputs())
         return found.model() if found.model else found.results[self.index].model
+
+
+def _classes_for(objects: Any) -> tuple[LabelClass, ...] | None:
+    """A background and the classes that the setting `objects` names; None unless it holds only names."""
+    names = [objects] if isinstance(objects, str) else objects
+    if not (isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names)):
+        return None
+    return as_classes(list(dict.fromkeys([BACKGROUND, *names])))
 
 
 def _is_plain(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """The kernels that count objects, compiled by another process while the user paints."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ def compile_tools() -> None:
 def use_tools() -> None:
     """Count, edit, measure and outline a few drawn objects of two kinds."""
     from ..objects.flooding import fill_holes, spread
+    from ..objects.fragments import look_up
 
     y, x = np.indices((128, 192)) % 64 - 32
     image = (np.hypot(y, x) < 16) * np.repeat([1.0, 0.8, 0.6], 64)
@@ -33,6 +35,9 @@ def use_tools() -> None:
     result.polygons()
     ring = np.pad(np.pad(np.zeros((1, 1), np.int32), 1, constant_values=1), 1)[None]
     fill_holes(ring)
+    # Numba compiles anew for each mix of whole arrays and parts of arrays.
+    for numbers, out in product((ring, np.tile(ring, 2)[..., :5]), repeat=2):
+        look_up(np.arange(2, dtype=np.int32), numbers, out)
     spread(ring, ring >= 0)
 
 

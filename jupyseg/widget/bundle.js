@@ -941,11 +941,16 @@ var App = class {
   toggleMode(mode) {
     this.set({ mode: this.mode === mode && this.overlay ? "labels" : mode, overlay: true });
   }
+  /** With a tool that has no use for a class, choosing one means that the user wants to paint. @param {number} value */
+  chooseClass(value) {
+    const leaves = ["region", "cut", "join", "delete"].includes(this.tool);
+    this.set(leaves ? { value, tool: "brush", draft: null } : { value });
+  }
   addClass() {
     const entry = this.nextClass;
     if (!entry) return;
     this.act({ type: "add_class", entry });
-    this.set({ value: entry.value });
+    this.chooseClass(entry.value);
   }
   /** @param {Channel[]} channelStyles */
   setChannelStyles(channelStyles) {
@@ -1467,7 +1472,7 @@ function classBar(app) {
       el("span", { class: "jsg-name" }, name),
       el("span", { class: "jsg-share" })
     );
-    element.addEventListener("click", () => app.set({ value }));
+    element.addEventListener("click", () => app.chooseClass(value));
     element.addEventListener("dblclick", () => card.showPopover());
     return element;
   }
@@ -2841,7 +2846,7 @@ function bindings(app, root) {
     else if ((app.state?.count ?? 1) > 1) app.stepImage(by);
     else step(by)();
   };
-  const digits = [..."1234567890"].map((key, i) => [key, () => app.set({ value: app.classes[i]?.value ?? app.value })]);
+  const digits = [..."1234567890"].map((key, i) => [key, () => app.chooseClass(app.classes[i]?.value ?? app.value)]);
   const tools = TOOLS.map(({ key, tool }) => [key.toLowerCase(), () => app.set({ tool, draft: null })]);
   const edits = OBJECT_TOOLS.map(({ key, tool }) => [
     key.toLowerCase(),
@@ -3088,9 +3093,7 @@ function measurementsPanel(app) {
   const panel = el(
     "div",
     { class: "jsg-measurements", role: "group", "aria-label": "Measurements" },
-    menu,
-    plot,
-    box("field jsg-ends", from, to),
+    ...[menu, plot, box("field jsg-ends", from, to)].map((part) => when(app, () => found, part)),
     box(
       "group",
       tally,
@@ -3436,11 +3439,18 @@ function listenToPointers(app, pane, root, stage2) {
 // js/crosshair.js
 function crosshair(app, pane) {
   const element = box("crosshair");
+  function pixel() {
+    if (app.shape === "ellipse" && app.pane === pane && app.hover) return app.hover;
+    return app.shown.length > 1 && pane.pixelOf(app.position);
+  }
   app.watch(
-    () => app.shown.length > 1 && pane.viewport.pointOf(pane.pixelOf(app.position)),
+    () => {
+      const at = pixel();
+      return at && pane.viewport.pointOf(at);
+    },
     (point) => point && element.style.setProperty("translate", `${Math.round(point[0])}px ${Math.round(point[1])}px`)
   );
-  return when(app, () => app.shown.length > 1, element);
+  return when(app, pixel, element);
 }
 
 // js/ink.js
@@ -3972,7 +3982,7 @@ var LEAST_WIDTH = 124;
 var CAPTION = 24;
 var POLL_MS = 120;
 var Entries = class {
-  /** @type {Map<number, { serial: number, doubt: number | null, error: string | null }>} */
+  /** @type {Map<number, { serial: number, doubt: number | null, error: string | null, objects: number | null }>} */
   known = /* @__PURE__ */ new Map();
   /** @type {Map<number, { serial: number, url: string }>} */
   thumbnails = /* @__PURE__ */ new Map();
@@ -3982,8 +3992,8 @@ var Entries = class {
   /** @param {SheetAnswer} answer */
   take({ entries, thumbnails, freshFrom, working }) {
     Object.assign(this, { freshFrom, working });
-    for (const [index, serial, doubt, error] of entries) {
-      this.known.set(index, { serial, doubt, error });
+    for (const [index, serial, doubt, error, objects] of entries) {
+      this.known.set(index, { serial, doubt, error, objects });
       this.serial = Math.max(this.serial, serial);
     }
     for (const [index, serial, data] of thumbnails) {
@@ -4012,17 +4022,20 @@ function contentAt(app, entries, place) {
   const index = app.imageAt(place);
   const [entry, serial] = [entries.known.get(index), entries.thumbnails.get(index)?.serial ?? 0];
   const [name, [sign, flag]] = [app.names[index], flagOf(app, index)];
-  const doubt = entry?.error ? "failed" : entry?.doubt?.toFixed(2) ?? "";
-  const label = [name, flag, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
+  const doubt = entry?.error ? "failed" : entry?.doubt?.toFixed(3) ?? "";
+  const objects = entry?.objects ?? null;
+  const tally = objects !== null && counted(objects, "object");
+  const label = [name, flag, tally, entry?.error ?? (doubt && `doubt ${doubt}`)].filter(Boolean).join(", ");
   const [stale, current] = [serial < entries.freshFrom, place === app.cursor];
-  return { place, index, name, serial, sign, doubt, label, stale, current };
+  return { place, index, name, serial, sign, doubt, objects, label, stale, current };
 }
 var newCell = (id) => el("div", { role: "option", id }, el("img", { alt: "" }), box("caption"));
-function fillCell(cell, { place, name, sign, doubt, label, stale, current }, url, total) {
+function fillCell(cell, { place, name, sign, doubt, objects, label, stale, current }, url, total) {
   const [picture, caption] = cell.children;
   if (!url) picture.removeAttribute("src");
   else if (picture.getAttribute("src") !== url) picture.setAttribute("src", url);
   caption.replaceChildren(el("span", { class: "jsg-name" }, name), sign, el("span", {}, doubt));
+  cell.dataset.objects = objects === null ? "" : `× ${objects}`;
   Object.assign(cell, {
     title: label,
     ariaLabel: label,
@@ -4199,10 +4212,11 @@ function render({ model, el: parent }) {
     ),
     selectBar(app, root),
     regionBar(app),
-    objectsBar(app),
     sliceBar(app),
     timeBar(app),
     imageBar(app),
+    objectsBar(app),
+    // which may appear at any time, and must not move Next and Done
     trainingProgress(app),
     settingsBar(app),
     statusBar(app)

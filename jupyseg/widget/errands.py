@@ -81,7 +81,7 @@ class Errands:
         own = {index: serial for index, serial in zip(wanted, held, strict=True) if index in entries}
         newer = ((index, entries[index]) for index, serial in own.items() if entries[index].serial > serial)
         return {
-            "entries": [(i, own.serial, own.doubt, own.error) for i, own in entries.items() if own.serial > since],
+            "entries": [(i, e.serial, e.doubt, e.error, e.objects) for i, e in entries.items() if e.serial > since],
             "thumbnails": [(i, own.serial, b64encode(own.thumbnail or b"").decode()) for i, own in newer],
             "freshFrom": self.review.fresh_from,
             "working": working,

@@ -38,6 +38,9 @@ def test_an_ellipse_dims_the_outside_and_leaves_it_out_of_overlay_and_shares(vie
     mask = w.mask
     view.paint("m", (0.5, 0.5))  # a stray click
     assert w.mask is mask
+    expect(view.root.locator(".jsg-crosshair")).not_to_have_attribute("hidden", "")
+    assert view.paint(1, (0.5, 0.35), (0.7, 0.45)).w.mask is mask and w.seeds[84, 90] == 1  # a class means the brush
+    view.press("m").settle()
     view.button("Clear region").click()
     assert view.settle().w.mask is None and view.color("overlay", 0.1, 0.1)[3] == 255
     expect(view.root.locator("[data-layer=outside]")).to_be_hidden()

@@ -24,7 +24,7 @@ def test_the_sheet_sorts_by_doubt_opens_the_worst_and_goes_on_in_that_order(show
     view = show(folder).paint(1, *LEFT).paint(2, *RIGHT).press("c")
     sheet, doubts = view.root.get_by_role("region", name="Contact sheet"), [own.doubt for own in view.w.result]
     expect(sheet).to_contain_text("All 5 checked")
-    cell = sheet.get_by_role("option", name=f"3.png, doubt {doubts[3]:.2f}")
+    cell = sheet.get_by_role("option", name=f"3.png, doubt {doubts[3]:.3f}")
     expect(cell.locator("img[src]")).to_be_visible()
     shown = np.asarray(PIL.Image.open(BytesIO(cell.locator("img").screenshot())), int)
     assert shown[-20, 15, 1] > 60 and shown[-20, -15, 1] > 60  # green is in both tints, and not in the image
@@ -41,6 +41,13 @@ def test_the_sheet_sorts_by_doubt_opens_the_worst_and_goes_on_in_that_order(show
     expect(view.press("c").root.get_by_role("option", name="3.png, done")).to_have_attribute("aria-posinset", "5")
     view.page.keyboard.press("k")  # on the image under the cursor
     assert view.settle().w.skipped == [False, True, False, False, False]
+
+
+def test_naming_only_the_objects_gives_a_background_and_the_sheet_counts_them(show, halves):
+    view = show([halves, halves[::-1]], objects=["cell"], classes=None).paint(1, *LEFT).paint(2, *RIGHT)
+    assert [entry.name for entry in view.w.classes] == ["background", "cell"]
+    count = view.w.instances[1].max()
+    expect(view.press("c").root.get_by_role("option", name=f"image 2, {count} object")).to_be_visible()
 
 
 def test_of_a_thousand_images_those_in_view_come_first_and_a_closed_sheet_does_no_work(show, halves, monkeypatch):

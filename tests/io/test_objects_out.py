@@ -120,6 +120,17 @@ def test_a_stack_keeps_its_numbers_in_every_slice(counted, time):
     annotations = result.coco()["annotations"]
     assert [[own["image_id"] - 1, own["object"]] for own in annotations] == pairs
     assert len({own["id"] for own in annotations}) == len(pairs) >= 10
+    in_slices = result.areas(by_slice=True).groupby("slice")["objects"].sum()
+    assert in_slices.tolist() == np.bincount([z for z, _ in pairs]).tolist()
+    assert result.areas(by_slice=False)["objects"].sum() == result.instances.max()
+
+
+def test_areas_count_the_objects_of_each_class_also_in_dask(counted):
+    result = tangle(counted, 3)
+    assert result.areas()["objects"].tolist() == [0, *result.objects().groupby("value").size()]
+    image = np.asarray(counted.image)
+    lazy, whole = (counted.model.predict(own).areas(by_slice=True) for own in (da.from_array(image), image))
+    assert lazy["objects"].tolist() == whole["objects"].tolist() == [0, TRUTH.max(), 0]
 
 
 def test_instances_save_as_rasters(counted):
