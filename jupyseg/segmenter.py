@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .core.background import background_of
 from .core.cache import Cache
 from .core.classes import LabelClass, check_values, matched_values, numbered_classes
 from .core.marks import Marks, NoMarksError
@@ -25,7 +26,7 @@ from .io.readers.annotations.drawing import drawn_lists
 from .io.readers.annotations.matching import declared_classes
 from .io.readers.annotations.shapes import Annotations
 from .io.readers.folders import listed_images, matching_files
-from .io.readers.guesses import background_of, named
+from .io.readers.guesses import named
 from .io.readers.images import open_images
 from .io.readers.pairing import matched_seeds
 from .io.readers.seeds import open_seeds
