@@ -4,12 +4,15 @@ Numba's `parallel=True` aborts when two threads enter it and hangs forked childr
 serial, and each takes a band of the work here.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import count, pairwise
 from operator import call
+from queue import SimpleQueue
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -18,18 +21,32 @@ Answer = TypeVar("Answer")
 
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
-    from numba import config  # not above: the widget shows before Numba is imported
-
-    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return int(_config().NUMBA_NUM_THREADS)
 
 
 @cache
-def _executor() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="jupyseg")
+def _config() -> Any:
+    from numba import config  # not above: the widget shows before Numba is imported
+
+    return config
+
+
+@cache
+def _inbox() -> SimpleQueue[Callable[[], None]]:
+    """Where the other threads find work. An executor's futures would double the cost of handing over."""
+    inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            inbox.get()()
+
+    for number in range(max(1, thread_count() - 1)):
+        Thread(target=serve, name=f"jupyseg_{number}", daemon=True).start()
+    return inbox
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_executor.cache_clear)
+    os.register_at_fork(after_in_child=_inbox.cache_clear)
 
 
 def parallel_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
@@ -40,26 +57,35 @@ def parallel_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[
     """
     queue = [partial(work, item) for item in items]
     answers: list[Any] = [None] * len(queue)
-    tickets = count()
+    tickets, errors = count(), list[BaseException]()
 
     def drain() -> None:
         try:
             while jobs := queue[(index := next(tickets)) : index + 1]:
                 answers[index] = jobs[0]()
-        except BaseException:
+        except BaseException as error:
             queue.clear()  # so that an interrupt stops the other threads after their current item
-            raise
+            errors.append(error)
 
-    others = [_executor().submit(drain) for _ in range(min(thread_count(), len(queue)) - 1)]
-    try:
-        drain()
-    finally:
-        for other in others:
-            if not other.cancel():
-                other.result()
-    # A cancelled job stays in the executor's queue for a while; it must not keep arrays alive.
+    def join_in(busy: Lock) -> None:
+        if busy.acquire(blocking=False):  # or else the caller has finished, and holds it
+            drain()
+            busy.release()
+
+    others = [Lock() for _ in range(min(thread_count(), len(queue)) - 1)]
+    for busy in others:
+        _inbox().put(partial(join_in, busy))
+    drain()
+    for busy in others:
+        busy.acquire()
+    # A job that came too late stays in the inbox for a while; it must not keep arrays alive.
     found, answers = answers, []
     queue.clear()
+    if errors:
+        try:
+            raise errors[0]
+        finally:
+            errors.clear()
     return found
 
 

@@ -88,8 +88,4 @@ def data_costs(votes: Array, total: int, term: DataTerm, prior: PriorCosts, wind
 
 def hold_marks(costs: Array, marks: Marks, marked: np.ndarray, price: float) -> None:
     """Make every class but its own cost `price` at each marked pixel, in place."""
-    xp = array_module(costs)
-    if len(marks):
-        own = class_numbers(marks.values, marked).astype(np.int64) * costs[0].size + marks.positions
-        costs.reshape(len(costs), -1)[:, xp.asarray(marks.positions)] = price
-        costs.reshape(-1)[xp.asarray(own)] = 0
+    kernels_for(costs).hold(costs, marks.positions, class_numbers(marks.values, marked), price)

@@ -8,7 +8,7 @@ class surrounds all others; that class gets the rest of the image.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -126,9 +126,14 @@ class Plan:
         with stage("prior"):
             answer, cues = side_by_side(by_votes, lambda: prior.cues_from_marks(grid, marks))
             cues |= answer[1]
-            if reach == "auto" and prior.is_field(grid, marks, cues):
-                return None
-            costs = prior.costs(grid, marks, cues, reach)
+            weigh = cache(partial(prior.costs, grid, marks, cues, reach))
+            if reach == "auto":
+                # What was a scene at the last stroke most likely still is, so its costs need not wait for the answer.
+                is_field = partial(prior.is_field, grid, marks, cues)
+                image.was_scene = not (side_by_side(weigh, is_field)[1] if image.was_scene else is_field())
+                if not image.was_scene:
+                    return None
+            costs = weigh()
         return WholeSolution(
             prepared, tile, answer[0], Objective(fit.main_fitted, costs, marks.marks, self._smoothness)
         )

@@ -11,16 +11,14 @@ from ..image.resampling import PIXEL
 from .energy import check_steps
 from .schedule import Level, cost_pyramid
 
-_MORE = 2  # steps
-
 
 @storable("potts")
 @dataclass(frozen=True)
 class Potts:
     """`steps` are the iterations at each level, finest first. Each level starts from the coarser one's state.
 
-    Up to a smoothness of `weak`, a boundary moves by only a pixel or two. A few more steps on the finest level
-    alone then come closer to the minimum, and sooner.
+    Up to a smoothness of `weak`, a boundary moves by only a pixel or two. The finest level alone, with one more
+    step, then comes as close to the minimum.
     """
 
     steps: tuple[int, ...] = (4, 4, 8, 20)
@@ -31,7 +29,7 @@ class Potts:
         check_number("weak", self.weak, 0, 1e6)
 
     def solve(self, costs: Array, smoothness: float, levels: list[Level], values: np.ndarray) -> Array:
-        schedule = self.steps if smoothness > self.weak else (self.steps[0] + _MORE,)
+        schedule = self.steps if smoothness > self.weak else (self.steps[0] + 1,)
         levels = levels[: len(schedule)]
         pyramid, steps_of = cost_pyramid(costs, levels), kernels_for(costs).potts_steps
         state, cell, solved_with = None, PIXEL, None

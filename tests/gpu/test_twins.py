@@ -85,7 +85,9 @@ def test_resampling(xp, extent):
 
 @pytest.mark.parametrize("extent", EXTENTS)
 @pytest.mark.parametrize("classes", CLASSES)
-def test_weigh(xp, extent, classes):
+def test_weigh_and_hold(xp, extent, classes):
+    marked = np.flatnonzero(random(*extent) > 0.6)
+    check(xp, "hold", Image(random(classes, *extent)), marked, levels(classes, len(marked)), 7.5)
     few = cells(extent, (1, 4, 1))
     votes, prior = Image(levels(256, classes, *extent)), Image(random(classes + 1, *few))
     check(xp, "weigh", votes, random(256), prior, *resampling.positions(0, extent[1], 4, few[1]), tolerance=1e-6)

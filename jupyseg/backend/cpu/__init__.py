@@ -11,6 +11,7 @@ from .forest import forest_votes
 from .geodesic import geodesic
 from .haralick import haralick
 from .histograms import histograms
+from .holding import hold
 from .lbp import binary_patterns
 from .margins import margins as margins
 from .network import run_network
@@ -28,6 +29,7 @@ __all__ = [
     "geodesic",
     "haralick",
     "histograms",
+    "hold",
     "interpolate",
     "pock_steps",
     "potts_steps",

@@ -29,7 +29,7 @@ def contenders(costs: np.ndarray, start: np.ndarray, cell: Extent) -> np.ndarray
     """
     roles = np.zeros(_shape(costs), np.int64)
     labels, slices, rows, cols = costs.shape
-    over_bands(lambda *band: _find(costs, start, *cell[:2], roles[0], *band), slices * rows, 500_000 // (labels * cols))
+    over_bands(lambda *band: _find(costs, start, *cell[:2], roles[0], *band), slices * rows, 350_000 // (labels * cols))
     _spread(roles)
     return roles
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..pool import over_bands
 from .jit import compiled, inner
-from .simd import BYTES, copy, get, load, minimum, prefetch, repeat, scratch, store
+from .simd import BYTES, copy, exchanged, get, load, minimum, prefetch, repeat, scratch, store
 
 _BLOCK = 8 * BYTES  # pixels
 _MASK = BYTES // 8  # words
@@ -31,7 +31,7 @@ def forest_votes(features: np.ndarray, splits: np.ndarray, starts: np.ndarray, l
 
     def band(first: int, last: int) -> None:
         masks = scratch(_COUNTS + 8 * _MASK * len(votes) + 2 * _LEVELS * len(flat), np.int64, clear=False)
-        _votes(flat, *forest, masks, masks.view(np.uint8), votes, first, last)
+        _votes(flat.reshape(-1), *forest, masks, masks.view(np.uint8), votes, first, last)
 
     over_bands(band, flat.shape[1], 80_000_000 // (len(splits) + 600), each=2)
     return votes.reshape(-1, *features.shape[1:])
@@ -56,10 +56,14 @@ def _votes(
     for start in range(first, last, _BLOCK):
         size = minimum(_BLOCK, last - start)
         for index in range(len(used)):
-            copy(as_bytes, 0, features, get(used, index) * pixels + start, size)
-            for at in range(_BLOCK, 2 * _BLOCK, BYTES):
-                prefetch(features, get(used, index) * pixels + start + at)
-            _transpose(masks, np.int64(0))
+            source = get(used, index) * pixels + start
+            for at in range(source + _BLOCK, source + 2 * _BLOCK, BYTES):
+                prefetch(features, at)
+            if size == _BLOCK:
+                _transpose(features, source, masks)
+            else:
+                copy(as_bytes, 0, features, source, size)
+                _transpose(as_bytes, np.int64(0), masks)
             for half in range(2):
                 bits, to = half * 4 * _MASK, levels + (2 * get(used, index) + half) * _LEVELS
                 a, b = load(masks, bits), load(masks, bits + _MASK)
@@ -93,20 +97,20 @@ def _votes(
                     store(masks, at, digit ^ carry)
                     carry = digit & carry
         for k in range(classes):
-            _transpose(masks, _COUNTS + 8 * k * _MASK)
-            copy(votes, k * pixels + start, as_bytes, 8 * _COUNTS + k * _BLOCK, size)
+            _transpose(as_bytes, 8 * _COUNTS + k * _BLOCK, masks)
+            copy(votes, k * pixels + start, as_bytes, 0, size)
 
 
 @inner
-def _transpose(masks: np.ndarray, first: int) -> None:
+def _transpose(source: np.ndarray, first: int, masks: np.ndarray) -> None:
     """Turn eight vectors of bytes into a mask for each of their bits, or back (Warren, Hacker's Delight, 7-3)."""
-    shift, lower = 4, 0x0F0F0F0F0F0F0F0F
-    while shift:
-        for pair in range(4):
-            at = first + (pair + (pair & -shift)) * _MASK
-            one, other = load(masks, at), load(masks, at + shift * _MASK)
-            swapped = ((one >> shift) ^ other) & lower
-            store(masks, at, one ^ (swapped << shift))
-            store(masks, at + shift * _MASK, other ^ swapped)
-        shift >>= 1
-        lower ^= lower << shift
+    a, e = exchanged(load(source, first), load(source, first + 4 * BYTES), 4)
+    b, f = exchanged(load(source, first + BYTES), load(source, first + 5 * BYTES), 4)
+    c, g = exchanged(load(source, first + 2 * BYTES), load(source, first + 6 * BYTES), 4)
+    d, h = exchanged(load(source, first + 3 * BYTES), load(source, first + 7 * BYTES), 4)
+    (a, c), (b, d), (e, g), (f, h) = exchanged(a, c, 2), exchanged(b, d, 2), exchanged(e, g, 2), exchanged(f, h, 2)
+    for at in range(0, 8 * _MASK, 2 * _MASK):
+        lower, upper = exchanged(a, b, 1)
+        store(masks, at, lower)
+        store(masks, at + _MASK, upper)
+        a, b, c, d, e, f = c, d, e, f, g, h

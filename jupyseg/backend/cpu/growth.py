@@ -8,7 +8,7 @@ import numpy as np
 
 from ..pool import over_bands
 from .jit import compiled, inner
-from .simd import FLOATS, copy, get, load, maximum, minimum, put, repeat, store
+from .simd import FLOATS, copy, get, lanes, load, maximum, minimum, put, repeat, running_sums, store
 
 _BINS = FLOATS  # over a node's own range of values, so deep nodes see single levels
 _CLEAN = 1.96  # a split that divides no class has purity 2
@@ -39,8 +39,8 @@ def grow_trees(
     layout = np.zeros((trees, classes + 1), np.int32)
 
     def band(first: int, last: int) -> None:
-        members, nodes = np.empty((2, len(labels)), np.int32), np.empty(leaves * _FIELDS, np.int64)
-        counts, tallies = np.zeros(_BINS * classes, np.int32), np.zeros((2 + _BINS) * classes + leaves, np.float32)
+        members, nodes = np.empty((3, len(labels)), np.int32), np.empty(leaves * _FIELDS, np.int64)
+        counts, tallies = np.zeros(_BINS * classes, np.int32), np.zeros(classes + _BINS + leaves, np.float32)
         _grow(samples, labels, keys, limits, tries, plain, members, nodes, counts, tallies, splits, layout, first, last)
 
     over_bands(band, trees, 8)
@@ -76,11 +76,11 @@ def _grow(
 ) -> None:
     """Some trees in one call, since each return to Python would wait for the other thread to let go of the GIL.
 
-    `members` has a row to spare. `tallies` holds each class's weight, its total in a leaf, and its `_BINS`; and
-    then how mixed each leaf is.
+    `members` has two rows to spare. `counts` has `_BINS` for each class, and is left all 0. `tallies` holds each
+    class's weight, the purity of a cut after each bin, and how mixed each leaf is.
     """
     (features, n), leaves, classes = samples.shape, splits.shape[1], layout.shape[1] - 1
-    mixtures = (2 + _BINS) * classes
+    mixtures = classes + _BINS
     for tree in range(first, last):
         salt, size, used = _mix(tree + 1), 0, 1
         for k in range(classes):
@@ -93,7 +93,7 @@ def _grow(
             put(tallies, k, get(tallies, k) + 1)
         for k in range(classes):
             put(tallies, k, 1 / maximum(int(get(tallies, k)), 1))
-        _describe(labels, members, tallies, classes, nodes, used - 1, used - 1, size, salt)
+        _describe(labels, members, counts, tallies, classes, nodes, used - 1, used - 1, size, salt)
 
         while used < leaves:
             leaf = 0
@@ -104,6 +104,8 @@ def _grow(
                 break
             begin, end = get(nodes, leaf * _FIELDS + _BEGIN), get(nodes, leaf * _FIELDS + _END)
             path, attempt = get(nodes, leaf * _FIELDS + _PATH), -int(plain & (tree & 3 > 0) & (used == 1))
+            for i in range(begin, end):
+                put(members, 2 * n + i, get(labels, get(members, i)) * _BINS)
             best, chosen, threshold, tried = np.float32(0), -1, 0, 0
             while tried < tries and attempt < tries + features:
                 # A constant feature is no try; in the end, every feature is looked at.
@@ -135,8 +137,8 @@ def _grow(
             put(splits, split + 1, low + _mix(path ^ 0x51) % (high - low))
             put(splits, split + 2, leaf)
             put(splits, split + 3, used)
-            _describe(labels, members, tallies, classes, nodes, leaf, begin, stay, _mix(path ^ 0xA3A3A3))
-            _describe(labels, members, tallies, classes, nodes, used, stay, end, _mix(path ^ 0x5C5C5C5C))
+            _describe(labels, members, counts, tallies, classes, nodes, leaf, begin, stay, _mix(path ^ 0xA3A3A3))
+            _describe(labels, members, counts, tallies, classes, nodes, used, stay, end, _mix(path ^ 0x5C5C5C5C))
             used += 1
 
         number, row = 0, tree * (classes + 1)
@@ -173,26 +175,22 @@ def _best_cut(
         return np.float32(0), 0
     scale = (_BINS << 16) // (high - low + 1)
     for i in range(begin, end):
-        at = get(labels, get(members, i)) * _BINS + ((get(members, n + i) - low) * scale >> 16)
+        at = get(members, 2 * n + i) + ((get(members, n + i) - low) * scale >> 16)
         put(counts, at, get(counts, at) + 1)
     left = right = left_squares = right_squares = repeat(np.float32(1e-12))
     for k in range(classes):
-        total, bins = 0, 2 * classes + k * _BINS
-        for level in range(_BINS):
-            total += get(counts, k * _BINS + level)
-            put(tallies, bins + level, total)
+        if lanes(load(counts, k * _BINS) > 0) == 0:  # few classes meet in a deep node
+            continue
+        sums, total = running_sums(load(counts, k * _BINS))
         store(counts, k * _BINS, repeat(np.int32(0)))
-    for k in range(classes):
-        bins = 2 * classes + k * _BINS
-        below = load(tallies, bins) * get(tallies, k)
-        above = (load(tallies, bins) - get(tallies, bins + _BINS - 1)) * -get(tallies, k)
+        below, above = sums * get(tallies, k), (sums - total) * -get(tallies, k)
         left, left_squares = left + below, left_squares + below * below
         right, right_squares = right + above, right_squares + above * above
-    store(tallies, 2 * classes, left_squares / left + right_squares / right)
+    store(tallies, classes, left_squares / left + right_squares / right)
     best, chosen = np.float32(0), 0
     for level in range((high - low) * scale >> 16):
-        if get(tallies, 2 * classes + level) > best:
-            best, chosen = get(tallies, 2 * classes + level), level
+        if get(tallies, classes + level) > best:
+            best, chosen = get(tallies, classes + level), level
     return best, low + (((chosen + 1) << 16) - 1) // scale
 
 
@@ -200,6 +198,7 @@ def _best_cut(
 def _describe(
     labels: np.ndarray,
     members: np.ndarray,
+    counts: np.ndarray,
     tallies: np.ndarray,
     classes: int,
     nodes: np.ndarray,
@@ -209,18 +208,16 @@ def _describe(
     path: int,
 ) -> None:
     """Fill a leaf's fields, and its mixture: the weight of the classes other than its own."""
-    for k in range(classes):
-        put(tallies, classes + k, 0)
     for i in range(begin, end):
-        at = classes + get(labels, get(members, i))
-        put(tallies, at, get(tallies, at) + np.float32(1))
+        put(counts, get(labels, get(members, i)), get(counts, get(labels, get(members, i))) + 1)
     top, most, rest = 0, np.float32(0), 0.0
     for k in range(classes):
-        total = get(tallies, classes + k) * get(tallies, k)
+        total = np.float32(get(counts, k)) * get(tallies, k)
+        put(counts, k, 0)
         if total > most:
             top, most, total = k, total, most
         rest += total
-    put(tallies, (2 + _BINS) * classes + leaf, rest)
+    put(tallies, classes + _BINS + leaf, rest)
     put(nodes, leaf * _FIELDS + _BEGIN, begin)
     put(nodes, leaf * _FIELDS + _END, end)
     put(nodes, leaf * _FIELDS + _PATH, path)

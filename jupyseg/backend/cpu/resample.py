@@ -9,7 +9,7 @@ from ..pool import over_bands
 from .jit import compiled
 from .simd import FLOATS, copy, get, load, minimum, pair_sums, put, read, repeat, store
 
-_BAND = 600_000  # fewer values than this are done sooner than another thread wakes
+_BAND = 300_000  # fewer values than this are done sooner than another thread wakes
 
 
 def shrink(planes: np.ndarray, cell: Extent) -> np.ndarray:

@@ -210,6 +210,17 @@ def pair_sums(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.fadd(*sides)
 
 
+@_primitive(lambda counts: types.Tuple([_vector_of(types.float32), types.float32]), _Vector)
+def running_sums(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`running_sums(int32s)`: as floats, the sum of the lanes up to each; and that of all."""
+    sums = values[0]
+    for step in (1, 2, 4, 8):
+        earlier = _INDICES([lane - step if lane >= step else FLOATS for lane in range(FLOATS)])
+        sums = builder.add(sums, builder.shuffle_vector(sums, _INDICES(None), earlier))
+    sums = builder.sitofp(sums, _FLOATS)
+    return context.make_tuple(builder, signature.return_type, [sums, builder.extract_element(sums, _INDEX(FLOATS - 1))])
+
+
 @_primitive(lambda array, at, pitch, to, other: types.none, types.Array, *(types.Integer,) * 4)
 def turn(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`turn(floats, at, pitch, to, its pitch)`: copy a square of `SQUARE` rows and cols, transposed."""
@@ -233,6 +244,18 @@ def turn(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     for number, own in enumerate(rows):
         builder.store(own, row(3, number), align=1)
     return context.get_dummy_value()
+
+
+@_primitive(lambda one, other, shift: types.UniTuple(one, 2), _Vector, _Vector, types.Integer)
+def exchanged(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`exchanged(bytes, others, shift)`: both, with the first one's odd runs of `shift` bits swapped for even ones."""
+    words, shift = _vector_of(types.int64), values[2]
+    one, other = (builder.bitcast(own, context.get_value_type(words)) for own in values[:2])
+    lower = builder.udiv(shift.type(-1), builder.add(builder.shl(shift.type(1), shift), shift.type(1)))  # as 0x0F0F…
+    lower, shift = (_widen(context, builder, own, types.int64, words) for own in (lower, shift))
+    swapped = builder.and_(builder.xor(builder.lshr(one, shift), other), lower)
+    pair = builder.xor(one, builder.shl(swapped, shift)), builder.xor(other, swapped)
+    return context.make_tuple(builder, signature.return_type, [builder.bitcast(own, values[0].type) for own in pair])
 
 
 @_primitive(lambda mask: types.intp, _Vector)

@@ -8,7 +8,7 @@ from .features import bends, binary_patterns, correlate, haralick, histograms, q
 from .geodesic import geodesic
 from .network import run_network
 from .resample import interpolate, shrink, weigh
-from .solvers import bregman_steps, pock_steps, potts_steps
+from .solvers import bregman_steps, hold, pock_steps, potts_steps
 
 __all__ = [
     "additive_votes",
@@ -20,6 +20,7 @@ __all__ = [
     "geodesic",
     "haralick",
     "histograms",
+    "hold",
     "interpolate",
     "pock_steps",
     "potts_steps",

@@ -28,3 +28,11 @@ extern "C" __global__ void strongest(const float* state, int shares, int axes, i
     }
     labels[at] = values[number];
 }
+
+// A thread for each mark.
+extern "C" __global__ void hold(const int64* positions, const byte* numbers, float price, int marks, int classes,
+                                int pixels, float* costs) {
+    const int mark = thread_number();
+    if (mark >= marks) return;
+    for (int64 k = 0; k < classes; k++) costs[k * pixels + positions[mark]] = k == numbers[mark] ? 0 : price;
+}

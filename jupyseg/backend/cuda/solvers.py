@@ -13,6 +13,11 @@ from .launch import kernel, replay
 _LONGEST = 200  # iterations in a graph
 
 
+def hold(costs: Array, positions: np.ndarray, numbers: np.ndarray, price: float) -> None:
+    sizes = len(positions), len(costs), prod(costs.shape[1:])
+    kernel(array_module(costs), "potts.cu", "hold")(len(positions), positions, numbers, price, *sizes, costs)
+
+
 def potts_steps(
     costs: Array,
     scale: float,

@@ -13,6 +13,7 @@ CUES = (
     "region votes", "region vote distance", "pixel votes", "pixel vote distance",
 )  # fmt: skip
 CONTEXT = ("boundary", "colour change", "texture change", "lightness", "roughness", "enclosure")
+_MOST_CLASSES = 6  # of more, every other one tells as much
 _UNIT = 3  # the log-odds of an answer of 1
 
 
@@ -26,4 +27,6 @@ def gate_inputs(grid: GridFeatures, marks: ImageMarks, cues: Cues) -> tuple[np.n
 
 def is_field(network: Network, grid: GridFeatures, marks: ImageMarks, cues: Cues, margin: float) -> bool:
     """Whether the log-odds of a field, averaged over the classes, are above the `margin`."""
-    return bool(infer(network, *gate_inputs(grid, marks, cues))[:, 0].mean() * _UNIT > margin)
+    leads, shared = gate_inputs(grid, marks, cues)
+    some = leads[:: -(-len(leads) // _MOST_CLASSES)]
+    return bool(infer(network, some, shared)[:, 0].mean() * _UNIT > margin)
