@@ -46,6 +46,7 @@ def read(path: Path, request: Request) -> Image:
 
 
 def _open(path: Path) -> Any:
+    PIL.Image.preinit()  # or, given `formats`, it imports the plugins of all formats
     try:
         with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
             return PIL.Image.open(path, formats=_FORMATS)

@@ -2,8 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -36,17 +36,23 @@ def to_yolo(objects: Objects, image: Image) -> str:
     places, sides = {entry.value: place for place, entry in enumerate(objects.classes)}, image.extent[:0:-1]
     number = f" %.{len(str(max(sides))) + 2}f"
     lines = []
-    for value, polygons in zip(plane.values.tolist(), outlines(plane), strict=True):
-        corners = _as_one_ring([_inset(ring) for polygon in polygons for ring in polygon]) / sides
+    rings = [[ring for polygon in polygons for ring in polygon] for polygons in outlines(plane)]
+    inset = _inset([ring for own in rings for ring in own])
+    for value, own in zip(plane.values.tolist(), rings, strict=True):
+        corners = _as_one_ring(list(islice(inset, len(own)))) / sides
         lines.append(f"{places[value]}{number * corners.size % tuple(corners.ravel().tolist())}\n")
     return "".join(lines)
 
 
-def _inset(ring: list[Any]) -> np.ndarray:
-    """A closed ring's corners, each once, moved towards the object, which lies to the right of the way round."""
-    corners = np.array(ring, float)
-    steps = np.sign(corners[1:] - corners[:-1])
-    return corners[:-1] + _INSET * (steps + steps[np.arange(-1, len(steps) - 1)])[:, ::-1] * (-1, 1)
+def _inset(rings: list[list[Any]]) -> Iterator[np.ndarray]:
+    """Each closed ring's corners, once each, moved towards the object, which lies to the right of the way round."""
+    ends = np.cumsum([0, *map(len, rings)])
+    corners = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), float).reshape(-1, 2)
+    after = np.sign(np.roll(corners, -1, axis=0) - corners)
+    before = np.roll(after, 1, axis=0)
+    before[ends[:-1]] = after[ends[1:] - 2]
+    moved = corners + _INSET * (before + after)[:, ::-1] * (-1, 1)
+    return (moved[start : stop - 1] for start, stop in pairwise(ends.tolist()))
 
 
 def _as_one_ring(rings: list[np.ndarray]) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from ....core.extras import require
+from ....core.memory import collector_paused
 from .shapes import Annotations
 
 SUFFIXES = (".geojson", ".json", ".shp", ".gpkg", ".zip", ".roi", ".txt")
@@ -64,6 +65,7 @@ def is_outlines(source: Any) -> bool:
     return named or isinstance(source, Annotations)
 
 
+@collector_paused()
 def _read(path: Path, column: str | None, layer: str | None) -> Annotations:
     suffix = path.suffix.lower()
     if suffix in (".geojson", ".json"):

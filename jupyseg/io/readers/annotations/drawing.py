@@ -1,6 +1,6 @@
 """Outlines as seeds and pins on an image's pixels."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
 from math import prod
 from numbers import Integral
@@ -10,7 +10,7 @@ import numpy as np
 
 from ....core.classes import LabelClass, numbered_classes
 from ....core.extras import require
-from ....core.memory import require_room
+from ....core.memory import collector_paused, require_room
 from ....image import Image
 from ..pairing import pages_by_image
 from .coco import runs_of
@@ -128,6 +128,7 @@ def _numbers(shapes: Sequence[Shape], pinned: Sequence[bool]) -> np.ndarray:
     return np.array(numbers, np.int32)
 
 
+@collector_paused()
 def _owners(file: Annotations, page: Page, image: Image) -> np.ndarray:
     """(slices, rows, cols) int32: which shape, counted from 1, is on top at each pixel."""
     slices, rows, cols = image.extent
@@ -159,8 +160,20 @@ def _owners(file: Annotations, page: Page, image: Image) -> np.ndarray:
     rank = np.arange(len(geometries)) if file.stacked else (left - right) * (bottom - top)
     for z, numbers in by_slice.items():
         if ordered := sorted((number for number in numbers if near[number]), key=rank.__getitem__):
-            features.rasterize([(geometries[number], number + 1) for number in ordered], out=owners[z])
+            features.rasterize(
+                zip(_as_mappings(geometries[ordered]), np.add(ordered, 1).tolist(), strict=True), out=owners[z]
+            )
     return owners
+
+
+def _as_mappings(geometries: np.ndarray) -> Iterator[Any]:
+    """GeoJSON for the polygons without holes, and any other shape as it is. Shapely converts corner by corner."""
+    import shapely
+
+    plain = (shapely.get_type_id(geometries) == shapely.GeometryType.POLYGON) & ~shapely.is_empty(geometries)
+    plain &= shapely.get_num_interior_rings(geometries) == 0
+    for geometry, is_plain in zip(geometries, plain.tolist(), strict=True):
+        yield {"type": "Polygon", "coordinates": [shapely.get_coordinates(geometry).tolist()]} if is_plain else geometry
 
 
 def _in_pixels(file: Annotations, geometries: np.ndarray, image: Image) -> np.ndarray:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from shapely.geometry import shape
+import shapely
 
 from .shapes import Annotations, Page, shapes_of_table
 
@@ -19,9 +19,16 @@ def read(path: Path, content: Any, column: str | None) -> Annotations:
     for row, feature in zip(rows, features, strict=True):
         if plane := (feature["geometry"] or {}).get("plane"):
             row.setdefault("slice", plane.get("z") or plane.get("t") or 0)
-    geometries = [own["geometry"] and shape(own["geometry"]) for own in features]
+    geometries = [own["geometry"] and _geometry(own["geometry"]) for own in features]
     shapes = shapes_of_table(geometries, rows, column, columns)
     if from_qupath:  # which states no plane for the first one
         return Annotations(path, {"": Page([own._replace(slice=own.slice or 0) for own in shapes])})
     crs = None if isinstance(content, list) else (content.get("crs") or {}).get("properties", {}).get("name")
     return Annotations(path, {"": Page(shapes)}, "map" if crs else "unstated", crs)
+
+
+def _geometry(stated: dict[str, Any]) -> Any:
+    """Shapely's geometry. A polygon without holes, as most cells are, is made from one array, which is faster."""
+    if stated["type"] == "Polygon" and len(rings := stated["coordinates"]) == 1 and len(rings[0]) > 3:
+        return shapely.polygons(rings[0])
+    return shapely.geometry.shape(stated)
