@@ -1,16 +1,16 @@
 """Time every part of jupyseg beside the fastest library equivalent, on images that nothing was tuned on.
 
-    python benchmarks/everything.py DATA [--parts features classifiers solvers methods stores files widget]
+    python benchmarks/everything.py DATA [--parts features classifiers solvers methods stores jobs files widget]
 
 One factor changes at a time from 625×391 RGB, 2 classes and thin strokes. A ratio above 1 means that jupyseg is
-faster. `files` and `widget` run files.py and widget.py: exports, the command line, and JupyterLab.
+faster. The last three parts run jobs.py (objects, selecting, guesses, data sets, volumes, tracks), files.py (reading,
+exports, the command line) and widget.py (JupyterLab).
 """
 
-import argparse
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import chdir
 from functools import partial
 from itertools import count
@@ -22,8 +22,8 @@ import joblib
 import maxflow.fastmin
 import numpy as np
 import PIL.Image
-from common import best, parser_with_data
-from peers import PEERS
+from common import Row, compare, parser_with_data
+from peers import forest
 from scipy import ndimage
 from skimage import color, data, feature
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -39,7 +39,6 @@ from jupyseg.pipeline.stages import METHODS
 from jupyseg.segmenter import warm_up
 
 SIZES = [(256, 256), (391, 625), (2048, 2048), (5000, 5000)]
-Row = tuple[str, Callable[[], Any], Callable[[], Any] | None]
 
 
 class Case(NamedTuple):
@@ -69,7 +68,7 @@ def boxes(codes: np.ndarray, bins: int, side: int) -> list[np.ndarray]:
     return [ndimage.uniform_filter((codes == code).astype(np.float32), side) for code in range(bins)]
 
 
-def feature_rows(case: Case, _: Any) -> Iterator[Row]:
+def feature_rows(case: Case) -> Iterator[Row]:
     image = case.make()[0]
     rgb, gray = image.astype(np.float32) / 255, color.rgb2gray(image).astype(np.float32)
     blur, whole = ndimage.gaussian_filter, np.round(255 * gray).astype(np.uint8)
@@ -88,7 +87,7 @@ def feature_rows(case: Case, _: Any) -> Iterator[Row]:
     prepared = jupyseg.Segmenter([image], device="cpu").prepared()
     for name, one in features.NAMED.items():
         # From the image's own bytes, as the peers start.
-        yield name, lambda one=one: features.encode([one], prepared.patch(prepared.whole)), peers.get(name)
+        yield Row(name, lambda one=one: features.encode([one], prepared.patch(prepared.whole)), theirs=peers.get(name))
 
 
 def scene_of(case: Case) -> tuple[Any, Samples]:
@@ -99,7 +98,7 @@ def scene_of(case: Case) -> tuple[Any, Samples]:
     return tile, Samples(known, marks.values - 1, marks.keys())
 
 
-def classifier_rows(case: Case, _: Any) -> Iterator[Row]:
+def classifier_rows(case: Case) -> Iterator[Row]:
     tile, samples = scene_of(case)
     pixels, known = (planes.reshape(len(planes), -1).T.astype(np.float32) for planes in (tile.features, samples[0]))
     peers = {
@@ -109,14 +108,15 @@ def classifier_rows(case: Case, _: Any) -> Iterator[Row]:
         "svm": LinearSVC(C=0.05),
     }
     for name, one in classifiers.NAMED.items():
-        yield (
+        yield Row(
             name,
             lambda one=one: one.train(samples).votes(tile.features),
+            "scikit-learn",
             lambda name=name: peers[name].fit(known / 255, samples.labels).predict(pixels / 255),
         )
 
 
-def solver_rows(case: Case, _: Any) -> Iterator[Row]:
+def solver_rows(case: Case) -> Iterator[Row]:
     tile, samples = scene_of(case)
     trees, values = classifiers.Forest().train(samples), np.arange(case.classes, dtype=np.uint8)
     prior = PriorCosts.uniform(np.zeros(case.classes), 6)
@@ -124,25 +124,30 @@ def solver_rows(case: Case, _: Any) -> Iterator[Row]:
     unary = np.moveaxis(costs[:, 0], 0, -1).astype(np.float64, order="C")
     cut = partial(maxflow.fastmin.aexpansion_grid, unary, 3 - 3 * np.eye(case.classes), max_cycles=2)
     for name, one in solvers.NAMED.items():
-        yield name, partial(one.solve, costs, 6, tile.levels, values), cut
+        yield Row(name, partial(one.solve, costs, 6, tile.levels, values), "PyMaxflow", cut)
 
 
-def method_rows(case: Case, peers: dict[str, Any]) -> Iterator[Row]:
+def method_rows(case: Case) -> Iterator[Row]:
     """From a new image to all its labels, then a stroke: to all labels, or to a large image's overview."""
     image, seeds = case.make()
+
+    def from_scratch() -> np.ndarray:
+        return forest(image)(seeds)
+
     for method in METHODS:
-        yield (
+        yield Row(
             f"{method}, from scratch",
             lambda method=method: jupyseg.segment(image, seeds, method=method, device="cpu").labels,
-            ("peer", lambda: peers["forest"](image)(seeds)),
+            "forest",
+            from_scratch,
         )
-    stroke = peers["forest"](image) if seeds.size < 1e6 else None
+    stroke = partial(forest(image), seeds) if seeds.size < 1e6 else None
     for method in METHODS:
         segmenter = jupyseg.Segmenter(image, method=method, device="cpu")
-        yield f"{method}, a stroke", partial(segmenter.segment, seeds), stroke and ("stroke", partial(stroke, seeds))
+        yield Row(f"{method}, a stroke", partial(segmenter.segment, seeds), "forest", stroke)
 
 
-def store_rows(case: Case, _: Any) -> Iterator[Row]:
+def store_rows(case: Case) -> Iterator[Row]:
     image, seeds = case.make()
     with TemporaryDirectory() as folder, chdir(folder):
         widget, versions = jupyseg.annotate(image, project="saved.project"), [seeds, seeds[::-1]]
@@ -158,28 +163,14 @@ def store_rows(case: Case, _: Any) -> Iterator[Row]:
             return found
 
         numbers = count()
-        yield "project, save all seeds", save, partial(np.savez_compressed, "seeds", seeds)
-        yield "project, open a widget on it", load, None
+        yield Row("project, save all seeds", save, "NumPy", partial(np.savez_compressed, "seeds", seeds))
+        yield Row("project, open a widget on it", load)
         widget.close()
         if case.size == Case().size:
             model, (_, samples) = jupyseg.segment(image, seeds).model, scene_of(case)
-            forest = RandomForestClassifier(24, max_leaf_nodes=32).fit(samples.features.T, samples.labels)
-            yield "model, save", partial(model.save, "model"), partial(joblib.dump, forest, "forest", compress=3)
-            yield "model, load", partial(jupyseg.load_model, "model"), partial(joblib.load, "forest")
-
-
-def table(rows: Any, cases: list[Case], arguments: argparse.Namespace) -> None:
-    peers = PEERS
-    for case in cases:
-        print(f"\n{case}", flush=True)
-        known: dict[Any, float] = {}
-        for name, ours, theirs in rows(case, peers):
-            key, theirs = theirs if isinstance(theirs, tuple) else (theirs, theirs)
-            line = f"  {name:30} {1e3 * (seconds := best(ours)):9.1f} ms"
-            if theirs:
-                known[key] = known.get(key) or best(theirs)
-                line += f"   library {1e3 * known[key]:9.1f} ms   ratio {known[key] / seconds:6.1f}"
-            print(line, flush=True)
+            trees = RandomForestClassifier(24, max_leaf_nodes=32).fit(samples.features.T, samples.labels)
+            yield Row("model, save", partial(model.save, "model"), "joblib", partial(joblib.dump, trees, "forest", 3))
+            yield Row("model, load", partial(jupyseg.load_model, "model"), "joblib", partial(joblib.load, "forest"))
 
 
 def main() -> None:
@@ -194,18 +185,20 @@ def main() -> None:
         "methods": (method_rows, [*sizes, *classes, *others]),
         "stores": (store_rows, [*sizes, others[-1]]),
     }
-    parser = parser_with_data(__doc__)
-    parser.add_argument(
-        "--parts", nargs="+", choices=[*tables, "files", "widget"], default=[*tables, "files", "widget"]
-    )
+    scripts, parser = ("jobs", "files", "widget"), parser_with_data(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=[*tables, *scripts], default=[*tables, *scripts])
     arguments = parser.parse_args()
     warm_up()
     for part in arguments.parts:
         print(f"\n== {part}", flush=True)
         if part in tables:
-            table(*tables[part], arguments)
+            rows, cases = tables[part]
+            for case in cases:
+                print(f"\n{case}", flush=True)
+                compare(rows(case))
         else:
-            subprocess.run([sys.executable, Path(__file__).with_name(f"{part}.py"), arguments.data], check=True)
+            given = [] if part == "jobs" else [arguments.data]
+            subprocess.run([sys.executable, Path(__file__).with_name(f"{part}.py"), *given], check=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ DATA holds `files/` and `icgbench/`. Times are the best of a few runs, with kern
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import time
@@ -30,7 +29,7 @@ import rasterio
 import rasterio.features
 import tifffile
 import zarr
-from common import best
+from common import best, command
 from skimage import color, data, feature, measure
 from sklearn.ensemble import RandomForestClassifier
 
@@ -39,13 +38,6 @@ from jupyseg.io.readers.folders import image_files
 from jupyseg.io.readers.seeds import open_seeds
 
 Task = Callable[[], Any]
-
-
-def command(*arguments: Any) -> None:
-    # An installed package has its bytecode compiled.
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    words = [sys.executable, "-m", "jupyseg", *map(str, arguments)]
-    subprocess.run(words, check=True, capture_output=True, env=environment)
 
 
 def read(options: argparse.Namespace, work: Path) -> None:

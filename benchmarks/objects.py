@@ -19,9 +19,9 @@ import PIL.Image
 from accuracy import fold_of, held_out
 from common import parser_with_data, timed
 from drawn import f1
-from peers import forest
+from peers import forest, split
 from scipy import ndimage
-from skimage import feature, measure, segmentation
+from skimage import measure, segmentation
 from stroke import earlier
 
 import jupyseg
@@ -146,10 +146,7 @@ def stroke(arguments: argparse.Namespace) -> None:
     predict = forest(image)
 
     def peer() -> np.ndarray:
-        depth = ndimage.distance_transform_edt(predict(seeds) == 2)
-        peaks = np.zeros(depth.shape, bool)
-        peaks[tuple(feature.peak_local_max(depth, 7).T)] = True
-        return segmentation.watershed(-depth, measure.label(peaks), mask=depth > 0)
+        return split(predict(seeds) == 2)
 
     segmenter, times = jupyseg.Segmenter(image, objects=2), []
     for _ in range(15):

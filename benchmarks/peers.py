@@ -6,8 +6,9 @@ A peer takes an image, does what it can before any stroke, and returns a functio
 from collections.abc import Callable
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt, label
 from skimage.color import gray2rgb, rgb2lab
-from skimage.feature import multiscale_basic_features
+from skimage.feature import multiscale_basic_features, peak_local_max
 from skimage.filters import gaussian, sobel
 from skimage.segmentation import watershed as flood
 from sklearn.ensemble import RandomForestClassifier
@@ -15,9 +16,9 @@ from sklearn.ensemble import RandomForestClassifier
 Stroke = Callable[[np.ndarray], np.ndarray]
 
 
-def forest(image: np.ndarray) -> Stroke:
+def forest(image: np.ndarray, channel_axis: int | None = -1) -> Stroke:
     """Trainable segmentation, with the parameters of the example in scikit-image's gallery."""
-    axis = -1 if image.ndim == 3 else None
+    axis = channel_axis if image.ndim == 3 else None
     planes = multiscale_basic_features(image, edges=False, sigma_min=1, sigma_max=16, channel_axis=axis)
     pixels = planes.reshape(-1, planes.shape[-1])
 
@@ -47,6 +48,14 @@ def grabcut(image: np.ndarray) -> Stroke:
         return 1 + np.isin(state, (cv2.GC_FGD, cv2.GC_PR_FGD)).astype(np.uint8)
 
     return stroke
+
+
+def split(mask: np.ndarray, distance: int = 7) -> np.ndarray:
+    """The usual way to part touching objects: a watershed on the distance from the background."""
+    depth = distance_transform_edt(mask)
+    peaks = np.zeros(depth.shape, bool)
+    peaks[tuple(peak_local_max(depth, distance).T)] = True
+    return flood(-depth, label(peaks)[0], mask=mask)
 
 
 PEERS = {"forest": forest, "watershed": watershed, "grabcut": grabcut}

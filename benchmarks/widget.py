@@ -2,8 +2,8 @@
 
     python benchmarks/widget.py DATA [--only PART,PART]
 
-The parts are photos, drag, large, field, volume, planes, objects, select, sheet, start, drift and memory; and, only
-if they are named, sam (the Select tool with SAM) and zarr (planes from the side of a 1024³ store).
+The parts are photos, drag, large, field, volume, planes, objects, select, guess, files, clip, network, sheet, start,
+drift and memory; and, only if they are named, sam (the Select tool with SAM) and zarr (planes of a 1024³ store).
 
 DATA holds the folder `icgbench`. Times are taken inside the page. A stroke's is from the pointerup event, which
 comes straight after the drag's last move, until the root's aria-busy turns false: its final overlay is painted.
@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 import numpy as np
 from common import parser_with_data
@@ -281,6 +282,56 @@ def objects(browser: Browser, server: Server) -> None:
         print(f"  edits saved: {notebook.value('len(w.session.project.undo_steps)')} of 60")
 
 
+def guess(browser: Browser, server: Server) -> None:
+    setup = f"{DISCS}guess = (truth > 0) & (truth % 3 > 0)"
+    with opened(browser, server, setup, SHOW.replace("(image", "(image, initial=guess")) as notebook:
+        print(f"{SIDE} × {SIDE}, from a mask that misses every third object:")
+        widget, missed = (
+            first_picture(notebook).press(*"[" * 5),
+            np.array(notebook.value("centres[302:1800:99]")) / SIDE,
+        )
+        report("  a correction", [stroke(widget, 2, (row, col), (row, col + 0.002)) for row, col in missed])
+
+
+def files(browser: Browser, server: Server) -> None:
+    with opened(browser, server, DISCS, SHOW.replace("(image", "(image, seeds, objects=[2]")) as notebook:
+        widget, page = notebook.run_all(), notebook.page
+        print(f"{SIDE} × {SIDE}, {notebook.value('w.instances.max()')} objects, from the click:")
+        for name in ("COCO", "YOLO", "Instance masks", "ImageJ ROI sets", "GeoJSON", "Table of objects"):
+            widget.button("Files").click()
+            widget.root.get_by_label("Export format").select_option(label=name)
+            started = perf_counter()
+            with page.expect_download() as download:
+                widget.button("Export").click()
+            print(f"  {name} downloaded: {1000 * (perf_counter() - started):.0f} ms")
+            download.value.save_as(notebook.folder / download.value.suggested_filename)
+        started = perf_counter()
+        widget.root.get_by_label("Files of objects").set_input_files(notebook.folder / "coco.json")
+        widget.root.get_by_text("Imported marks").wait_for()
+        widget.settle()
+        print(f"  COCO imported and shown: {1000 * (perf_counter() - started):.0f} ms")
+
+
+def clip(browser: Browser, server: Server) -> None:
+    setup = f"{DISCS}image = np.stack([np.roll(image[:512, :512], time, 1) for time in range(20)])\n"
+    setup += "seeds = np.pad(seeds[None, :512, :512], ((0, 19), (0, 0), (0, 0)))"
+    with opened(browser, server, setup, SHOW.replace("(image", "(image, seeds, objects=[2], time_axis=0")) as notebook:
+        print("20 frames of 512 × 512, with counted objects:")
+        widget = first_picture(notebook)
+        report("  a stroke", [stroke(widget, 1, (0.044 * n, 0.044), (0.044 * n, 0.046)) for n in range(1, 6)])
+        report("  next frame", [key(widget, "ArrowRight") for _ in range(19)], "steps")
+
+
+def network(browser: Browser, server: Server) -> None:
+    with opened(browser, server, PHOTO) as notebook:
+        widget = notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
+        widget.button("Files").click()
+        started = perf_counter()
+        widget.root.get_by_role("dialog", name="Files").get_by_role("button", name="Train network").click()
+        widget.root.get_by_text("The trained network is the model").wait_for()
+        print(f"Train network, from the click, with loading PyTorch: {perf_counter() - started:.1f} s")
+
+
 def sheet(browser: Browser, server: Server) -> None:
     scroll = """async (grid) => {
         const frames = [];
@@ -347,7 +398,8 @@ def memory(browser: Browser, server: Server) -> None:
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument(
-        "--only", default="photos,drag,large,field,volume,planes,objects,select,sheet,start,drift,memory"
+        "--only",
+        default="photos,drag,large,field,volume,planes,objects,select,guess,files,clip,network,sheet,start,drift,memory",
     )
     parser.add_argument("--every", type=int, default=8, help="take every Nth icgbench problem")
     parser.add_argument("--strokes", type=int, default=500, help="at most 500")
@@ -368,6 +420,10 @@ def main() -> None:
             "select": lambda: select(browser, server, None),
             "sam": lambda: select(browser, server, "sam"),
             "objects": lambda: objects(browser, server),
+            "guess": lambda: guess(browser, server),
+            "files": lambda: files(browser, server),
+            "clip": lambda: clip(browser, server),
+            "network": lambda: network(browser, server),
             "sheet": lambda: sheet(browser, server),
             "start": lambda: start(browser),
             "drift": lambda: drift(browser, server, arguments.strokes),
