@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from functools import cache, partial
 from itertools import count, pairwise
 from operator import call
@@ -18,10 +19,21 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+_sharers = ContextVar("sharers", default=1)
+
 
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
     return int(_config().NUMBA_NUM_THREADS)
+
+
+def share_cores(jobs: int) -> None:
+    """Say that this context is one of so many jobs side by side, and takes only its part of the cores."""
+    _sharers.set(jobs)
+
+
+def _own_threads() -> int:
+    return -(-thread_count() // _sharers.get())
 
 
 @cache
@@ -72,7 +84,7 @@ def parallel_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[
             drain()
             busy.release()
 
-    others = [Lock() for _ in range(min(thread_count(), len(queue)) - 1)]
+    others = [Lock() for _ in range(min(_own_threads(), len(queue)) - 1)]
     for busy in others:
         _inbox().put(partial(join_in, busy))
     drain()
@@ -101,7 +113,7 @@ def over_bands(work: Callable[[int, int], object], length: int, least: int, each
 
     With more than one band for `each` thread, a thread that comes late still gets a share.
     """
-    bands = min(thread_count() * each, length // max(1, least))
+    bands = min(_own_threads() * each, length // max(1, least))
     if bands < 2:
         work(0, length)
     else:

@@ -66,6 +66,8 @@ class Marks:
     def sample(self, most: int) -> Marks:
         """About `most` marks a class. A new stroke thins the earlier choice, and never draws it anew."""
         limits = most * 2.0**32 / np.maximum(self.counts(), 1)
+        if limits[self._counts > 0].min(initial=np.inf) >= 2.0**32:
+            return self
         return self[np.flatnonzero(self.keys() < limits.take(self.values))]
 
     def coordinates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,7 +91,7 @@ class Marks:
 
     def busiest_slice(self) -> int:
         """The slice that holds most of them."""
-        return int(np.bincount(self.coordinates()[0]).argmax())
+        return int(np.bincount(self.coordinates()[0]).argmax()) if self.extent[0] > 1 else 0
 
     def box(self) -> Window:
         """The smallest window that holds them all."""
@@ -127,6 +129,8 @@ class Marks:
         _, rows, cols = self.extent
         (z0, y0, x0), (z1, y1, x1) = window
         span = slice(*self.positions.searchsorted([(z0 * rows + y0) * cols, ((z1 - 1) * rows + y1) * cols]))
+        if span.start == span.stop:
+            return Marks(window.shape, self.positions[span], self.values[span])
         z, y, x = (along[span] for along in self.coordinates())
         inside = np.flatnonzero((x >= x0) & (x < x1) & (y >= y0) & (y < y1))
         positions = ((z[inside] - z0) * (y1 - y0) + y[inside] - y0) * (x1 - x0) + x[inside] - x0

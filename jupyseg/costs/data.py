@@ -88,4 +88,5 @@ def data_costs(votes: Array, total: int, term: DataTerm, prior: PriorCosts, wind
 
 def hold_marks(costs: Array, marks: Marks, marked: np.ndarray, price: float) -> None:
     """Make every class but its own cost `price` at each marked pixel, in place."""
-    kernels_for(costs).hold(costs, marks.positions, class_numbers(marks.values, marked), price)
+    if len(marks):
+        kernels_for(costs).hold(costs, marks.positions, class_numbers(marks.values, marked), price)

@@ -37,6 +37,8 @@ class Fit:
         """One image's marks, which may be none."""
         if image not in self.marks:
             return ImageMarks(Marks.none(image.prepared.whole.stop), self.marked, np.zeros(len(self.marked)))
+        if len(self.marks) == 1:
+            return ImageMarks(self.marks[image], self.marked, np.ones(len(self.marked)))
         counts = self._counts[:, self.marked]
         # Beside the image where a class has most marks, a few are only a correction, and half are as good.
         shares = np.interp(counts[list(self.marks).index(image)] / counts.max(axis=0), (0.15, 0.5), (0, 1))
@@ -64,6 +66,8 @@ class Fit:
 
         A prior goes by these: by its marks alone, a speck on another image is like the rim of every object.
         """
+        if len(self.marks) == 1:
+            return self.samples
         pairs = zip(self.marks, self._samples_by_image, strict=True)
         main = np.concatenate([self.on(image).shares[own.labels] > 0 for image, own in pairs])
         return self.samples if main.all() else self.samples.only(main)

@@ -68,8 +68,10 @@ class Objective(NamedTuple):
         """The objective to call the methods below on."""
         if not self.local:
             return self
+        if not (marks := self.marks.within(tile.window)):
+            return self._replace(marks=Marks.none(self.marks.extent), local=False)
         with stage("prior"):
-            drawn = self.marks.within(tile.window).on_grid(PULL_CELL).masks(self.fitted.marked)
+            drawn = marks.on_grid(PULL_CELL).masks(self.fitted.marked)
             counted = Votes(votes, self.fitted.trained.total)
             prior = with_local_pull(self.prior, counted, lambda: tile.pull_costs, tile.window, drawn)
         return self._replace(prior=prior, local=False)

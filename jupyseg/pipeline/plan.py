@@ -123,6 +123,7 @@ class Plan:
             votes = fit.main_fitted.votes(tile)
             return votes, prior.cues_from_votes(grid, marks, Votes(votes, fit.main_fitted.trained.total))
 
+        _ = fit.main_samples  # first, so that the trees grow while the other thread holds the interpreter
         with stage("prior"):
             answer, cues = side_by_side(by_votes, lambda: prior.cues_from_marks(grid, marks))
             cues |= answer[1]

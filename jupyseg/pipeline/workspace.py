@@ -64,6 +64,8 @@ class Workspace:
             outside = image.mask
             if mask is not None:
                 outside = kept.get(key, lambda: masked(image, mask).mask, lambda own: prod(own.extent))
+            if outside is image.mask and not self.files:
+                return image
             return replace(image, mask=outside, files=(*image.files, *self.files))
 
         return load

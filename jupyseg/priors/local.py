@@ -37,8 +37,6 @@ def with_local_pull(
     `drawn` is (classes, cells...): which of the window's cells of size `PULL_CELL` hold a mark of each class.
     """
     xp, here = array_module(votes.counts), np.flatnonzero(drawn.any(axis=(1, 2, 3)))
-    if not len(here):
-        return prior
     some = slice(None) if len(here) == len(drawn) else xp.asarray(here)
     agreed = cell_means(votes.counts[some], PULL_CELL) >= xp.asarray(drawn[here] * np.float32(_AGREED * votes.total))
     if not is_gpu(xp) and agreed.all():  # to ask a GPU would take longer than the rest

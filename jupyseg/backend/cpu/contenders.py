@@ -8,7 +8,6 @@ each row and one after it.
 import numpy as np
 
 from ...core.window import Extent
-from ..pool import over_bands
 from .jit import compiled
 from .simd import FLOATS, get, lanes, minimum, prefetch, put, read, repeat
 
@@ -22,15 +21,16 @@ def everywhere(costs: np.ndarray) -> np.ndarray:
     return np.full(_shape(costs), (1 << len(costs)) - 1, np.uint64).view(np.int64)
 
 
-def contenders(costs: np.ndarray, start: np.ndarray, cell: Extent) -> np.ndarray:
+def contenders(costs: np.ndarray, start: np.ndarray, cell: Extent, first: int, last: int) -> np.ndarray:
     """The labels that are the cheapest somewhere nearby, or have a share there in a `start`.
 
-    That is empty, or its `cell` is 2 wide.
+    That is empty, or its `cell` is 2 wide. They are found for some rows, counted through all slices.
     """
-    roles = np.zeros(_shape(costs), np.int64)
-    labels, slices, rows, cols = costs.shape
-    over_bands(lambda *band: _find(costs, start, *cell[:2], roles[0], *band), slices * rows, 350_000 // (labels * cols))
-    _spread(roles)
+    roles, (_, slices, rows, _) = np.zeros(_shape(costs), np.int64), costs.shape
+    reach = (_NEARBY + 1) * (rows if slices > 1 else 1)
+    first, last = max(0, first - reach), min(slices * rows, last + reach)
+    _find(costs, start, *cell[:2], roles[0], first, last)
+    _spread(roles, first, last)
     return roles
 
 
@@ -78,13 +78,13 @@ def _find(costs: np.ndarray, start: np.ndarray, deep: int, high: int, found: np.
 
 
 @compiled
-def _spread(roles: np.ndarray) -> None:
+def _spread(roles: np.ndarray, first: int, last: int) -> None:
     """Dilate the first set `_NEARBY` times across rows and slices, and then make the second from it."""
     _, slices, rows, pitch = roles.shape
     area, size = rows * pitch, slices * rows * pitch
     for turn in range(_NEARBY + 1):
         source, target, aside = turn % 2 * size, (1 - turn % 2) * size, int(turn == _NEARBY)
-        for row in range(slices * rows):
+        for row in range(first, last):
             z, y = row // rows, row % rows
             around = -aside, aside, -pitch * (y > 0), pitch * (y + 1 < rows), -area * (z > 0), area * (z + 1 < slices)
             for at in range(row * pitch + 1, (row + 1) * pitch - 1):

@@ -78,11 +78,12 @@ def potts_steps(
     names = np.zeros(0, np.float32) if values is None else values.astype(np.float32)
     vectors = -(-extent[2] // FLOATS)
     slot, slots = (_WEIGHTS + _LINES * len(start)) * (vectors + 1) * FLOATS, min(rows, (steps + 2) * lag + 1)
-    roles = contenders(costs, start, cell) if refines and steps <= _FEW_STEPS else everywhere(costs)
     faces = np.array(cell[::-1], np.float32) / prod(cell)
     problem = costs, cost_gain(scale, len(start)), weights, start, weights if start_weights is None else start_weights
 
     def band(first: int, last: int) -> None:
+        reach, selective = (steps + 1) * lag, refines and steps <= _FEW_STEPS
+        roles = contenders(costs, start, cell, first - reach, last + reach) if selective else everywhere(costs)
         ring, trial = scratch((slots + 1) * slot + 2 * FLOATS)[FLOATS:], scratch(FLOATS * (len(start) + 3))
         lists = np.empty((slots, 2 + vectors * (len(start) + 2)), np.int64)
         _wavefront(*problem, faces, *cell, steps, lag, roles, ring, lists, trial, names, state, labels, first, last)

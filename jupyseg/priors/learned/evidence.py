@@ -15,7 +15,7 @@ from ..base import Cues, ImageMarks, Votes
 from .grid_features import FAR, GridFeatures
 
 _SURE = 0.64  # the lead in log distance at which a cell is taken to be a class's own
-_drawn: WeakKeyDictionary[Marks, dict[Any, np.ndarray]] = WeakKeyDictionary()  # each stroke asks twice
+_drawn: WeakKeyDictionary[Marks, dict[Any, GridMarks]] = WeakKeyDictionary()  # each stroke asks twice
 
 
 class GridMarks(NamedTuple):
@@ -31,10 +31,10 @@ class GridMarks(NamedTuple):
     @classmethod
     def of(cls, grid: GridFeatures, marks: ImageMarks) -> GridMarks:
         numbers, known = np.flatnonzero(marks.shares), _drawn.setdefault(marks.marks, {})
-        if (key := (grid.cell, marks.marked.tobytes())) not in known:
-            known[key] = marks.marks.on_grid(grid.cell).masks(marks.marked)
-        drawn = known[key][numbers]
-        return cls(numbers, drawn, (~drawn).astype(np.float32))
+        if (key := (grid.cell, marks.marked.tobytes(), numbers.tobytes())) not in known:
+            drawn = marks.marks.on_grid(grid.cell).masks(marks.marked)[numbers]
+            known[key] = cls(numbers, drawn, (~drawn).astype(np.float32))
+        return known[key]
 
 
 @dataclass(frozen=True)
