@@ -16,16 +16,13 @@ _LEAST_AREA = 3  # points
 _MANY, _MOST = 15, 0.6  # the unmarked look-alikes of a crowd, and their share of their class. No photo tried had 11
 
 
-def shows_crowd(fit: Fit, image: MarkSampler) -> bool:
+def shows_crowd(fit: Fit, image: MarkSampler, every_pixel: bool = False) -> bool:
     """Whether the marks' own classifier finds many more regions like those that are marked, in a small image."""
     from ..objects.flooding import regions  # not above: the widget shows before Numba is imported
 
     prepared, marks = image.prepared, fit.marks[image]
-    tile, trained, step = (
-        prepared.tile(prepared.whole),
-        fit.main_fitted.trained,
-        round(sqrt(prepared.whole.size / _POINTS)) or 1,
-    )
+    tile, trained = prepared.tile(prepared.whole), fit.main_fitted.trained
+    step, least = (1, 1) if every_pixel else (round(sqrt(prepared.whole.size / _POINTS)) or 1, _LEAST_AREA)
     with stage("prior"):
         features = array_module(tile.features).ascontiguousarray(tile.features[..., ::step, ::step])
         labels = strongest(to_host(trained.votes(features)), fit.marked)
@@ -36,7 +33,7 @@ def shows_crowd(fit: Fit, image: MarkSampler) -> bool:
         for value in np.unique(marks.values):
             own = under[marks.values == value]
             typical = np.median(areas[own] * (values[own] == value))
-            alike = (values == value) & (areas >= max(typical / _ALIKE, _LEAST_AREA)) & (areas <= typical * _ALIKE)
+            alike = (values == value) & (areas >= max(typical / _ALIKE, least)) & (areas <= typical * _ALIKE)
             alike[own] = False
             if alike.sum() >= _MANY and areas[alike].sum() >= _MOST * areas[values == value].sum():
                 return True

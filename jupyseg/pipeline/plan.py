@@ -36,6 +36,7 @@ from .solution import Overview, Solution, WholeSolution, solved
 from .stages import Stages
 
 _MOST_MARKED, _MOST_DONE = 6, 12  # the images whose whole results teach a model; the marks of all others still do
+_SPECK = 100  # pixels
 
 Labels = Callable[[Window], np.ndarray]
 """Gives an image's class values in a window."""
@@ -135,9 +136,13 @@ class Plan:
                 if not image.was_scene:
                     return None
             costs = weigh()
-        return WholeSolution(
+        found = WholeSolution(
             prepared, tile, answer[0], Objective(fit.main_fitted, costs, marks.marks, self._smoothness)
         )
+        # Objects that a reduction has made finer than the prior's grid look like one even texture to it.
+        if reach == "auto" and view.reduced and prior.tells_fields and _has_speck(found.labels, marks.marks):
+            return None if shows_crowd(fit, small, every_pixel=True) else found
+        return found
 
     def _refined(self, image: MarkSampler, window: Window, coarse: WholeSolution) -> Solution:
         """The solution of a window's own pixels, which leans to that of its overview."""
@@ -230,6 +235,12 @@ def _window_to_judge(marks: Marks, whole: Window) -> Window:
         if np.array_equal(marks.within(one).counts() > 0, marks.counts() > 0):
             return one
     return window
+
+
+def _has_speck(labels: np.ndarray, marks: Marks) -> bool:
+    """Whether some class of a flat image has hardly more than its few marks."""
+    few = np.flatnonzero((marks.counts() > 0) & (marks.counts() < _SPECK))
+    return len(labels) == 1 and any(np.count_nonzero(labels == np.uint8(value)) < _SPECK for value in few)
 
 
 def _class_around(labels: np.ndarray, window: Window, whole: Window) -> int | None:

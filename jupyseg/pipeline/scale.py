@@ -12,7 +12,7 @@ from .sampling import MarkSampler
 
 _DETAIL = 0.25  # the share of a class's contrast that a reduced view may lose
 _CONFUSED = 0.1  # the share of held-out marks that a classifier may get wrong before coarser scales are tried
-_BETTER = 0.6  # a coarser scale is taken if it leaves no more than this share of the errors
+_BETTER = 0.45  # the most of the errors that a coarser scale may leave; a few strokes often give 0.55 by luck
 _FOREST = Forest(trees=9)
 
 

@@ -39,6 +39,15 @@ def test_small_spots_are_found_however_many_are_in_view(discs, size):
     assert measure.label(near == 2).max() == 1 and dice(near, 1 + case.first) > 0.9
 
 
+def test_a_stroke_far_away_does_not_make_a_lattice_of_spots_one_texture():
+    rows, cols = np.ogrid[:2048, :2048]
+    inside, seeds = (rows % 24 - 12) ** 2 + (cols % 24 - 12) ** 2 < 30, np.zeros((2048, 2048), np.uint8)
+    seeds[24, 20:200], seeds[2016, 10:-10], seeds[36, 33:40], seeds[60, 57:64] = 1, 1, 2, 2
+    image = inside * np.uint8(120) + np.random.default_rng(0).integers(30, size=seeds.shape, dtype=np.uint8)
+    corner = Window((0, 1600, 0), (1, 2000, 400))
+    assert dice(jupyseg.segment(image, seeds).labels_in(corner)[0], 1 + inside[1600:2000, :400]) > 0.98
+
+
 def test_an_object_far_larger_than_its_strokes_is_found_whole():
     rows, cols = np.indices((1400, 1500))
     truth = 1 + (np.hypot(rows - 700, cols - 760) < 560).astype(np.uint8)
