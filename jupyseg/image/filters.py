@@ -1,4 +1,4 @@
-"""Separable filters within a slice."""
+"""Separable filters."""
 
 from functools import lru_cache
 
@@ -32,6 +32,11 @@ def correlate(planes: Array, down: np.ndarray, across: np.ndarray) -> Array:
 def blur(planes: Array, sigma: float) -> Array:
     """A Gaussian blur within each slice."""
     return correlate(planes, gaussian(sigma), gaussian(sigma))
+
+
+def across_slices(planes: Array, taps: np.ndarray) -> Array:
+    """Filter (planes, slices, rows, cols) across the slices: to `correlate`, those are the rows of one wide slice."""
+    return correlate(planes.reshape(len(planes), 1, planes.shape[1], -1), taps, SAME).reshape(planes.shape)
 
 
 def binned(planes: Array, bins: int) -> Array:

@@ -13,17 +13,19 @@ from ..backend.dispatch import kernels_for
 from ..core.cache import cached_property
 from ..core.pca import principal_components
 from ..core.registry import chosen, storable
-from ..core.window import Window
+from ..core.window import Window, triple
 from . import Image
 from .adaptation import Adaptation
 from .reference import Reference
 from .sampling import sample_values
+from .sharpening import Sharpening
 from .view import View, relative_spacing
 
 LOW, HIGH = -0.2, 1.35
 """Normalised values lie between these."""
 
 _SAMPLE = 20_000  # pixels that a fit looks at, at least
+_AROUND_MIDDLE = 20, 64, 64  # the part of a volume in which its blur is measured
 _TAIL = 0.05
 _TONES = 4  # more channels than this are mixed down for the features that look at neighbours
 
@@ -42,6 +44,8 @@ class Normalisation:
     span: np.ndarray
     mixing: np.ndarray
     """(tones, data channels + 1): the principal components of many channels, and their offsets. Else empty."""
+    sharpening: Sharpening | None = None
+    """For a volume that is blurred across its slices."""
 
     def __post_init__(self) -> None:
         if self.low.shape != self.span.shape or self.low.ndim != 1 or not (self.span > 0).all():
@@ -78,6 +82,16 @@ class Normalisation:
     def channels(self) -> int:
         return len(self.low)
 
+    @property
+    def unsharpened(self) -> Normalisation:
+        return replace(self, sharpening=None) if self.sharpening else self
+
+    def with_sharpening(self, image: Image, view: View) -> Normalisation:
+        """This normalisation with the sharpening, if any, that the middle of a volume needs."""
+        middle = triple(n // 2 for n in view.extent)
+        sample = self.patch(image, Window(middle, middle).grown(_AROUND_MIDDLE, view.extent), np, view)
+        return replace(self, sharpening=Sharpening.fit(sample.gray))
+
     def conform(self, image: Image, reference: Reference) -> Image:
         """Another image with the channels that this normalisation expects, or an error that says why it cannot be."""
         image = replace(reference.in_order(image).like(self.channels, self.color), adaptation=None)
@@ -108,6 +122,12 @@ class Normalisation:
     def patch(self, image: Image, window: Window, xp: Any = np, view: View | None = None) -> Patch:
         """A window of `image`, or of a `view` of it, normalised, in the arrays of module `xp`."""
         view = view or View.whole(image.extent)
+        if self.sharpening and view.extent[0] > 1:
+            around = window.grown((self.sharpening.slices, 0, 0), view.extent)
+            deep, own = self.unsharpened.patch(image, around, xp, view), window.within(around).slices[0]
+            values = xp.clip(self.sharpening.sharpened(deep.values, view.factor[0])[:, own], LOW, HIGH)
+            valid = None if deep.valid is None else deep.valid[own]
+            return Patch(xp.ascontiguousarray(values), valid, self, image, view, window)
         scaled = partial(self.scaled, adaptation=image.adaptation)
         values, valid = view.read(image, window, scaled) if view.reduced else image.read(view.covered(window))
         if valid is not None:

@@ -35,6 +35,7 @@ def relation_of(image: Image, normalisation: Normalisation, view: View) -> Relat
     """None for a single slice. What the image says of itself counts, unless its slices are too unlike for that."""
     if view.extent[0] == 1:
         return None
+    normalisation = normalisation.unsharpened
     patches = (normalisation.patch(image, window, np, view) for window in _pairs(view.extent, _SIDE))
     across, *within = _correlations([patch.gray[0] for patch in patches])
     alike = across + _CHANCE >= max(_LEAST_LIKENESS * within[2], _LEAST_LIKENESS * within[1] / 3)

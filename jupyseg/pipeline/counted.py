@@ -51,7 +51,7 @@ class Source(NamedTuple):
 
     def read(self, view: View) -> Patch:
         def patch() -> Patch:
-            return self.normalisation.patch(self.image, Window.whole(view.extent), self.device.xp, view)
+            return self.normalisation.unsharpened.patch(self.image, Window.whole(view.extent), self.device.xp, view)
 
         if self.prepared is None or self.device.xp is not np or is_tiled(self.image.extent):
             return patch()

@@ -83,6 +83,7 @@ class Predictor:
         view, halo = View.whole(extent, self.scale), self.preprocessing.halo
         tile = tile_shape(view.extent)
         beyond = max((own.slices for own in self.preprocessing.features if isinstance(own, Volume)), default=0)
+        beyond += sharpening.slices if (sharpening := self.preprocessing.normalisation.sharpening) else 0
         halo = (halo[0] + -(-beyond // GRID[0]) * GRID[0], *halo[1:])
         if view.reduced:  # enlarging a tile's border takes the tiles beside it
             halo = triple(

@@ -46,6 +46,8 @@ class Series:
         with stage("normalise"):
             image = self._open_first()
             self._normalisation = Normalisation.fit(image, data_window(image))
+            if any(isinstance(own, Volume) for own in stages.features) and self._first_is_volume:
+                self._normalisation = self._normalisation.with_sharpening(image, self._view(self._unadapted, True))
         self._preprocessing = Preprocessing(self._normalisation, self._fitted(stages.features), stages.edges)
 
     @cached_property
@@ -75,6 +77,10 @@ class Series:
     @cached_property
     def _first_relation(self) -> Relation | None:
         return relation_of(self._unadapted(), self._normalisation, self._view(self._unadapted, True))
+
+    @property
+    def _first_is_volume(self) -> bool:
+        return self._first_relation is not None and self._first_relation.kind == "volume"
 
     def _slices(self, stack: PreparedImage, is_first: bool) -> Slices | None:
         """Each slice is adapted on its own, as the images of a list are."""
