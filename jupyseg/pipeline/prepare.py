@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..backend.arrays import Array
+from ..backend.arrays import Array, is_gpu
 from ..backend.device import Device
 from ..core.cache import Cache, Value, cached_property
 from ..core.registry import storable
-from ..core.tiling import is_tiled, overview_factor, tile_shape
+from ..core.tiling import batch_shape, is_tiled, overview_factor, tile_shape
 from ..core.timing import stage
 from ..core.window import Extent, Window, triple
 from ..costs.edges import Edges, boundary_weights
@@ -19,6 +19,7 @@ from ..image import Image
 from ..image.normalisation import Normalisation, Patch
 from ..image.view import View, may_lack_data, relative_spacing
 from ..priors.base import Prior
+from ..priors.local import pull_step_costs
 from ..solvers.schedule import GRID, Level, pyramid
 
 _SOLVER_HALO = 16
@@ -40,8 +41,9 @@ class Preprocessing:
         return triple(-(-h // g) * g for h, g in zip((1, reach, reach), GRID, strict=True))
 
 
-class PreparedTile(NamedTuple):
-    """The features and boundary weights of a tile, with its halo."""
+@dataclass(frozen=True, eq=False)
+class PreparedTile:
+    """The features and boundary weights of a tile, with the halo that the solver needs."""
 
     window: Window
     features: Array
@@ -53,11 +55,15 @@ class PreparedTile(NamedTuple):
 
     def part(self, inner: Window) -> PreparedTile:
         """A window of all slices, counted from this tile's corner, as a tile of its own."""
-        weights = self.levels[0].weights[(..., *inner.slices)].copy()
-        weights[0, ..., -1] = weights[1, :, -1] = 0
+        weights = _weights_in(self.levels[0].weights, inner)
         features, valid = self.features[(..., *inner.slices)], None if self.valid is None else self.valid[inner.slices]
         window = View(self.window).covered(inner)
         return PreparedTile(window, features, self.names, pyramid(weights, self.depth), valid, self.depth)
+
+    @cached_property
+    def pull_costs(self) -> Array:
+        """For `with_local_pull`."""
+        return pull_step_costs(self.levels[0].weights)
 
     @property
     def nbytes(self) -> int:
@@ -124,8 +130,13 @@ class PreparedImage:
         return is_tiled(self.whole.stop)
 
     def tiles(self, window: Window) -> Iterator[Window]:
-        """The parts that `window` is solved in."""
+        """The tiles that `window` touches."""
         return window.tiles(tile_shape(self.whole.stop), self.whole.stop)
+
+    @property
+    def batch(self) -> Extent:
+        """The size of the parts that are prepared and solved as one: a tile or, on a GPU, several."""
+        return (batch_shape if is_gpu(self.xp) else tile_shape)(self.whole.stop)
 
     def has_data(self, window: Window) -> bool:
         """Whether all of the image under a window has data."""
@@ -136,10 +147,12 @@ class PreparedImage:
             return self.preprocessing.normalisation.patch(self.image, window, self.xp, self.view)
 
     def tile(self, tile: Window, evict: bool = True) -> PreparedTile:
-        """One of `tiles`, prepared. Without `evict`, it pushes nothing else out of the cache."""
-        window = tile.grown(self.preprocessing.halo, self.whole.stop)
+        """A tile, prepared with the rest of its batch. Without `evict`, it pushes nothing else out of the cache."""
+        batches = list(tile.tiles(self.batch, self.whole.stop))
+        core, halo = Window(batches[0].start, batches[-1].stop), self.preprocessing.halo
+        window, kept = (core.grown(own, self.whole.stop) for own in (halo, (halo[0], _SOLVER_HALO, _SOLVER_HALO)))
         cache = self.device.cache or self._cache
-        return cache.get((self._key, window), lambda: self._prepare(self.patch(window)), evict=evict)
+        return cache.get((self._key, core), lambda: self._prepare(self.patch(window), kept), evict=evict)
 
     def cached(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
         """Something else of this image, on the host, that is worth keeping. `size` gives its bytes."""
@@ -151,15 +164,26 @@ class PreparedImage:
 
         def make() -> Any:
             patch = self.patch(self.whole)
-            cache.get((self._key, self.whole), lambda: self._prepare(patch))
+            cache.get((self._key, self.whole), lambda: self._prepare(patch, self.whole))
             with stage("grid"):
                 return prior.prepare(patch)
 
         return cache.get((self._key, prior), make)
 
-    def _prepare(self, patch: Patch) -> PreparedTile:
+    def _prepare(self, patch: Patch, kept: Window) -> PreparedTile:
+        """The pixels of `patch` outside the window that is `kept` serve only the features."""
+        inner = kept.within(patch.window)
         with stage("features"):
-            features, names = encode(self.preprocessing.features, patch)
+            features, names = encode(self.preprocessing.features, patch, inner)
         with stage("edges"):
-            levels = pyramid(boundary_weights(self.preprocessing.edges, patch), patch.spacing[0])
-        return PreparedTile(patch.window, features, names, levels, patch.valid, patch.spacing[0])
+            weights = boundary_weights(self.preprocessing.edges, patch)
+            levels = pyramid(weights if kept == patch.window else _weights_in(weights, inner), patch.spacing[0])
+        valid = None if patch.valid is None else patch.valid[inner.slices].copy()
+        return PreparedTile(kept, features, names, levels, valid, patch.spacing[0])
+
+
+def _weights_in(weights: Array, window: Window) -> Array:
+    """A copy of the boundary weights in a window of all slices, with no links out of it."""
+    weights = weights[(..., *window.slices)].copy()
+    weights[0, ..., -1] = weights[1, :, -1] = 0
+    return weights
