@@ -10,7 +10,7 @@ from ..backend.arrays import Array, array_module, is_gpu
 from ..backend.pool import over_bands
 from ..core.registry import check_number, check_numbers, storable
 from ..core.window import Window
-from ..image.filters import BEND, SAME, SLOPE, blur, correlate, gaussian
+from ..image.filters import BEND, SAME, SLOPE, across_slices, blur, correlate, gaussian
 from ..image.normalisation import Patch
 from ..image.resampling import cell_means, enlarge
 from .base import Planes
@@ -26,7 +26,7 @@ class Volume:
     """The smoothed colour and the eigenvalues of the Hessian in 3-D, which tell balls from tubes from sheets.
 
     `depth` is how many pixels apart the slices count as, at least. The pipeline measures it on the first marked
-    image, and leaves this feature out unless that is a volume.
+    image, and leaves this feature out unless that is a volume. With this feature, it also sharpens a blurred volume.
     """
 
     sigmas: tuple[float, ...] = (1.5, 3.0)
@@ -60,10 +60,8 @@ class Volume:
 
 
 def _across(planes: Array, taps: np.ndarray, window: Window) -> Array:
-    """The slices of a window, filtered across slices: to `correlate`, those are the rows of one wide slice."""
-    count, slices, rows, cols = planes.shape
-    filtered = correlate(planes.reshape(count, 1, slices, rows * cols), taps, SAME).reshape(planes.shape)
-    return filtered[:, window.slices[0]]
+    """The slices of a window, filtered across slices."""
+    return across_slices(planes, taps)[:, window.slices[0]]
 
 
 def _curvatures(smooth: Array, window: Window, depth: float, sigma: float) -> Array:

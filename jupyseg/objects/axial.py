@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module
+from ..backend.arrays import Array
 from ..core.registry import check_number, storable
-from ..image.filters import SAME, blur, correlate, gaussian
+from ..image.filters import across_slices, blur, gaussian
 
 _GAINS = (1, 2, 3, 4)
 _BLURRED = 0.7  # a volume is blurred if its squared slope across slices is less than this share of that within them
@@ -49,9 +49,8 @@ class Axial:
     def sharpened(self, tones: Array, width: float) -> Array:
         """Of (tones, slices, rows, cols), in which objects are `width` pixels wide."""
         calm = _across_slices(blur(tones, round(width / 10, 1) or 0.1), self.slices / 10)
-        out = calm + np.float32(self.gain) * (calm - _across_slices(calm, max(2, 0.3 * self.slices)))
-        return array_module(out).ascontiguousarray(out)
+        return calm + np.float32(self.gain) * (calm - _across_slices(calm, max(2, 0.3 * self.slices)))
 
 
 def _across_slices(planes: Array, sigma: float) -> Array:
-    return correlate(planes.swapaxes(1, 2), gaussian(round(sigma, 1) or 0.1), SAME).swapaxes(1, 2)
+    return across_slices(planes, gaussian(round(sigma, 1) or 0.1))

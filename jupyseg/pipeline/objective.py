@@ -18,6 +18,7 @@ from ..core.window import Window
 from ..costs.data import DataTerm, PriorCosts, data_costs, hold_marks
 from ..priors.base import Votes
 from ..priors.local import PULL_CELL, with_local_pull
+from ..priors.web import without_islands
 from ..solvers.base import RevisingSolver, Revision, Solver
 from ..solvers.schedule import GRID
 from .prepare import PreparedTile
@@ -41,10 +42,14 @@ class FittedStages:
     solver: Solver
     finer: tuple[Trained, ...] = ()
     """Classifiers on ever fewer of the features: see `Stages.scales`."""
+    web: int = 0
+    """The value of a class that has no islands, if any: see `priors.web`."""
 
     def __post_init__(self) -> None:
         if not (hasattr(self.term, "cost") and hasattr(self.solver, "solve")):
             raise ValueError("a part is missing")
+        if self.web not in (0, *self.marked.tolist()):
+            raise ValueError("its web is no class")
         if (np.diff(self.marked.astype(int), prepend=0) <= 0).any():
             raise ValueError("the class values do not ascend")
 
@@ -105,7 +110,11 @@ class Objective(NamedTuple):
                 labels[block.slices] = found[block.within(grown).slices]
         if marks := self.marks.within(window):
             labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
-        return labels if tile.valid is None else labels * tile.valid
+        labels = labels if tile.valid is None else labels * tile.valid
+        if self.fitted.web and self.boundary_price > 0:
+            with stage("solve"):
+                return xp.asarray(without_islands(to_host(labels), self.fitted.web, self.marks, window))
+        return labels
 
     def _solved(self, votes: Array, tile: PreparedTile) -> Array:
         marked, solver, smoothness = self.fitted.marked, self.fitted.solver, self.boundary_price

@@ -1,5 +1,7 @@
 """The classifier that goes by appearance alone. It learns from pseudo-labels and results, as well as from the marks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..backend.pool import parallel_map
@@ -9,6 +11,7 @@ from ..core.marks import Marks
 from ..core.timing import stage
 from ..costs.data import PriorCosts
 from ..priors.base import Lesson
+from ..priors.web import mend_crops
 from ..solvers.energy import strongest
 from .examples import Example, class_counts, samples_of
 from .fit import Fit
@@ -30,10 +33,10 @@ def self_trained(fit: Fit, taught: bool, examples: list[Example]) -> tuple[Fitte
     """
     prior, classifier, classes = fit.stages.prior, fit.stages.classifier, len(fit.marked)
     parts: list[Samples] = []
-    counts = np.zeros(classes)
+    counts, web = np.zeros(classes), 0
     with stage("teach"):
         if classes > 1 and taught and (logits := prior.pseudo_labels(lambda: fit.lesson)) is not None:
-            parts, counts = _pseudo_labelled(fit.lesson, logits, classifier.samples)
+            parts, counts, web = _pseudo_labelled(fit.lesson, logits, classifier.samples, fit.places[0].step)
         if classes > 1 and examples:
             # A result shows far more kinds of pixel than strokes do, and takes a larger forest to hold.
             classifier = classifier.larger() if isinstance(classifier, Forest) else classifier
@@ -47,13 +50,17 @@ def self_trained(fit: Fit, taught: bool, examples: list[Example]) -> tuple[Fitte
         kept = own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels]
         samples = Samples.joined([*parts, own.only(kept)])
     offsets = np.minimum(_PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10)), _MOST_OFFSET)
-    return fit.trained_on(samples, classifier), PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
+    fitted = replace(fit.trained_on(samples, classifier), web=web and int(fit.marked[web - 1]))
+    return fitted, PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
 
 
-def _pseudo_labelled(lesson: Lesson, logits: list[np.ndarray], most: int) -> tuple[list[Samples], np.ndarray]:
-    """Up to about `most` points of each class, and how many points each class has."""
+def _pseudo_labelled(
+    lesson: Lesson, logits: list[np.ndarray], most: int, step: int
+) -> tuple[list[Samples], np.ndarray, int]:
+    """Up to about `most` points of each class; how many points each class has; and which class, from 1, is a web."""
     classes = len(lesson.counts)
     maps = [_labelled(own, crop.valid) for own, crop in zip(logits, lesson.crops, strict=True)]
+    web = mend_crops([labels for labels, _, _ in maps], lesson.drawn, step)
     labels, sure, at_edge = (np.concatenate([one.ravel() for one in kind])[None] for kind in zip(*maps, strict=True))
     features = np.concatenate([crop.features.reshape(len(crop.features), -1) for crop in lesson.crops], axis=1)
 
@@ -62,7 +69,7 @@ def _pseudo_labelled(lesson: Lesson, logits: list[np.ndarray], most: int) -> tup
         points = Marks.of(labels * where).sample(int(share * most))
         keys = points.keys() * np.uint32(2 * number + 1)
         parts.append(Samples(features.take(points.positions, axis=1), points.values - 1, keys))
-    return parts, np.bincount(labels[0], minlength=classes + 1)[1:]
+    return parts, np.bincount(labels[0], minlength=classes + 1)[1:], web
 
 
 def _labelled(logits: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

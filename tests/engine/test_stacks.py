@@ -7,12 +7,14 @@ from scipy import ndimage
 from skimage import data, feature
 
 import jupyseg
+from jupyseg.core import tiling
 from jupyseg.core.window import Window
 from jupyseg.evaluation import dice
 from jupyseg.features import Volume
 from jupyseg.image.motion import STEP, levels_of, motion
-from jupyseg.image.normalisation import Normalisation
+from jupyseg.image.normalisation import HIGH, LOW, Normalisation
 from jupyseg.image.relation import relation_of
+from jupyseg.image.sharpening import Sharpening
 from jupyseg.image.view import View
 from jupyseg.io.readers.images import open_image
 from jupyseg.pipeline import label_store
@@ -125,6 +127,62 @@ def test_a_volumes_model_is_saved_and_works_by_chunks(balls_and_tubes, tmp_path)
     assert dice(whole, truth) > 0.85
     assert (np.asarray(model.predict(dask.array.from_array(image, (8, 96, 96))).labels) == whole).mean() > 0.999
     assert model.predict(image[21]).labels.shape == (96, 96)
+
+
+@pytest.fixture(scope="module")
+def blurred_balls():
+    """Balls that a blur across the slices draws out."""
+    z, y, x = np.indices((42, 72, 72))
+    inside = np.sqrt(((z + 5 * (y // 18 + x // 18)) % 18 - 9) ** 2 + (y % 18 - 9) ** 2 + (x % 18 - 9) ** 2) < 5.5
+    seeds = np.zeros(inside.shape, np.uint8)
+    seeds[21, 8:11] = 1 + ndimage.binary_erosion(inside)[21, 8:11]
+    seeds[inside & (seeds == 1)] = 0
+    return noisy(ndimage.gaussian_filter(inside * 1.0, (3.5, 1, 1))), seeds, 1 + inside
+
+
+def sharpening(volume):
+    image = open_image(volume)
+    return Normalisation.fit(image).with_sharpening(image, View.whole(image.extent))
+
+
+def test_only_a_blurred_volume_is_sharpened(blurred_balls):
+    image, _, truth = blurred_balls
+    assert sharpening(image).sharpening
+    long_grains = smooth_noise(truth.shape, (7, 3, 3)) > 0.5
+    for sharp in noisy(truth, 0.2), noisy(long_grains, 0.2), noisy(truth * 0, 1), truth * 0, image[:5]:
+        assert sharpening(sharp).sharpening is None
+
+
+def test_a_sharpened_window_is_scipys_unsharp_mask_of_the_whole(blurred_balls):
+    image, normalisation = open_image(blurred_balls[0]), sharpening(blurred_balls[0])
+    plain, mask = normalisation.unsharpened.patch(image, Window.whole(image.extent)).values[0], normalisation.sharpening
+    calm = ndimage.gaussian_filter(plain, (1, 1.5, 1.5), truncate=3)
+    expected = plain + mask.gain * (calm - ndimage.gaussian_filter1d(calm, mask.sigma, 0, truncate=3))
+    found = normalisation.patch(image, Window((19, 0, 0), (22, 72, 72))).values[0]
+    np.testing.assert_allclose(found, expected[19:22].clip(LOW, HIGH), atol=1e-4)
+
+
+def test_sharpening_gives_the_balls_their_shape(blurred_balls, tmp_path, monkeypatch):
+    image, seeds, truth = blurred_balls
+    result = jupyseg.segment(image, seeds, reach="everywhere")
+    result.model.save(tmp_path / "model")
+    model = jupyseg.load_model(tmp_path / "model")
+    assert min(dice(result.labels, truth), dice(model.predict(image).labels, truth)) > 0.88
+    with monkeypatch.context() as patched:
+        patched.setattr(tiling, "WHOLE", 100_000)
+        lazy = model.predict(dask.array.from_array(image, (16, 72, 72))).labels
+        np.testing.assert_array_equal(lazy, model.predict(image).labels)
+    monkeypatch.setattr(Sharpening, "fit", lambda gray: None)
+    assert dice(jupyseg.segment(image, seeds, reach="everywhere").labels, truth) < dice(result.labels, truth) - 0.03
+
+
+def test_a_dab_in_a_small_ball_finds_the_ball():
+    z, y, x = np.indices((30, 80, 80))
+    inside = np.sqrt((z - 15) ** 2 + (y - 30) ** 2 + (x - 45) ** 2) < 7
+    seeds = np.zeros(inside.shape, np.uint8)
+    seeds[15, [8, 55, 72]], seeds[15, 29:32, 44:47] = 1, 2
+    image = noisy(ndimage.gaussian_filter(inside * 1.0, 1.5) + 0.2 * smooth_noise(inside.shape, 4), 0.2)
+    assert dice(jupyseg.segment(image, seeds, reach="near").labels, 1 + inside) > 0.85
 
 
 def test_unrelated_slices_are_a_series():

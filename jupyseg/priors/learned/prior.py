@@ -26,8 +26,9 @@ OFFSET, GAIN, SWITCH = 3, 2, 2
 FINENESS = -3
 """The network's fineness is the log share of cells that a boundary crosses, less this."""
 _BACKGROUND = 1.2  # what a class that has most of the cells saves, where the others are kept close to their marks
+_IN_VOLUME = 0.3  # of the smoothness: at the price of an outline, a surface shrinks a small object to its marks
 _JUDGED_SLICES = 3
-_NEAR_VOLUME = 1.0, 2.0  # the log-odds of "near" that a scene needs in each of them; and where objects are counted
+_NEAR_VOLUME = 1.0, 2.0  # the log-odds of "near" that a scene needs in each of them; and where a crowd is likely
 
 
 class PreparedGrid(NamedTuple):
@@ -36,6 +37,8 @@ class PreparedGrid(NamedTuple):
     """What each source of evidence prepared."""
     xp: Any = np
     """The module of the image's arrays, on whose device the fusion network runs."""
+    blurred: bool = False
+    """Whether it is a volume with a microscope's blur. Those are mostly fields."""
 
     @property
     def nbytes(self) -> int:
@@ -82,7 +85,9 @@ class LearnedPrior(Prior):
             own, context = source.prepare(patch, grid)
             grid.context.update(context)
             by_source.append(own)
-        return PreparedGrid(grid, tuple(by_source), array_module(patch.values))
+        return PreparedGrid(
+            grid, tuple(by_source), array_module(patch.values), patch.normalisation.sharpening is not None
+        )
 
     def cues_from_marks(self, prepared: PreparedGrid, marks: ImageMarks) -> Cues:
         on_grid = GridMarks.of(prepared.grid, marks)
@@ -106,7 +111,7 @@ class LearnedPrior(Prior):
         grid = prepared.grid._replace(context={name: own[some] for name, own in prepared.grid.context.items()})
         inputs = network_inputs(network.inputs, grid, {name: cue[:, some] for name, cue in cues.items()}, False)
         nearness = 3 * infer(network, *inputs)[:, 2].mean(axis=(0, 2, 3))
-        return bool(nearness.min() < _NEAR_VOLUME[self.seeks_crowds])
+        return bool(nearness.min() < _NEAR_VOLUME[self.seeks_crowds or prepared.blurred])
 
     def pseudo_labels(self, lesson: Callable[[], Lesson]) -> list[np.ndarray] | None:
         return teacher_logits(_loaded(self.teacher), lesson()) if self.teacher else None
@@ -120,7 +125,7 @@ class LearnedPrior(Prior):
 
         offsets, gain = -OFFSET * answers[:, 0], GAIN * _sigmoid(answers[:, 1].mean(axis=0))
         nearness, fineness = answers[:, 2:].mean(axis=(0, 2, 3, 4))
-        smoothness = self.guided * float(np.exp(-fineness / 2))
+        smoothness = self.guided * float(np.exp(-fineness / 2)) * (_IN_VOLUME if is_volume else 1)
         if close:
             won = (offsets == offsets.min(axis=0)).mean(axis=(1, 2, 3), keepdims=True)
             offsets -= (won > 0.5).astype(np.float32) * _BACKGROUND
