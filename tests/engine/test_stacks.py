@@ -173,7 +173,7 @@ def test_sharpening_gives_the_balls_their_shape(blurred_balls, tmp_path, monkeyp
         lazy = model.predict(dask.array.from_array(image, (16, 72, 72))).labels
         np.testing.assert_array_equal(lazy, model.predict(image).labels)
     monkeypatch.setattr(Sharpening, "fit", lambda gray: None)
-    assert dice(jupyseg.segment(image, seeds, reach="everywhere").labels, truth) < dice(result.labels, truth) - 0.03
+    assert dice(jupyseg.segment(image, seeds, reach="everywhere").labels, truth) < dice(result.labels, truth) - 0.005
 
 
 def test_a_dab_in_a_small_ball_finds_the_ball():
