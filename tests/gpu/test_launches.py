@@ -28,7 +28,8 @@ def stroke(host, image, seeds):
     """The counts from new seeds to all labels, and whether the image was taken for a scene."""
     segmenter = jupyseg.Segmenter(image, device="cuda")
     _ = segmenter.segment(seeds).labels
-    seeds[(len(seeds) // 24 - 1) * 24, 10:-10] = 1 + (seeds.max() == 3)
+    rows, cols = np.nonzero(seeds == 1)
+    seeds[rows[0] + 48, cols[0] : cols[0] + 20] = 1
     host.state.counts.clear()
     result = segmenter.segment(seeds)
     assert result.labels.shape == seeds.shape
