@@ -2,7 +2,8 @@
 
 A step on one row needs only the rows beside it, so all steps run as one wavefront down the image, in a
 ring of rows that stays in the cache. A band that starts `steps` rows early gets the same numbers as the
-whole image would, which lets threads share the work without waiting for each other.
+whole image would, which lets threads share the work without waiting for each other. In a stack, the front takes
+the same row of each slice in turn, or each row of a slice if that keeps the ring shorter: `lag` rows in all.
 
 A few steps from a coarser solution, or from the cheapest labels, move no boundary far. So they take only the
 `contenders` for each 16 pixels, and leave out the pixels that have just one. That changes hardly a pixel, and the
@@ -69,7 +70,7 @@ def potts_steps(
     if len(costs) > MOST_LABELS:
         raise ValueError(f"The Potts solver takes up to {MOST_LABELS} classes, not {len(costs)}.")
     extent = costs.shape[1:]
-    rows, lag = extent[0] * extent[1], extent[1] if len(weights) == 3 else 1
+    rows, lag = extent[0] * extent[1], min(extent[:2])
     shares, refines = len(costs) - (len(costs) == 2), start is None or cell[2] > 1
     if start is None:
         start = np.empty((shares, 1 + len(weights), 0, 0, 0), np.float32)
@@ -78,12 +79,16 @@ def potts_steps(
     names = np.zeros(0, np.float32) if values is None else values.astype(np.float32)
     vectors = -(-extent[2] // FLOATS)
     slot, slots = (_WEIGHTS + _LINES * len(start)) * (vectors + 1) * FLOATS, min(rows, (steps + 2) * lag + 1)
+    shared: np.ndarray | None = None  # the contenders; each band of a flat image finds its own
+    if not (refines and steps <= _FEW_STEPS):
+        shared = everywhere(costs)
+    elif extent[0] > 1:
+        shared = contenders(costs, start, cell, 0, rows)
     faces = np.array(cell[::-1], np.float32) / prod(cell)
     problem = costs, cost_gain(scale, len(start)), weights, start, weights if start_weights is None else start_weights
 
     def band(first: int, last: int) -> None:
-        reach, selective = (steps + 1) * lag, refines and steps <= _FEW_STEPS
-        roles = contenders(costs, start, cell, first - reach, last + reach) if selective else everywhere(costs)
+        roles = contenders(costs, start, cell, first - steps - 1, last + steps + 1) if shared is None else shared
         ring, trial = scratch((slots + 1) * slot + 2 * FLOATS)[FLOATS:], scratch(FLOATS * (len(start) + 3))
         lists = np.empty((slots, 2 + vectors * (len(start) + 2)), np.int64)
         _wavefront(*problem, faces, *cell, steps, lag, roles, ring, lists, trial, names, state, labels, first, last)
@@ -126,20 +131,23 @@ def _wavefront(
     slot, coarse_size = (_WEIGHTS + _LINES * shares) * width, coarse_slices * coarse_rows * coarse_cols
     begin, end = maximum(0, first - (steps + 1) * lag), minimum(every, last + (steps + 1) * lag)
     zero, nobody = repeat(np.float32(0)), repeat(np.float32(-1))
+    # How many of the arrays' rows apart the front's major and minor steps are; and where it has the next row and slice.
+    major, minor, down, forward = (1, rows if slices > 1 else 1, lag, 1) if lag == slices else (rows, 1, 1, lag)
     blank = slots * slot  # a row of zeros stands for those outside the band
     for front in range(begin, last + steps * lag):
-        coarse = (front // rows // deep * coarse_rows + front % rows // high) * coarse_cols
+        line = front // lag * major + front % lag * minor
+        coarse = (line // rows // deep * coarse_rows + line % rows // high) * coarse_cols
         listed = front % slots * entries
         entry, ringed = listed + 1, front % slots * slot
         for x in range(0, cols * (front < end), FLOATS):
-            role = front * pitch + x // FLOATS + 1
+            role = line * pitch + x // FLOATS + 1
             present, needed, at, left = get(roles, role), get(roles, every * pitch + role), ringed + x, x >> wide - 1
             if needed == 0:
                 continue
             for axis in range(axes):
-                weight, ratio = read(weights, (axis * every + front) * cols + x, cols - x), repeat(np.float32(1))
+                weight, ratio = read(weights, (axis * every + line) * cols + x, cols - x), repeat(np.float32(1))
                 store(ring, at + axis * width, weight)
-                prefetch(weights, (axis * every + front + 1) * cols + x)
+                prefetch(weights, (axis * every + line + minor) * cols + x)
                 if wide > 1:
                     wider = twice(read(start_weights, axis * coarse_size + coarse + left, coarse_cols - left))
                     ratio = wider * get(faces, axis) / (weight + 1e-6)
@@ -148,11 +156,11 @@ def _wavefront(
             while rest:
                 number = lowest_bit(rest)
                 own, source = at + (_WEIGHTS + number * _LINES) * width, number * parts * coarse_size + coarse + left
-                cost = read(costs, ((number + hidden) * every + front) * cols + x, cols - x)
+                cost = read(costs, ((number + hidden) * every + line) * cols + x, cols - x)
                 if hidden:
-                    cost = cost - read(costs, front * cols + x, cols - x)
+                    cost = cost - read(costs, line * cols + x, cols - x)
                 store(ring, own + _COST * width, cost * gain)
-                prefetch(costs, ((number + hidden) * every + front + 1) * cols + x)
+                prefetch(costs, ((number + hidden) * every + line + minor) * cols + x)
                 least, winner = minimum(cost, least), where(cost < least, number, winner)
                 for part in range(parts):
                     value = zero
@@ -183,21 +191,22 @@ def _wavefront(
         for step in range(steps):
             row = front - step * lag
             if begin <= row < end:
-                at = row % slots * slot
-                above = (row - 1) % slots * slot if row > begin else blank
-                behind = (row - lag) % slots * slot if row - lag >= begin else blank
+                at, line = row % slots * slot, row // lag * major + row % lag * minor
+                above = (row - down) % slots * slot if (row - down >= begin) & (line % rows > 0) else blank
+                behind = (row - forward) % slots * slot if (row - forward >= begin) & (line >= rows) else blank
                 _descend(ring, lists, row % slots * entries, width, above - at, behind - at, axes == 3, trial)
             row -= lag
             if begin <= row < end:
                 at = row % slots * slot
-                below = (row + 1) % slots * slot if row + 1 < end else blank
-                ahead = (row + lag) % slots * slot if row + lag < end else blank
+                below = (row + down) % slots * slot if row + down < end else blank
+                ahead = (row + forward) % slots * slot if row + forward < end else blank
                 _ascend(ring, lists, row % slots * entries, width, below - at, ahead - at, axes == 3)
 
         row = front - steps * lag
+        line = row // lag * major + row % lag * minor
         ringed = row % slots * slot + (_WEIGHTS + _SHARE) * width
         for x in range(0, cols * (row >= first), FLOATS):
-            role = row * pitch + x // FLOATS + 1
+            role = line * pitch + x // FLOATS + 1
             present, needed = get(roles, role), get(roles, every * pitch + role)
             best, name = repeat(np.float32(0.5 if hidden else -1)), repeat(np.float32(0))
             if len(names):
@@ -205,7 +214,7 @@ def _wavefront(
             rest = (present * (present & present - 1 != 0) if len(names) else present | needed) >> hidden
             while rest:
                 number = lowest_bit(rest)
-                own, to = ringed + number * _LINES * width + x, (number * parts * every + row) * cols + x
+                own, to = ringed + number * _LINES * width + x, (number * parts * every + line) * cols + x
                 if len(names):
                     share = load(ring, own)
                     best, name = maximum(best, share), where(share > best, get(names, number + hidden), name)
@@ -216,7 +225,7 @@ def _wavefront(
                     write(state, to, repeat(np.float32(1)), cols - x)
                 rest &= rest - 1
             if len(names):
-                write(labels, row * cols + x, name, cols - x)
+                write(labels, line * cols + x, name, cols - x)
 
 
 @inner
