@@ -197,9 +197,9 @@ def _wavefront(
                 _descend(ring, lists, row % slots * entries, width, above - at, behind - at, axes == 3, trial)
             row -= lag
             if begin <= row < end:
-                at = row % slots * slot
+                at, line = row % slots * slot, row // lag * major + row % lag * minor
                 below = (row + down) % slots * slot if row + down < end else blank
-                ahead = (row + forward) % slots * slot if row + forward < end else blank
+                ahead = (row + forward) % slots * slot if (row + forward < end) & (line + rows < every) else blank
                 _ascend(ring, lists, row % slots * entries, width, below - at, ahead - at, axes == 3)
 
         row = front - steps * lag
