@@ -22,7 +22,7 @@ from jupyseg.backend.device import Device, DeviceError
 from jupyseg.core.timing import stopwatch
 
 AGREEMENT = 0.999
-TARGETS = {"625x391": 5, "4096x4096": 30}  # milliseconds a stroke, on an H100
+TARGETS = {"625x391": 3, "4096x4096": 30}  # milliseconds a stroke, on an H100
 # (class, top, bottom, left, right), as shares of the picture.
 STROKES = [(1, 0.15, 0.33, 0.42, 0.44), (2, 0.55, 0.85, 0.2, 0.22), (3, 0.05, 0.45, 0.65, 0.67), (3, 0.1, 0.12, 0, 0.3)]
 
