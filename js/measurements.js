@@ -151,7 +151,9 @@ export function measurementsPanel(app) {
   const panel = el(
     "div",
     { class: "jsg-measurements", role: "group", "aria-label": "Measurements" },
-    ...[menu, plot, box("field jsg-ends", from, to)].map((part) => when(app, () => found, part)),
+    menu,
+    plot,
+    box("field jsg-ends", from, to),
     box(
       "group",
       tally,

@@ -3093,7 +3093,9 @@ function measurementsPanel(app) {
   const panel = el(
     "div",
     { class: "jsg-measurements", role: "group", "aria-label": "Measurements" },
-    ...[menu, plot, box("field jsg-ends", from, to)].map((part) => when(app, () => found, part)),
+    menu,
+    plot,
+    box("field jsg-ends", from, to),
     box(
       "group",
       tally,
