@@ -9,6 +9,7 @@ from typing import Any
 from ..backend.arrays import Array, is_gpu
 from ..backend.device import Device
 from ..core.cache import Cache, Value, cached_property
+from ..core.marks import Marks
 from ..core.registry import storable
 from ..core.tiling import batch_shape, is_tiled, overview_factor, tile_shape
 from ..core.timing import stage
@@ -135,8 +136,11 @@ class PreparedImage:
 
     @property
     def batch(self) -> Extent:
-        """The size of the parts that are prepared and solved as one: a tile or, on a GPU, several."""
-        return (batch_shape if is_gpu(self.xp) else tile_shape)(self.whole.stop)
+        """The size of the parts that are prepared and solved as one: a tile or, on a GPU, several.
+
+        Of an image that is not in memory, no more is read than is asked for: a Dask block has nothing else.
+        """
+        return (batch_shape if is_gpu(self.xp) and not self.image.lazy else tile_shape)(self.whole.stop)
 
     def has_data(self, window: Window) -> bool:
         """Whether all of the image under a window has data."""
@@ -146,13 +150,18 @@ class PreparedImage:
         with stage("normalise"):
             return self.preprocessing.normalisation.patch(self.image, window, self.xp, self.view)
 
-    def tile(self, tile: Window, evict: bool = True) -> PreparedTile:
-        """A tile, prepared with the rest of its batch. Without `evict`, it pushes nothing else out of the cache."""
+    def tile(self, tile: Window, evict: bool = True, marks: Marks | None = None) -> PreparedTile:
+        """A tile, prepared with the rest of its batch. Without `evict`, it pushes nothing else out of the cache.
+
+        Of its halo it keeps only what the solver needs, unless any of `marks` lie in the rest.
+        """
         batches = list(tile.tiles(self.batch, self.whole.stop))
         core, halo = Window(batches[0].start, batches[-1].stop), self.preprocessing.halo
         window, kept = (core.grown(own, self.whole.stop) for own in (halo, (halo[0], _SOLVER_HALO, _SOLVER_HALO)))
+        if marks and (near := marks.within(window)) and len(near.within(kept.within(window))) < len(near):
+            kept = window
         cache = self.device.cache or self._cache
-        return cache.get((self._key, core), lambda: self._prepare(self.patch(window), kept), evict=evict)
+        return cache.get((self._key, kept), lambda: self._prepare(self.patch(window), kept), evict=evict)
 
     def cached(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
         """Something else of this image, on the host, that is worth keeping. `size` gives its bytes."""

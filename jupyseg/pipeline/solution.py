@@ -183,7 +183,9 @@ class TiledSolution:
     def _tile(self, objective: Objective, core: Window) -> PreparedTile:
         # The next stroke is likely to be near the marks, so only tiles there may push others out of the cache.
         around = core.grown((0, *core.shape[1:]), self._prepared.whole.stop)
-        return self._prepared.tile(core, evict=len(objective.marks.within(around)) > 0)
+        if not objective.marks.within(around):
+            return self._prepared.tile(core, evict=False)
+        return self._prepared.tile(core, marks=objective.marks if objective.local else None)  # they pull across seams
 
     def _tile_labels(self, objective: Objective, core: Window) -> Array:
         label = self.overview.sole_label(core) if self.overview else 0

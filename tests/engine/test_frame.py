@@ -39,6 +39,18 @@ def test_small_spots_are_found_however_many_are_in_view(discs, size):
     assert measure.label(near == 2).max() == 1 and dice(near, 1 + case.first) > 0.9
 
 
+def test_a_correction_pulls_across_the_seam_between_tiles(monkeypatch):
+    truth, seeds = np.ones((200, 320), np.uint8), np.zeros((200, 320), np.uint8)
+    truth[20:60, 20:90] = truth[110:130, 130:166] = 2
+    seeds[25:55, 25:85], seeds[[8, 80, 180], 10:310], seeds[118:122, 134:140] = 2, 1, 1
+    image = 100.0 * truth + np.random.default_rng(0).normal(0, 2, truth.shape)
+    whole = jupyseg.segment(image, seeds, reach="everywhere").probabilities
+    monkeypatch.setattr(tiling, "WHOLE", 50_000)
+    monkeypatch.setattr(tiling, "TILE", (1, 256, 160))
+    tiled = jupyseg.segment(image, seeds, reach="everywhere").probabilities
+    np.testing.assert_allclose(tiled[:, 112:128, 156:164], whole[:, 112:128, 156:164], atol=0.01)
+
+
 def test_a_stroke_far_away_does_not_make_a_lattice_of_spots_one_texture():
     rows, cols = np.ogrid[:2048, :2048]
     inside, seeds = (rows % 24 - 12) ** 2 + (cols % 24 - 12) ** 2 < 30, np.zeros((2048, 2048), np.uint8)

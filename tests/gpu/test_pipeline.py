@@ -118,7 +118,7 @@ def test_tables_and_pictures_of_a_cupy_image(xp, patches):
 
 
 def test_a_dask_array_is_predicted_on_its_workers_gpu(host, patches, small_tiles):
-    image, seeds, _ = patches(3, (60, 101))
+    image, seeds, _ = patches(3, (40, 230))
     model = jupyseg.segment(image, seeds, device="cpu").model
     lazy = pytest.importorskip("dask.array").from_array(image, (48, 64, 3))
     expected = model.predict(lazy, device="cpu").labels.compute()
