@@ -3,12 +3,14 @@
 The reference's histogram is cut into a dark, a middle and a bright part. A candidate is judged by how well the other
 histogram then matches each part (the Bhattacharyya coefficient), with the parts free to grow and shrink. A change
 of exposure costs little. A change of contrast that the brightness does not share costs more and is bounded, since
-that is what would turn a blank field or a dim control into a positive one.
+that is what would turn a blank field or a dim control into a positive one. Those keep the reference's noise, though:
+where the noise is as faint as the contrast, it was the detector's gain that changed.
 """
 
 from __future__ import annotations
 
 from itertools import combinations, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +18,27 @@ RANKS = np.polynomial.Polynomial([0, 0, 3, -2])(np.linspace(0, 1, 129))
 """The ranks at which a histogram is kept, as quantiles. They are closest in the tails, where rare classes lie."""
 
 _ANCHORS = (0.002, 0.006, 0.02, 0.05, 0.1, 0.17, 0.25, 0.35, 0.5, 0.65, 0.75, 0.83, 0.9, 0.95, 0.98, 0.994, 0.998)
+_CONTRASTS, _STEPS = 2 ** np.linspace(-1.5, 2.5, 9), np.linspace(-1, 1, 5)
 _BINS = 40
 _BLUR = 0.01  # of the reference's range: finer differences do not count
 _NOISE_IN_MEAN = 0.5  # the deviation of a mean of 3×3 pixels, for a noise of 1
 _MOST_STRETCH = 2.8  # of contrast, beyond the exposure
-_ALL_PARTS = 0.2  # the share of the score that asks for every part to be found
 # What these cost, in units of the coefficient: a stop of exposure (up to three), a squared stop of more contrast and
-# of less, each stop of noise after the first, a pixel beyond the reference's range, and any change at all.
-_EXPOSURE, _STRETCH, _SHRINK, _NOISE, _BEYOND, _CHANGE = 0.012, 0.03, 0.06, 0.05, 0.3, 0.003
+# of less, a pixel beyond the reference's range, and any change at all.
+_EXPOSURE, _STRETCH, _SHRINK, _BEYOND, _CHANGE = 0.012, 0.03, 0.06, 0.3, 0.003
+
+
+class _Rule(NamedTuple):
+    all_parts: float
+    """The share of the score that asks for every part to be found."""
+    noise_cost: float
+    """What each stop of noise costs, after the first."""
+    by_noise: bool
+    """Whether contrast may be stretched for as long as the noise stays below the reference's."""
+
+
+RULES = (_Rule(0.2, 0.05, by_noise=False), _Rule(0.4, 0.1, by_noise=True))
+"""A stored model names its rule by number, so that it goes on predicting as it did. New ones take the last."""
 
 
 def is_flat(quantiles: np.ndarray) -> bool:
@@ -40,8 +55,8 @@ def quantiles(values: np.ndarray) -> np.ndarray:
 class Histogram:
     """A reference's `quantiles`, with its `noise`, and the `step` between its stored values."""
 
-    def __init__(self, quantiles: np.ndarray, noise: float, step: float) -> None:
-        self._span = quantiles[-1] - quantiles[0]
+    def __init__(self, quantiles: np.ndarray, noise: float, step: float, rule: int) -> None:
+        self._span, self._rule = quantiles[-1] - quantiles[0], RULES[rule]
         self._noise, self._blur = noise + 0.1 * step + 1e-4 * self._span, _BLUR * self._span + 0.7 * step
         # Bins are half by rank and half by value, so that both narrow peaks and long tails have some.
         edges = np.interp(np.linspace(0, 2, _BINS), RANKS + (quantiles - quantiles[0]) / self._span, quantiles)
@@ -71,17 +86,19 @@ class Histogram:
             return 1.0, 0.0
 
         def best(gains: np.ndarray, offsets: np.ndarray) -> int:
-            return int(self._scores(other, noise, gains, offsets).argmax())
+            allowed, scores = self._stretch(noise, gains, offsets) <= _MOST_STRETCH, np.full(len(gains), -np.inf)
+            scores[allowed] = self._scores(other, noise, gains[allowed], offsets[allowed])
+            return int(scores.argmax())
 
         # To start with, each of some quantiles is laid on each peak, with each of some contrasts.
         anchors, peaks = (own.ravel() for own in np.meshgrid(np.interp(_ANCHORS, RANKS, other), self._peaks))
         usable = (anchors > 1e-6 * other[-1]) & (anchors > 0) & (peaks > 0)
         anchors, peaks, found = anchors[usable], peaks[usable], [(1.0, 0.0)]
-        for contrasts in (np.ones(1), 2 ** np.linspace(-1.5, 1.5, 7)) if usable.any() else ():
+        for contrasts in (np.ones(1), _CONTRASTS) if usable.any() else ():
             gains, offsets = np.outer(peaks / anchors, contrasts).ravel(), np.outer(peaks, 1 - contrasts).ravel()
             pivot = peaks[(index := best(gains, offsets)) // len(contrasts)]
             for size in (1, 0.3, 0.1):
-                gain, offset, steps = gains[index], offsets[index], np.linspace(-size, size, 5)
+                gain, offset, steps = gains[index], offsets[index], size * _STEPS
                 zooms, shifts = 2 ** (0.3 * steps), 0.05 * self._span * steps
                 if len(contrasts) == 1:
                     gains = gain * np.append(zooms, 1 + shifts / max(self._level, 0.1 * self._span))
@@ -99,7 +116,11 @@ class Histogram:
         """
         low, middle, high = (np.interp((0.05, 0.5, 0.95), RANKS, other) - self._minor[:, None]).T / self._apart
         at_a_peak = (np.abs(middle) < 0.15) & (high - low < 0.3)
-        return bool(at_a_peak.any() and 0.6 < (noise + self._blur / 10) / self._noise < 1.5)
+        return bool(at_a_peak.any() and 0.6 < self._noise_ratio(noise) < 1.5)
+
+    def _noise_ratio(self, noise: Any) -> Any:
+        """Some noise, over the reference's. Too little to measure counts as a little."""
+        return (noise + self._blur / 10) / self._noise
 
     def _counts(self, quantiles: np.ndarray, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """(candidates, bins): the share of an image's pixels in each bin, after each gain and offset."""
@@ -108,12 +129,17 @@ class Histogram:
         edges = self._edges + np.sqrt(self._blur**2 + lacking)[:, None] * np.array([-1.1, 0, 1.1])[:, None, None]
         return np.diff(np.interp((edges - offsets[:, None]) / gains[:, None], quantiles, RANKS).mean(axis=0)).clip(0)
 
+    def _stretch(self, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """The `contrast` that counts. It is within bounds while the noise stays below the reference's."""
+        if not self._rule.by_noise:
+            return self.contrast(offsets)
+        return np.minimum(self.contrast(offsets), np.maximum(_MOST_STRETCH * self._noise_ratio(gains * noise), 1))
+
     def _scores(self, other: np.ndarray, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        counts, contrasts = self._counts(other, noise, gains, offsets), self.contrast(offsets)
-        matches = np.einsum("cb,pb->cp", np.sqrt(counts), self._roots)
-        scores = (1 - _ALL_PARTS) * np.linalg.norm(matches, axis=1) + _ALL_PARTS * matches @ self._even
-        scores -= _EXPOSURE * np.minimum(np.abs(np.log2(gains / contrasts)), 3)
-        scores -= np.where(contrasts > 1, _STRETCH, _SHRINK) * np.square(np.log2(contrasts))
-        scores -= _NOISE * np.log2(np.maximum(gains * noise / self._noise / 2, 1))
-        scores -= _BEYOND * (1 - counts.sum(axis=1)) + _CHANGE * ((gains != 1) | (offsets != 0))
-        return np.where(contrasts > _MOST_STRETCH, -np.inf, scores)
+        counts, stretch = self._counts(other, noise, gains, offsets), self._stretch(noise, gains, offsets)
+        matches, all_parts = np.einsum("cb,pb->cp", np.sqrt(counts), self._roots), self._rule.all_parts
+        scores = (1 - all_parts) * np.linalg.norm(matches, axis=1) + all_parts * matches @ self._even
+        scores -= _EXPOSURE * np.minimum(np.abs(np.log2(gains / self.contrast(offsets))), 3)
+        scores -= np.where(stretch > 1, _STRETCH, _SHRINK) * np.square(np.log2(stretch))
+        scores -= self._rule.noise_cost * np.log2(np.maximum(gains * noise / self._noise / 2, 1))
+        return scores - _BEYOND * (1 - counts.sum(axis=1)) - _CHANGE * ((gains != 1) | (offsets != 0))

@@ -80,13 +80,14 @@ def _around(
     """The mean and the deviation of the 3×3 pixels that start at each of these rows and cols; NaN without data."""
     xp, spans = array_module(values), zip((rows, cols), values.shape[2:], strict=True)
     down, across = (xp.asarray(np.minimum((at + taps[:, None]).ravel(), n - 1)) for at, n in spans)
-    pixels = to_host(values[:, 0][:, down][:, :, across]).astype(np.float64, order="C")
+    exact = np.float32 if values.dtype.kind != "f" and values.dtype.itemsize <= 2 else np.float64
+    pixels = to_host(values[:, 0][:, down][:, :, across]).astype(exact, order="C")
     if valid is not None:
         pixels[:, ~to_host(valid[0][down][:, across])] = np.nan
     pixels = pixels.reshape(len(pixels), 3, len(rows), 3, len(cols))
-    mean = pixels.sum(axis=1).sum(axis=2) / 9
-    pixels -= mean[:, None, :, None]
-    return [mean, np.abs(pixels, out=pixels).sum(axis=1).sum(axis=2) / 9]
+    mean = pixels.sum(axis=1).sum(axis=2).astype(np.float64) / 9
+    pixels -= mean.astype(exact)[:, None, :, None]
+    return [mean, np.abs(pixels, out=pixels).sum(axis=1).sum(axis=2).astype(np.float64) / 9]
 
 
 def _fitted_light(brightness: np.ndarray, terms: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from math import sqrt
 import numpy as np
 
 from ..core.cache import cached_property
-from ..core.registry import check_number, storable
+from ..core.registry import check_number, check_whole, storable
 from .adaptation import Adaptation
-from .histogram import RANKS, Histogram, is_flat, quantiles
+from .histogram import RANKS, RULES, Histogram, is_flat, quantiles
 from .image import Image
 from .lighting import LightSample, light_sample, light_windows
 from .units import convert
@@ -38,9 +38,12 @@ class Exposure:
     light: np.ndarray
     cast: np.ndarray
     """The colour of the largest part of an RGB image, as three shares of its brightness. Else empty."""
+    rule: int = 0
+    """Which of the `RULES` matches histograms."""
 
     def __post_init__(self) -> None:
         check_number("step", self.step, 0, 1)
+        check_whole("The rule of adaptation", self.rule, range(len(RULES)))
         count = len(self.noise)
         if not (
             (self.quantiles.shape, self.noise.ndim, self.light.shape) == ((count, len(RANKS)), 1, (3,))
@@ -62,7 +65,7 @@ class Exposure:
         found = np.array([quantiles(own) for own in _by_group(sample.values, groups)])
         # As floats, whole numbers are still whole.
         step = float(np.allclose(9 * sample.values, np.rint(9 * sample.values), rtol=0, atol=1e-6) and found.max() > 2)
-        exposure = cls(groups, found, _by_group(sample.noise, groups), step, sample.light, np.empty(0))
+        exposure = cls(groups, found, _by_group(sample.noise, groups), step, sample.light, np.empty(0), len(RULES) - 1)
         return replace(exposure, cast=exposure._cast(sample.values)) if image.color == "rgb" else exposure
 
     def adaptation(self, sample: LightSample | None) -> Adaptation | None:
@@ -97,7 +100,7 @@ class Exposure:
     def _histograms(self) -> list[Histogram | None]:
         """None for a group that is all one value."""
         pairs = zip(self.quantiles, self.noise, strict=True)
-        return [None if is_flat(own) else Histogram(own, noise, self.step) for own, noise in pairs]
+        return [None if is_flat(own) else Histogram(own, noise, self.step, self.rule) for own, noise in pairs]
 
     def _cast(self, values: np.ndarray) -> np.ndarray:
         """Only the largest part speaks for the stain: the colour of the others is what tells the classes apart."""

@@ -46,6 +46,14 @@ def test_a_blank_field_and_a_dim_control_stay_negative(camera, gain):
         assert np.mean(labels == 2) < 0.005
 
 
+@pytest.mark.parametrize("camera", [CAMERAS[0], CAMERAS[2]])
+def test_faint_objects_are_found_where_the_noise_is_as_faint(camera):
+    ground, contrast, noise = camera
+    washed_out = photo(spots(1), (ground, 0.22 * contrast, 0.15 * noise))
+    assert overlap(trained(camera).predict(washed_out), spots(1)) > 0.9
+    assert np.mean(trained(camera).predict(photo(0.22 * spots(1), camera)).labels == 2) < 0.005
+
+
 @pytest.mark.parametrize("camera", CAMERAS)
 @pytest.mark.parametrize("count", [1, 120])
 def test_a_sparse_or_crowded_field_keeps_its_share(camera, count):
