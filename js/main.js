@@ -1,11 +1,11 @@
 /** @import { Model } from "./protocol" */
 import { App } from "./app.js";
-import { censusPanel } from "./census.js";
 import { classBar } from "./classes.js";
 import { box, el } from "./dom.js";
 import { keepFocus } from "./focus.js";
 import { statusBar } from "./footer.js";
 import { help, listenToKeys } from "./keys.js";
+import { measurementsPanel } from "./measurements.js";
 import { messages } from "./messages.js";
 import { imageBar, sliceBar, timeBar } from "./navigation.js";
 import { keepNotebookUp } from "./notebook.js";
@@ -40,17 +40,17 @@ function render({ model, el: parent }) {
     box(
       "middle",
       box("view", panes(app, root), objectCard(app), messages(app)),
-      censusPanel(app),
+      measurementsPanel(app),
       contactSheet(app),
       help(app),
       startOverDialog(app, root),
     ),
     selectBar(app, root),
     regionBar(app),
-    objectsBar(app),
     sliceBar(app),
     timeBar(app),
     imageBar(app),
+    objectsBar(app), // which may appear at any time, and must not move Next and Done
     trainingProgress(app),
     settingsBar(app),
     statusBar(app),

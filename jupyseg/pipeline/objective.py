@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.arrays import Array, array_module, to_host, to_module
+from ..backend.arrays import Array, array_module, is_gpu, to_host, to_module
 from ..classifiers.base import Trained
 from ..core.marks import Marks
 from ..core.registry import storable
@@ -18,8 +18,8 @@ from ..core.window import Window
 from ..costs.data import DataTerm, PriorCosts, data_costs, hold_marks
 from ..priors.base import Votes
 from ..priors.local import PULL_CELL, with_local_pull
+from ..priors.web import without_islands
 from ..solvers.base import RevisingSolver, Revision, Solver
-from ..solvers.potts import Potts
 from ..solvers.schedule import GRID
 from .prepare import PreparedTile
 
@@ -27,6 +27,7 @@ from .prepare import PreparedTile
 _MARK_PRICE = 12
 CERTAIN = 100.0
 _MOST_COSTS = 20_000_000  # a tile with more classes times pixels is solved in blocks, to bound memory
+_MOST_GPU_COSTS = 80_000_000  # a batch of 16 classes
 
 
 @storable("rule")
@@ -41,10 +42,14 @@ class FittedStages:
     solver: Solver
     finer: tuple[Trained, ...] = ()
     """Classifiers on ever fewer of the features: see `Stages.scales`."""
+    web: int = 0
+    """The value of a class that has no islands, if any: see `priors.web`."""
 
     def __post_init__(self) -> None:
         if not (hasattr(self.term, "cost") and hasattr(self.solver, "solve")):
             raise ValueError("a part is missing")
+        if self.web not in (0, *self.marked.tolist()):
+            raise ValueError("its web is no class")
         if (np.diff(self.marked.astype(int), prepend=0) <= 0).any():
             raise ValueError("the class values do not ascend")
 
@@ -68,10 +73,12 @@ class Objective(NamedTuple):
         """The objective to call the methods below on."""
         if not self.local:
             return self
+        if not (marks := self.marks.within(tile.window)):
+            return self._replace(marks=Marks.none(self.marks.extent), local=False)
         with stage("prior"):
-            drawn = self.marks.within(tile.window).on_grid(PULL_CELL).masks(self.fitted.marked)
+            drawn = marks.on_grid(PULL_CELL).masks(self.fitted.marked)
             counted = Votes(votes, self.fitted.trained.total)
-            prior = with_local_pull(self.prior, counted, tile.levels[0].weights, tile.window, drawn)
+            prior = with_local_pull(self.prior, counted, lambda: tile.pull_costs, tile.window, drawn)
         return self._replace(prior=prior, local=False)
 
     @property
@@ -90,23 +97,28 @@ class Objective(NamedTuple):
             hold_marks(costs, self.marks.within(window), self.fitted.marked, price)
             return costs
 
-    def labels(self, votes: Array, tile: PreparedTile, core: Window | None = None) -> Array:
-        """The uint8 class values of a tile, 0 where there is no data. With a `core`, the halo's may be 0."""
+    def labels(self, votes: Array, tile: PreparedTile) -> Array:
+        """The uint8 class values of a tile, 0 where there is no data."""
         xp, window = array_module(votes), tile.window
-        if len(votes) * window.size <= _MOST_COSTS:
-            labels = self._solved(votes, tile, core and core.within(window))
+        most = _MOST_GPU_COSTS if is_gpu(xp) else _MOST_COSTS
+        if len(votes) * window.size <= most:
+            labels = self._solved(votes, tile)
         else:
             labels, whole = xp.empty(window.shape, np.uint8), Window.whole(window.shape)
-            side = max(1, isqrt(_MOST_COSTS // (len(votes) * window.shape[0])) // GRID[1] - 2) * GRID[1]
+            side = max(1, isqrt(most // (len(votes) * window.shape[0])) // GRID[1] - 2) * GRID[1]
             for block in whole.tiles((window.shape[0], side, side), window.shape):
                 grown = block.grown(GRID, window.shape)
                 found = self._solved(xp.ascontiguousarray(votes[(..., *grown.slices)]), tile.part(grown))
                 labels[block.slices] = found[block.within(grown).slices]
-        marks = self.marks.within(window)
-        labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
-        return labels if tile.valid is None else labels * tile.valid
+        if marks := self.marks.within(window):
+            labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
+        labels = labels if tile.valid is None else labels * tile.valid
+        if self.fitted.web and self.boundary_price > 0:
+            with stage("solve"):
+                return xp.asarray(without_islands(to_host(labels), self.fitted.web, self.marks, window))
+        return labels
 
-    def _solved(self, votes: Array, tile: PreparedTile, wanted: Window | None = None) -> Array:
+    def _solved(self, votes: Array, tile: PreparedTile) -> Array:
         marked, solver, smoothness = self.fitted.marked, self.fitted.solver, self.boundary_price
         costs = self.costs(votes, tile.window, self.mark_price)
         with stage("solve"):
@@ -116,8 +128,6 @@ class Objective(NamedTuple):
                 return solver.solve_revising(
                     costs, smoothness, tile.levels, marked, self._revisions(votes.copy(), tile)
                 )
-            if isinstance(solver, Potts):
-                return solver.solve(costs, smoothness, tile.levels, marked, wanted)
             return solver.solve(costs, smoothness, tile.levels, marked)
 
     def _revisions(self, votes: Array, tile: PreparedTile) -> list[Revision]:

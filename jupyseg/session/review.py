@@ -6,6 +6,7 @@ from itertools import chain
 from time import monotonic
 from typing import Any, NamedTuple
 
+from ..core.tiling import is_tiled
 from ..io import rendering
 from ..model import Model
 from ..project.state import DONE
@@ -25,6 +26,8 @@ class Entry(NamedTuple):
     thumbnail: bytes | None
     doubt: float | None = None
     error: str | None = None
+    objects: int | None = None
+    """How many are counted."""
 
 
 class Review:
@@ -58,7 +61,7 @@ class Review:
         return self._session.inputs(), list(self._session.state.rasters(DONE))
 
     def _left(self) -> Iterator[int]:
-        """The wanted images; then, if there are results, the rest from the last known worst."""
+        """The indices that have no fresh entry: the wanted ones first, then the others by their last doubt."""
         entries, fresh_from = self.entries.copy(), self.fresh_from
 
         def rest() -> Iterator[int]:
@@ -82,8 +85,14 @@ class Review:
 
     def _entry(self, serial: int, index: int, result: Result[Model] | None) -> Entry:
         if isinstance(result, DoneResult):
-            return Entry(serial, result.transient().thumbnail(_SIDE, "jpeg"))
+            result = result.transient()
+            return Entry(serial, result.thumbnail(_SIDE, "jpeg"), objects=_count(result))
         if result and self._session.inputs().solvable:
             result = result.transient()
-            return Entry(serial, result.thumbnail(_SIDE, "jpeg"), result.doubt)
+            return Entry(serial, result.thumbnail(_SIDE, "jpeg"), result.doubt, objects=_count(result))
         return Entry(serial, rendering.thumbnail(self._session.gallery.image(index), None, (), _SIDE, "jpeg"))
+
+
+def _count(result: Result[Model]) -> int | None:
+    """The number of counted objects, unless the image is so large that its thumbnail has not solved it."""
+    return len(result.instance_classes) if result.counted and not is_tiled(result.image.extent) else None

@@ -67,7 +67,6 @@ def test_filters(xp, extent):
     planes = Image(random(2, *extent) - 0.3)
     for down, across in [(1, 1), (3, 5), (9, 13), (1, 75)]:
         check(xp, "correlate", planes, random(down), random(across, seed=1), tolerance=1e-5)
-    check(xp, "logarithm", planes, 0.33, 0.7, -1.5, tolerance=1e-6)
     check(xp, "to_lab", Image(1.55 * random(3, *extent) - 0.2), Image(random(3, *extent)), tolerance=3e-6)
     for root in (False, True):
         check(xp, "bends", planes, 2.25, root, tolerance=1e-5)
@@ -86,16 +85,12 @@ def test_resampling(xp, extent):
 
 @pytest.mark.parametrize("extent", EXTENTS)
 @pytest.mark.parametrize("classes", CLASSES)
-def test_weigh(xp, extent, classes):
+def test_weigh_and_hold(xp, extent, classes):
+    marked = np.flatnonzero(random(*extent) > 0.6)
+    check(xp, "hold", Image(random(classes, *extent)), marked, levels(classes, len(marked)), 7.5)
     few = cells(extent, (1, 4, 1))
     votes, prior = Image(levels(256, classes, *extent)), Image(random(classes + 1, *few))
     check(xp, "weigh", votes, random(256), prior, *resampling.positions(0, extent[1], 4, few[1]), tolerance=1e-6)
-
-
-@pytest.mark.parametrize("extent", EXTENTS)
-@pytest.mark.parametrize("classes", CLASSES)
-def test_margins(xp, extent, classes):
-    check(xp, "margins", Image(random(3, classes, *extent).round(1)))
 
 
 @pytest.mark.parametrize("extent", EXTENTS)
@@ -166,8 +161,10 @@ def problem(extent, classes, shares, cell=(1, 1, 1), seed=0):
 def test_solvers(xp, extent, classes):
     shares, values = 1 if classes == 2 else classes, np.arange(5, 5 + classes, dtype=np.uint8)
     check(xp, "potts_steps", *problem(extent, classes, shares), (1, 1, 1), 7, tolerance=1e-3)
-    check(xp, "potts_steps", *problem(extent, classes, shares, (2, 2, 2)), (2, 2, 2), 3, tolerance=1e-3)
-    check(xp, "potts_steps", *problem(extent, classes, shares, (1, 2, 2)), (1, 2, 2), 4, values, strays=1e-3)
+    check(xp, "potts_steps", *problem(extent, classes, shares)[:3], None, (1, 1, 1), 11, tolerance=1e-3)
+    for cell, names, allowed in [((2, 2, 2), None, {"tolerance": 1e-3}), ((1, 2, 2), values, {"strays": 1e-3})]:
+        coarser = Image(random(3 if extent[0] > 1 else 2, *cells(extent, cell), seed=3))
+        check(xp, "potts_steps", *problem(extent, classes, shares, cell), cell, 4, names, coarser, **allowed)
     check(xp, "bregman_steps", *problem(extent, classes, shares), 5, tolerance=1e-3)
     borders = Image(random(classes * (classes - 1) // 2, 2, *extent) / 20)
     check(xp, "pock_steps", *problem(extent, classes, classes), borders, 5, tolerance=1e-3)

@@ -22,6 +22,7 @@ from skimage.measure import label, regionprops_table
 
 import jupyseg
 from jupyseg.image import as_image
+from jupyseg.io import run_lengths
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")  # pycocotools
 CLASSES = {1: "glass", 2: "007", 7: 'no: "dust"'}
@@ -82,6 +83,15 @@ def test_every_export_has_the_instances_under_their_numbers(counted, seed, class
     np.testing.assert_array_equal(np.load("a.npy"), result.instances * sum(masks))
 
 
+def test_run_lengths_are_compressed_as_pycocotools_does():
+    rng = np.random.default_rng(0)
+    masks = [rng.integers(0, 2 ** rng.integers(1, 27, length)).tolist() for length in range(1, 30)]
+    masks.append([15, 16, 31, 0, 15, 511, 512, 0, 0])
+    theirs = [pycocotools.mask.frPyObjects({"size": [1, sum(own)], "counts": own}, 1, sum(own)) for own in masks]
+    assert run_lengths.encoded(masks) == [own["counts"].decode() for own in theirs]
+    assert [run_lengths.decoded(own["counts"]) for own in theirs] == masks
+
+
 def test_touching_objects_are_rows_and_other_classes_come_after_them(counted):
     assert drawn.f1(counted.instances, TRUTH) == 1 and label(counted.labels == 2).max() == 2
     assert counted.objects()["object"].tolist() == [1, 2, 3, 4]
@@ -110,6 +120,17 @@ def test_a_stack_keeps_its_numbers_in_every_slice(counted, time):
     annotations = result.coco()["annotations"]
     assert [[own["image_id"] - 1, own["object"]] for own in annotations] == pairs
     assert len({own["id"] for own in annotations}) == len(pairs) >= 10
+    in_slices = result.areas(by_slice=True).groupby("slice")["objects"].sum()
+    assert in_slices.tolist() == np.bincount([z for z, _ in pairs]).tolist()
+    assert result.areas(by_slice=False)["objects"].sum() == result.instances.max()
+
+
+def test_areas_count_the_objects_of_each_class_also_in_dask(counted):
+    result = tangle(counted, 3)
+    assert result.areas()["objects"].tolist() == [0, *result.objects().groupby("value").size()]
+    image = np.asarray(counted.image)
+    lazy, whole = (counted.model.predict(own).areas(by_slice=True) for own in (da.from_array(image), image))
+    assert lazy["objects"].tolist() == whole["objects"].tolist() == [0, TRUTH.max(), 0]
 
 
 def test_instances_save_as_rasters(counted):

@@ -210,6 +210,17 @@ def pair_sums(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.fadd(*sides)
 
 
+@_primitive(lambda counts: types.Tuple([_vector_of(types.float32), types.float32]), _Vector)
+def running_sums(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`running_sums(int32s)`: as floats, the sum of the lanes up to each; and that of all."""
+    sums = values[0]
+    for step in (1, 2, 4, 8):
+        earlier = _INDICES([lane - step if lane >= step else FLOATS for lane in range(FLOATS)])
+        sums = builder.add(sums, builder.shuffle_vector(sums, _INDICES(None), earlier))
+    sums = builder.sitofp(sums, _FLOATS)
+    return context.make_tuple(builder, signature.return_type, [sums, builder.extract_element(sums, _INDEX(FLOATS - 1))])
+
+
 @_primitive(lambda array, at, pitch, to, other: types.none, types.Array, *(types.Integer,) * 4)
 def turn(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`turn(floats, at, pitch, to, its pitch)`: copy a square of `SQUARE` rows and cols, transposed."""
@@ -235,10 +246,28 @@ def turn(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
+@_primitive(lambda one, other, shift: types.UniTuple(one, 2), _Vector, _Vector, types.Integer)
+def exchanged(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`exchanged(bytes, others, shift)`: both, with the first one's odd runs of `shift` bits swapped for even ones."""
+    words, shift = _vector_of(types.int64), values[2]
+    one, other = (builder.bitcast(own, context.get_value_type(words)) for own in values[:2])
+    lower = builder.udiv(shift.type(-1), builder.add(builder.shl(shift.type(1), shift), shift.type(1)))  # as 0x0F0F…
+    lower, shift = (_widen(context, builder, own, types.int64, words) for own in (lower, shift))
+    swapped = builder.and_(builder.xor(builder.lshr(one, shift), other), lower)
+    pair = builder.xor(one, builder.shl(swapped, shift)), builder.xor(other, swapped)
+    return context.make_tuple(builder, signature.return_type, [builder.bitcast(own, values[0].type) for own in pair])
+
+
 @_primitive(lambda mask: types.intp, _Vector)
 def lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`lanes(mask)`: a number with a bit for each true lane of a comparison of floats, the first lowest."""
     return builder.zext(builder.bitcast(values[0], ir.IntType(FLOATS)), cgutils.intp_t)
+
+
+@_primitive(lambda bits: bits, types.Integer)
+def lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`lowest_bit(number)`: the place of its lowest 1, for a number that is not 0."""
+    return builder.cttz(values[0], cgutils.true_bit)
 
 
 @_primitive(lambda mask, yes, no: no, _Vector, types.Any, _Vector)

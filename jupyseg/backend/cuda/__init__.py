@@ -4,12 +4,11 @@ Images are CuPy arrays; taps, tables and trained models stay NumPy's. No functio
 """
 
 from .classifiers import additive_votes, forest_votes
-from .features import bends, binary_patterns, correlate, haralick, histograms, logarithm, quantise, to_lab
+from .features import bends, binary_patterns, correlate, haralick, histograms, quantise, to_lab
 from .geodesic import geodesic
-from .margins import margins
 from .network import run_network
 from .resample import interpolate, shrink, weigh
-from .solvers import bregman_steps, pock_steps, potts_steps
+from .solvers import bregman_steps, hold, pock_steps, potts_steps
 
 __all__ = [
     "additive_votes",
@@ -21,9 +20,8 @@ __all__ = [
     "geodesic",
     "haralick",
     "histograms",
+    "hold",
     "interpolate",
-    "logarithm",
-    "margins",
     "pock_steps",
     "potts_steps",
     "quantise",
