@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
-from functools import partial
+from contextlib import suppress
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
 from warnings import warn
 
-from .backend.ahead import started_early
 from .core.marks import NoMarksError
 from .io.readable import Classes, object_classes
 from .io.readers.folders import unique_names
@@ -21,7 +19,7 @@ from .io.sheet import SIDE, Card, Sheet
 from .io.writers.exports import check_options
 from .io.writers.folder import Ledgers, OutputFolder
 from .io.writers.formats import check_export_name, checked_export, default_export
-from .io.writers.summaries import SUMMARIES, check_summary, part_of, summary_of, write_summary
+from .io.writers.summaries import SUMMARIES, part_of, summary_of, write_summary
 from .io.writers.text import write_record
 from .result import ModelType, Result
 
@@ -37,8 +35,7 @@ _GLANCE_PIXELS = 20_000_000  # it takes no further image once it has solved so m
 class Results(list[Result[ModelType]]):
     """A list of results, one for each image. Each is solved when it is first read.
 
-    The methods here keep no image. They solve one at a time, or a few if those are small. An image that fails is left
-    out, with a warning.
+    The methods here keep no image. They solve one at a time. An image that fails is left out, with a warning.
 
     Parameters
     ----------
@@ -245,7 +242,6 @@ class Results(list[Result[ModelType]]):
                 self._doubts[self[index]] = float(part["doubt"].fillna(0).iloc[0])
             return part
 
-        check_summary(what)
         check_options(what, options, self[0].classes if self else None)
         return self._each(read)
 
@@ -280,25 +276,18 @@ class Results(list[Result[ModelType]]):
 
         names, values, first = self.names, {}, None
         self.failed = {}
-        indices = range(len(self)) if indices is None else indices
-        with closing(started_early([partial(_solved, self[index]) for index in indices])) as turns:
-            for index in tqdm(indices, unit="image", delay=2):
-                try:
-                    values[names[index]] = read(index, next(turns)(), names[index])
-                except Exception as error:  # a file, a lazy image's chunks or a user's classifier can fail in any way
-                    self.failed[names[index]] = _reason(error)
-                    first = first or error.with_traceback(None)  # whose frames hold the image
+        for index in tqdm(range(len(self)) if indices is None else indices, unit="image", delay=2):
+            try:
+                values[names[index]] = read(index, self[index].transient(), names[index])
+            except Exception as error:  # a file, a lazy image's chunks or a user's classifier can fail in any way
+                self.failed[names[index]] = _reason(error)
+                first = first or error.with_traceback(None)  # whose frames hold the image
         if first and not quiet:
             if not values:
                 raise first
             problems = [f"{name} ({reason})" for name, reason in self.failed.items()]
             warn(f"{len(problems)} of {len(self)} images failed, and are left out: {_some(problems)}", stacklevel=4)
         return values
-
-
-def _solved(result: Result[ModelType]) -> Result[ModelType]:
-    _ = (result := result.transient()).solution
-    return result
 
 
 def _name_of(result: Result[Any]) -> str | None:

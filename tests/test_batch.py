@@ -101,8 +101,8 @@ def test_what_cannot_fit_is_refused_at_once(model, tmp_path):
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "silence_logs": 60}
-    with LocalCluster(**options) as cluster:
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
+    with LocalCluster(**options, scheduler_kwargs={"dashboard": False}) as cluster:
         yield cluster
 
 

@@ -6,30 +6,33 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import as_completed
+from contextlib import ExitStack, closing
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
+from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from ..core.extras import require
+from ..io.digests import digest
 from ..io.readable import object_classes
 from ..io.readers.folders import image_names, is_folder, is_pattern, matching_files, passed_over, pattern_root
 from ..io.readers.images import open_image
 from ..io.readers.outputs import exported_files, without_exports
 from ..io.writers.folder import Draft, Ledgers, Output, OutputFolder
 from ..io.writers.formats import overwrites
-from ..io.writers.ledger import digest, is_corrected
-from ..io.writers.summaries import check_summary, store_part, stored_part, write_summary
+from ..io.writers.ledger import is_corrected
+from ..io.writers.summaries import store_part, stored_part, write_summary
 from ..io.writers.text import record_beside, write_record, write_text
 from ..model import Model
 from . import options
+from .ahead import report_size, started_early
 
-_FILES_AT_ONCE = 4  # enough to decode one file while another is predicted; each uses all cores anyway
+_Task = Callable[[], tuple[list[Draft], list[Path]]]
 
 
 class _Job(NamedTuple):
@@ -65,7 +68,6 @@ class _Summary(NamedTuple):
             raise ValueError(f"Writing {self.path} would overwrite the input {source}.")
         if self.path.exists() and self.seal.exists() and self.seal.read_text() != digest(self.path):
             raise FileExistsError(f"{self.path} was changed after it was written. Delete it, or choose another name.")
-        check_summary(self.what)
 
     def part(self, ledgers: Ledgers, source: Path) -> Output:
         stem = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
@@ -168,15 +170,12 @@ def _predict_each(
     job: _Job, outputs: dict[Path, list[Output]], ledgers: Ledgers, scheduler: str | None
 ) -> tuple[Counter[str], dict[Path, str]]:
     """How many images were "written", "skipped" and "kept", and why each of the others failed."""
-    tasks = {source: partial(_predict, job, source.absolute(), own) for source, own in outputs.items()}
+    tasks: dict[Path, _Task] = {path: partial(_predict, job, path.absolute(), own) for path, own in outputs.items()}
     stores = {source: task for source, task in tasks.items() if outputs[source][-1].path.suffix == ".zarr"}
     tally, failed = Counter[str](), {}
-    with _executor(scheduler) as executor:
-        # Other files go to the executor whole. A Zarr is spread block by block, from here, where Ctrl+C stops it.
-        futures = {executor.submit(task): source for source, task in tasks.items() if source not in stores}
-        finished: Iterable[tuple[Path, Callable[[], Any]]] = (
-            (futures[own], own.result) for own in as_completed(futures)
-        )
+    with ExitStack() as stack:
+        # Other files are handed out whole. A Zarr is spread block by block, from here, where Ctrl+C stops it.
+        finished = _started({path: task for path, task in tasks.items() if path not in stores}, scheduler, stack)
         for source, outcome in tqdm(chain(finished, stores.items()), total=len(tasks), unit="image"):
             try:
                 drafts, kept = outcome()
@@ -209,6 +208,7 @@ def _predict(job: _Job, source: Path, outputs: list[Output]) -> tuple[list[Draft
     if not due:
         return [], kept
     image = open_image(source, folder_is_stack=True, channels=job.model.channels, **job.reading)
+    report_size(image.time_points * image.channels * prod(image.extent))
     with ExitStack() as stack:
         if image.lazy and outputs[-1].path.suffix == ".zarr":
             result = job.model.predict_lazily(image, job.device, job.adapt)
@@ -235,15 +235,15 @@ def _say_kept(path: Path) -> None:
     _say(f"Kept {path}, which was changed after it was written. Delete it to predict it again.")
 
 
-@contextmanager
-def _executor(scheduler: str | None) -> Iterator[Executor]:
-    with ExitStack() as stack:
-        if scheduler in (None, "threads"):
-            threads = ThreadPoolExecutor(min(_FILES_AT_ONCE, os.cpu_count() or 1))
-            stack.callback(threads.shutdown, cancel_futures=True)
-            yield threads
-            return
-        distributed = require("distributed", "dask", "--scheduler")
-        if scheduler == "processes":
-            scheduler = stack.enter_context(distributed.LocalCluster(dashboard_address=None))
-        yield stack.enter_context(distributed.Client(scheduler)).get_executor(pure=False)
+def _started(tasks: dict[Path, _Task], scheduler: str | None, stack: ExitStack) -> Iterator[tuple[Path, _Task]]:
+    """Each source, with a function that gives its task's outcome. The work stops when the `stack` closes."""
+    if scheduler in (None, "threads"):
+        return zip(tasks, stack.enter_context(closing(started_early([*tasks.values()]))), strict=True)
+    distributed = require("distributed", "dask", "--scheduler")
+    if scheduler == "processes":
+        # Without an address, the scheduler would serve HTTP on port 8787 of every interface.
+        cluster = distributed.LocalCluster(dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False})
+        scheduler = stack.enter_context(cluster)
+    executor = stack.enter_context(distributed.Client(scheduler)).get_executor(pure=False)
+    futures = {executor.submit(task): source for source, task in tasks.items()}
+    return ((futures[own], own.result) for own in as_completed(futures))

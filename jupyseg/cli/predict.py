@@ -1,5 +1,6 @@
 """Apply a saved model to many images. Run it again to resume."""
 
+import gc
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -30,4 +31,5 @@ def run(arguments: Namespace) -> int:
         from .batch import predict_all
 
         model = load_model(arguments.model)
+        gc.freeze()  # or the next collection would search them all
     return predict_all(model, arguments)

@@ -81,7 +81,7 @@ def _around(
     xp, spans = array_module(values), zip((rows, cols), values.shape[2:], strict=True)
     down, across = (xp.asarray(np.minimum((at + taps[:, None]).ravel(), n - 1)) for at, n in spans)
     exact = np.float32 if values.dtype.kind != "f" and values.dtype.itemsize <= 2 else np.float64
-    pixels = to_host(values[:, 0][:, down][:, :, across]).astype(exact, order="C")
+    pixels: np.ndarray = to_host(values[:, 0][:, down][:, :, across]).astype(exact, order="C")
     if valid is not None:
         pixels[:, ~to_host(valid[0][down][:, across])] = np.nan
     pixels = pixels.reshape(len(pixels), 3, len(rows), 3, len(cols))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from math import ceil, prod
+from math import ceil
 
 import numpy as np
 
-from ..backend.ahead import report_size
 from ..backend.device import Device
 from ..core.cache import Cache
 from ..core.marks import Marks
@@ -51,9 +50,7 @@ class Predictor:
         """An image with the reference's channels, and the predictor at the scale that suits its pixels."""
         reference = self.reference if adapt else replace(self.reference, exposure=None)
         image = self.preprocessing.normalisation.conform(image, reference)
-        scale = self.scale * reference.scale(image)
-        report_size(ceil(image.channels * prod(image.extent) * max(scale, 1) ** 2))
-        return replace(self, scale=scale, reference=reference), image
+        return replace(self, scale=self.scale * reference.scale(image), reference=reference), image
 
     def solve(self, image: Image, device: Device, at_once: bool = True) -> Solution:
         """The solution of an image that is conformed and adapted.

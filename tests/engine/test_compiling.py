@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 from numba.core.dispatcher import Dispatcher
 
-import jupyseg
-from jupyseg.backend import ahead
 from jupyseg.backend.cpu import helpers, samples
+from jupyseg.cli import ahead
 from jupyseg.session import warming
 
 
@@ -91,14 +90,3 @@ def test_no_image_is_opened_while_an_earlier_large_one_is_held(threads, monkeypa
         with lock:
             held.remove(index)
     assert (len(used) > 1) == (threads > 1)
-
-
-def test_a_list_gives_the_same_table_on_any_number_of_threads(tmp_path, discs, monkeypatch):
-    case, tables = discs(), []
-    model = jupyseg.segment(case.image, case.seeds).model
-    for number in range(5):
-        np.save(tmp_path / f"{number}.npy", np.roll(case.image, 9 * number, axis=0)[number:])
-    for threads in (1, 3):
-        monkeypatch.setattr(ahead, "thread_count", lambda threads=threads: threads)
-        tables.append(model.predict(tmp_path).areas())
-    assert tables[0].equals(tables[1])

@@ -16,11 +16,6 @@ from .text import write_csv, write_json
 SUMMARIES = ("areas", "objects", "coco")
 
 
-def check_summary(what: str) -> None:
-    if what not in SUMMARIES:
-        raise ValueError(f"One file for all images holds {', '.join(SUMMARIES)}, not {what!r}.")
-
-
 def part_of(result: Exports, what: str, **options: Any) -> Any:
     """What one image adds to a summary."""
     if what == "coco":

@@ -11,7 +11,7 @@ from functools import partial
 from threading import Lock
 from typing import TypeVar
 
-from .pool import thread_count
+from ..backend.pool import share_cores, thread_count
 
 Answer = TypeVar("Answer")
 
@@ -34,8 +34,12 @@ def started_early(jobs: Sequence[Callable[[], Answer]]) -> Generator[Callable[[]
     current, started, last_small = 0, 0, None
 
     def run(index: int) -> Answer:
-        _on_small.set(partial(start_next, index))
+        _on_small.set(partial(share_with_next, index))
         return jobs[index]()
+
+    def share_with_next(index: int) -> None:
+        share_cores(max(1, min(ahead, len(jobs) - index)))  # whole images keep the cores busier than bands of one
+        start_next(index)
 
     def start_next(small: int | None = None) -> None:
         nonlocal started, last_small
@@ -55,4 +59,4 @@ def started_early(jobs: Sequence[Callable[[], Answer]]) -> Generator[Callable[[]
     finally:
         with lock:
             started = len(jobs)
-        threads.shutdown(wait=False, cancel_futures=True)
+        threads.shutdown(cancel_futures=True)
