@@ -8,6 +8,7 @@ from typing import Any
 
 from ..backend.arrays import Array, is_gpu
 from ..backend.device import Device
+from ..classifiers.network import NetworkInput
 from ..core.cache import Cache, Value, cached_property
 from ..core.marks import Marks
 from ..core.registry import storable
@@ -41,10 +42,16 @@ class Preprocessing:
         reach = max(feature.halo for feature in self.features) + _SOLVER_HALO
         return triple(-(-h // g) * g for h, g in zip((1, reach, reach), GRID, strict=True))
 
+    @property
+    def kept_halo(self) -> Extent:
+        """Those that are needed once the features are made: by the solver, and by a network that reads them."""
+        looks_around = any(isinstance(feature, NetworkInput) for feature in self.features)
+        return self.halo if looks_around else (GRID[0], _SOLVER_HALO, _SOLVER_HALO)
+
 
 @dataclass(frozen=True, eq=False)
 class PreparedTile:
-    """The features and boundary weights of a tile, with the halo that the solver needs."""
+    """The features and boundary weights of a tile, with the halo that later stages need."""
 
     window: Window
     features: Array
@@ -153,11 +160,11 @@ class PreparedImage:
     def tile(self, tile: Window, evict: bool = True, marks: Marks | None = None) -> PreparedTile:
         """A tile, prepared with the rest of its batch. Without `evict`, it pushes nothing else out of the cache.
 
-        Of its halo it keeps only what the solver needs, unless any of `marks` lie in the rest.
+        Of its halo it keeps only what later stages need, unless any of `marks` lie in the rest.
         """
         batches = list(tile.tiles(self.batch, self.whole.stop))
         core, halo = Window(batches[0].start, batches[-1].stop), self.preprocessing.halo
-        window, kept = (core.grown(own, self.whole.stop) for own in (halo, (halo[0], _SOLVER_HALO, _SOLVER_HALO)))
+        window, kept = (core.grown(own, self.whole.stop) for own in (halo, self.preprocessing.kept_halo))
         if marks and (near := marks.within(window)) and len(near.within(kept.within(window))) < len(near):
             kept = window
         cache = self.device.cache or self._cache
