@@ -23,6 +23,7 @@ from ..priors.local import pull_step_costs
 from ..solvers.schedule import GRID, Level, pyramid
 
 _SOLVER_HALO = 16
+_SLAB_HALO = 0, 8, 8
 
 
 @storable("recipe")
@@ -153,6 +154,11 @@ class PreparedImage:
         window, kept = (core.grown(own, self.whole.stop) for own in (halo, (halo[0], _SOLVER_HALO, _SOLVER_HALO)))
         cache = self.device.cache or self._cache
         return cache.get((self._key, core), lambda: self._prepare(self.patch(window), kept), evict=evict)
+
+    def slab(self, window: Window) -> PreparedTile:
+        """A thin window, prepared from so little around it that its wide features are only about right."""
+        cache, around = self.device.cache or self._cache, window.grown(_SLAB_HALO, self.whole.stop)
+        return cache.get((self._key, "slab", window), lambda: self._prepare(self.patch(around), window))
 
     def cached(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
         """Something else of this image, on the host, that is worth keeping. `size` gives its bytes."""

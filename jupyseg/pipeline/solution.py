@@ -116,7 +116,7 @@ class TiledSolution:
         self, prepared: PreparedImage, marked: np.ndarray, objective: Callable[[], Objective], overview: Overview | None
     ) -> None:
         self.image, self.marked, self.overview = prepared.image, marked, overview
-        self._prepared, self._make_objective = prepared, objective
+        self.prepared, self._make_objective = prepared, objective
         self._solved, self._batch = LabelStore(prepared.whole.stop), prepared.batch
         self.nearness = overview.solution.nearness if overview else 0.0
         prepared.device.watch(self)
@@ -127,24 +127,24 @@ class TiledSolution:
 
     @cached_property
     def objective(self) -> Objective:
-        return self._prepared.device.run(self._make_objective)
+        return self.prepared.device.run(self._make_objective)
 
     @cached_property
     def labels(self) -> np.ndarray:
-        require_room(self._prepared.whole.size, f"The labels of {self.image!r}")
-        labels = self.labels_in(self._prepared.whole, 1, exact=True)
+        require_room(self.prepared.whole.size, f"The labels of {self.image!r}")
+        labels = self.labels_in(self.prepared.whole, 1, exact=True)
         self._solved.share(labels)
         return labels
 
     @property
     def probabilities(self) -> np.ndarray:
-        return self.probabilities_in(self._prepared.whole, 1, exact=True)
+        return self.probabilities_in(self.prepared.whole, 1, exact=True)
 
     def labels_in(self, window: Window, step: int, exact: bool) -> np.ndarray:
         if not exact and self.overview:
             return self.overview.sampled(self.overview.solution.labels, window, step)
         objective = self.objective
-        if is_gpu(self._prepared.xp):
+        if is_gpu(self.prepared.xp):
             self._solve_together(objective, window)
 
         def solve(core: Window) -> np.ndarray:
@@ -166,28 +166,32 @@ class TiledSolution:
 
         return self._assembled(weigh, window, step, (len(self.marked),), np.float32)
 
+    def unsolved(self, window: Window) -> list[Window]:
+        """The tiles that reading a window's labels would solve."""
+        return [core for core in self._cores(window) if core not in self._solved]
+
     def _solve_together(self, objective: Objective, window: Window) -> None:
         """Queue a few batches on the GPU before waiting for any."""
 
         def solve(cores: list[Window]) -> list[np.ndarray]:
             return all_to_host([self._tile_labels(objective, core) for core in cores])
 
-        missing = [core for core in self._cores(window) if core not in self._solved]
+        missing = self.unsolved(window)
         for cores in (missing[first : first + _TOGETHER] for first in range(0, len(missing), _TOGETHER)):
-            for core, labels in zip(cores, self._prepared.device.run(partial(solve, cores)), strict=True):
+            for core, labels in zip(cores, self.prepared.device.run(partial(solve, cores)), strict=True):
                 self._solved.get(core, partial(np.asarray, labels))
 
     def _cores(self, window: Window) -> list[Window]:
-        return list(window.tiles(self._batch, self._prepared.whole.stop))
+        return list(window.tiles(self._batch, self.prepared.whole.stop))
 
     def _tile(self, objective: Objective, core: Window) -> PreparedTile:
         # The next stroke is likely to be near the marks, so only tiles there may push others out of the cache.
-        around = core.grown((0, *core.shape[1:]), self._prepared.whole.stop)
-        return self._prepared.tile(core, evict=len(objective.marks.within(around)) > 0)
+        around = core.grown((0, *core.shape[1:]), self.prepared.whole.stop)
+        return self.prepared.tile(core, evict=len(objective.marks.within(around)) > 0)
 
     def _tile_labels(self, objective: Objective, core: Window) -> Array:
         label = self.overview.sole_label(core) if self.overview else 0
-        if label and (objective.marks.within(core).values == label).all() and self._prepared.has_data(core):
+        if label and (objective.marks.within(core).values == label).all() and self.prepared.has_data(core):
             return np.broadcast_to(np.uint8(label), core.shape)
         tile = self._tile(objective, core)
         votes = objective.fitted.votes(tile)
@@ -208,11 +212,11 @@ class TiledSolution:
 
         def place(tile: Window) -> None:
             target, source = strided_part(tile, window, step)
-            found = self._prepared.device.run(partial(of_tile, tile))
+            found = self.prepared.device.run(partial(of_tile, tile))
             out[(*every, *target)] = found[(*every, *source)]
             advance()
 
-        with progress(len(tiles), "tile", window == self._prepared.whole) as advance:
+        with progress(len(tiles), "tile", window == self.prepared.whole) as advance:
             parallel_map(place, tiles)
         return out
 

@@ -17,6 +17,7 @@ from ..core.tiling import is_tiled, tile_shape
 from ..core.window import Extent, Window, triple
 from ..model import Model
 from ..pipeline.frame import innermost
+from ..pipeline.sections import section_preview
 from ..pipeline.selected import SelectedSolution
 from ..pipeline.slicewise import SlicewiseSolution
 from ..project.planes import Plane
@@ -63,7 +64,7 @@ class Overlay:
         self.ready, self.finished = Event(), Event()
         self.working, self.stale = True, False
         self.since = self._shown_at = monotonic()
-        self._has_overview = self._slicewise = False
+        self._slicewise, self._previewed = False, set[TileName]()
         self._extent = self.cache.done.extent
         self._values = [entry.value for entry in self.cache.inputs.keywords["classes"]]
 
@@ -112,7 +113,7 @@ class Overlay:
         cache, result = self.cache, self._result(engine) if engine else None
         read = cache.done.read if cache.done.tiles or not result else result.labels_in
         missing = self._nearest_first([name for name in self.request.tiles if name not in cache.tiles])
-        jobs = deque(job for name in self._affordable(missing) for job in self._tile_jobs(name, result, read))
+        jobs = deque(self._jobs(list(self._affordable(missing)), result, read))
         if not is_tiled(self._extent) or (cache.carried and len(jobs) + len(self._counting_jobs(read)) <= _FEW_JOBS):
             while jobs:
                 jobs.popleft()()
@@ -128,6 +129,7 @@ class Overlay:
             live = [name for name in missing if name.layer != "labels" or not cache.done.tiles]
             live = [name for name in live if name.layer != "objects"]
             self.previews = tiles.previews(result, live)
+            self._previewed = set(self.previews)
         if self.previews:
             answer()
             if self.request.drawing:
@@ -158,7 +160,6 @@ class Overlay:
         result = found.results[cache.image]
         cache.without_backbone |= not found.final
         cache.reach, cache.selected = result.reach, isinstance(result.solution, SelectedSolution)
-        self._has_overview = result.has_preview
         self._slicewise = isinstance(innermost(getattr(result.solution, "pixels", result.solution)), SlicewiseSolution)
         if result.counted and not cache.objects:
             frozen = cache.done.tiles and DoneResult(result, lambda: result.image, cache.done, cache.done_objects)
@@ -211,6 +212,21 @@ class Overlay:
             if name in missing:
                 yield name
 
+    def _jobs(
+        self, names: list[TileName], result: Result[Model] | None, read: Callable[[Window], np.ndarray]
+    ) -> Iterator[Job]:
+        """Those of each tile. Tiles from the side take long, so they are all previewed before the first is solved."""
+        sides = [name for name in names if name.plane.axis and name.layer == "labels" and not self.cache.done.tiles]
+        for name in names:
+            if result and name in sides[:1] and not self.cache.carried:
+                yield from (partial(self._preview_section, own, result) for own in sides)
+            yield from self._tile_jobs(name, result, read)
+
+    def _preview_section(self, name: TileName, result: Result[Model]) -> None:
+        if (labels := section_preview(result.solution, name.window(self._extent))) is not None:
+            self._previewed.add(name)
+            self.previews[name] = tiles.packed_overlay(name, {0: labels[:: name.step, :: name.step, :: name.step]})
+
     def _tile_jobs(
         self, name: TileName, result: Result[Model] | None, read: Callable[[Window], np.ndarray]
     ) -> Iterator[Job]:
@@ -239,7 +255,7 @@ class Overlay:
             left.remove(piece)
             if not left:
                 self.cache.tiles[name] = tiles.packed_overlay(name, mosaic.planes)
-            elif name.plane.axis and not self._has_overview and monotonic() > self._shown_at + _TURN:
+            elif name.plane.axis and name not in self._previewed and monotonic() > self._shown_at + _TURN:
                 self._shown_at = monotonic()  # a tile from the side can take long, so it shows as far as it is solved
                 self.previews[name] = tiles.packed_overlay(name, mosaic.planes.copy())
 
