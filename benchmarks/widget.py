@@ -88,8 +88,8 @@ seeds[11:900:180, 100:400] = 1 + (truth[11:900:180, 100:400] > 0)
 ZARR = (
     VOLUME
     + """
-import psutil, zarr
-store = zarr.create_array("volume.zarr", shape=(1024,) * 3, chunks=(64,) * 3, dtype="uint8")
+import resource, zarr
+store = zarr.create_array("volume.zarr", shape=(1024,) * 3, chunks=(64,) * 3, dtype="uint8", compressors=None)
 for z in range(0, 1024, 64):
     store[z : z + 64] = np.tile(image[z % 256 :][:64], (1, 4, 4))
 image = store
@@ -227,7 +227,9 @@ def planes(browser: Browser, server: Server) -> None:
         widget = notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
         report("  next slice, straight after a stroke", [key(widget, "ArrowUp") for _ in range(40)], "steps")
         widget.paint(1, (0.9, 0.1), (0.9, 0.2))
-        report("  a plane from the side, straight after a stroke", [key(widget, "z")], "step")
+        final = key(widget, "z")
+        first = widget.page.evaluate("probe.overlay.find((t) => t > probe.picture.at(-1)) - probe.key.at(-1)")
+        print(f"  a plane from the side, straight after a stroke: a preview in {first:.0f} ms, final in {final:.0f} ms")
         widget.press("z", "z", "z").settle()
         times: dict[str, list[float]] = {"next slice": [], "another plane": []}
         for _ in range(16):
@@ -238,14 +240,19 @@ def planes(browser: Browser, server: Server) -> None:
 
 
 def lazy_volume(browser: Browser, server: Server) -> None:
-    resident = "psutil.Process().memory_info().rss / 2**20"
+    peak = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20"  # gigabytes, on Linux
     with opened(browser, server, ZARR) as notebook:
-        before = notebook.value(resident)
-        widget = notebook.run_all().paint(1, *LEFT).paint(2, *MIDDLE)
-        for name in ("XZ", "YZ"):
-            widget.patience = 900_000
-            seconds, added = key(widget, "z") / 1000, notebook.value(resident) - before
-            print(f"1024³ Zarr, all of an {name} plane: {seconds:.1f} s, {added:.0f} MB added to the kernel")
+        print(f"1024³ Zarr; the kernel's peak memory begins at {notebook.value(peak):.2f} GB:")
+        widget = first_picture(notebook)
+        widget.patience = 900_000
+        widget.paint(1, *LEFT).paint(2, *MIDDLE)
+        steps = {
+            "a stroke": lambda: stroke(widget, 1, (0.9, 0.1), (0.9, 0.2)),
+            "the next slice": lambda: key(widget, "ArrowUp"),
+            "an XZ plane": lambda: key(widget, "z"),
+        }
+        for name, step in steps.items():
+            print(f"  {name}: {step() / 1000:.2f} s; peak memory {notebook.value(peak):.2f} GB", flush=True)
 
 
 def select(browser: Browser, server: Server, backbone: str | None) -> None:
