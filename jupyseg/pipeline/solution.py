@@ -70,7 +70,7 @@ class WholeSolution:
         )
         self.prepared, self.nearness, self._device = prepared, objective.prior.nearness, prepared.device
         self._votes, self._window, self._valid = votes, tile.window, tile.valid
-        self.labels = to_host(self.objective.labels(votes, tile))
+        self.labels = self.objective.finished(self.objective.labels(votes, tile), tile.window)
         prepared.device.watch(self)
 
     def leave_gpu(self) -> None:
@@ -148,7 +148,7 @@ class TiledSolution:
             self._solve_together(objective, window)
 
         def solve(core: Window) -> np.ndarray:
-            return self._solved.get(core, lambda: to_host(self._tile_labels(objective, core)))
+            return self._solved.get(core, lambda: objective.finished(self._tile_labels(objective, core), core))
 
         return self._assembled(solve, window, step, (), np.uint8)
 
@@ -179,7 +179,7 @@ class TiledSolution:
         missing = self.unsolved(window)
         for cores in (missing[first : first + _TOGETHER] for first in range(0, len(missing), _TOGETHER)):
             for core, labels in zip(cores, self.prepared.device.run(partial(solve, cores)), strict=True):
-                self._solved.get(core, partial(np.asarray, labels))
+                self._solved.get(core, partial(objective.finished, labels, core))
 
     def _cores(self, window: Window) -> list[Window]:
         return list(window.tiles(self._batch, self.prepared.whole.stop))
@@ -187,7 +187,9 @@ class TiledSolution:
     def _tile(self, objective: Objective, core: Window) -> PreparedTile:
         # The next stroke is likely to be near the marks, so only tiles there may push others out of the cache.
         around = core.grown((0, *core.shape[1:]), self.prepared.whole.stop)
-        return self.prepared.tile(core, evict=len(objective.marks.within(around)) > 0)
+        if not objective.marks.within(around):
+            return self.prepared.tile(core, evict=False)
+        return self.prepared.tile(core, marks=objective.marks if objective.local else None)  # they pull across seams
 
     def _tile_labels(self, objective: Objective, core: Window) -> Array:
         label = self.overview.sole_label(core) if self.overview else 0

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 import jupyseg
+from jupyseg.backend.cpu.islands import drop_islands
 from jupyseg.core.marks import Marks
 from jupyseg.core.window import Window
 from jupyseg.priors.web import without_islands
@@ -48,6 +49,19 @@ def test_a_piece_stays_if_it_is_marked_or_may_go_on_unseen():
     found = without_islands(labels.copy(), 7, Marks.of(seeds), Window.whole(labels.shape))[0]
     assert found[26, 26] == found[74, 74] == 7 and (found[26::48, 218] == 7).all() and found[71, 72] == 0
     assert (found[122, 26], found[122, 122]) == (1, 2) and (found[:230][WALLS[:230, :220]] == 7).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (30, 41), (64, 64)])
+@pytest.mark.parametrize("share", [0.15, 0.4])
+def test_islands_are_scipys_small_regions(shape, share):
+    plane = (1 + (np.random.default_rng(0).random(shape) < share)).astype(np.uint8)
+    pieces, expected = ndimage.label(plane == 2, np.ones((3, 3)))[0], plane.copy()
+    for number, box in enumerate(ndimage.find_objects(pieces), 1):
+        sides = sum((part.start == 0) + (part.stop == n) for part, n in zip(box, shape, strict=True))
+        if sides < 2 and max(pieces[box].shape) <= 5:
+            expected[pieces == number] = 1
+    drop_islands(plane, 2, 5, 1.0, np.empty(0, int))
+    np.testing.assert_array_equal(plane, expected)
 
 
 def test_a_web_that_is_broken_to_pieces_is_left_alone():
