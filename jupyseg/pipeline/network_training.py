@@ -55,7 +55,7 @@ def with_network(
             for _ in descend(net, loss, _rates(start, report), _DECAY):
                 pass
     fitted = FittedStages(marked, NetworkVotes(net.network()), LogLikelihood(), Potts())
-    preprocessing = replace(predictor.preprocessing, features=(NetworkInput(),))
+    preprocessing = replace(predictor.preprocessing, features=(NetworkInput(),), trimmed=False)
     smoothness, offsets = _SMOOTHNESS * predictor.smoothness, np.zeros(len(marked), np.float32)
     return replace(predictor, preprocessing=preprocessing, fitted=fitted, smoothness=smoothness, offsets=offsets)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from ..backend.arrays import Array, is_gpu
 from ..backend.device import Device
-from ..classifiers.network import NetworkInput
 from ..core.cache import Cache, Value, cached_property
 from ..core.marks import Marks
 from ..core.registry import storable
@@ -36,6 +35,8 @@ class Preprocessing:
     normalisation: Normalisation
     features: tuple[Feature, ...]
     edges: Edges
+    trimmed: bool = False
+    """Whether a tile keeps only the solver's halo once its features are made. A network needs all of it."""
 
     @property
     def halo(self) -> Extent:
@@ -45,9 +46,7 @@ class Preprocessing:
 
     @property
     def kept_halo(self) -> Extent:
-        """Those that are needed once the features are made: by the solver, and by a network that reads them."""
-        looks_around = any(isinstance(feature, NetworkInput) for feature in self.features)
-        return self.halo if looks_around else (GRID[0], _SOLVER_HALO, _SOLVER_HALO)
+        return (GRID[0], _SOLVER_HALO, _SOLVER_HALO) if self.trimmed else self.halo
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,9 @@ class Series:
             self._normalisation = Normalisation.fit(image, data_window(image))
             if any(isinstance(own, Volume) for own in stages.features) and self._first_is_volume:
                 self._normalisation = self._normalisation.with_sharpening(image, self._view(self._unadapted, True))
-        self._preprocessing = Preprocessing(self._normalisation, self._fitted(stages.features), stages.edges)
+        self._preprocessing = Preprocessing(
+            self._normalisation, self._fitted(stages.features), stages.edges, trimmed=True
+        )
 
     @cached_property
     def reference(self) -> Reference:
