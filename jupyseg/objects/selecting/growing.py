@@ -20,15 +20,21 @@ _FADED = 0.5  # the share of its contrast that an object has lost where it ends
 _GAP, _RETURN = 0.15, 0.1  # if it loses this share and then regains that, there was a gap before another object
 _TAPER, _DEEP_GAP = 0.9, 0.2  # while it keeps this share of its area, its inside may vary, and a gap is that deep
 _NECK, _SWELLING = 0.6, 1.3  # there was one too if it shrinks to this share of its area, and then grows by that
-_PULL, _UNLIKE = 3.0, 4.0
+_PULL, _UNLIKE, _TRIM = 3.0, 4.0, 20.0  # in log-odds
 
 
 class _Section(NamedTuple):
     """The object on one slice."""
 
     found: Found
-    area: float
+    mask: np.ndarray
+    crop: Box
+    """What the mask covers."""
     fading: float
+
+    @property
+    def area(self) -> float:
+        return float(self.mask.mean() * size_of(self.crop).prod())
 
 
 class _Look(NamedTuple):
@@ -65,14 +71,18 @@ def followed(
     crop = crop_around(extent_of(found.odds, found.prompts), picture, 0.3)
     if not (mask := _mask(found, crop)).any():
         return []
-    look, sections = _Look.of(_tones(picture, crop), mask), [_Section(found, _area(mask, crop), 0)]
+    look, sections = _Look.of(_tones(picture, crop), mask), [_Section(found, mask, crop, 0)]
+    ended = False
     while 0 <= (z := z + way) < slices.extent[0] and not len((own := prompts.get(z, Prompts())).anchors):
         if (section := _next(network, slices, z, sections[-1].found, look, own)) is None:
+            ended = True
             break
         sections.append(section)
         if not slices.image.is_time and (count := _ending(sections)):
-            del sections[count:]
+            sections, ended = sections[:count], True
             break
+    if ended and not slices.image.is_time:
+        _round_off(sections)
     return [section.found for section in sections[1:]]
 
 
@@ -98,17 +108,17 @@ def _next(network: Network, slices: Slices, z: int, last: Found, look: _Look, pr
     if not slices.image.is_time:
         # An outline moves about as far as the slices are apart, so what lies further from the last one is doubtful.
         cell = size_of(crop) / SIDE * slices.spacing[1:]
-        away = ndimage.distance_transform_edt(~before, cell) / max(2 * slices.spacing[0], 3 * cell.mean())
+        away = ndimage.distance_transform_edt(~before, cell) / max(slices.spacing[0], 1.5 * cell.mean())
         doubt = _PULL * away**2 + _UNLIKE * (unlike - 1).clip(0, 2)
         odds.values[...] -= Raster(doubt.astype(np.float32), crop).over(crop, odds.values.shape)
     found = Found(odds, prompts, picture.normalisation, picture.step)
     mask = _mask(found, crop)
-    return _Section(found, _area(mask, crop), look.fading(tones, mask)) if mask.any() else None
+    return _Section(found, mask, crop, look.fading(tones, mask)) if mask.any() else None
 
 
 def _ending(sections: list[_Section]) -> int | None:
     """If the last section shows that the object has ended, how many of them are the object's."""
-    areas, fading = np.array([section[1:] for section in sections]).T
+    areas, fading = np.array([(section.area, section.fading) for section in sections]).T
     # A click near an object's end sees less than its full contrast.
     strongest = int(fading[:-1].argmin())
     fading = (fading[strongest:] - fading[strongest]) / (1 - fading[strongest])
@@ -120,6 +130,19 @@ def _ending(sections: list[_Section]) -> int | None:
         return gap
     neck = widest + int(areas[widest:].argmin())
     return neck + 1 if areas[neck] < _NECK * areas[widest] and areas[-1] > _SWELLING * areas[neck] else None
+
+
+def _round_off(sections: list[_Section]) -> None:
+    """Trim the sections at an object's end to those of an ellipsoid, in place.
+
+    Blur and thick slices make an object fade there, where it really narrows.
+    """
+    strongest = int(np.argmin([section.fading for section in sections]))
+    widest, length = max(section.area for section in sections[: strongest + 1]), len(sections) - strongest + 1
+    for away, section in enumerate(sections[strongest + 1 :], 1):
+        width, depth = np.sqrt((1 - (away / length) ** 2) * widest / section.area), _depth(section.mask)
+        beyond, odds = Raster(np.float32(_TRIM) * (depth < (1 - width) * depth.max()), section.crop), section.found.odds
+        odds.values[...] -= beyond.over(section.crop, odds.values.shape)
 
 
 def _picture(slices: Slices, z: int, found: Found) -> Picture:
@@ -140,10 +163,6 @@ def _tones(picture: Picture, crop: Box) -> np.ndarray:
 def _mask(found: Found, crop: Box) -> np.ndarray:
     odds = Raster(guess_over(found.odds, crop, _GRID), crop)
     return clicked_parts(odds, found.prompts) & (odds.values > 0)
-
-
-def _area(mask: np.ndarray, crop: Box) -> float:
-    return float(mask.mean() * size_of(crop).prod())
 
 
 def _depth(mask: np.ndarray) -> np.ndarray:
