@@ -122,6 +122,8 @@ class Segmenter:
             own = self._series_for([0]).sampler(0).prepared
         except AmbiguousAxesError:
             return  # the seeds will settle them
+        if own.tiled and own.image.lazy and own.image.is_stack:
+            return  # its overview would read all of it, and a field needs none
         if self.settings.initial is None:
             self._device.run(lambda: own.overview.for_prior(self.settings.stages().prior))
         elif not own.tiled:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.cache import cached_property
 from ..core.extras import require
+from ..core.tiling import tile_shape
+from ..core.window import Window
 from ..objects import doubt
 from .readable import Classes, Readable, chosen_classes, frames_of, labels_in_memory, objects_of
 from .readers.seeds import open_truth
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..objects.tracking import Tracks
+
+_AT_ONCE = 1 << 27  # pixels
 
 
 class Measures(Readable):
@@ -70,7 +75,11 @@ class Measures(Readable):
         chosen, image = chosen_classes(self.classes, classes), self.image
         if image.time is None:
             return through_time([own.areas(classes, by_slice=by_slice) for own in frames_of(self)], (), image)
-        counts = count_labels(self.labels.reshape(image.extent))
+        if self.lazy or self.counted or prod(image.extent) <= _AT_ONCE:
+            counts = count_labels(self.labels.reshape(image.extent))
+        else:  # a few slices at a time, so that the labels stay compressed
+            slabs = Window.whole(image.extent).tiles((tile_shape(image.extent)[0], *image.extent[1:]), image.extent)
+            counts = np.concatenate([count_labels(self.labels_in(slab)) for slab in slabs])
         table = class_table(counts, image, chosen, image.is_time if by_slice is None else by_slice)
         if self.counted:
             table["objects"] = self._object_counts("slice" in table)[:, [entry.value for entry in chosen]].ravel()

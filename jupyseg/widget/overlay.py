@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from math import dist, prod
 from threading import Event
 from time import monotonic
@@ -215,17 +216,19 @@ class Overlay:
     def _jobs(
         self, names: list[TileName], result: Result[Model] | None, read: Callable[[Window], np.ndarray]
     ) -> Iterator[Job]:
-        """Those of each tile. Tiles from the side take long, so they are all previewed before the first is solved."""
-        sides = [name for name in names if name.plane.axis and name.layer == "labels" and not self.cache.done.tiles]
-        for name in names:
-            if result and name in sides[:1] and not self.cache.carried:
-                yield from (partial(self._preview_section, own, result) for own in sides)
-            yield from self._tile_jobs(name, result, read)
+        """Those of each tile: for the main plane and then for the others, each after any previews of theirs."""
+        live = not (self.cache.done.tiles or self.cache.carried)
+        for _, grouped in groupby(names, lambda name: name.plane == self.request.plane):
+            group = list(grouped)
+            for name in (name for name in group if live and name.layer == "labels"):
+                if result and (make := section_preview(result.solution, name.window(self._extent), name.plane.axis)):
+                    yield partial(self._preview, name, make)
+            for name in group:
+                yield from self._tile_jobs(name, result, read)
 
-    def _preview_section(self, name: TileName, result: Result[Model]) -> None:
-        if (labels := section_preview(result.solution, name.window(self._extent))) is not None:
-            self._previewed.add(name)
-            self.previews[name] = tiles.packed_overlay(name, {0: labels[:: name.step, :: name.step, :: name.step]})
+    def _preview(self, name: TileName, make: Callable[[], np.ndarray]) -> None:
+        self._previewed.add(name)
+        self.previews[name] = tiles.packed_overlay(name, {0: make()[:: name.step, :: name.step, :: name.step]})
 
     def _tile_jobs(
         self, name: TileName, result: Result[Model] | None, read: Callable[[Window], np.ndarray]

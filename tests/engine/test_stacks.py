@@ -19,6 +19,7 @@ from jupyseg.image.view import View
 from jupyseg.io.readers.images import open_image
 from jupyseg.pipeline import label_store
 from jupyseg.pipeline.sections import section_preview
+from jupyseg.project.planes import Plane
 
 
 def smooth_noise(shape, sigma, seed=0):
@@ -186,18 +187,20 @@ def test_a_dab_in_a_small_ball_finds_the_ball():
     assert dice(jupyseg.segment(image, seeds, reach="near").labels, 1 + inside) > 0.85
 
 
-@pytest.mark.parametrize("side", [Window((0, 37, 0), (70, 38, 90)), Window((0, 0, 89), (70, 80, 90))])
-def test_a_plane_from_the_side_is_previewed_without_solving_its_tiles(side, monkeypatch):
+@pytest.mark.parametrize("plane", [Plane(20, 0), Plane(37, 1), Plane(89, 2)])
+def test_a_plane_is_previewed_without_solving_its_tiles(plane, monkeypatch):
+    monkeypatch.setattr(tiling, "STACK_TILE", (16, 48, 48))
     monkeypatch.setattr(tiling, "WHOLE", 100_000)
     truth = (1 + (smooth_noise((70, 80, 90), 4) > 0.3)).astype(np.uint8)
     image, seeds = noisy(truth, 0.3), np.zeros_like(truth)
     image[:, :3], image[:, :, :5], seeds[35, 10::20] = np.nan, np.nan, truth[35, 10::20]
     result = jupyseg.Segmenter(image, reach="everywhere").segment(seeds)
-    preview = section_preview(result.solution, side)
-    np.testing.assert_array_equal(section_preview(result.solution, side), preview)
+    side = plane.whole(truth.shape)
+    preview = section_preview(result.solution, side, plane.axis)()
+    np.testing.assert_array_equal(section_preview(result.solution, side, plane.axis)(), preview)
     exact = result.labels_in(side)
     assert (preview == exact).mean() > 0.97 and ((preview == 0) == (exact == 0)).all()
-    assert section_preview(result.solution, side) is None
+    assert section_preview(result.solution, side, plane.axis) is None
 
 
 def test_unrelated_slices_are_a_series():
