@@ -112,11 +112,14 @@ class Objective(NamedTuple):
                 labels[block.slices] = found[block.within(grown).slices]
         if marks := self.marks.within(window):
             labels.reshape(-1)[xp.asarray(marks.positions)] = xp.asarray(marks.values)
-        labels = labels if tile.valid is None else labels * tile.valid
-        if self.fitted.web and self.boundary_price > 0:
-            with stage("solve"):
-                return xp.asarray(without_islands(to_host(labels), self.fitted.web, self.marks, window))
-        return labels
+        return labels if tile.valid is None else labels * tile.valid
+
+    def finished(self, labels: Array, window: Window) -> np.ndarray:
+        """The `labels` of a window on the host, where a web loses its islands."""
+        if not (self.fitted.web and self.boundary_price > 0):
+            return to_host(labels)
+        with stage("solve"):
+            return without_islands(to_host(labels), self.fitted.web, self.marks, window)
 
     def _solved(self, votes: Array, tile: PreparedTile) -> Array:
         marked, solver, smoothness = self.fitted.marked, self.fitted.solver, self.boundary_price

@@ -8,7 +8,6 @@ from typing import Any
 
 from ..backend.arrays import Array, is_gpu
 from ..backend.device import Device
-from ..classifiers.network import NetworkInput
 from ..core.cache import Cache, Value, cached_property
 from ..core.marks import Marks
 from ..core.registry import storable
@@ -25,6 +24,7 @@ from ..priors.local import pull_step_costs
 from ..solvers.schedule import GRID, Level, pyramid
 
 _SOLVER_HALO = 16
+_SLAB_HALO = 0, 8, 8
 
 
 @storable("recipe")
@@ -35,6 +35,8 @@ class Preprocessing:
     normalisation: Normalisation
     features: tuple[Feature, ...]
     edges: Edges
+    trimmed: bool = False
+    """Whether a tile keeps only the solver's halo once its features are made. A network needs all of it."""
 
     @property
     def halo(self) -> Extent:
@@ -44,9 +46,7 @@ class Preprocessing:
 
     @property
     def kept_halo(self) -> Extent:
-        """Those that are needed once the features are made: by the solver, and by a network that reads them."""
-        looks_around = any(isinstance(feature, NetworkInput) for feature in self.features)
-        return self.halo if looks_around else (GRID[0], _SOLVER_HALO, _SOLVER_HALO)
+        return (GRID[0], _SOLVER_HALO, _SOLVER_HALO) if self.trimmed else self.halo
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +169,11 @@ class PreparedImage:
             kept = window
         cache = self.device.cache or self._cache
         return cache.get((self._key, kept), lambda: self._prepare(self.patch(window), kept), evict=evict)
+
+    def slab(self, window: Window) -> PreparedTile:
+        """A thin window, prepared from so little around it that its wide features are only about right."""
+        cache, around = self.device.cache or self._cache, window.grown(_SLAB_HALO, self.whole.stop)
+        return cache.get((self._key, "slab", window), lambda: self._prepare(self.patch(around), window))
 
     def cached(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
         """Something else of this image, on the host, that is worth keeping. `size` gives its bytes."""

@@ -18,6 +18,7 @@ from jupyseg.image.sharpening import Sharpening
 from jupyseg.image.view import View
 from jupyseg.io.readers.images import open_image
 from jupyseg.pipeline import label_store
+from jupyseg.pipeline.sections import section_preview
 
 
 def smooth_noise(shape, sigma, seed=0):
@@ -183,6 +184,20 @@ def test_a_dab_in_a_small_ball_finds_the_ball():
     seeds[15, [8, 55, 72]], seeds[15, 29:32, 44:47] = 1, 2
     image = noisy(ndimage.gaussian_filter(inside * 1.0, 1.5) + 0.2 * smooth_noise(inside.shape, 4), 0.2)
     assert dice(jupyseg.segment(image, seeds, reach="near").labels, 1 + inside) > 0.85
+
+
+@pytest.mark.parametrize("side", [Window((0, 37, 0), (70, 38, 90)), Window((0, 0, 89), (70, 80, 90))])
+def test_a_plane_from_the_side_is_previewed_without_solving_its_tiles(side, monkeypatch):
+    monkeypatch.setattr(tiling, "WHOLE", 100_000)
+    truth = (1 + (smooth_noise((70, 80, 90), 4) > 0.3)).astype(np.uint8)
+    image, seeds = noisy(truth, 0.3), np.zeros_like(truth)
+    image[:, :3], image[:, :, :5], seeds[35, 10::20] = np.nan, np.nan, truth[35, 10::20]
+    result = jupyseg.Segmenter(image, reach="everywhere").segment(seeds)
+    preview = section_preview(result.solution, side)
+    np.testing.assert_array_equal(section_preview(result.solution, side), preview)
+    exact = result.labels_in(side)
+    assert (preview == exact).mean() > 0.97 and ((preview == 0) == (exact == 0)).all()
+    assert section_preview(result.solution, side) is None
 
 
 def test_unrelated_slices_are_a_series():
