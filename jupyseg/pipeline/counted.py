@@ -127,7 +127,7 @@ def learn_splitter(pixels: Solution, source: Source, marks: Marks, counted: tupl
     """What the labels around the marks of the counted classes say of their objects."""
     own = marks[np.isin(marks.values, counted)]
     own = own if len(own) else marks
-    shape = (_STACK_SAMPLE if marks.extent[0] > 1 else _SAMPLE) if is_tiled(marks.extent) else marks.extent
+    shape = (_STACK_SAMPLE if is_deep(source.image) else _SAMPLE) if is_tiled(marks.extent) else marks.extent
     middle = [along[len(own) // 2] for along in own.coordinates()]
     start = triple(max(0, min(at - n // 2, most - n)) for at, n, most in zip(middle, shape, marks.extent, strict=True))
     window = Window(start, triple(np.add(start, shape))).overlap(Window.whole(marks.extent))
@@ -204,7 +204,9 @@ class CountedSolution:
 
     def _near(self, window: Window) -> tuple[dict[Window, Tile], Census]:
         """Enough tiles to know the objects in a window, though not their numbers."""
-        every = "_all" in vars(self) or window == self._whole or len(self._split.cores(self._whole)) <= _FEW_TILES
+        cores = self._split.cores(self._whole)
+        few = len(cores) <= (1 if self.image.is_time else _FEW_TILES)  # no object reaches into another frame
+        every = "_all" in vars(self) or window == self._whole or few
         return self._all if every else self._census(window)
 
     def _census(self, window: Window) -> tuple[dict[Window, Tile], Census]:
