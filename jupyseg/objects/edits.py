@@ -105,13 +105,20 @@ def object_at(planes: np.ndarray, instances: np.ndarray, point: tuple[int, int],
     return out
 
 
-def window_of_objects(read: Callable[[Window], np.ndarray], window: Window, extent: Extent) -> Window:
-    """A window that holds whole the objects in `window`, of an image whose instances `read` gives."""
+def window_of_objects(
+    read: Callable[[Window], np.ndarray], window: Window, extent: Extent, deep: bool = True
+) -> Window:
+    """A window that holds whole the objects in `window`, of an image whose instances `read` gives.
+
+    They reach across slices if they are `deep`.
+    """
     numbers, margin = np.setdiff1d(read(window), [0]), 32
     while True:
-        grown = window.grown((margin,) * 3, extent)
+        grown = window.grown((margin * deep, margin, margin), extent)
         found = read(grown)
-        sides = [(axis, side) for axis in range(3) for side in (0, 1) if grown[side][axis] != side * extent[axis]]
+        sides = [
+            (axis, side) for axis in range(not deep, 3) for side in (0, 1) if grown[side][axis] != side * extent[axis]
+        ]
         if not any(np.isin(found.take(-side, axis), numbers).any() for axis, side in sides):
             return grown
         margin *= 3

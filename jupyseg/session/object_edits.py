@@ -52,7 +52,7 @@ def edited(
         return None
     read, reach = cache(partial(result.instances_in, exact=False)), int(2 * result.object_width) + 2 if clicked else 0
     box = enclosing([part for part, _ in footprints]).grown(plane.turned_back((0, reach, reach)), extent)
-    window = edits.window_of_objects(read, box, extent)
+    window = edits.window_of_objects(read, box, extent, not result.image.is_time)
     instances, before, stroke = read(window), pins.read(window), np.zeros(window.shape, bool)
     for part, mask in footprints:
         stroke[part.within(window).slices] |= mask

@@ -63,7 +63,7 @@ class KeyedObjects:
             numbers, keys = self.whole()
             return keys.take(numbers[window.slices][:, ::step, ::step])
         read = cache(partial(result.instances_in, exact=False))
-        around = window_of_objects(read, window, self._extent)
+        around = window_of_objects(read, window, self._extent, not result.image.is_time)
         numbers = read(around)
         own = numbers[window.within(around).slices][:, ::step, ::step]
         keys = object_keys(numbers, around, self._extent).take(own)
