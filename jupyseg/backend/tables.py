@@ -9,6 +9,8 @@ import numpy as np
 
 BALANCE = 0.7
 """The primal step over the dual one in the Potts and Pock steps; any value converges."""
+BLOCK, BLOCK_STEP = 8, 4
+"""The side of the blocks that are matched between two frames, and the pixels from one to the next."""
 PENALTY = 1.5
 """Split Bregman's β; any value converges."""
 TIE = 1e-6

@@ -10,17 +10,20 @@ import numpy as np
 from ..core.window import Extent, Window
 from .filters import blur, correlate, taps
 from .image import Image
+from .motion import PIXELS, STEP, levels_of, motion
 from .normalisation import Normalisation
 from .resampling import cell_means
 from .view import View, relative_spacing
 
 _SIDE, _FRAME = 512, 4096  # of the middle of a slice: the part in which likeness is measured, and motion
-_PLACES = 0.27, 0.46, 0.69  # no round shares: that is where a stack was joined from several
+_PLACES = 0.27, 0.46, 0.69  # shares of the depth. At round ones, a stack may have been joined from several
 _SHADING = 12  # pixels: what varies more slowly may be the light, which unrelated images share
-_LAGS = (1, 2, 4, 8)
+_LAGS = (1, 2, 4, 8)  # pixels
 _LEAST_LIKENESS = 0.6  # of neighbours in a volume, beside that of pixels 4 apart in a slice
 _CHANCE = 0.02  # a correlation that noise may have
 _MATCHED = 0.3  # the share of the blocks that find each other in related slices; unrelated ones have half of it
+# Things move if shifts undo this share of the change between slices; or if that share of it shifts, and mostly one way.
+_EXPLAINED, _MOVED, _DRIFT = 0.25, 0.5, 1.8  # the last in pixels
 
 
 class Relation(NamedTuple):
@@ -38,7 +41,8 @@ def relation_of(image: Image, normalisation: Normalisation, view: View) -> Relat
     normalisation = normalisation.unsharpened
     patches = (normalisation.patch(image, window, np, view) for window in _pairs(view.extent, _SIDE))
     across, *within = _correlations([patch.gray[0] for patch in patches])
-    alike = across + _CHANCE >= max(_LEAST_LIKENESS * within[2], _LEAST_LIKENESS * within[1] / 3)
+    _, two_apart, four_apart, _ = within
+    alike = across + _CHANCE >= _LEAST_LIKENESS * max(four_apart, two_apart / 3)
     if alike and image.is_time:
         return Relation("sequence")
     if not (alike and image.has_depth):
@@ -75,8 +79,6 @@ def _movement(image: Image, normalisation: Normalisation, view: View) -> tuple[f
     An outline also shifts from slice to slice of a volume, but what is inside it does not go along, and it has no
     common direction.
     """
-    from .motion import PIXELS, STEP, levels_of, motion  # not above: it loads Numba
-
     shares, sums = [], np.zeros(4)
     for window in _pairs(view.extent, _FRAME):
         side = ceil(sqrt(window.size / 2 / PIXELS))
@@ -93,4 +95,4 @@ def _movement(image: Image, normalisation: Normalisation, view: View) -> tuple[f
         sums += weights.sum(), moved.sum(), moved[found.mismatch < 0.3 * change].sum(), drift
         shares.append(real.mean())
     moved, explained, drift = sums[1:] / (sums[0] + 1e-6)
-    return float(np.mean(shares)), bool(explained > 0.25 or (moved > 0.5 and drift > 1.8))
+    return float(np.mean(shares)), bool(explained > _EXPLAINED or (moved > _MOVED and drift > _DRIFT))

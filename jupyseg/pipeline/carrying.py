@@ -7,6 +7,7 @@ frame.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from hashlib import blake2b
 from itertools import pairwise
 from math import prod
@@ -22,7 +23,7 @@ from ..core.cache import cached_property
 from ..core.marks import Marks, class_numbers
 from ..core.tiling import OVERVIEW
 from ..core.timing import stage
-from ..core.window import cells, triple
+from ..core.window import Window, cells, triple
 from ..image.motion import PIXELS, levels_of, motion
 from ..image.view import View
 from ..priors.carried import Step, carried_costs
@@ -99,7 +100,7 @@ class Carrying:
             if min(key.z, self._lead) <= own.z <= max(key.z, self._lead):
                 before = self._labels(own)
         way, fitted = 1 if z > key.z else -1, self._fitted(key, self._small)
-        background = int(np.bincount(before.ravel())[1:].argmax()) + 1
+        background = _commonest(before)
 
         def solve(at: int, before: np.ndarray) -> WholeSolution:
             small, step = self._small(at).prepared, self._step(at - way, at)
@@ -110,8 +111,11 @@ class Carrying:
                 lambda: WholeSolution(small, tile := small.tile(small.whole), fitted.votes(tile), objective)
             )
 
+        def labels(at: int, before: np.ndarray) -> np.ndarray:
+            return solve(at, before).labels
+
         for at in range(key.z + way, z, way):
-            before = self._kept(key, at, lambda at=at, before=before: solve(at, before).labels)  # type: ignore[misc]
+            before = self._kept(key, at, partial(labels, at, before))
         found = solve(z, before)
         self._kept(key, z, lambda: found.labels)
         return found
@@ -121,14 +125,9 @@ class Carrying:
 
     def _labels(self, key: _Key) -> np.ndarray:
         """A marked frame's labels, reduced."""
-        small = self._small(key.z).prepared
-        at = np.ix_(
-            *(
-                along - start
-                for along, start in zip(small.view.centres(small.whole), small.view.window.start, strict=True)
-            )
-        )
-        return self._kept(key, key.z, lambda: self._marked(key).labels_in(small.view.window, 1, True)[at])
+        view = self._small(key.z).prepared.view
+        at = np.ix_(*map(np.subtract, view.centres(Window.whole(view.extent)), view.window.start))
+        return self._kept(key, key.z, lambda: self._marked(key).labels_in(view.window, 1, True)[at])
 
     def _fitted(self, key: _Key, frame: Callable[[int], MarkSampler]) -> FittedStages:
         """The classifier for frames of one size, from the result of a marked frame and that of the lead."""
@@ -200,11 +199,15 @@ def _levels(small: PreparedImage) -> list[np.ndarray]:
     return small.cached("levels", make, lambda found: 2 * found[0].nbytes)
 
 
+def _commonest(labels: np.ndarray) -> int:
+    return int(np.bincount(labels.ravel())[1:].argmax()) + 1
+
+
 def _points(labels: np.ndarray, most: int) -> Marks:
     """About `most` pixels of each class to learn from. Those of the largest lie mostly near the others."""
     from scipy.ndimage import maximum_filter
 
-    things = (labels != np.bincount(labels.ravel())[1:].argmax() + 1) & (labels > 0)
+    things = (labels != _commonest(labels)) & (labels > 0)
     chosen = maximum_filter(things, (1, 2 * _NEAR + 1, 2 * _NEAR + 1))
     chosen[:, ::3, ::3] = True
     return Marks.of(labels * (chosen | ~things.any())).sample(most)

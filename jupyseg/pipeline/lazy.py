@@ -65,8 +65,8 @@ class LazySolution:
         if self._predictor.reference.exposure is None:
             return delayed(None)
         windows = light_windows(self.image.extent)
-        parts = [[plane[(slice(None), *window.slices)] for plane in self._planes] for window in windows]
-        known = delayed((self._predictor.reference, self._described), traverse=False)
+        parts = [[plane[(slice(None), *window.slices)] for plane in self.planes] for window in windows]
+        known = delayed((self._predictor.reference, self.described), traverse=False)
         return delayed(_adaptation)(known, self.image.extent, parts)
 
     def adapted(self, job: Any) -> Any:
@@ -76,7 +76,7 @@ class LazySolution:
         return delayed(_with_adaptation)(delayed(job, traverse=False), self.adaptation)
 
     @cached_property
-    def _planes(self) -> list[Any]:
+    def planes(self) -> list[Any]:
         """The data and any mask as Dask arrays; nothing for an image that tasks read from its file."""
         image = self.image
         if not hasattr(image.data, "dask"):
@@ -84,20 +84,21 @@ class LazySolution:
         return [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
 
     @property
-    def _described(self) -> Image:
-        return replace(self.image, data=None, mask=None) if self._planes else self.image
+    def described(self) -> Image:
+        """The image as tasks get it: without the pixels that come to them as blocks."""
+        return replace(self.image, data=None, mask=None) if self.planes else self.image
 
     def _mapped(self, probabilities: bool) -> Any:
         import dask.array as da
 
-        image, planes = self.image, self._planes
+        image, planes = self.image, self.planes
         tile, reach = self._predictor.blocks(image.extent)
         side = min(2048, isqrt(_BLOCK_BYTES // (tile[0] * image.stored_channels * image.dtype.itemsize)))
         wanted = planes[0].chunksize[1:] if planes else (1, side, side)
         blocks = tuple(map(_block_sizes, image.extent, wanted, tile, reach))
         halo = triple(h * (len(sizes) > 1) for h, sizes in zip(reach, blocks, strict=True))
         borders = [list(accumulate(sizes, initial=0)) for sizes in blocks]
-        job = _Job(self._predictor, self._described, borders, halo, self.marked.tolist() if probabilities else None)
+        job = _Job(self._predictor, self.described, borders, halo, self.marked.tolist() if probabilities else None)
         dtype = np.float32 if probabilities else np.uint8
         keywords = {
             "device": self._device,

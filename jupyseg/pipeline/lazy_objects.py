@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, product
 from typing import Any
 
@@ -80,12 +80,8 @@ class LazyCountedSolution:
         """Each tile, and the census, both delayed."""
         from dask import delayed
 
-        image, (shape, halo) = self.image, self._counting.tiling(self.image)
-        arrays = [self.pixels.labels[None]]
-        if hasattr(image.data, "dask"):
-            arrays += [image.planar()] + ([image.mask.planar().any(axis=0, keepdims=True)] if image.mask else [])
-            image = replace(image, data=None, mask=None)
-        sources = [_blocks_of(array) for array in arrays]
+        image, (shape, halo) = self.pixels.described, self._counting.tiling(self.image)
+        sources = [_blocks_of(array) for array in (self.pixels.labels[None], *self.pixels.planes)]
         job = self.pixels.adapted(_Job(self._counting, self._normalisation, image, self.image.extent, self._device))
         tiles = {}
         for core in Window.whole(self.image.extent).tiles(shape, self.image.extent):

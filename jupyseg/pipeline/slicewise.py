@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from math import prod
 from threading import Lock
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,15 +16,13 @@ from ..core.memory import require_room
 from ..core.tiling import is_tiled
 from ..core.window import Window, cells
 from ..image import Image
+from .carrying import Carrying
 from .examples import evenly
 from .label_store import LabelStore
 from .plan import Labels, Plan
 from .sampling import MarkSampler, Slices
 from .solution import Solution, planes_by_class, progress
 from .stages import Stages
-
-if TYPE_CHECKING:
-    from .carrying import Carrying
 
 _DONE_SLICES = 4  # of a done stack, that a model learns from
 _NEAR = 0.7, 0.25  # the nearness from which a scene is carried, in a grey sequence and in a colour one
@@ -51,10 +48,8 @@ class SlicewisePlan(Plan):
         each: dict[MarkSampler, Marks] = {}
         finished: dict[MarkSampler, Labels] = {}
         for image, own in marks.items():
-            parts = (
-                {self._slice(image, z): part for z, part in _by_slice(own).items()} if self._slices_of(image) else {}
-            )
-            each |= parts or {image: own}
+            parts = _by_slice(own) if self._slices_of(image) else {}
+            each |= {self._slice(image, z): part for z, part in parts.items()} or {image: own}
         for image, labels in (done or {}).items():
             some = evenly([*range(image.prepared.whole.stop[0])], _DONE_SLICES) if self._slices_of(image) else []
             finished |= dict.fromkeys([self._slice(image, z) for z in some] or [image], labels)
@@ -94,8 +89,6 @@ class SlicewisePlan(Plan):
             reach = "close"  # a spill on the lead would be carried through all frames
         if (first := Plan({frame: marks[lead]}, stages, smoothness, reach).scene(frame)) is None:
             return None
-        from .carrying import Carrying  # not above: it loads Numba
-
         name = stages.prior, repr((stages.classifier, stages.term, stages.solver)), smoothness, reach
         return Carrying(slices.at, marks, lead, first, stages, smoothness, name)
 
@@ -161,9 +154,8 @@ class SlicewiseSolution:
 
     def _joined(self, read: Callable[[Window], np.ndarray], window: Window, out: np.ndarray) -> np.ndarray:
         def place(z: int) -> None:
-            out[..., z - window.start[0], :, :] = read(Window((z, *window.start[1:]), (z + 1, *window.stop[1:])))[
-                ..., 0, :, :
-            ]
+            part = Window((z, *window.start[1:]), (z + 1, *window.stop[1:]))
+            out[..., part.within(window).slices[0], :, :] = read(part)
             advance()
 
         with progress(window.shape[0], "slice", window.shape == self.image.extent) as advance:

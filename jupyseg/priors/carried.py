@@ -13,15 +13,15 @@ from ..image.filters import blur
 from ..image.motion import STEP, Motion, fetched
 from ..image.resampling import enlarge
 
-_CELL = 2
+_CELL = 2  # pixels
 _PULL, _RIM = 0.5, 3  # what a class saves inside its carried region and pays outside, and the cells that this takes
 _RARE = 0.3  # the cost of any class but the background, which the classifier takes to be no more common than the others
 _FURTHER = 0.3  # and its cost for each cell beyond the rim
 _LOST = 2.5  # that of a class that has vanished: it comes back only where the classifier is nearly unanimous
 _AROUND = 20  # the cells around the objects in which the background's motion is compared with theirs
-_MISMATCH = 0.07
+_MISMATCH = 0.07  # how much worse than the median a match may be, in the units of the tones
 _SMOOTHNESS = 11.0
-_SPEEDS = 24
+_SPEEDS = 24  # bins, even in the log of the speed
 
 
 class Step(NamedTuple):

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..backend.dispatch import host_kernels
 from ..core.marks import Marks
 from ..core.window import Window
 
-_WIDEST = 128  # the pixels that an island spans
+_WIDEST = 128  # the most pixels that an island spans
 _LEAST_AREA, _MOST_AREA = 0.05, 0.45  # the share of an image that a web covers
 _LARGEST_CELL = 0.5  # the share of the rest that one of its cells has
 _LOOSE, _BROKEN = 0.2, 0.3  # the share of it that islands have: on the marked image, and on any other
@@ -22,8 +23,6 @@ def mend_crops(crops: Sequence[np.ndarray], drawn: Sequence[np.ndarray], step: i
 
     They are (1, rows, cols) classes from 1, at every `step`th pixel. `drawn` is as in `Lesson`.
     """
-    from ..backend.cpu.islands import drop_islands  # not above: the widget shows before Numba is imported
-
     before = np.concatenate(crops, axis=None)
     total = np.count_nonzero(before)
     for web in range(1, len(drawn[0]) + 1):
@@ -31,7 +30,7 @@ def mend_crops(crops: Sequence[np.ndarray], drawn: Sequence[np.ndarray], step: i
             continue
         mended = [crop[0].copy() for crop in crops]
         for plane in mended:
-            drop_islands(plane, web, _WIDEST // step, 1.0, np.empty(0, int))
+            host_kernels().drop_islands(plane, web, _WIDEST // step, 1.0, np.empty(0, int))
         loose = np.concatenate(mended, axis=None) != before
         at_marks = loose[np.concatenate([own[web - 1] for own in drawn], axis=None)]
         if np.count_nonzero(loose) > _LOOSE * area or np.count_nonzero(at_marks) > _MARKED * len(at_marks):
@@ -48,13 +47,11 @@ def without_islands(labels: np.ndarray, web: int, marks: Marks, window: Window) 
 
     `marks` are the whole image's. A piece stays if it is marked, or may go on beyond the window or under missing data.
     """
-    from ..backend.cpu.islands import drop_islands
-
     (_, top, left), (_, bottom, right), (_, rows, cols) = *window, marks.extent
     cut, labels = (top > 0, bottom < rows, left > 0, right < cols), labels.copy()
     slices, held = np.divmod(marks.within(window).positions, labels[0].size)
     for z, plane in enumerate(labels):
-        drop_islands(plane, web, _WIDEST, _BROKEN, held[slices == z], cut)
+        host_kernels().drop_islands(plane, web, _WIDEST, _BROKEN, held[slices == z], cut)
     return labels
 
 

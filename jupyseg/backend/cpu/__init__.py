@@ -12,8 +12,10 @@ from .geodesic import geodesic
 from .haralick import haralick
 from .histograms import histograms
 from .holding import hold
+from .islands import drop_islands as drop_islands
 from .lbp import binary_patterns
 from .margins import margins as margins
+from .matching import match_blocks as match_blocks
 from .network import run_network
 from .pock import pock_steps
 from .potts import potts_steps
