@@ -14,7 +14,7 @@ from ..backend.dispatch import kernels_for
 from ..core.cache import cached_property
 from ..core.pca import principal_components
 from ..core.registry import chosen, storable
-from ..core.window import Window, scattered_windows, triple
+from ..core.window import Extent, Window, scattered_windows, triple
 from . import Image
 from .adaptation import Adaptation
 from .reference import Reference
@@ -88,11 +88,11 @@ class Normalisation:
     def unsharpened(self) -> Normalisation:
         return replace(self, sharpening=None) if self.sharpening else self
 
-    def with_sharpening(self, image: Image, view: View) -> Normalisation:
-        """This normalisation with the sharpening, if any, that the middle of a volume needs."""
-        middle = triple(n // 2 for n in view.extent)
+    def with_sharpening(self, image: Image, view: View, middle: Extent | None = None) -> Normalisation:
+        """This normalisation with the sharpening, if any, that a volume needs around its `middle`."""
+        middle = middle or triple(n // 2 for n in view.extent)
         sample = self.patch(image, Window(middle, middle).grown(_AROUND_MIDDLE, view.extent), np, view)
-        return replace(self, sharpening=Sharpening.fit(sample.gray))
+        return replace(self, sharpening=Sharpening.fit(replace(sample, values=_filled_slices(sample)).gray))
 
     def conform(self, image: Image, reference: Reference) -> Image:
         """Another image with the channels that this normalisation expects, or an error that says why it cannot be."""
@@ -127,7 +127,7 @@ class Normalisation:
         if self.sharpening and view.extent[0] > 1:
             around = window.grown((self.sharpening.slices, 0, 0), view.extent)
             deep, own = self.unsharpened.patch(image, around, xp, view), window.within(around).slices[0]
-            values = xp.clip(self.sharpening.sharpened(deep.values, view.factor[0])[:, own], LOW, HIGH)
+            values = xp.clip(self.sharpening.sharpened(_filled_slices(deep), view.factor[0])[:, own], LOW, HIGH)
             valid = None if deep.valid is None else deep.valid[own]
             return Patch(xp.ascontiguousarray(values), valid, self, image, view, window)
         scaled = partial(self.scaled, adaptation=image.adaptation)
@@ -229,6 +229,14 @@ def _filled(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
             rows, cols = distance_transform_edt(~known, return_distances=False, return_indices=True)[:, ~known]
             out[:, z, ~known] = out[:, z, rows, cols]
     return out
+
+
+def _filled_slices(patch: Patch) -> Array:
+    """Its values, with each slice that has no data replaced by the nearest that has some."""
+    if patch.valid is None or not len(known := np.flatnonzero(to_host(patch.valid.any(axis=(1, 2))))):
+        return patch.values
+    nearest = known[abs(np.arange(len(patch.valid))[:, None] - known).argmin(axis=1)]
+    return patch.values[:, array_module(patch.values).asarray(nearest)]
 
 
 def _mixed(planes: Array, weights: np.ndarray) -> Array:

@@ -185,6 +185,13 @@ def test_an_object_grows_through_the_slices_of_any_plane_and_stops_where_it_ends
     assert iou(select(volume, [(11, 22, 30)], [(27, 22, 30)] if shown else [], window=shown), first) > 0.8
 
 
+def test_an_object_does_not_grow_into_a_microscopes_blur():
+    z, rows, cols = np.ogrid[:40, :64, :64]
+    balls = np.sqrt((z - 20) ** 2 + (rows % 32 - 16) ** 2 + (cols % 32 - 16) ** 2) < 8
+    volume = noisy(ndimage.gaussian_filter(balls * 1.0, (5, 1, 1)))
+    assert iou(select(volume, box=(20, 7, 7, 26, 26)), balls & (rows < 32) & (cols < 32)) > 0.75
+
+
 def test_growth_can_be_kept_to_a_slice_or_corrected_on_another(beads):
     first, second, volume = beads
     flat = select(volume, box=(11, 12, 20, 33, 41), grow=False)

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from ...core.network import Network
+from ...core.window import Window, triple
+from ...image.view import View
 from .boxes import Box, Raster, overlap, size_of
 from .cues import SIDE, SURE, guess_over
 from .outline import Found
@@ -16,7 +18,7 @@ from .picture import BYTE, Picture, Slices
 from .prompts import Prompts
 
 _GRID = (SIDE, SIDE)
-_FADED = 0.5  # the share of its contrast that an object has lost where it ends
+_FADED = 0.6  # the share of its contrast that an object has lost where it ends
 _GAP, _RETURN = 0.15, 0.1  # if it loses this share and then regains that, there was a gap before another object
 _TAPER, _DEEP_GAP = 0.9, 0.2  # while it keeps this share of its area, its inside may vary, and a gap is that deep
 _NECK, _SWELLING = 0.6, 1.3  # there was one too if it shrinks to this share of its area, and then grows by that
@@ -52,7 +54,7 @@ class _Look(NamedTuple):
         step = tones[:, rim].mean(axis=1) - own if rim.any() else 0 * own
         spread = np.percentile(np.linalg.norm(tones[:, mask] - own[:, None], axis=0), 80)
         contrast = max(np.linalg.norm(step), spread, 1)
-        return cls(own, step / contrast**2, float(max(1.3 * spread, _FADED * contrast)))
+        return cls(own, step / contrast**2, float(max(1.3 * spread, contrast / 2)))
 
     def unlikeness(self, tones: np.ndarray) -> np.ndarray:
         """Above 1 where a colour is not the object's."""
@@ -67,6 +69,7 @@ def followed(
     network: Network, slices: Slices, z: int, found: Found, way: int, prompts: dict[int, Prompts]
 ) -> list[Found]:
     """The object on the slices after `z` (before it, if `way` is -1), short of any with a click inside or a box."""
+    found = _sharpened(slices, z, found)
     picture = _picture(slices, z, found)
     crop = crop_around(extent_of(found.odds, found.prompts), picture, 0.3)
     if not (mask := _mask(found, crop)).any():
@@ -152,7 +155,20 @@ def _picture(slices: Slices, z: int, found: Found) -> Picture:
     while side > 3 * SIDE * step:
         step *= 2
     box = overlap(np.round(extent + np.array([[-0.5], [0.5]]) * side), slices.box)
-    return Picture.of(slices.patch(z, box, step, found.normalisation), box, step)
+    if not found.normalisation.sharpening:
+        return Picture.of(slices.patch(z, box, step, found.normalisation), box, step)
+    view = View(Window(triple((0, *box[0])), triple((slices.extent[0], *box[1]))), (1, step, step))
+    patch = found.normalisation.patch(slices.image, Window((z, 0, 0), (z + 1, *view.extent[1:])), np, view)
+    return Picture.of(patch, box, step)
+
+
+def _sharpened(slices: Slices, z: int, found: Found) -> Found:
+    """`found` in a light that undoes any blur across the slices around it, in which it would seem to go on."""
+    if slices.axes != (0, 1, 2) or slices.image.is_time:
+        return found
+    middle = triple((z, *extent_of(found.odds, found.prompts).mean(axis=0)))
+    view = View.whole(slices.extent)
+    return found._replace(normalisation=found.normalisation.with_sharpening(slices.image, view, middle))
 
 
 def _tones(picture: Picture, crop: Box) -> np.ndarray:
