@@ -126,7 +126,7 @@ def test_segment_saves_the_network_when_asked(run, monkeypatch):
     pytest.importorskip("torch")
     other = jupyseg.segment(photo(), SEEDS, smoothness=3).model
     monkeypatch.setattr(jupyseg.Result, "train_network", lambda result: other)  # which has its own, slow test
-    run("segment photo.png seeds.png -o a.png --model m --train-network")
+    run("segment photo.png seeds.png --model m --train-network")
     assert jupyseg.load_model("m").fingerprint == other.fingerprint
 
 

@@ -90,7 +90,8 @@ def predict_all(model: Model, arguments: Namespace) -> int:
     own_files = [arguments.model, *(path for own in summaries for path in (own.path, record_beside(own.path)))]
     subfolders, unlisted = _sources(arguments, {path.resolve() for path in own_files})
     if not (sources := list(subfolders)):
-        raise ValueError(f"There are no images to predict in {', '.join(map(str, arguments.files))}.")
+        advice = "" if arguments.recursive else " To search the folders within a folder, add -r."
+        raise ValueError(f"There are no images to predict in {', '.join(map(str, arguments.files))}.{advice}")
     for summary in summaries:
         summary.check([arguments.model, *sources])
 

@@ -39,7 +39,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o",
         "--output",
         type=Path,
-        required=True,
         metavar="OUT",
         help="the labels (.png, .tif, .npy, .zarr, .nii.gz, .nrrd); for a pattern, a folder",
     )
@@ -48,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--column", metavar="NAME", help="the column that holds each shape's class")
     group.add_argument("--layer", metavar="NAME", help="which of a GeoPackage's layers")
     group.add_argument("--rest", metavar="NAME", help="the class of all that no shape covers")
-    group = parser.add_argument_group("also write")
+    group = parser.add_argument_group("other outputs")
     for name, text in _ALSO.items():
         group.add_argument(f"--{name}", dest=f"save_{name}", type=Path, metavar="FILE", help=text)
     group.add_argument("--train-network", action="store_true", help="make that model a network: slower, and better")
@@ -62,8 +61,13 @@ def run(arguments: Namespace) -> int:
 
     if not (arguments.seeds or arguments.initial):
         raise ValueError("Give SEEDS after the image, or a first guess with --initial.")
-    outputs = {name: path for name in _ALSO if (path := getattr(arguments, f"save_{name}"))}
-    _check_paths([arguments.output, *outputs.values()], arguments)
+    outputs: dict[Any, Path] = {name: path for name in _ALSO if (path := getattr(arguments, f"save_{name}"))}
+    many = is_pattern(arguments.image)
+    if arguments.output:
+        outputs = {"labels" if many else None: arguments.output} | outputs
+    elif not outputs:
+        raise ValueError("Say where to write: -o OUT for the labels, or another output, such as --areas FILE.")
+    _check_paths([*outputs.values()], arguments)
     model_path, seeds = outputs.pop("model", None), arguments.seeds
     if arguments.train_network:
         if not model_path:
@@ -72,9 +76,7 @@ def run(arguments: Namespace) -> int:
     if (outlines := options.given(arguments, ("column", "layer", "rest"))) and not is_outlines(seeds):
         raise ValueError(f"--{next(iter(outlines))} is for one file of outlines, and {seeds} is none.")
     seeds = read_annotations(seeds, **outlines) if is_outlines(seeds) else seeds
-    many = is_pattern(arguments.image)
-    exports = {"labels" if many else None: arguments.output} | outputs
-    result, failed = (_segment_many if many else _segment_one)(arguments, seeds, exports)
+    result, failed = (_segment_many if many else _segment_one)(arguments, seeds, outputs)
     if model_path:
         (result.train_network() if arguments.train_network else result.model).save(model_path)
     return int(failed)
