@@ -92,8 +92,13 @@ class Histogram:
 
         # To start with, each of some quantiles is laid on each peak, with each of some contrasts.
         anchors, peaks = (own.ravel() for own in np.meshgrid(np.interp(_ANCHORS, RANKS, other), self._peaks))
-        usable = (anchors > 1e-6 * other[-1]) & (anchors > 0) & (peaks > 0)
-        anchors, peaks, found = anchors[usable], peaks[usable], [(1.0, 0.0)]
+        found, usable = [(1.0, 0.0)], (anchors > 1e-6 * other[-1]) & (anchors > 0) & (peaks > 0)
+        if self._rule.by_noise and self._has_same_noise(noise):  # only the black level may differ
+            offsets = peaks - anchors
+            for size in (0.03, 0.01):
+                offsets = offsets[best(np.ones_like(offsets), offsets)] + size * self._span * _STEPS
+            found.append((1.0, offsets[best(np.ones_like(offsets), offsets)]))
+        anchors, peaks = anchors[usable], peaks[usable]
         for contrasts in (np.ones(1), _CONTRASTS) if usable.any() else ():
             gains, offsets = np.outer(peaks / anchors, contrasts).ravel(), np.outer(peaks, 1 - contrasts).ravel()
             pivot = peaks[(index := best(gains, offsets)) // len(contrasts)]
@@ -116,7 +121,10 @@ class Histogram:
         """
         low, middle, high = (np.interp((0.05, 0.5, 0.95), RANKS, other) - self._minor[:, None]).T / self._apart
         at_a_peak = (np.abs(middle) < 0.15) & (high - low < 0.3)
-        return bool(at_a_peak.any() and 0.6 < self._noise_ratio(noise) < 1.5)
+        return bool(at_a_peak.any() and self._has_same_noise(noise))
+
+    def _has_same_noise(self, noise: float) -> bool:
+        return bool(0.6 < self._noise_ratio(noise) < 1.5)
 
     def _noise_ratio(self, noise: Any) -> Any:
         """Some noise, over the reference's. Too little to measure counts as a little."""
@@ -131,9 +139,12 @@ class Histogram:
 
     def _stretch(self, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """The `contrast` that counts. It is within bounds while the noise stays below the reference's."""
+        contrasts = self.contrast(offsets)
         if not self._rule.by_noise:
-            return self.contrast(offsets)
-        return np.minimum(self.contrast(offsets), np.maximum(_MOST_STRETCH * self._noise_ratio(gains * noise), 1))
+            return contrasts
+        stretch = np.minimum(contrasts, np.maximum(_MOST_STRETCH * self._noise_ratio(gains * noise), 1))
+        # An offset alone raises no contrast.
+        return np.where(gains == 1, stretch.clip(0.7, 1.5), stretch) if self._has_same_noise(noise) else stretch
 
     def _scores(self, other: np.ndarray, noise: float, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         counts, stretch = self._counts(other, noise, gains, offsets), self._stretch(noise, gains, offsets)

@@ -31,6 +31,15 @@ def test_any_exposure_gives_the_same_objects(camera, gain):
     assert result.adaptation == pytest.approx(abs(np.log2(gain)), abs=0.25)
 
 
+@pytest.mark.parametrize("camera", CAMERAS)
+@pytest.mark.parametrize("level", [-1, 3, 80])
+def test_another_black_level_gives_the_same_objects_and_none_in_a_control(camera, level):
+    offset = level * camera[0]
+    assert overlap(trained(camera).predict(photo(spots(1), camera) + offset), spots(1)) > 0.9
+    for strength in (0, 0.15):
+        assert np.mean(trained(camera).predict(photo(strength * spots(1), camera) + offset).labels == 2) < 0.005
+
+
 def test_another_bit_depth_is_adapted_or_else_refused():
     image = (photo(spots(1)) / 8).astype(np.uint8)
     assert overlap(trained().predict(image), spots(1)) > 0.9
