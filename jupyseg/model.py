@@ -10,6 +10,7 @@ from functools import partial
 from hashlib import sha256
 from math import prod
 from pathlib import Path
+from time import monotonic
 from typing import IO, TYPE_CHECKING, Any, overload
 from zipfile import BadZipFile, ZipFile, is_zipfile
 from zlib import error as ZlibError
@@ -172,10 +173,11 @@ class Model:
         self, examples: Callable[[], list[Example]], progress: Callable[[float], object] | None = None
     ) -> Model:
         """This model with a network that has learned from the `examples`: see `Result.train_network`."""
+        start = monotonic()
         require("torch", "deep", "Training a network")
         from .pipeline.network_training import with_network
 
-        return replace(self, predictor=with_network(self.predictor, examples(), progress))
+        return replace(self, predictor=with_network(self.predictor, examples(), progress, start))
 
     def examples_in(self, image: Image, labels_in: Callable[[Window], np.ndarray]) -> list[Example]:
         """What the labels of one image, which is adapted already, can teach."""

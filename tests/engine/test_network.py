@@ -15,6 +15,7 @@ from jupyseg.classifiers.network import REACH, NetworkVotes, centred
 torch = pytest.importorskip("torch")
 from jupyseg.classifiers.unet import UNet  # noqa: E402
 from jupyseg.pipeline import network_training  # noqa: E402
+from jupyseg.pipeline.augmentation import Crops  # noqa: E402
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -43,6 +44,20 @@ def test_it_finds_the_objects_of_another_exposure_and_none_in_a_control(model):
     assert overlap(model.predict(photo(spots(1)) * 0.5), spots(1)) > 0.9
     for strength in (0, 0.15):
         assert np.mean(model.predict(photo(spots(1) * strength)).labels == 2) < 0.005
+
+
+def test_some_crops_are_faint_controls_that_are_all_background(result):
+    crops, ground = Crops(result._examples(), False, "cpu"), result.labels == 1
+    batches = [crops.batch() for _ in range(30)]
+    controls = [planes[0, 0].numpy() for planes, labels, _ in batches if (labels[0] == 1).all()]
+    assert 4 < len(controls) < 20
+    image = np.asarray(result.image)
+    level, contrast = (
+        (image[ground].mean() - image.mean()) / image.std(),
+        np.ptp([image[ground].mean(), image[~ground].mean()]),
+    )
+    for smooth in (ndimage.uniform_filter(own, 7) for own in controls):
+        assert np.abs(smooth - level).max() < 0.33 * contrast / image.std()
 
 
 def test_votes_are_pytorchs_and_reach_no_further_than_is_said():
@@ -75,11 +90,18 @@ def test_tiles_and_dask_give_the_labels_of_a_whole_image(model):
     np.testing.assert_array_equal(model.predict(da.from_array(image, 600), adapt=False).labels, tiled.labels)
     whole = model.predict(image[:700, :700], adapt=False)
     assert np.mean(whole.labels[:600, :600] != tiled.labels[:600, :600]) < 1e-4
+    np.testing.assert_allclose(tiled.probabilities[:, :600, :600], whole.probabilities[:, :600, :600], atol=0.01)
 
 
 def test_relabelled_results_teach_by_their_own_labels(result):
     flipped = result.with_labels(3 - result.labels).train_network(lambda share: None)
     assert overlap(flipped.predict(photo(spots(1))), spots(1), 1) > 0.85
+
+
+def test_a_network_learns_from_labels_that_lack_a_class_on_an_image_smaller_than_a_crop(result):
+    small = result.model.predict(photo(spots(1))[:1, :30])
+    model = small.with_labels(np.full((1, 30), 2)).train_network(lambda share: None)
+    assert (model.predict(photo(spots(1))[:1, :30]).labels == 2).all()
 
 
 def test_training_stops_when_asked_or_out_of_time(result, monkeypatch):
