@@ -37,6 +37,7 @@ from .stages import Stages
 
 _MOST_MARKED, _MOST_DONE = 6, 12  # the images whose whole results teach a model; the marks of all others still do
 _SPECK = 100  # pixels
+_UNSEEN = 1.5  # times the smoothness: a classifier is less sure on images that it has not learned from
 
 Labels = Callable[[Window], np.ndarray]
 """Gives an image's class values in a window."""
@@ -63,8 +64,13 @@ class Plan:
     def predictor(self) -> Predictor:
         """What these marks teach about other images. Its scale is relative to their views."""
         fitted, prior = self._self_trained
-        smoothness, offsets = prior.smoothness * self._smoothness, prior.planes[:-1].ravel()
+        smoothness, offsets = prior.smoothness * self._unseen_smoothness, prior.planes[:-1].ravel()
         return Predictor(self._lead.prepared.preprocessing, fitted, smoothness, offsets, 1 / self._field_factor)
+
+    @property
+    def _unseen_smoothness(self) -> float:
+        """For images without marks. The methods of the papers keep their own."""
+        return self._smoothness * (_UNSEEN if self._fit.stages.prior.tells_fields else 1)
 
     def examples(self) -> list[Example]:
         """The results of the marked images and the labels of the done ones, or of some if they are many."""
@@ -165,7 +171,8 @@ class Plan:
             # The object stage draws a crowd's outlines anew. A model still needs the teacher, to suit other images.
             plain = len(fit.marked) == 2 and [*self._marks, *self._done] == [image] and self._crowded
             taught = self_trained(fit, False, []) if plain else self._self_trained
-            return Objective(*taught, fit.on(part).marks, self._smoothness, local)
+            smoothness = self._smoothness if image in self._marks else self._unseen_smoothness
+            return Objective(*taught, fit.on(part).marks, smoothness, local)
 
         return solved(part.prepared, fit.marked, objective), part.prepared.view, 0
 
