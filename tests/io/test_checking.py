@@ -43,7 +43,10 @@ def test_doubt_grows_as_objects_fade_and_holds_on_a_large_image(result):
 
 
 def test_a_thumbnail_is_the_overlay_at_the_size_asked_for(result):
-    assert np.array_equal(PIL.Image.open(BytesIO(result.thumbnail(128))), result.overlay())
+    full, overlay = np.array(PIL.Image.open(BytesIO(result.thumbnail(128)))), result.overlay()
+    outline = np.diff(result.labels, axis=0) != 0
+    np.testing.assert_array_equal(full[1:][outline], overlay[1:][outline])
+    assert full[result.labels == 2].mean() > overlay[result.labels == 2].mean() + 20  # with the widget's contrast
     small = PIL.Image.open(BytesIO(result.thumbnail(40, "jpeg")))
     assert (small.format, small.size) == ("JPEG", (40, 30))
 
