@@ -93,6 +93,11 @@ def test_tiles_and_dask_give_the_labels_of_a_whole_image(model):
     np.testing.assert_allclose(tiled.probabilities[:, :600, :600], whole.probabilities[:, :600, :600], atol=0.01)
 
 
+def test_a_processor_without_bfloat16_trains_as_well(result, model, monkeypatch):
+    monkeypatch.setattr(network_training, "_has_bfloat16", bool)
+    assert np.mean(result.train_network().predict(result.image).labels == model.predict(result.image).labels) > 0.99
+
+
 def test_relabelled_results_teach_by_their_own_labels(result):
     flipped = result.with_labels(3 - result.labels).train_network(lambda share: None)
     assert overlap(flipped.predict(photo(spots(1))), spots(1), 1) > 0.85
