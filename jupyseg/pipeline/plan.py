@@ -109,14 +109,15 @@ class Plan:
         if judged and first is None:
             return None
         for window in neighbourhoods(marks.marks.box(), prepared.whole.stop):
-            if (coarse := first if window == judged else self._look(image, window, self._reach)) is None:
+            if (solve := first if window == judged else self._look(image, window, self._reach)) is None:
                 break
+            coarse = solve()
             if (outside := _class_around(coarse.labels, window, prepared.whole)) is not None:
                 return self._refined(image, window, coarse), prepared.view.part(View(window)), outside
         return None
 
-    def _look(self, image: MarkSampler, window: Window, reach: str) -> WholeSolution | None:
-        """Solve a window at a size that the prior can take in; None for a field, or if its structures vanish."""
+    def _look(self, image: MarkSampler, window: Window, reach: str) -> Callable[[], WholeSolution] | None:
+        """What solves a window at a size that the prior can take in; None for a field, or if its structures vanish."""
         view = image.prepared.overview_of(window, len(self.marked))
         if reach == "auto" and view.reduced and loses_detail(image, view, self._fit.marks[image]):
             return None
@@ -136,19 +137,23 @@ class Plan:
             cues |= answer[1]
             weigh = cache(partial(prior.costs, grid, marks, cues, reach))
             if reach == "auto":
-                # What was a scene at the last stroke most likely still is, so its costs need not wait for the answer.
-                is_field = partial(prior.is_field, grid, marks, cues)
-                image.was_scene = not (side_by_side(weigh, is_field)[1] if image.was_scene else is_field())
-                if not image.was_scene:
+                # What was solved at the last stroke most likely is again, so its costs need not wait for the verdict.
+                is_field, early, small.was_solved = partial(prior.is_field, grid, marks, cues), small.was_solved, False
+                if side_by_side(weigh, is_field)[1] if early else is_field():
                     return None
-            costs = weigh()
-        found = WholeSolution(
-            prepared, tile, answer[0], Objective(fit.main_fitted, costs, marks.marks, self._smoothness)
-        )
+
+        @cache
+        def solve() -> WholeSolution:
+            with stage("prior"):
+                costs, small.was_solved = weigh(), True
+            objective = Objective(fit.main_fitted, costs, marks.marks, self._smoothness)
+            return WholeSolution(prepared, tile, answer[0], objective)
+
         # Objects that a reduction has made finer than the prior's grid look like one even texture to it.
-        if reach == "auto" and view.reduced and prior.tells_fields and _has_speck(found.labels, marks.marks):
-            return None if shows_crowd(fit, small, every_pixel=True) else found
-        return found
+        doubtful = reach == "auto" and view.reduced and prior.tells_fields and prepared.whole.shape[0] == 1
+        if doubtful and _has_speck(solve().labels, marks.marks) and shows_crowd(fit, small, every_pixel=True):
+            return None
+        return solve
 
     def _refined(self, image: MarkSampler, window: Window, coarse: WholeSolution) -> Solution:
         """The solution of a window's own pixels, which leans to that of its overview."""
@@ -245,9 +250,9 @@ def _window_to_judge(marks: Marks, whole: Window) -> Window:
 
 
 def _has_speck(labels: np.ndarray, marks: Marks) -> bool:
-    """Whether some class of a flat image has hardly more than its few marks."""
+    """Whether some class has hardly more than its few marks."""
     few = np.flatnonzero((marks.counts() > 0) & (marks.counts() < _SPECK))
-    return len(labels) == 1 and any(np.count_nonzero(labels == np.uint8(value)) < _SPECK for value in few)
+    return any(np.count_nonzero(labels == np.uint8(value)) < _SPECK for value in few)
 
 
 def _class_around(labels: np.ndarray, window: Window, whole: Window) -> int | None:

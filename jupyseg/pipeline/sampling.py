@@ -29,8 +29,8 @@ class Slices(NamedTuple):
 class MarkSampler:
     def __init__(self, prepared: PreparedImage, slices: Callable[[], Slices | None] = lambda: None) -> None:
         self.prepared, self._slices = prepared, slices
-        self.was_scene = False
-        """At the last look. It orders the work, and changes no result."""
+        self.was_solved = False
+        """As a scene, at the last look. It orders the work, and changes no result."""
         self._known: tuple[np.ndarray, np.ndarray] | None = None
         self._parts: dict[View, MarkSampler] = {}
 
