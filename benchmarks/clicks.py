@@ -1,7 +1,7 @@
 """Selecting: the clicks that an object needs to reach IoU 0.9, and the time that a click takes.
 
-The network that ships has seen this data. For figures on unseen sources, pass what training/auto/train_selecting.py
-left in its folder: --network selecting_first.npz, which saw neither suite, or --folds for those that are there.
+The networks that ship have seen this data. For figures on unseen sources, pass the folder that train_selecting.py and
+train_correcting.py filled as --folds. With --first, that gives the networks that saw neither suite.
 """
 
 from collections.abc import Callable
@@ -52,7 +52,7 @@ def measure(image: np.ndarray, truth: np.ndarray, curve: Callable, **settings: o
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--folds", type=Path)
-    parser.add_argument("--network", type=Path)
+    parser.add_argument("--first", action="store_true")
     parser.add_argument("--backbone")
     parser.add_argument("--every", type=int, default=1, help="take every Nth problem of a suite")
     arguments = parser.parse_args()
@@ -60,12 +60,10 @@ def main() -> None:
     for suite in ("objects", "medical"):
         rows = []
         for p in problems(arguments.data / suite, arguments.every):
-            path = arguments.network
-            if arguments.folds:
-                path = arguments.folds / f"selecting_{fold_of(suite, p.name)}.npz"
-            if not arguments.folds or path.exists():
-                network = path and Network.load(path)
-                rows.append(measure(p.image, p.truth, curve, backbone=arguments.backbone, network=network))
+            stage = "first" if arguments.first else fold_of(suite, p.name)
+            names = ("selecting", "correcting") if arguments.folds else ()
+            networks = {name: Network.load(arguments.folds / f"{name}_{stage}.npz") for name in names}
+            rows.append(measure(p.image, p.truth, curve, backbone=arguments.backbone, networks=networks))
         curves, seconds, preparing = zip(*rows, strict=True)
         median, slow = 1e3 * np.percentile(np.concatenate(seconds), [50, 90])
         print(

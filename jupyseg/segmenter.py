@@ -171,7 +171,7 @@ class Segmenter:
         Parameters
         ----------
         points, outside : list of (row, col), or of (slice, row, col) in a stack
-            Pixels that belong to the object, and pixels that do not.
+            Pixels that belong to the object, and pixels that do not, each in the order of the clicks.
         box : (top, left, bottom, right), or (slice, top, left, bottom, right) in a stack, optional
             Around the object.
         index : int

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,8 +54,8 @@ class Selector:
         The setting. Only SAM selects; any other is ignored.
     device : Device, optional
         Where SAM runs. The rest is small, and runs on the CPU.
-    network : Network, optional
-        In place of the one that ships.
+    networks : dict, optional
+        In place of those that ship, by name: "selecting" and "correcting".
     """
 
     def __init__(
@@ -64,11 +64,11 @@ class Selector:
         cache: Cache,
         backbone: Any = None,
         device: Device | None = None,
-        network: Network | None = None,
+        networks: Mapping[str, Network] | None = None,
     ) -> None:
         chosen = None if backbone is None else as_backbone(backbone)
         self._load = load
-        self._finder = Finder(cache, chosen if isinstance(chosen, Sam) else None, device or Device(), network)
+        self._finder = Finder(cache, chosen if isinstance(chosen, Sam) else None, device or Device(), networks or {})
 
     def select(
         self,
@@ -79,12 +79,14 @@ class Selector:
         window: Any = None,
         grow: bool = True,
         exact: bool = True,
+        in_turn: bool = True,
     ) -> Selection:
         """The object that holds all `points` and none of `outside`, and lies in `box`.
 
         Parameters
         ----------
         points, outside : list of (row, col), or of (slice, row, col) in a stack
+            Each in the order of the clicks.
         box : (top, left, bottom, right), (slice, top, left, bottom, right) in a stack, or Window, optional
         window : (top, left, bottom, right) or Window, optional
             The part on screen. A `Window` that is one row or one col thick shows another plane of a stack.
@@ -92,6 +94,8 @@ class Selector:
             Whether the object is followed through the slices that have no prompts.
         exact : bool
             If False, a large object's mask has only about as many values as a screen has pixels.
+        in_turn : bool
+            Whether each click corrects the answer to those before it. If False, all describe the object together.
 
         Returns
         -------
@@ -109,7 +113,7 @@ class Selector:
                 if not slices.has_data(z, click):
                     pixel = slices.in_image(Window(*[triple((z, *click))] * 2)).start[-len(slices.image.pixel_shape) :]
                     raise ValueError(f"The image has no data at {pixel}, or its mask leaves that out: click elsewhere.")
-        found = {z: self._finder.find(slices, z, own, shown) for z, own in prompts.items() if len(own.anchors)}
+        found = {z: self._finder.find(slices, z, own, shown, in_turn) for z, own in prompts.items() if len(own.anchors)}
         if grow:
             found = self._finder.grown(slices, found, prompts)
         return _selection(slices, found, exact)

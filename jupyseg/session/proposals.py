@@ -52,7 +52,8 @@ def propose(
     if earlier and not (fresh or new.box) and (earlier.name, earlier.plane) == (new.name, new.plane):
         points = [at for at in earlier.points if at not in new.outside]
         outside = [at for at in earlier.outside if at not in new.points]
-        new = new._replace(points=[*points, *new.points], outside=[*outside, *new.outside], box=earlier.box)
+        # The view stays the first click's, so that zooming does not change the answers that were corrected.
+        new = earlier._replace(points=[*points, *new.points], outside=[*outside, *new.outside])
     elif not (new.points or new.box):
         raise ValueError("Click an object, or drag a box around it, before taking from it.")
     else:

@@ -6,6 +6,7 @@ import pytest
 from skimage import data
 
 import jupyseg
+from jupyseg.priors.backbones import Sam
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -58,6 +59,22 @@ def test_a_sam_that_draws_something_else_changes_no_label_and_no_model_needs_it(
     monkeypatch.setitem(sys.modules, "transformers", None)
     labels = jupyseg.load_model(tmp_path / "model").predict(case.image).labels
     np.testing.assert_array_equal(labels, plain.model.predict(case.image).labels)
+
+
+def test_our_run_of_the_decoder_gives_the_masks_of_transformers(untrained, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    rgb, guess = (np.random.default_rng(0).standard_normal(shape, np.float32) for shape in ((3, 128, 128), (32, 32)))
+    inside, outside = np.array([[0.25, 0.5]]), np.array([[0.75, 0.125]])
+    masks, scores = Sam(str(untrained)).embed(rgb, False).masks(inside, outside, guess=guess, on_gpu=False)
+    with torch.no_grad():
+        wanted = transformers.Sam2Model.from_pretrained(untrained)(
+            torch.from_numpy(rgb[None]),
+            input_points=torch.tensor([[[[63.5, 31.5], [15.5, 95.5]]]]),
+            input_labels=torch.tensor([[[1, 0]]]),
+            input_masks=torch.from_numpy(guess[None, None]),
+        )
+    np.testing.assert_allclose(masks[1:], wanted.pred_masks[0, 0], atol=1e-4 * abs(masks).max())
+    np.testing.assert_allclose(scores[1:], wanted.iou_scores[0, 0], atol=1e-6)
 
 
 def test_a_folder_without_a_network_is_refused(tmp_path):

@@ -73,16 +73,40 @@ def test_more_clicks_add_and_take_away():
     assert iou(select(image, [(60, 55)], [(60, 103)]), left) > 0.9
 
 
+def test_a_later_click_moves_an_outline_that_the_image_does_not_show_and_leaves_the_rest():
+    bright = disc((140, 160), (70, 70), 40)
+    added, image = disc((140, 160), (70, 116), 8), noisy(bright)
+    before, after = select(image, [(70, 70)]), select(image, [(70, 70), (70, 119)])
+    assert before[added].mean() < 0.2 and after[added].mean() > 0.9
+    assert iou(after[:, :90], before[:, :90]) > 0.96
+
+
+def test_a_click_adds_to_what_a_box_selected():
+    large, small = disc((100, 140), (50, 50), 30), disc((100, 140), (72, 98), 8)
+    assert iou(select(noisy(large | small), [(72, 98)], box=(18, 18, 82, 108)), large | small) > 0.9
+
+
+def test_a_click_far_beyond_the_first_picture_adds_its_object():
+    truth = disc((300, 2600), (150, 200), 60) | disc((300, 2600), (150, 2300), 60)
+    assert iou(select(noisy(truth), [(150, 200), (150, 2300)]), truth) > 0.8
+
+
+def test_all_the_pixels_of_a_stroke_can_be_the_points():
+    truth = disc((90, 110), (40, 60), 20)
+    assert iou(select(noisy(truth), np.argwhere(disc((90, 110), (40, 60), 12))), truth) > 0.9
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_any_clicks_are_obeyed_whatever_their_order_and_whatever_came_before(seed):
+def test_any_clicks_are_obeyed_whatever_came_before(seed):
     rng, image = np.random.default_rng(seed), data.astronaut()[::3, ::2]
     clicks = np.transpose(np.unravel_index(rng.choice(171 * 255, 12, replace=False), (171, 255)))
     inside, outside = clicks[:6], np.vstack([clicks[6:], clicks[0] + (0, 1)])
     used = selector(image)
     used.select(outside[:2], inside[:1])
+    used.select(inside[:3], outside[1:3])
     mask = used.select(inside, outside).whole(image.shape[:2])
     assert mask[tuple(inside.T)].all() and not mask[tuple(outside.T)].any()
-    np.testing.assert_array_equal(select(image, inside[::-1], rng.permutation(outside)), mask)
+    np.testing.assert_array_equal(select(image, inside, outside), mask)
 
 
 @pytest.mark.parametrize(

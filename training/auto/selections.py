@@ -99,6 +99,24 @@ def other_scenes(data: Path, rng: Rng) -> Iterator[Scene]:
         yield from scene("scans", *organs(rng, squares))
 
 
+def projected_scenes(data: Path, rng: Rng, count: int = 150) -> Iterator[Scene]:
+    """The CT scan from other sides, as slices and as X-ray images of slabs, in which the organs overlap."""
+    slices = list(problems(data / "volumes" / "ct"))
+    volume, organs = (np.stack(own) for own in zip(*((own.image, own.truth) for own in slices), strict=True))
+    for _ in range(count):
+        axes, turn = tuple(rng.permutation(3)[:2]), rng.uniform(-40, 40)
+        image, truth = (
+            np.moveaxis(ndimage.rotate(own, turn, axes, reshape=False, order=order), axes[0], 0)
+            for own, order in ((volume, 1), (organs, 0))
+        )
+        at = rng.choice(np.nonzero(truth > 1)[0])
+        slab = slice(max(0, at - (half := int(between(rng, 1, 60)) - 1)), at + half + 1)
+        image, shadow = image[slab].mean(axis=0).astype(np.uint8), (truth[slab] == rng.choice(truth[at][truth[at] > 1]))
+        shadow = shadow.any(axis=0) * np.uint8(255)
+        image, shadow = varied(rng, image, shadow, scale=between(rng, 200, 400) / max(shadow.shape))
+        yield from scene("projections", image, ndimage.gaussian_filter(shadow, 2) > 127, least=200)
+
+
 def _enclosed(regions: np.ndarray, number: int) -> bool:
     rim = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
     return bool((rim == number).mean() < 0.3)

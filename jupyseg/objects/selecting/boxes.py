@@ -26,6 +26,10 @@ def overlap(box: Box, other: Box) -> Box:
     return np.clip(box, other[0], other[1])
 
 
+def points_in(box: Box, points: np.ndarray) -> np.ndarray:
+    return points[((points >= box[0]) & (points <= box[1])).all(axis=1)]
+
+
 def centres(box: Box, shape: tuple[int, ...]) -> list[np.ndarray]:
     """The rows and the cols of the middles of the cells, when `shape` of them cover a box."""
     return [low + (np.arange(n) + 0.5) * ((high - low) / n) for low, high, n in zip(*box, shape, strict=True)]

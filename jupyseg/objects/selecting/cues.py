@@ -26,13 +26,18 @@ class Cues(NamedTuple):
     planes: np.ndarray
     """(PLANES, SIDE, SIDE) float32. The first three are colour."""
     evidence: np.ndarray
-    """(2, 2 SIDE, 2 SIDE): the log-odds of the object by its colours, all over and nearby. The network weighs them."""
+    """(n, 2 SIDE, 2 SIDE): log-odds that the network weighs. The first two are by colour, all over and nearby."""
 
 
 def guess_over(guess: Raster, box: Box, shape: tuple[int, ...]) -> np.ndarray:
     """A guess's log-odds over another box. What it did not cover is not the object."""
     reach = guess.box + np.array([[-0.5], [0.5]]) * guess.cell
     return np.where(within(box, shape, reach), guess.over(box, shape), np.float32(-SURE))
+
+
+def mask_over(mask: Raster, box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    """The same for a mask."""
+    return guess_over(Raster(mask.values * np.float32(2) - 1, mask.box), box, shape) > 0
 
 
 def cues(picture: Picture, box: Box, prompts: Prompts, guess: Raster | None) -> Cues:

@@ -16,7 +16,7 @@ from ...solvers import Potts
 from ...solvers.schedule import pyramid
 from .boxes import Box, Raster, overlap, size_of, within
 from .cues import SURE, guess_over
-from .passes import EIGHT
+from .passes import EIGHT, clicked_parts
 from .picture import Slices
 from .prompts import Prompts
 
@@ -36,6 +36,19 @@ class Found(NamedTuple):
     """The pixels along a side of the finest cell that was looked at."""
     in_pieces: bool = False
     """Whether parts that hold no click belong to it too."""
+
+    @property
+    def keeps_pieces(self) -> bool:
+        """What a box has selected needs no click to stay."""
+        return self.in_pieces or self.prompts.box is not None
+
+    @property
+    def shown(self) -> Raster:
+        """About the mask that the user sees."""
+        mask = self.odds.values > 0 if self.keeps_pieces else clicked_parts(self.odds, self.prompts)
+        if self.prompts.box is not None:
+            mask &= within(self.odds.box, mask.shape, self.prompts.box)
+        return Raster(mask, self.odds.box)
 
     def reach(self, slices: Slices) -> Box:
         """The whole pixels that the object may have."""
@@ -65,7 +78,7 @@ def outlined(found: Found, slices: Slices, z: int, box: Box, step: int) -> np.nd
     grid.values[clicked := grid.cells_at(inside)] = True
     parts, count = ndimage.label(grid.values, EIGHT)
     kept = np.zeros(count + 1, bool)
-    if count and (found.in_pieces or not len(inside)):
+    if count and found.keeps_pieces:
         areas = np.bincount(parts.ravel())[1:]
         kept[1:] = areas >= _PIECE * areas.max()
     kept[parts[clicked]] = True

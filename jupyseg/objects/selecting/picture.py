@@ -83,6 +83,11 @@ class Picture(NamedTuple):
     def nbytes(self) -> int:
         return int(self.planes.values.nbytes)
 
+    @property
+    def in_color(self) -> bool:
+        chroma = self.planes.values[1:3, ::8, ::8]
+        return bool(np.ptp(chroma, axis=(1, 2)).max() > 2)
+
     @classmethod
     def of(cls, patch: Patch, box: Box, step: int = 1) -> Picture:
         # Cells of more than 4 pixels would hide the small objects of a large picture.

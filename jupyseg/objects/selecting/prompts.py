@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.window import Extent, Window
-from .boxes import Box
+from .boxes import Box, points_in
 
 NO_POINTS = np.empty((0, 2))
 
 
 class Prompts(NamedTuple):
-    """Those on one slice. Clicks are (n, 2) middles of pixels, sorted, so that their order means nothing."""
+    """Those on one slice. Clicks are (n, 2) middles of pixels, in the order that they were made."""
 
     inside: np.ndarray = NO_POINTS
     outside: np.ndarray = NO_POINTS
@@ -28,9 +28,18 @@ class Prompts(NamedTuple):
         """The points that the object reaches: the clicks inside it, and the corners of its box."""
         return self.inside if self.box is None else np.concatenate([self.inside, self.box])
 
+    def added(self, click: np.ndarray, sign: int) -> Prompts:
+        """With one more click, inside if `sign` is 1 and outside if it is -1."""
+        if sign > 0:
+            return self._replace(inside=np.vstack([self.inside, click]))
+        return self._replace(outside=np.vstack([self.outside, click]))
+
+    def without_first(self, sign: int) -> Prompts:
+        return self._replace(inside=self.inside[1:]) if sign > 0 else self._replace(outside=self.outside[1:])
+
     def outside_in(self, box: Box) -> np.ndarray:
         """The clicks outside the object that lie in a box."""
-        return self.outside[((self.outside >= box[0]) & (self.outside <= box[1])).all(axis=1)]
+        return points_in(box, self.outside)
 
 
 def checked_prompts(
@@ -70,7 +79,7 @@ def checked_window(window: Any, extent: Extent) -> Window:
 
 
 def _checked_points(points: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    """Sorted (n, 3) pixels, each once."""
+    """(n, 3) pixels, each once."""
     form = "(slice, row, col)" if len(shape) == 3 else "(row, col)"
     numbers = _numbers(() if points is None else points)
     if numbers is None or (numbers.size and (numbers.ndim > 2 or numbers.shape[-1:] != (len(shape),))):
@@ -80,7 +89,8 @@ def _checked_points(points: Any, name: str, shape: tuple[int, ...]) -> np.ndarra
         point = ", ".join(f"{n:g}" for n in numbers[beyond][0])
         raise ValueError(f"({point}) in {name} is not on the image, whose shape is {shape}. A point is {form}.")
     pixels = np.minimum(np.floor(numbers + 0.5), np.subtract(shape, 1)).astype(int)
-    return np.unique(np.pad(pixels, ((0, 0), (3 - len(shape), 0))), axis=0)
+    firsts = np.sort(np.unique(pixels, axis=0, return_index=True)[1])
+    return np.pad(pixels[firsts], ((0, 0), (3 - len(shape), 0)))
 
 
 def _checked_box(box: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -35,11 +35,14 @@ class Sam:
     def _embed(self, rgb: np.ndarray, on_gpu: bool) -> Embedding:
         torch, network = pytorch(), loaded("Sam2Model", _HUB_NAME, self.folder, on_gpu)
         side = network.config.prompt_encoder_config.image_size
-        with torch.inference_mode(), _precision(network):
+        with torch.inference_mode():
             pixels = torch.from_numpy(rgb[None]).to(network.device)
             pixels = torch.nn.functional.interpolate(pixels, [side, side], mode="bilinear", antialias=True)
-            planes = network.get_image_embeddings(pixels)
-            return Embedding(self, [own.cpu().contiguous() for own in planes])
+            with _precision(network):
+                planes = network.get_image_embeddings(pixels)
+            planes.append(network.get_image_wide_positional_embeddings())
+            kept = [own.to("cpu", planes[0].dtype).contiguous(memory_format=torch.channels_last) for own in planes]
+            return Embedding(self, kept)
 
 
 class Embedding(NamedTuple):
@@ -47,6 +50,7 @@ class Embedding(NamedTuple):
 
     sam: Sam
     planes: list[Any]
+    """Its features at three scales, finest first, and the encoding of the coarsest ones' places."""
 
     @property
     def nbytes(self) -> int:
@@ -59,11 +63,11 @@ class Embedding(NamedTuple):
         box: np.ndarray | None = None,
         guess: np.ndarray | None = None,
         *,
-        several: bool,
         on_gpu: bool,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The (masks, rows, cols) log-odds of one mask or `several`, and the IoU that SAM expects of each.
+        """The (4, rows, cols) log-odds of SAM's masks, and the IoU that it expects of each.
 
+        The first mask is for prompts that leave no doubt, and the others are three meanings of a single click.
         Points are (n, 2), and `box` is its two corners. The log-odds, and those of a `guess`, cover the picture evenly.
         """
         torch, network = pytorch(), loaded("Sam2Model", _HUB_NAME, self.sam.folder, on_gpu)
@@ -79,10 +83,25 @@ class Embedding(NamedTuple):
             prompts["input_boxes"] = tensor(box[:, ::-1].ravel() * side - 0.5)
         if guess is not None:
             prompts["input_masks"] = tensor(resized(guess[None], triple((1, *self.planes[0].shape[-2:])))[0])
-        with torch.inference_mode(), _precision(network):
-            planes = [own.to(network.device) for own in self.planes]
-            answer = network(image_embeddings=planes, multimask_output=several, **prompts)
-        return answer.pred_masks[0, 0].float().cpu().numpy(), answer.iou_scores[0, 0].float().cpu().numpy()
+        with torch.inference_mode():
+            sparse, dense = network.get_prompt_embeddings(**prompts)
+            with _precision(network):
+                planes = [own.to(network.device) for own in self.planes]
+                masks, scores = _decoded(network.mask_decoder, planes, sparse[0, 0], dense)
+        return masks.float().contiguous().cpu().numpy(), scores.float().cpu().numpy()
+
+
+def _decoded(decoder: Any, planes: list[Any], sparse: Any, dense: Any) -> tuple[Any, Any]:
+    """The decoder's layers in order. Its own `forward` reorders the planes in memory, which is most of its time."""
+    torch, (fine, middle, coarse, places) = pytorch(), planes
+    tokens = torch.cat([decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight, sparse])
+    tokens, cells = decoder.transformer(tokens[None, None], coarse + dense.to(coarse.dtype), places, None)
+    cells = cells[0].unflatten(1, coarse.shape[2:]).permute(0, 3, 1, 2)
+    cells = decoder.activation(decoder.upscale_layer_norm(decoder.upscale_conv1(cells) + middle))
+    cells = decoder.activation(decoder.upscale_conv2(cells) + fine)
+    weights = [mlp(token) for mlp, token in zip(decoder.output_hypernetworks_mlps, tokens[0, 0, 2:], strict=False)]
+    masks = cells[0].permute(1, 2, 0) @ torch.stack(weights, dim=1)
+    return masks.permute(2, 0, 1), decoder.iou_prediction_head(tokens[0, 0, 1])
 
 
 def _precision(network: Any) -> Any:

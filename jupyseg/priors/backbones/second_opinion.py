@@ -64,8 +64,8 @@ def _redrawn(
 ) -> np.ndarray:
     """SAM's log-odds for a class, times how far they can be trusted: not at all, if it has drawn something else."""
     inside, outside = ((_spread(np.argwhere(own)) + 0.5) / lead.shape for own in (marked, others))
-    masks, scores = embedding.masks(inside, outside, guess=2 * lead.clip(-8, 8), several=False, on_gpu=on_gpu)
-    odds = resized(masks[None], triple((1, *lead.shape)))[0, 0]
+    masks, scores = embedding.masks(inside, outside, guess=2 * lead.clip(-8, 8), on_gpu=on_gpu)
+    odds = resized(masks[None, :1], triple((1, *lead.shape)))[0, 0]
     theirs, ours = odds > 0, lead > 0
     agreement = (theirs & ours).sum() / max(1, (theirs | ours).sum())
     obedience = theirs[marked].sum() / max(1, marked.sum()) - theirs[others].sum() / max(1, others.sum())
