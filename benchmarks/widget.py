@@ -260,7 +260,8 @@ def select(browser: Browser, server: Server, backbone: str | None) -> None:
     places = [(0.3, 0.48), (0.7, 0.62), (0.75, 0.3), (0.1, 0.9), (0.65, 0.36)]
     with opened(browser, server, PHOTO, SHOW.replace("(image", f"(image, backbone={backbone!r}")) as notebook:
         widget, first, further, kept = notebook.run_all().press("2").paint("v", places[0]).press("Escape"), [], [], []
-        for row, col in places * 4:
+        # Each round is a little further on, since the answer to the same click is remembered.
+        for row, col in [(row + 0.01 * n, col) for n in range(1, 5) for row, col in places]:
             first.append(stroke(widget.settle(), "v", (row, col)))
             further.append(stroke(widget, "v", (row + 0.08, col + 0.05)))
             kept.append(key(widget, "Enter"))
