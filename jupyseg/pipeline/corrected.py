@@ -165,9 +165,7 @@ def _looked(
     features = prepared.xp.ascontiguousarray(tile.features[inner])
     tones = to_host(blur(part.patch(part.whole if prepared.tiled else window).tones, 1))
     scene = Scene(features, tones, weights, tile.depth, labels, np.where(own > 0, own, drawn), own > 0)
-    if (
-        view.extent[0] == 1 and prepared.image.color == "rgb"
-    ):  # the selector has learned what objects look like in photos
+    if view.extent[0] == 1 and prepared.image.color == "rgb":  # the selector knows what objects in photos look like
         scene = scene._replace(select=partial(_selected, prepared, view, scene, value))
     taken, theirs, sources, unsettled, outlined = regrown(scene, value, ground)
     sides = [(a, side) for a in range(3) for side in (0, 1) if window[side][a] != prepared.whole[side][a]]
@@ -195,9 +193,14 @@ def _selected(prepared: PreparedImage, view: View, scene: Scene, value: int) -> 
         spots = np.argwhere(where & (scene.guess > 0))
         spots = spots[evenly(list(range(len(spots))), 3)]
         clicks.append(np.transpose([along[at] for along, at in zip(centres, spots.T, strict=True)]))
+    # Within the view alone, a part of the object would pass for all of it.
+    side = max(view.window.shape)
+    around = view.window.grown((0, side, side), image.extent)
     try:
         points, outside = (own[:, not image.is_stack :].tolist() for own in clicks)
-        found = Selector(lambda: image, Cache(1 << 26)).select(points, outside, window=view.window, grow=False)
+        found = Selector(lambda: image, Cache(1 << 26)).select(
+            points, outside, window=around, grow=False, in_turn=False
+        )
     except ValueError:  # in a reduced view, a click can fall on a pixel without data
         return scene.stroke
     at = [along - start for along, start in zip(centres, found.window.start, strict=True)]

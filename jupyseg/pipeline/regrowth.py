@@ -120,7 +120,9 @@ def regrown(scene: Scene, value: int, ground: int) -> Regrowth:
     taken = _alike(scene, own, free, beyond, _distance(scene, wrong) / reach)
     if scene.select and ground in sources and astray.min() >= 2 and not outlined:
         chosen = _reached((scene.select() | stroke) & free, stroke)
-        if _slope(scene.tones, chosen, free & ~chosen) > _DISTINCT * _slope(scene.tones, chosen, chosen) + 1e-3:
+        depth = _distance(scene, ~chosen)
+        distinct = _slope(scene.tones, chosen, free & ~chosen) > _DISTINCT * _slope(scene.tones, chosen, chosen) + 1e-3
+        if distinct and depth[stroke].max() >= _CORE * depth.max():  # or the stroke is on something beside it
             taken, outlined = chosen | taken, True
     under = _reached(theirs, stroke)
     if ground not in sources or np.count_nonzero(under) < _ENCLOSED * np.count_nonzero(guess):
