@@ -9,9 +9,9 @@ from .window import Extent, Window, cells, scattered_windows, triple
 WHOLE = 1_200_000
 """The most pixels that are solved at once."""
 TILE: Extent = (1, 512, 512)
-STACK_TILE: Extent = (16, 256, 256)
+STACK_TILE: Extent = (8, 256, 256)
 BATCH: Extent = (1, 4, 4)
-STACK_BATCH: Extent = (1, 2, 2)
+STACK_BATCH: Extent = (2, 2, 2)
 """The tiles that a GPU solves as one, since a launch costs it as much as many thousand pixels."""
 OVERVIEW = 416_000
 """The most pixels of a slice that a prior looks at. It sees more of the image only by reducing it."""

@@ -23,7 +23,7 @@ from ..priors.base import Prior
 from ..priors.local import pull_step_costs
 from ..solvers.schedule import GRID, Level, pyramid
 
-_SOLVER_HALO = 16
+_SOLVER_HALO, _SOLVER_SLICES = 16, 2
 _SLAB_HALO = 0, 8, 8
 
 
@@ -46,7 +46,7 @@ class Preprocessing:
 
     @property
     def kept_halo(self) -> Extent:
-        return (GRID[0], _SOLVER_HALO, _SOLVER_HALO) if self.trimmed else self.halo
+        return (_SOLVER_SLICES, _SOLVER_HALO, _SOLVER_HALO) if self.trimmed else self.halo
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,8 +163,9 @@ class PreparedImage:
         Of its halo it keeps only what later stages need, unless any of `marks` lie in the rest.
         """
         batches = list(tile.tiles(self.batch, self.whole.stop))
-        core, halo = Window(batches[0].start, batches[-1].stop), self.preprocessing.halo
-        window, kept = (core.grown(own, self.whole.stop) for own in (halo, self.preprocessing.kept_halo))
+        core, needed = Window(batches[0].start, batches[-1].stop), self.preprocessing.kept_halo
+        halo = (needed[0], *self.preprocessing.halo[1:])  # a feature that looks across slices reads them itself
+        window, kept = (core.grown(own, self.whole.stop) for own in (halo, needed))
         if marks and (near := marks.within(window)) and len(near.within(kept.within(window))) < len(near):
             kept = window
         cache = self.device.cache or self._cache
