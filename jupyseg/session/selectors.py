@@ -71,13 +71,10 @@ class Selectors:
             box = plane.part(*prompts.box) if prompts.box else None
             return selector.select(points, outside, box, window=plane.part(*prompts.view), grow=final, exact=final)
 
-        if (
-            final
-            and len(self._gallery.shape(index)) == 2
-            and (shown := self.select(index, keywords, prompts)).step == 1
-        ):
-            return shown
-        return find() if final else self._answers.get((selector, repr(prompts)), find, _size)
+        if not final:
+            return self._answers.get((selector, repr(prompts)), find, _size)
+        is_flat = len(self._gallery.shape(index)) == 2
+        return shown if is_flat and (shown := self.select(index, keywords, prompts)).step == 1 else find()
 
     def preview(
         self, index: int, keywords: Mapping[str, Any], plane: Plane, view: Window, pixel: Sequence[int]

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data
 
 import jupyseg
@@ -81,6 +82,11 @@ def test_a_folder_without_a_network_is_refused(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps([]))
     with pytest.raises(ValueError, match=r"no sound config\.json"):
         jupyseg.Segmenter(np.eye(9), backbone=tmp_path)
+
+
+def test_with_the_real_network_clicks_on_two_coins_take_none_between_them():
+    mask = jupyseg.Segmenter(data.coins(), backbone="sam").select([(195, 212), (120, 45)])
+    assert ndimage.label(mask)[1] == 2 and 2700 < mask.sum() < 3400
 
 
 def test_the_real_network_finds_a_whole_person_from_a_box_and_from_strokes():

@@ -25,7 +25,7 @@ SECOND = {"objects": 0.16, "pasted objects": 0.04, "medical": 0.2} | {kind: 0.6 
 _REDRAWN = {"scans": 0.5, "projections": 0.2, "medical": 0.3}  # and a tenth of the other kinds
 
 
-class Corrector(User):
+class CorrectingUser(User):
     """Corrects the first answer for one object, a pass at a time."""
 
     def __init__(self, rng: np.random.Generator, scene: Scene, selecting: Network) -> None:
@@ -101,7 +101,7 @@ def begun_as(selecting: Network) -> UNet:
 def main() -> None:
     arguments, rng = parsed(__doc__, [6500, 4000]), np.random.default_rng(1)
     selecting = Network.load(arguments.folds / "selecting_first.npz")
-    learn = partial(fit, user=partial(Corrector, selecting=selecting), fresh=4, repeated=8)
+    learn = partial(fit, user=partial(CorrectingUser, selecting=selecting), fresh=4, repeated=8)
     scenes = [*projected_scenes(arguments.data, rng), *other_scenes(arguments.data, rng)]
     first = learn(begun_as(selecting), scenes=scenes, shares=FIRST, steps=arguments.steps[0], rate=3e-3)
     first.save(arguments.folds / "correcting_first.npz")

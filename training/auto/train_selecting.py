@@ -18,7 +18,7 @@ FIRST = {"photos": 0.45, "pasted": 0.2, "scans": 0.24, "cells": 0.08, "shapes": 
 SECOND = {"objects": 0.22, "pasted objects": 0.06, "medical": 0.22} | {kind: n / 2 for kind, n in FIRST.items()}
 
 
-class Selector(User):
+class SelectingUser(User):
     """Selects one object, and at times starts again with the clicks so far."""
 
     def __init__(self, rng: np.random.Generator, scene: Scene) -> None:
@@ -48,11 +48,14 @@ def main() -> None:
     arguments, rng = parsed(__doc__, [5000, 1200]), np.random.default_rng(1)
     torch.manual_seed(0)
     scenes = list(other_scenes(arguments.data, rng))
-    first = fit(UNet(PLANES, 3, *LAYERS), Selector, scenes, FIRST, arguments.steps[0], 4e-3)
+    first = fit(UNet(PLANES, 3, *LAYERS), SelectingUser, scenes, FIRST, arguments.steps[0], 4e-3)
     first.save(arguments.folds / "selecting_first.npz")
     scenes += suite_scenes(arguments.data, rng)
     save_each_fold(
-        "selecting", arguments.folds, scenes, lambda own: fit(first, Selector, own, SECOND, arguments.steps[1], 1.5e-3)
+        "selecting",
+        arguments.folds,
+        scenes,
+        lambda own: fit(first, SelectingUser, own, SECOND, arguments.steps[1], 1.5e-3),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ...backend.dispatch import kernels_for
 from ...image.resampling import cell_means
@@ -71,6 +72,10 @@ class Raster(NamedTuple):
             before = at.astype(np.int64)
             planes = kernels_for(planes).interpolate(planes, axis, before, (at - before).astype(np.float32))
         return planes[..., 0, :, :]
+
+    def depth(self) -> np.ndarray:
+        """How far each cell with a positive value lies from the others, or from the border, in pixels."""
+        return ndimage.distance_transform_edt(np.pad(self.values > 0, 1), self.cell)[1:-1, 1:-1]
 
     def box_of(self, chosen: np.ndarray) -> Box:
         """The smallest box that holds the chosen cells, of which there is one at least."""

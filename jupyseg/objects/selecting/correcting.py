@@ -15,6 +15,7 @@ from scipy import ndimage
 from . import cues
 from .boxes import Box, Raster, box_around, centres, size_of
 from .cues import SIDE, SURE, Cues, guess_over, mask_over
+from .passes import EIGHT, clicked_parts
 from .picture import Picture
 from .prompts import Prompts
 
@@ -59,8 +60,7 @@ def correction_cues(
         within = (1.5 + 0.5 * (radius - away) / cell.mean()).clip(0, 3)
         discs[int(sign > 0)] = np.maximum(discs[int(sign > 0)], within)
     chosen = mask_over(corrections[-1].shown, crop, (SIDE, SIDE))
-    depth = ndimage.distance_transform_edt(np.pad(chosen, 1), cell)[1:-1, 1:-1]
-    depth -= ndimage.distance_transform_edt(~chosen, cell) if chosen.any() else np.inf
+    depth = Raster(chosen, crop).depth() - (ndimage.distance_transform_edt(~chosen, cell) if chosen.any() else np.inf)
     last = [
         2 * np.tanh(depth / (2 * radius)),
         sign * (3 - 1.5 * away / radius).clip(0),
@@ -70,6 +70,14 @@ def correction_cues(
     ]
     earlier = guess_over(guess, crop, evidence.shape[1:]).clip(-SURE, SURE) / 3
     return Cues(np.concatenate([planes, discs, last], dtype=np.float32), np.concatenate([evidence, earlier[None]]))
+
+
+def without_strays(odds: Raster, prompts: Prompts, shown: Raster) -> Raster:
+    """Log-odds that are negative on the parts which hold no click, and were not `shown` either."""
+    chosen = odds.values > 0
+    known = chosen & (clicked_parts(odds, prompts) | mask_over(shown, odds.box, chosen.shape))
+    strays = chosen & ~ndimage.binary_propagation(known, EIGHT, chosen)
+    return Raster(np.where(strays, -odds.values, odds.values), odds.box)
 
 
 def next_correction(shown: Raster, clicks: Prompts) -> Correction | None:

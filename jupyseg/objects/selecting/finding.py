@@ -19,7 +19,7 @@ from ...priors.backbones.pretrained import standard_rgb
 from ...priors.backbones.sam import Embedding, Sam
 from ...priors.learned.weights import shipped
 from .boxes import Box, Raster, box_around, overlap, size_of
-from .correcting import MARGIN, SETTLED, Correction, correction_cues, next_correction
+from .correcting import MARGIN, SETTLED, Correction, correction_cues, next_correction, without_strays
 from .cues import SIDE, guess_over
 from .growing import followed
 from .outline import Found
@@ -182,8 +182,8 @@ class Finder:
         picture, offered, least = prepared.picture, None, _PASSES
         crop = crop_around(view, picture, 0.02) if prompts.box is None else crop_around(prompts.box, picture)
         odds = one_pass(self._network("selecting"), picture, crop, prompts, None)
-        if proposals := self._proposals(prepared, prompts):
-            odds = offered = proposals.first(odds, picture.in_color)
+        if (proposals := self._proposals(prepared, prompts)) and (offered := proposals.first(odds, picture.in_color)):
+            odds = offered
             if not proposals.is_coarse_for(Raster(clicked_parts(odds, prompts), odds.box)):
                 return Found(odds, prompts, picture.normalisation, picture.step, in_pieces=True)
             least = 1
@@ -213,6 +213,8 @@ class Finder:
             extent, before = extent_of(odds, prompts), extent
             if has_settled(extent, before, odds, SETTLED):
                 break
+        if last.found.keeps_pieces:
+            odds = without_strays(odds, prompts, correction.shown)
         if proposals := self._proposals(prepared, prompts):
             odds = proposals.corrected(odds, corrections, picture.in_color)
         found = Found(odds, prompts, picture.normalisation, picture.step, in_pieces=bool(proposals))

@@ -11,10 +11,9 @@ from .passes import clicked_parts, crop_around, extent_of
 from .picture import Picture
 
 _FLAT = 6  # of 255: the most that the smoothed colour of a flat object varies
-_AJAR, _OPEN = (
-    0.1,
-    0.35,
-)  # shares of an outline that run through flat colour; objects that touch have less than the last
+# Shares of an outline that run through flat colour: from the first it is doubted, and objects that touch have less than
+# the second.
+_DOUBTFUL, _UNFOUNDED = 0.1, 0.35
 
 
 def stands_out(found: Found, side: float) -> bool:
@@ -48,14 +47,14 @@ def flat_region(found: Found, picture: Picture, view: Box) -> Raster | None:
     parts = ndimage.label(((away < 3 * spread + 1) & (planes[5] > 0)) | core)[0]
     region = np.isin(parts, parts[core])
     rim = ndimage.binary_dilation(mask, iterations=2) & ~mask
-    if not rim.any() or (shared := region[rim].mean()) < _AJAR:
+    if not rim.any() or (shared := region[rim].mean()) < _DOUBTFUL:
         return None
-    return Raster((region if shared > _OPEN else region & mask).astype(np.float32), view)
+    return Raster((region if shared > _UNFOUNDED else region & mask).astype(np.float32), view)
 
 
 def middle_of(region: Raster) -> np.ndarray:
     """The middle of the pixel that lies deepest in a region."""
-    depth = ndimage.distance_transform_edt(np.pad(region.values > 0, 1), region.cell)[1:-1, 1:-1]
+    depth = region.depth()
     return np.floor(region.box[0] + np.add(np.unravel_index(depth.argmax(), depth.shape), 0.5) * region.cell) + 0.5
 
 

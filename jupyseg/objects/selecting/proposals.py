@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from ...priors.backbones.sam import Embedding
 from .boxes import Box, Raster, box_around, size_of
@@ -15,6 +14,7 @@ from .prompts import Prompts
 
 _LARGER = 8  # a mask of this many times the area that our network found is more likely all that lies around the object
 _FEW_CELLS = 16  # of SAM's 256 along a side: a smaller object needs our network's closer look
+_OFF_CENTRE = 0.2
 _RECENT = 3  # the clicks by which a mask is judged
 _TRUSTED = 3  # corrections in a photo: a user who needs more has an object that SAM does not know
 _SHARE = 0.25  # SAM's, where it is not trusted
@@ -48,11 +48,12 @@ class Proposals(NamedTuple):
         """As a correction of an empty mask."""
         return Correction.of(Raster(np.zeros((1, 1), bool), self.odds.box), self.prompts.inside[0], 1)
 
-    def first(self, own: Raster, in_color: bool) -> Raster:
-        """The mask for a box or a first click, given our `own` network's answer.
+    def first(self, own: Raster, in_color: bool) -> Raster | None:
+        """The mask for a box or a first click, or None if our `own` network's answer is better.
 
         In a photo SAM rates a part, such as a shirt, above the whole object, so a mask gains by covering our answer.
-        In grey images, such as scans, that would choose the body in place of the organ.
+        In grey images, such as scans, that would choose the body in place of the organ. There, any mask wins that
+        has the click much nearer its middle.
         """
         if self.prompts.box is not None:
             return self.each[0]
@@ -64,7 +65,9 @@ class Proposals(NamedTuple):
         rims = np.concatenate([chosen[:, 2], chosen[:, -3], chosen[..., 2], chosen[..., -3]], axis=1).mean(axis=1)
         centred = np.array([_centrality(mask, self._first_click) for mask in self.each])
         merits = self.scores + stability + 2 * in_color * covered + 0.5 * centred - excess - rims - 0.8 * (centred == 0)
-        return self.each[1 + merits[1:].argmax()]
+        best = 1 + merits[1:].argmax()
+        choices, centred = [*self.each, None], np.append(centred, _centrality(own, self._first_click))
+        return choices[centred.argmax() if not in_color and centred.max() > centred[best] + _OFF_CENTRE else best]
 
     def corrected(self, own: Raster, corrections: Sequence[Correction], in_color: bool) -> Raster:
         """The answer to a later click, given our `own` network's.
@@ -103,8 +106,8 @@ def _centrality(odds: Raster, correction: Correction) -> float:
     box = box_around(np.concatenate([click[None], *(one.box_of(one.values) for one in masks if one.values.any())]), 1)
     wanted = guess_over(odds, box, (SIDE, SIDE)) > 0
     errors = Raster(wanted ^ mask_over(shown, box, wanted.shape), box)
-    depth, at = ndimage.distance_transform_edt(np.pad(errors.values, 1), errors.cell), errors.cells_at(click)
-    return float(depth[1:-1, 1:-1][at] / depth.max()) if errors.values[at] and wanted[at] == (sign > 0) else 0.0
+    depth, at = errors.depth(), errors.cells_at(click)
+    return float(depth[at] / depth.max()) if errors.values[at] and wanted[at] == (sign > 0) else 0.0
 
 
 def _areas(masks: np.ndarray) -> np.ndarray:
