@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..backend.arrays import Array, is_gpu
 from ..backend.device import Device
+from ..backend.pool import side_by_side
 from ..core.cache import Cache, Value, cached_property
 from ..core.marks import Marks
 from ..core.registry import storable
@@ -195,11 +198,16 @@ class PreparedImage:
     def _prepare(self, patch: Patch, kept: Window) -> PreparedTile:
         """The pixels of `patch` outside the window that is `kept` serve only the features."""
         inner = kept.within(patch.window)
-        with stage("features"):
-            features, names = encode(self.preprocessing.features, patch, inner)
-        with stage("edges"):
+
+        @stage("edges")
+        def edges() -> list[Level]:
             weights = boundary_weights(self.preprocessing.edges, patch)
-            levels = pyramid(weights if kept == patch.window else _weights_in(weights, inner), patch.spacing[0])
+            return pyramid(weights if kept == patch.window else _weights_in(weights, inner), patch.spacing[0])
+
+        with stage("features"):
+            _ = patch.gray  # shared by the threads below
+            encoded = partial(encode, self.preprocessing.features, patch, inner)
+            (features, names), levels = side_by_side(encoded, partial(copy_context().run, edges))
         valid = None if patch.valid is None else patch.valid[inner.slices].copy()
         return PreparedTile(kept, features, names, levels, valid, patch.spacing[0])
 

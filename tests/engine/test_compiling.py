@@ -43,10 +43,11 @@ def test_only_a_missing_first_kernel_starts_other_processes(monkeypatch):
     monkeypatch.setattr(helpers, "_helpers", {})
     monkeypatch.setattr(helpers, "thread_count", lambda: 2)
     monkeypatch.setattr(helpers, "run_module", lambda *words: started.append(words))
-    assert not any(map(helpers.compiled_elsewhere, ("potts", "haralick")))
+    assert not any(helpers.compiled_elsewhere(module, object) for module in ("potts", "haralick"))
     assert not (started or helpers.is_new_install())
-    assert not any(map(helpers.compiled_elsewhere, ("filters", "filters", "potts")))  # as when no process can start
-    assert started == [(samples.__name__, "growth", "potts")]
+    for module in ("filters", "filters", "potts"):
+        assert helpers.compiled_elsewhere(module, object) is None  # as when no process can start
+    assert started == [(samples.__name__, "growth", "margins", "contenders", "potts")]
 
 
 def test_another_process_fills_this_ones_cache(tmp_path):

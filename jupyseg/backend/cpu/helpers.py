@@ -8,29 +8,40 @@ import atexit
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from time import sleep
+from typing import TypeVar
 
 from numba import config
 
 from ..pool import thread_count
 
+Kernel = TypeVar("Kernel")
+
 _FIRST = "filters"
 # The modules for one, two and three other processes, each in the order in which a stroke needs them.
 _SHARES = (
-    (("growth", "potts"),),
-    (("geodesic", "growth", "forest"), ("potts",)),
-    (("network", "geodesic"), ("growth", "forest"), ("potts",)),
+    (("growth", "margins", "contenders", "potts"),),
+    (("geodesic", "growth", "forest"), ("margins", "contenders", "potts")),
+    (("network", "geodesic"), ("growth", "forest"), ("margins", "contenders", "potts")),
 )
 
 _helpers: dict[str, subprocess.Popen[bytes] | None] = {}
 
 
-def compiled_elsewhere(module: str) -> bool:
-    """For a module with a kernel that is not cached: wait for the process that compiles it, if there is one."""
+def compiled_elsewhere(module: str, load: Callable[[], Kernel | None]) -> Kernel | None:
+    """For a kernel that `load` did not find in the cache: wait for it, if another process compiles its module."""
     if module == _FIRST and not _helpers and thread_count() > 1:
         for share in _SHARES[min(thread_count() - 1, len(_SHARES)) - 1]:
             _helpers.update(dict.fromkeys(share, run_module(f"{__package__}.samples", *share)))
-    return (helper := _helpers.get(module)) is not None and helper.wait() == 0
+    if (helper := _helpers.get(module)) is None:
+        return None
+    while True:
+        ended = helper.poll() is not None
+        if (found := load()) is not None or ended:
+            return found
+        sleep(0.02)
 
 
 def is_new_install() -> bool:

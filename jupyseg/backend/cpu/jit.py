@@ -34,10 +34,8 @@ class _Cache(FunctionCache):
         # Numba would first import all that it can compile, and SciPy's BLAS: a third of a command's start-up.
         context = copy(context)
         context.refresh = partial(rtsys.initialize, context)
-        found = super().load_overload(signature, context)
-        if found is None and compiled_elsewhere(self._module):
-            return super().load_overload(signature, context)
-        return found
+        load = partial(super().load_overload, signature, context)
+        return found if (found := load()) is not None else compiled_elsewhere(self._module, load)
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -5,7 +5,8 @@ import sys
 import numpy as np
 
 from ...core.network import Network
-from . import forest_votes, geodesic, potts_steps, run_network
+from . import forest_votes, geodesic, margins, potts_steps, run_network
+from .contenders import contenders
 from .growth import grow_trees
 
 
@@ -14,6 +15,10 @@ def call(module: str) -> None:
     planes, values = np.ones((2, 1, 2, 2), np.float32), np.arange(2, dtype=np.uint8)
     if module == "potts":
         potts_steps(planes, 1.0, planes, np.ones((1, 3, 1, 1, 1), np.float32), (1, 2, 2), 1)
+    elif module == "contenders":
+        contenders(planes, planes[None], (1, 2, 2), 0, 0)
+    elif module == "margins":
+        margins(planes)
     elif module == "geodesic":
         geodesic(planes, planes, planes, (1, 1, 1), 1)
     elif module == "network":
