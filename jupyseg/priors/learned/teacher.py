@@ -95,9 +95,10 @@ def _moments(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Each class's mean features, and their scatter about those, with all classes weighing the same."""
     values, sizes = samples.features.astype(np.float64), np.bincount(samples.labels)
     members = (samples.labels == np.arange(len(sizes))[:, None]) / sizes[:, None]
-    means = members @ values.T
+    # Not matrix products: BLAS would wake threads of its own, which then spin beside the pool's for the whole stroke.
+    means = np.einsum("kn,fn->kf", members, values)
     centred = values - means.T.take(samples.labels, axis=1)
-    return means, (centred * members.mean(axis=0)) @ centred.T
+    return means, np.einsum("fn,gn->fg", centred * members.mean(axis=0), centred)
 
 
 class _Discriminant:
