@@ -3,6 +3,7 @@
 import numpy as np
 
 from .jit import compiled, inner
+from .simd import FLOATS, lanes, lowest_bit, put, read
 
 _TOP, _LEFT, _RIGHT, _AREA, _AROUND, _LEAD, _FIELDS = range(7)  # of a piece
 
@@ -23,11 +24,24 @@ def drop_islands(
         inside[:, 1:-1] |= plane == 0
         held = np.append(held, np.flatnonzero(plane == 0))
     flat, held = inside.reshape(-1), held + 2 * (held // cols)
-    runs = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2)
+    ends = np.empty(len(flat), np.int64)
+    runs = ends[: _changes(flat.view(np.uint8), ends)].reshape(-1, 2)
     kept = np.zeros(len(runs), bool)
     kept[np.searchsorted(runs.reshape(-1), held[flat[held + 1]], "right") // 2] = True
     roots, pieces = np.arange(len(runs)), np.empty((len(runs), _FIELDS), np.int32)
     _drop(plane, runs, roots, pieces, kept, widest, most, np.array(cut))
+
+
+@compiled
+def _changes(flat: np.ndarray, out: np.ndarray) -> int:
+    """List the places whose byte differs from the next one, and count them."""
+    count, last = 0, len(flat) - 1
+    for at in range(0, last, FLOATS):
+        bits = lanes(read(flat, at, last - at) == read(flat, at + 1, last - at)) ^ ((1 << FLOATS) - 1)
+        while bits:
+            put(out, count, at + lowest_bit(bits))
+            count, bits = count + 1, bits & bits - 1
+    return count
 
 
 @compiled
