@@ -206,10 +206,10 @@ class PreparedImage:
 
         with stage("features"):
             _ = patch.gray  # shared by the threads below
-            encoded = partial(encode, self.preprocessing.features, patch, inner)
-            (features, names), levels = side_by_side(encoded, partial(copy_context().run, edges))
+            encoded, timed = partial(encode, self.preprocessing.features, patch, inner), copy_context()
+            found, levels = side_by_side(encoded, lambda: timed.run(edges))
         valid = None if patch.valid is None else patch.valid[inner.slices].copy()
-        return PreparedTile(kept, features, names, levels, valid, patch.spacing[0])
+        return PreparedTile(kept, *found, levels, valid, patch.spacing[0])
 
 
 def _weights_in(weights: Array, window: Window) -> Array:
