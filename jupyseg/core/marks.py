@@ -117,6 +117,9 @@ class Marks:
     def write(self, out: np.ndarray, window: Window, step: int = 1) -> np.ndarray:
         """Put the values into `out`, which holds every `step`th row and col of a window, and return it."""
         marks = self.within(window)
+        if step == 1:
+            np.put(out, marks.positions, marks.values)
+            return out
         z, y, x = marks.coordinates()
         on = np.flatnonzero((y % step == 0) & (x % step == 0))
         out[z[on], y[on] // step, x[on] // step] = marks.values[on]
@@ -126,15 +129,23 @@ class Marks:
         """The marks in a window, counted from its corner."""
         if window.shape == self.extent:
             return self
-        _, rows, cols = self.extent
-        (z0, y0, x0), (z1, y1, x1) = window
-        span = slice(*self.positions.searchsorted([(z0 * rows + y0) * cols, ((z1 - 1) * rows + y1) * cols]))
-        if span.start == span.stop:
-            return Marks(window.shape, self.positions[span], self.values[span])
-        z, y, x = (along[span] for along in self.coordinates())
-        inside = np.flatnonzero((x >= x0) & (x < x1) & (y >= y0) & (y < y1))
-        positions = ((z[inside] - z0) * (y1 - y0) + y[inside] - y0) * (x1 - x0) + x[inside] - x0
-        return Marks(window.shape, positions, self.values[span][inside])
+        shifts, firsts, counts = self._runs(window)
+        inside = np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+        return Marks(window.shape, self.positions[inside] - np.repeat(shifts, counts), self.values[inside])
+
+    def any_within(self, window: Window) -> bool:
+        return bool(self._runs(window)[2].any())
+
+    def _runs(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For a window's rows: how much less their positions are in it, and their first mark and number of marks."""
+        (_, rows, cols), (_, high, wide), (front, top, left) = self.extent, window.shape, window.start
+        first, last = self.positions[[0, -1]] // (rows * cols) if len(self) else (0, -1)
+        (z0, y0, x0), (z1, y1, x1) = window.overlap(Window((first, 0, 0), (last + 1, rows, cols)))
+        z, y = np.arange(z0, z1)[:, None], np.arange(y0, y1)
+        lines = ((z * rows + y) * cols).ravel()
+        firsts = self.positions.searchsorted(lines + x0)
+        shifts = lines + left - (((z - front) * high + y - top) * wide).ravel()
+        return shifts, firsts, self.positions.searchsorted(lines + x1) - firsts
 
 
 def class_numbers(values: np.ndarray, marked: np.ndarray) -> np.ndarray:

@@ -187,7 +187,7 @@ class TiledSolution:
     def _tile(self, objective: Objective, core: Window) -> PreparedTile:
         # The next stroke is likely to be near the marks, so only tiles there may push others out of the cache.
         around = core.grown((0, *core.shape[1:]), self.prepared.whole.stop)
-        if not objective.marks.within(around):
+        if not objective.marks.any_within(around):
             return self.prepared.tile(core, evict=False)
         return self.prepared.tile(core, marks=objective.marks if objective.local else None)  # they pull across seams
 

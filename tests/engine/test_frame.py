@@ -39,6 +39,19 @@ def test_small_spots_are_found_however_many_are_in_view(discs, size):
     assert measure.label(near == 2).max() == 1 and dice(near, 1 + case.first) > 0.9
 
 
+@pytest.mark.parametrize("share", [0, 0.002, 0.3, 1])
+def test_the_marks_in_a_window_are_those_of_the_seeds_there(share):
+    rng = np.random.default_rng(0)
+    seeds = (rng.random((5, 17, 23)) < share) * rng.integers(1, 9, (5, 17, 23), np.uint8)
+    marks, padded = Marks.of(seeds), np.pad(seeds, 3)
+    for _ in range(60):
+        start, stop = np.sort(rng.integers(0, np.add(padded.shape, 1), (2, 3)), axis=0)
+        window, expected = Window(tuple(start - 3), tuple(stop - 3)), padded[tuple(map(slice, start, stop))]
+        if window.shape != seeds.shape:
+            np.testing.assert_array_equal(marks.write(np.zeros_like(expected), window), expected)
+            assert marks.any_within(window) == expected.any()
+
+
 def test_a_correction_pulls_across_the_seam_between_tiles(monkeypatch):
     truth, seeds = np.ones((200, 320), np.uint8), np.zeros((200, 320), np.uint8)
     truth[20:60, 20:90] = truth[110:130, 130:166] = 2
