@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..backend.cpu.islands import find_root
 from ..backend.cpu.jit import compiled, inner
 from ..core.window import Extent
 
@@ -37,14 +38,6 @@ def _sort(relief: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
             starts[_LEVELS - 1 - relief[at]] += 1
 
 
-@inner
-def _root(parents: np.ndarray, hill: int) -> int:
-    while parents[hill] != hill:
-        parents[hill] = parents[parents[hill]]
-        hill = parents[hill]
-    return hill
-
-
 @compiled
 def _flood(
     relief: np.ndarray,
@@ -65,10 +58,10 @@ def _flood(
         if own == 0:
             count = own = count + 1
             parents[own], peaks[own] = own, relief[at]
-        own = _root(parents, own)
+        own = find_root(parents, own)
         for step in steps:
             if out[at + step]:
-                other = _root(parents, out[at + step])
+                other = find_root(parents, out[at + step])
                 if other != own and relief[at] >= saddle * min(peaks[own], peaks[other]):
                     parents[max(own, other)] = own = min(own, other)
         out[at] = own

@@ -64,7 +64,7 @@ def _drop(
             above += 1
         other = above
         while runs[other, 0] <= runs[run, 1] - pitch:
-            one, two = _root(roots, other), _root(roots, run)
+            one, two = find_root(roots, other), find_root(roots, run)
             roots[max(one, two)] = min(one, two)
             other += 1
 
@@ -101,8 +101,9 @@ def _drop(
 
 
 @inner
-def _root(roots: np.ndarray, run: int) -> int:
-    while roots[run] != run:
-        roots[run] = roots[roots[run]]
-        run = roots[run]
-    return run
+def find_root(parents: np.ndarray, member: int) -> int:
+    """The root of a member's set in a union-find forest. Halves the path to it."""
+    while parents[member] != member:
+        parents[member] = parents[parents[member]]
+        member = parents[member]
+    return member
