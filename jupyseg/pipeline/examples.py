@@ -14,6 +14,7 @@ from ..core.tiling import sample_windows
 from ..core.window import Window, triple
 from .prepare import PreparedImage
 
+_MOST_OFFSET = 1.5  # well below what a unanimous classifier is worth, so that the rarest class is still found
 _TILES = 4  # of a large image
 _EDGE, _AT_EDGES = 2, 0.25  # how near another class a pixel is at an edge, and the share of the samples that lie there
 
@@ -83,3 +84,8 @@ def class_counts(examples: Iterable[Example], classes: int) -> np.ndarray:
 def evenly(items: list, most: int) -> list:
     """At most `most` of them, from first to last."""
     return [items[n] for n in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))]
+
+
+def rarity_offsets(counts: np.ndarray, weight: float) -> np.ndarray:
+    """A cost for each class, higher the rarer it is. `weight` is how far a share counts as a prior probability."""
+    return np.minimum(weight * np.log((counts.max() + 10) / (counts + 10)), _MOST_OFFSET)

@@ -23,7 +23,7 @@ from ..costs.data import LogLikelihood
 from ..features.volume import Volume
 from ..solvers import Potts
 from .augmentation import Crops
-from .examples import Example, class_counts, samples_of
+from .examples import Example, class_counts, rarity_offsets, samples_of
 from .objective import FittedStages
 from .predict import Predictor
 from .prepare import PreparedImage, Preprocessing
@@ -35,7 +35,7 @@ _RATE, _DECAY = 8e-3, 0.05
 _WIDTHS, _CONVOLUTIONS = [16, 16, 32, 48], [(0, 1), (1, 1), (1, 1), (2, 1)]  # `REACH` covers these
 _FOREST = Forest().larger()
 _BALANCE = 0.15  # a class weighs its share of the pixels to minus this power
-_PRIOR_WEIGHT, _MOST_OFFSET = 0.3, 1.5  # rare classes are in more crops than their share, and offsets make up for that
+_PRIOR_WEIGHT = 0.3  # rare classes are in more crops than their share, and offsets make up for that
 
 
 def with_network(
@@ -67,7 +67,7 @@ def with_network(
     _take_centred_planes(net, crops)
     trained = NetworkVotes(net.network(), forest)
     fitted = FittedStages(marked, trained, LogLikelihood(), Potts(), web=predictor.fitted.web)
-    offsets = np.minimum(_PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10)), _MOST_OFFSET).astype(np.float32)
+    offsets = rarity_offsets(counts, _PRIOR_WEIGHT).astype(np.float32)
     return replace(predictor, preprocessing=preprocessing, fitted=fitted, offsets=offsets)
 
 

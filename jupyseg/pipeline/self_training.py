@@ -13,7 +13,7 @@ from ..costs.data import PriorCosts
 from ..priors.base import Lesson
 from ..priors.web import mend_crops
 from ..solvers.energy import strongest
-from .examples import Example, class_counts, samples_of
+from .examples import Example, class_counts, rarity_offsets, samples_of
 from .fit import Fit
 from .objective import FittedStages
 
@@ -21,7 +21,6 @@ _SURE = 0.8  # the lead in log-odds at which a point becomes a sample
 _AT_EDGES = 0.2  # the share of a class's samples that are sought beside another class
 _MARKS = 0.2  # samples of the marks themselves, for each pseudo-label
 _PRIOR_WEIGHT = 0.4  # how far a class's share of the crops counts as its prior probability
-_MOST_OFFSET = 1.5  # well below what a unanimous classifier is worth, so that the rarest class is still found
 _POINT = 9  # the pixels that one of the teacher's points stands for
 _SMOOTHNESS = 0.5  # a self-trained classifier is right near edges too, and needs less smoothing
 
@@ -49,7 +48,7 @@ def self_trained(fit: Fit, taught: bool, examples: list[Example]) -> tuple[Fitte
         odds = np.maximum(_MARKS * np.minimum(counts, fit.stages.classifier.samples), 32) / np.bincount(own.labels)
         kept = own.keys * np.uint32(0x9E3779B9) < 2.0**32 * odds[own.labels]
         samples = Samples.joined([*parts, own.only(kept)])
-    offsets = np.minimum(_PRIOR_WEIGHT * np.log((counts.max() + 10) / (counts + 10)), _MOST_OFFSET)
+    offsets = rarity_offsets(counts, _PRIOR_WEIGHT)
     fitted = replace(fit.trained_on(samples, classifier), web=web and int(fit.marked[web - 1]))
     return fitted, PriorCosts.uniform(offsets, _SMOOTHNESS * prior.alone)
 
